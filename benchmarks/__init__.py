@@ -1,0 +1,1 @@
+"""Longtail beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,37 @@
+"""The peer of `longtail build`: a DuckDB script that makes only the top-10 pair lists.
+
+Usage: pairs_in_duckdb.py searches|orders LOG OUTPUT
+"""
+
+import sys
+from pathlib import Path
+
+import duckdb
+
+BASKETS = {
+    "searches": """
+        WITH marked AS (
+            SELECT "user", time, lower(query) AS item,
+                   time - lag(time) OVER (PARTITION BY "user" ORDER BY time) > INTERVAL 30 MINUTE AS cut
+            FROM read_csv($log))
+        SELECT DISTINCT hash("user", count_if(coalesce(cut, false)) OVER (PARTITION BY "user" ORDER BY time)) AS basket, item
+        FROM marked""",
+    "orders": """
+        SELECT DISTINCT hash(InvoiceNo) AS basket, StockCode AS item
+        FROM read_csv($log, all_varchar = true) WHERE InvoiceNo NOT LIKE 'C%'""",
+}
+PAIRS = """
+    CREATE TABLE related AS
+    WITH pairs AS (
+        SELECT a.item, b.item AS other, count(*) AS count
+        FROM baskets a JOIN baskets b ON a.basket = b.basket AND a.item <> b.item
+        GROUP BY ALL HAVING count(*) >= 2)
+    SELECT item, max_by({'other': other, 'count': count}, count, 10) AS best FROM pairs GROUP BY item"""
+
+if __name__ == "__main__":
+    kind, log, output = sys.argv[1:]
+    Path(output).unlink(missing_ok=True)
+    with duckdb.connect(output) as connection:
+        connection.execute("SET preserve_insertion_order = false; SET enable_progress_bar = false")
+        connection.execute(f"CREATE TEMP TABLE baskets AS {BASKETS[kind]}", {"log": log})
+        connection.execute(PAIRS)

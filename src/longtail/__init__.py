@@ -1,0 +1,58 @@
+"""Longtail: exact, fast mining of logs and baskets.
+
+Names are imported when first used, so that `import longtail` loads no compiler.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from longtail.errors import (
+    AtlasError,
+    InputError,
+    LongtailError,
+    OptionError,
+    OutputError,
+    TooLargeError,
+    UnknownItemError,
+)
+
+if TYPE_CHECKING:
+    from longtail.atlas.building import build
+    from longtail.atlas.lookup import Atlas
+    from longtail.engine.threads import Threads
+    from longtail.patterns.frequent import itemsets
+    from longtail.patterns.top import top_patterns
+
+__all__ = [
+    "Atlas",
+    "AtlasError",
+    "InputError",
+    "LongtailError",
+    "OptionError",
+    "OutputError",
+    "Threads",
+    "TooLargeError",
+    "UnknownItemError",
+    "build",
+    "itemsets",
+    "top_patterns",
+]
+
+_HOMES = {
+    "Atlas": "atlas.lookup",
+    "Threads": "engine.threads",
+    "build": "atlas.building",
+    "itemsets": "patterns.frequent",
+    "top_patterns": "patterns.top",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'longtail' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"longtail.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

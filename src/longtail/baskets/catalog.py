@@ -1,0 +1,72 @@
+"""The catalog: the items that are frequent and public enough to keep, in ascending order.
+
+An item's position in it is its id from here on. Since ids follow the items' own order, a tie that
+is broken by id does not depend on the order of the input.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.baskets.counting import SEVERAL, add_tallies
+from longtail.baskets.gather import Gathered
+from longtail.kernels import arrow
+from longtail.kernels.arrays import NO_ID, Flags, Ids, Longs
+from longtail.tables import cells
+
+
+class Catalog(NamedTuple):
+    items: pa.Array
+    counts: Longs
+    #: For each item of the vocabulary its id, or NO_ID; and for each id, its place there.
+    ids: Ids
+    codes: Longs
+
+
+def make_catalog(gathered: Gathered, min_count: int, allowed: Flags | None = None) -> Catalog:
+    items = gathered.vocabulary.items
+    counts = gathered.tallies["baskets"][: len(items)]
+    kept = counts >= min_count
+    if allowed is not None:
+        kept &= allowed
+    codes = np.flatnonzero(kept)
+    values = items.take(arrow.column(codes))
+    order = pc.array_sort_indices(values)
+    codes = codes[arrow.numbers(order, np.int64)]
+    ids = np.full(len(items), NO_ID, np.uint32)
+    ids[codes] = np.arange(len(codes))
+    return Catalog(values.take(order), counts[codes], ids, codes)
+
+
+def storable(gathered: Gathered, private: bool) -> Flags:
+    """Which items are more than blanks and, if `private`, came from at least two users."""
+    vocabulary = gathered.vocabulary
+    items = len(vocabulary.items)
+    allowed = cells.present(vocabulary.items)
+    if private:
+        totals = gathered.tallies[:items].copy()
+        add_tallies(vocabulary.named_items, gathered.tallies[items:], totals)
+        allowed &= totals["user"] == SEVERAL
+    return allowed
+
+
+def commonest_names(gathered: Gathered, catalog: Catalog, private: bool, own: bool) -> pa.Array:
+    """Each item's commonest name, or null. If `private`, a name needs two users.
+
+    With `own`, the item itself is a name too, and wins a tie. Other ties go to the least name.
+    """
+    vocabulary, items = gathered.vocabulary, len(gathered.vocabulary.items)
+    rows = gathered.tallies["rows"]
+    if private:
+        rows = rows * (gathered.tallies["user"] == SEVERAL)
+    ids = catalog.ids[vocabulary.named_items]
+    rival = rows[vocabulary.named_items] if own else 0
+    chosen = np.flatnonzero((ids != NO_ID) & (rows[items:] > rival))
+    names = vocabulary.names.take(arrow.column(vocabulary.named_names[chosen]))
+    table = pa.table({"rows": arrow.column(rows[items:][chosen]), "name": names})
+    order = pc.sort_indices(table, [("rows", "descending"), ("name", "ascending")])
+    best = np.full(len(catalog.items), len(names))
+    np.minimum.at(best, ids[chosen][arrow.numbers(order, np.int64)], np.arange(len(names)))
+    return pa.concat_arrays([names.take(order), pa.nulls(1, names.type)]).take(arrow.column(best))

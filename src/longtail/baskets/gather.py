@@ -1,0 +1,138 @@
+"""The map/reduce job that makes baskets: scan the splits, shuffle by key, group and count."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.baskets.counting import TALLY, add_tallies, count_items
+from longtail.baskets.grouping import Baskets, group_rows, partition_rows
+from longtail.baskets.roles import Roles
+from longtail.baskets.scan import Scanned, scan
+from longtail.baskets.vocabulary import Vocabulary, VocabularyBuilder, as_variants
+from longtail.engine import mapreduce
+from longtail.engine.base import Block, Run, Store
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, Ids
+from longtail.tables import cells, times
+from longtail.tables.source import Source
+
+#: A reducer holds its rows, a copy of them, and the tables that group them.
+_COPIES_OF_A_PARTITION = 4
+_IDEAL_PARTITION = 32 << 20
+
+
+class Gathered(NamedTuple):
+    """A source's baskets, with items numbered as in the vocabulary."""
+
+    blocks: list[Block[Baskets]]
+    vocabulary: Vocabulary
+    #: A TALLY for each variant.
+    tallies: Array
+    #: The number of baskets, or their total weight, and how many were left out as too large.
+    total: int
+    oversized: int
+    #: How many rows were `read`, and how many of them were `unwanted`, were `bad`, or had
+    #: `no_item` or `no_basket`.
+    rows: Counter[str]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A block of scanned rows as it reads once the vocabulary and the time's reading are known."""
+
+    scanned: Block[pa.RecordBatch]
+    marked: Block[Ids]
+    readings: tuple[str, ...]
+    reading: str
+    items: int
+
+    @property
+    def size(self) -> int:
+        return self.scanned.size
+
+    def get(self) -> pa.RecordBatch:
+        rows = self.scanned.get()
+        variants = as_variants(self.marked.get(), self.items)
+        columns = {name: rows[name] for name in rows.schema.names if name not in self.readings}
+        if self.readings:
+            columns["time"] = rows[self.reading if self.reading in self.readings else times.CERTAIN]
+        is_list = cells.is_list(rows["item"].type)
+        codes = rows["item"].values if is_list else rows["item"]
+        columns["item"] = arrow.column(variants.take(arrow.numbers(codes, np.uint32)))
+        if is_list:
+            columns["item"] = pa.LargeListArray.from_arrays(rows["item"].offsets, columns["item"])
+        return pa.record_batch(columns)
+
+
+class _Reduced(NamedTuple):
+    baskets: Block[Baskets]
+    tallies: Block[tuple[Ids, Array]]
+    total: int
+    oversized: int
+
+
+def gather_baskets(run: Run, source: Source, roles: Roles) -> Gathered:
+    vocabulary, partitions, rows = _map(run, source, roles)
+    reducer = partial(
+        _reduce, run.store, roles, len(vocabulary.items), run.store.put(vocabulary.named_items)
+    )
+    tallies = np.zeros(vocabulary.variants, TALLY)
+    blocks, total, oversized = [], 0, 0
+    for reduced in run.stream("Making baskets", reducer, partitions):
+        add_tallies(*reduced.tallies.get(), tallies)
+        blocks.append(reduced.baskets)
+        total, oversized = total + reduced.total, oversized + reduced.oversized
+    if rows["bad"]:
+        logging.getLogger("longtail").warning(f"Skipped {rows['bad']:,} broken row(s).")
+    return Gathered(blocks, vocabulary, tallies, total, oversized, rows)
+
+
+def _map(
+    run: Run, source: Source, roles: Roles
+) -> tuple[Vocabulary, list[Sequence[Block[pa.RecordBatch]]], Counter[str]]:
+    """Return the vocabulary, the partitions, and the count of rows by what became of them."""
+    kind = source.type_of(roles.item)
+    builder = VocabularyBuilder(kind.value_type if cells.is_list(kind) else kind)
+    splits = source.splits(roles.columns, run.workers, run.task_memory)
+    batches: list[tuple[Scanned, Block[Ids]]] = []
+    for scanned in run.stream("Reading", partial(scan, run.store, roles), splits):
+        for batch, dictionary in scanned:
+            batches.append((batch, run.store.put(builder.add(dictionary.get()))))
+    vocabulary = builder.finish()
+    reading = times.settle(roles.time, [b.readings for b, _ in batches]) if roles.time else ""
+    items = len(vocabulary.items)
+    keyed = [_Rows(b.keyed, marked, b.readings, reading, items) for b, marked in batches if b.keyed]
+    loose = [_Rows(b.loose, marked, b.readings, reading, items) for b, marked in batches if b.loose]
+    # Each reducer keeps a tally of the whole vocabulary, so it should have more rows than that.
+    ideal = max(_IDEAL_PARTITION, vocabulary.variants * TALLY.itemsize) * _COPIES_OF_A_PARTITION
+    working = sum(block.size for block in keyed) * _COPIES_OF_A_PARTITION
+    count = mapreduce.partition_count(run, working, ideal)
+    partitions: list[Sequence[Block[pa.RecordBatch]]] = [keyed] if keyed else []
+    if count > 1:
+        partitions = mapreduce.shuffle(run, "Shuffling", partial(_shuffle, roles, count), keyed)
+    rows = sum((batch.rows for batch, _ in batches), Counter[str]())
+    return vocabulary, partitions + [[block] for block in loose], rows
+
+
+def _shuffle(roles: Roles, partitions: int, block: _Rows) -> Iterator[pa.RecordBatch]:
+    return partition_rows(roles, partitions, block.get())
+
+
+def _reduce(
+    store: Store,
+    roles: Roles,
+    items: int,
+    named_items: Block[Ids],
+    blocks: Sequence[Block[pa.RecordBatch]],
+) -> _Reduced:
+    parts = [block.get() for block in blocks]
+    baskets = group_rows(roles, parts[0] if len(parts) == 1 else pa.concat_batches(parts))
+    counted = count_items(baskets, items, named_items.get(), roles.max_basket)
+    tallies = store.put((counted.variants, counted.tallies))
+    return _Reduced(store.put(counted.baskets), tallies, counted.total, counted.oversized)

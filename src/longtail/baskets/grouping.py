@@ -1,0 +1,160 @@
+"""Grouping the rows of one partition into baskets: by their keys, then at gaps in time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.baskets.roles import Roles
+from longtail.errors import InputError
+from longtail.kernels import arrow, heap, ragged, strings
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged
+from longtail.kernels.encoding import encode, pair_up
+from longtail.kernels.interner import intern
+from longtail.kernels.jit import kernel
+from longtail.tables import cells
+
+_NONE = np.empty(0, np.int64)
+
+
+class Baskets(NamedTuple):
+    """Baskets of ids. `users` and `weights` have a value for each, or are empty if unknown."""
+
+    items: Ragged
+    users: Longs = _NONE
+    weights: Longs = _NONE
+
+
+def spread(hashes: Longs, partitions: int) -> Iterator[Ids]:
+    """For each partition, the rows whose hash falls in it."""
+    # Hash tables use the top bits, which must not be alike within a partition.
+    chosen = ((hashes & 0xFFFF_FFFF) * partitions >> 32).astype(np.uint32)
+    offsets, rows = ragged.group_by(chosen, partitions)
+    return (rows[offsets[at] : offsets[at + 1]] for at in range(partitions))
+
+
+def partition_rows(roles: Roles, partitions: int, rows: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """Send all rows of a basket to one partition, and all of a user's if the user is a key."""
+    if roles.user in roles.keys:
+        hashes = arrow.numbers(rows["user"], np.int64)
+    else:
+        hashes = np.zeros(len(rows), np.int64)
+        for key in _keys(rows):
+            hashes = hashes * 31 + strings.hashes(arrow.as_bytes(key))
+    return (rows.take(arrow.column(chosen)) for chosen in spread(hashes, partitions))
+
+
+def group_rows(roles: Roles, rows: pa.RecordBatch) -> Baskets:
+    """Return baskets of variants, which may still repeat."""
+    if cells.is_list(rows["item"].type):
+        offsets, values = cells.unpack(rows["item"])
+        items: Ragged | Ids = Ragged(offsets, arrow.numbers(values, np.uint32))
+    else:
+        items = arrow.numbers(rows["item"], np.uint32)
+    facts = [
+        arrow.numbers(rows[name], np.int64) if name in rows.schema.names else _NONE
+        for name in ("user", "weight")
+    ]
+    if not (keys := _keys(rows)):
+        return Baskets(
+            items if isinstance(items, Ragged) else Ragged(np.arange(len(rows) + 1), items), *facts
+        )
+    starts, order = ragged.group_by(*_number_keys(keys))
+    starts = starts[np.diff(starts, prepend=-1) > 0]  # A code may have no rows.
+    if roles.time:
+        starts = _cut_at_gaps(starts, order, arrow.numbers(rows["time"], np.int64), roles.gap)
+    if isinstance(items, Ragged):
+        ordered = ragged.take(items, order)
+        items = Ragged(ordered.offsets[starts], ordered.values)
+    else:
+        items = Ragged(starts, items[order])
+    users, weights = facts
+    if roles.user in roles.keys:
+        users = users[order[starts[:-1]]]
+    elif roles.user:
+        users = _one_each(
+            users,
+            starts,
+            order,
+            keys,
+            f"several users in {roles.user!r}. Add "
+            f"--basket {roles.user!r} to keep them apart, or pass --no-user to drop the privacy rule",
+        )
+    if roles.weight:
+        weights = _one_each(
+            weights,
+            starts,
+            order,
+            keys,
+            f"several weights in {roles.weight!r}. "
+            "A weight says how many times the whole basket counts",
+        )
+    return Baskets(items, users, weights)
+
+
+def _keys(rows: pa.RecordBatch) -> list[pa.Array]:
+    return [rows[name] for name in rows.schema.names if name.startswith("key")]
+
+
+def _number_keys(keys: list[pa.Array]) -> tuple[Ids, int]:
+    codes, distinct = encode(keys[0])
+    size = len(distinct)
+    for key in keys[1:]:
+        codes, pairs = intern(pair_up(codes, encode(key)[0]))
+        size = pairs.rows
+    return codes, size
+
+
+def _cut_at_gaps(starts: Longs, order: Ids, times: Longs, gap: int) -> Longs:
+    """Put each key's rows in order of time, and return where its sessions start in `order`."""
+    sessions = np.empty(len(order) + 1, np.int64)
+    entries = np.empty(np.diff(starts).max(initial=0), heap.ENTRY)
+    return sessions[: _sessions(starts, order, times[order], gap, entries, sessions) + 1]
+
+
+def _one_each(
+    values: Longs, starts: Longs, order: Ids, keys: list[pa.Array], problem: str
+) -> Longs:
+    """Each basket's one value. Its rows may also leave it out, as zero."""
+    shared = np.empty(len(starts) - 1, np.int64)
+    if (row := _share(starts, order, values, shared)) >= 0:
+        basket = ", ".join(repr(key[row].as_py()) for key in keys)
+        raise InputError(f"The basket {basket} has {problem}.")
+    return shared
+
+
+@kernel
+def _sessions(
+    starts: Longs, order: Ids, times: Longs, gap: int, entries: Array, sessions: Longs
+) -> int:
+    found = 0
+    for key in range(len(starts) - 1):
+        first, size = starts[key], starts[key + 1] - starts[key]
+        in_order = True
+        for at in range(first + 1, first + size):
+            in_order &= times[at - 1] <= times[at]
+        if not in_order:
+            for at in range(size):
+                heap.put(entries, at, times[first + at], order[first + at])
+            heap.sort(entries, size)
+            for at in range(size):
+                times[first + at], order[first + at] = entries[at].key, entries[at].value
+        for at in range(first, first + size):
+            sessions[found] = at
+            found += at == first or times[at] - times[at - 1] > gap
+    sessions[found] = len(order)
+    return found
+
+
+@kernel
+def _share(starts: Longs, order: Ids, values: Longs, shared: Longs) -> int:
+    """Fill `shared`, and return -1, or a row that contradicts another of its basket."""
+    for basket in range(len(shared)):
+        shared[basket] = 0
+        for row in order[starts[basket] : starts[basket + 1]]:
+            if values[row] != 0:
+                if shared[basket] != 0 and shared[basket] != values[row]:
+                    return int(row)
+                shared[basket] = values[row]
+    return -1

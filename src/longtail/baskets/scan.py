@@ -1,0 +1,181 @@
+"""The first map: read a split, drop what is no use, and number its items.
+
+A task knows only its own split, so its numbers index a small dictionary of its own. The driver
+merges those into the vocabulary.
+"""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.baskets.roles import Roles
+from longtail.engine.base import Block, Store
+from longtail.kernels import arrow, strings
+from longtail.kernels.arrays import Bytes, Flags, Ids, Longs, offsets_of
+from longtail.kernels.encoding import encode, pair_up, unpair
+from longtail.kernels.interner import intern
+from longtail.kernels.jit import kernel
+from longtail.tables import cells, sql, times
+from longtail.tables.folding import fold
+from longtail.tables.source import Split
+from longtail.tables.table import SKIP_HINT, Batch
+
+#: The user of a basket that has none. A known user is the hash of their id, made odd.
+NOBODY = 0
+
+_A, _Z, _SPACE, _DELETE = b"AZ \x7f"
+_HEAVIEST = 2**40
+
+
+class Dictionary(NamedTuple):
+    """What a batch's codes stand for: an item, and the name that rows gave it.
+
+    `named` lists the codes whose name is not the item itself, and `names` has those names.
+    """
+
+    items: pa.Array
+    named: Longs
+    names: pa.Array
+
+
+class Scanned(NamedTuple):
+    """One batch, in blocks of rows.
+
+    They have the columns `item` (a code, or a list of them), `key0`, `key1` and so on, `user`,
+    `weight`, and one for each reading of the time, as far as the roles call for them. A block with
+    no keys has a basket on each row.
+    """
+
+    keyed: Block[pa.RecordBatch] | None
+    loose: Block[pa.RecordBatch] | None
+    readings: tuple[str, ...]
+    rows: Counter[str]
+
+
+def scan(store: Store, roles: Roles, split: Split) -> list[tuple[Scanned, Block[Dictionary]]]:
+    return [_scan_batch(store, roles, batch) for batch in split.read()]
+
+
+def _scan_batch(store: Store, roles: Roles, batch: Batch) -> tuple[Scanned, Block[Dictionary]]:
+    rows = Counter(read=len(batch) + batch.unwanted_rows + batch.bad_rows)
+    for name, column in batch.columns.items():
+        if name != roles.item or roles.packed or not _is_encoded(column.type):
+            batch.columns[name] = cells.plain(column)
+    rows["no_item"] = batch.keep(cells.present(batch.columns[roles.item]))
+    by_user_alone = roles.keys == (roles.user,)
+    for key in () if by_user_alone else roles.keys:
+        rows["no_basket"] += batch.keep(cells.present(batch.columns[key]))
+    if roles.weight:
+        _read_weights(batch, roles.weight)
+    readings = times.read_times(batch, roles.time, roles.time_format) if roles.time else {}
+    rows.update(unwanted=batch.unwanted_rows, bad=batch.bad_rows)
+
+    items, dictionary = _number_items(batch, roles)
+    columns = {"item": items} | {name: arrow.column(values) for name, values in readings.items()}
+    keys = {f"key{at}": batch.columns[key] for at, key in enumerate(roles.keys)}
+    if roles.weight:
+        columns["weight"] = batch.columns[roles.weight]
+    if roles.user:
+        known = cells.present(batch.columns[roles.user])
+        users = strings.hashes(arrow.as_bytes(batch.columns[roles.user]))
+        columns["user"] = arrow.column((users | 1) * known)
+    keyed: pa.RecordBatch | None = pa.record_batch(columns | keys) if keys else None
+    loose = None if keys else pa.record_batch(columns)
+    if keyed is not None and by_user_alone and not known.all():
+        keyed, loose = (
+            keyed.filter(arrow.mask(known)),
+            pa.record_batch(columns).filter(arrow.mask(~known)),
+        )
+    scanned = Scanned(
+        store.put(keyed) if keyed else None,
+        store.put(loose) if loose else None,
+        tuple(readings) if len(batch) else (times.CERTAIN,),
+        rows,
+    )
+    return scanned, store.put(dictionary)
+
+
+def _is_encoded(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_dictionary(kind.value_type if cells.is_list(kind) else kind))
+
+
+def _read_weights(batch: Batch, name: str) -> None:
+    """Make the column int64. A basket of weight 0 is no basket."""
+    column = batch.columns[name]
+    numbers = sql.evaluate("coalesce(TRY_CAST(weight AS DOUBLE), -1)", {"weight": column})
+    weights = arrow.numbers(numbers, np.float64)
+    whole = (weights >= 0) & (weights <= _HEAVIEST) & (weights == np.floor(weights))
+    batch.columns[name] = arrow.column(np.where(whole, weights, 0).astype(np.int64))
+    batch.reject(
+        ~whole,
+        lambda row: (
+            f"a weight must be a whole number from 0 to 2^40, not {column[row].as_py()!r}. {SKIP_HINT}"
+        ),
+    )
+    batch.keep(arrow.numbers(batch.columns[name], np.int64) > 0)
+
+
+def _number_items(batch: Batch, roles: Roles) -> tuple[pa.Array, Dictionary]:
+    column = batch.columns[roles.item]
+    if roles.packed:
+        column = cells.split(column, roles.split)
+    offsets = None
+    if cells.is_list(column.type):
+        offsets, column = cells.unpack(column)
+        if not (present := cells.present(column)).all():
+            offsets, column = offsets_of(present)[offsets], column.filter(arrow.mask(present))
+    if pa.types.is_dictionary(column.type):
+        codes = arrow.numbers(column.indices, str(column.indices.type)).astype(np.uint32)
+        spellings = cells.plain(column.dictionary)
+    else:
+        codes, spellings = encode(column)
+    if roles.label:
+        codes, dictionary = _labelled(
+            codes, _folded(spellings, roles).items, batch.columns[roles.label]
+        )
+    else:
+        dictionary = _folded(spellings, roles)
+    items = arrow.column(codes)
+    if offsets is not None:
+        items = pa.LargeListArray.from_arrays(arrow.column(offsets), items)
+    return items, dictionary
+
+
+def _folded(spellings: pa.Array, roles: Roles) -> Dictionary:
+    """Fold the spellings that need it. Most of a search log is folded as it comes."""
+    doubtful = np.zeros(len(spellings), np.bool_)
+    if roles.fold:
+        _flag_unfolded(*arrow.as_bytes(spellings), doubtful)
+    if not doubtful.any():
+        return Dictionary(spellings, np.empty(0, np.int64), pa.nulls(0, cells.TEXT))
+    names = spellings.filter(arrow.mask(doubtful))
+    folded = fold(names)
+    changed = pc.not_equal(names, folded)
+    items = pc.replace_with_mask(spellings, arrow.mask(doubtful), folded)
+    return Dictionary(items, np.flatnonzero(doubtful)[arrow.flags(changed)], names.filter(changed))
+
+
+def _labelled(codes: Ids, items: pa.Array, labels: pa.Array) -> tuple[Ids, Dictionary]:
+    """Number each pair of item and label."""
+    labels = labels.cast(cells.TEXT)
+    label_codes, names = encode(labels.fill_null("") if labels.null_count else labels)
+    codes, pairs = intern(pair_up(codes, label_codes))
+    item_codes, label_codes = unpair(pairs)
+    named = np.flatnonzero(cells.present(names)[label_codes])
+    names = names.take(arrow.column(label_codes[named]))
+    return codes, Dictionary(items.take(arrow.column(item_codes)), named, names)
+
+
+@kernel
+def _flag_unfolded(offsets: Longs, data: Bytes, doubtful: Flags) -> None:
+    """Flag every string but those of lower-case ASCII words with single spaces between."""
+    for row in range(len(doubtful)):
+        odd, after_space = False, True
+        for byte in data[offsets[row] : offsets[row + 1]]:
+            odd |= ((byte >= _A) & (byte <= _Z)) | (byte < _SPACE) | (byte >= _DELETE)
+            odd |= after_space & (byte == _SPACE)
+            after_space = byte == _SPACE
+        doubtful[row] = odd | after_space

@@ -1,0 +1,48 @@
+"""The `longtail` command and its subcommands."""
+
+from typing import Annotated
+
+import typer
+
+from longtail.cli import atlas, patterns
+from longtail.cli.options import command
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"longtail {version('longtail')}")
+        raise typer.Exit
+
+
+@app.callback()
+def longtail(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Exact, fast mining of logs and baskets.
+
+    \b
+      longtail build searches.csv -o searches.atlas
+      longtail related searches.atlas "apple"
+    """
+
+
+for function in (
+    atlas.build,
+    atlas.related,
+    atlas.patterns,
+    patterns.itemsets,
+    patterns.top_patterns,
+):
+    app.command()(command(function))

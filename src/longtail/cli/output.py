@@ -1,0 +1,82 @@
+"""A command's result on standard output: a table on a terminal, and CSV in a pipe."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from longtail.cli import terminal
+from longtail.errors import OutputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+#: A terminal shows this many rows, and then says how many more there are.
+_MOST_SHOWN = 1000
+
+
+def delivery(output: Path | None) -> dict[str, Any]:
+    """The keywords that make a miner write its file, or else return a stream for `show`."""
+    return {"stream": True} if output is None else {"output": output}
+
+
+def show(result: "pa.RecordBatchReader | None") -> None:
+    if result is None:
+        return
+    terminal.progress.clear()
+    terminal.progress.enabled = False
+    if sys.stdout.isatty():
+        _draw(result.schema, iter(result))
+        return
+    from longtail.tables.writing import write_csv
+
+    try:
+        write_csv(sys.stdout.buffer, result.schema, result, for_spreadsheet=False)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"Cannot write the result: {error.strerror}.") from None
+
+
+def show_or_write(table: "pa.Table", output: Path | None, source: Path) -> None:
+    if output is None:
+        show(table.to_reader())
+    else:
+        from longtail.tables.writing import check_output, write_file
+
+        check_output(output, [source])
+        write_file(output, table.schema, table.to_batches())
+
+
+def _draw(schema: "pa.Schema", batches: "Iterator[pa.RecordBatch]") -> None:
+    import pyarrow as pa
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for field in schema:
+        is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+        table.add_column(
+            Text(terminal.visible(field.name)),
+            justify="right" if is_number else "left",
+            overflow="fold",
+        )
+    rows = 0
+    for batch in batches:
+        shown = batch[: max(0, _MOST_SHOWN - rows)]
+        for row in zip(*(column.to_pylist() for column in shown.columns), strict=True):
+            table.add_row(*(Text(terminal.visible(_cell(value))) for value in row))
+        rows += len(batch)
+    Console(highlight=False).print(table)
+    if rows > _MOST_SHOWN:
+        print(f"... and {rows - _MOST_SHOWN:,} more rows. For all, use -o FILE or a pipe.")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    if isinstance(value, float):
+        return f"{value:.4f}" if abs(value) >= 0.001 or value == 0 else f"{value:.2e}"
+    return "" if value is None else str(value)

@@ -1,0 +1,86 @@
+"""The contract between miners and engines.
+
+A miner is pure functions over blocks of arrays. The driver passes them picklable tasks; they keep
+what is large in the run's store, and return only its handles and small summaries. So any task can
+run again, anywhere, and the driver never holds the rows.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol, TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Held = TypeVar("Held", covariant=True)
+
+#: Called with a step's name, the tasks done, and their total if it is known.
+Progress = Callable[[str, int, int | None], None]
+
+
+class Block(Protocol[Held]):
+    """A handle on a stored value, which is freed when the last handle is dropped."""
+
+    @property
+    def size(self) -> int:
+        """The value's size in bytes."""
+
+    def get(self) -> Held: ...
+
+
+class Store(Protocol):
+    """The part of a run that tasks see."""
+
+    def put(self, value: Result) -> Block[Result]:
+        """Keep arrays, or tuples of them, in memory or beyond it. Nobody may change them after."""
+
+    def check(self) -> None:
+        """Raise if the run has been stopped. A long task calls this between its kernels."""
+
+
+class Run(ABC):
+    """One job on an engine."""
+
+    workers: int
+    memory: int
+    store: Store
+
+    @property
+    def task_memory(self) -> int:
+        """What one task may use. The other half of the budget is the store's."""
+        return self.memory // (2 * self.workers)
+
+    @abstractmethod
+    def stream(
+        self, step: str, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        """Yield results in the tasks' order, working only a little ahead of the consumer."""
+
+    @abstractmethod
+    def finished(
+        self,
+        step: str,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        costs: Sequence[float],
+    ) -> Iterator[tuple[int, Result]]:
+        """Yield each task's position and result as it ends. The heaviest tasks start first."""
+
+    def map(
+        self,
+        step: str,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        costs: Sequence[float] | None = None,
+    ) -> list[Result]:
+        """Return all results, in the tasks' order."""
+        results = dict(self.finished(step, function, tasks, costs or [0] * len(tasks)))
+        return [results[position] for position in range(len(tasks))]
+
+
+class Engine(ABC):
+    """Settings from which any number of runs can start, also at the same time."""
+
+    @abstractmethod
+    def start(self) -> AbstractContextManager[Run]:
+        """Begin a run. Leaving the context stops its tasks and frees its store."""

@@ -1,0 +1,41 @@
+"""Amounts of memory: the user's, the machine's and a value's."""
+
+import re
+from pathlib import Path
+
+from longtail.errors import OptionError
+
+_UNITS = ["", "K", "M", "G", "T"]
+_CONTAINER_LIMITS = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
+
+
+def parse_size(size: int | str) -> int:
+    """Read a number of bytes, or text such as 2GB (powers of 1000) or 512MiB (of 1024)."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])(I?))?B?", str(size).strip().upper())
+    if not match or float(match[1]) < 1e-3:
+        raise OptionError(f"--memory must be a size such as 512MB or 2GB, not {size!r}.")
+    base: int = 1024 if match[3] else 1000
+    return max(1, int(float(match[1]) * base ** _UNITS.index(match[2] or "")))
+
+
+def format_size(size: float) -> str:
+    power = min(len(_UNITS) - 1, (len(str(int(size))) - 1) // 3)
+    return f"{size / 1000**power:,.1f} {_UNITS[power]}B".replace(".0 ", " ")
+
+
+def default_budget() -> int:
+    """Half of the machine's memory, or of its container's."""
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
+    for path in map(Path, _CONTAINER_LIMITS):
+        if path.exists() and (text := path.read_text().strip()).isdigit():
+            limits.append(int(text))
+    return min(limits) // 2
+
+
+def size_of(value: object) -> int:
+    """The bytes in an array or Arrow table, or in tuples and lists of them."""
+    if isinstance(value, tuple | list):
+        return sum(map(size_of, value))
+    return int(getattr(value, "nbytes", 0))

@@ -1,0 +1,96 @@
+"""The store of a run on one machine: blocks stay in memory up to a budget, and spill beyond it.
+
+Spilled blocks go to one temporary file that has no name, so the system removes it however the
+process ends, and no other user can open it.
+"""
+
+import pickle
+import tempfile
+import threading
+from concurrent.futures import CancelledError
+from typing import IO, Generic
+
+import numpy as np
+
+from longtail.engine.base import Block, Result
+from longtail.engine.memory import size_of
+from longtail.errors import OutputError
+
+
+class LocalStore:
+    def __init__(self, budget: int) -> None:
+        self.room = budget
+        self.stopped = False
+        # Reentrant, because the garbage collector may free a block while the lock is held.
+        self.lock = threading.RLock()
+        self._file_lock = threading.Lock()
+        self._file: IO[bytes] | None = None
+
+    def check(self) -> None:
+        if self.stopped:
+            raise CancelledError
+
+    def put(self, value: Result) -> Block[Result]:
+        self.check()
+        size = size_of(value)
+        with self.lock:
+            if size <= self.room:
+                self.room -= size
+                return _InMemory(self, value, size)
+        buffers: list[pickle.PickleBuffer] = []
+        frame = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        pieces = [buffer.raw() for buffer in buffers]
+        return _Spilled(self, frame, self._append(pieces), [len(piece) for piece in pieces], size)
+
+    def read(self, start: int, lengths: list[int]) -> list[memoryview]:
+        pieces = [np.empty(length, np.uint8).data for length in lengths]
+        with self._file_lock:
+            assert self._file is not None
+            self._file.seek(start)
+            for piece in pieces:
+                self._file.readinto(piece)  # type: ignore[attr-defined]
+        return pieces
+
+    def close(self) -> None:
+        if self._file is not None:
+            # Closing the raw file drops what a full disk left in the buffer, without an error.
+            self._file.raw.close()  # type: ignore[attr-defined]
+
+    def _append(self, pieces: list[memoryview]) -> int:
+        try:
+            with self._file_lock:
+                self._file = self._file or tempfile.TemporaryFile(prefix="longtail-")  # noqa: SIM115
+                start = self._file.seek(0, 2)
+                self._file.writelines(pieces)
+                self._file.flush()
+                return start
+        except OSError as error:
+            raise OutputError(
+                f"Cannot spill to {tempfile.gettempdir()}: {error.strerror}. "
+                "Free some space, set TMPDIR to a larger disk, or raise --memory."
+            ) from error
+
+
+class _InMemory(Generic[Result]):
+    def __init__(self, store: LocalStore, value: Result, size: int) -> None:
+        self._store, self._value, self.size = store, value, size
+
+    def get(self) -> Result:
+        return self._value
+
+    def __del__(self) -> None:
+        with self._store.lock:
+            self._store.room += self.size
+
+
+class _Spilled(Generic[Result]):
+    def __init__(
+        self, store: LocalStore, frame: bytes, start: int, lengths: list[int], size: int
+    ) -> None:
+        self._store, self._frame, self._start, self._lengths = store, frame, start, lengths
+        self.size = size
+
+    def get(self) -> Result:
+        pieces = self._store.read(self._start, self._lengths)
+        value: Result = pickle.loads(self._frame, buffers=pieces)
+        return value

@@ -1,0 +1,116 @@
+"""The default engine: a pool of threads over kernels that release the GIL."""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+
+from longtail.engine.base import Engine, Progress, Result, Run, Task
+from longtail.engine.memory import default_budget, parse_size
+from longtail.engine.store import LocalStore
+from longtail.errors import OptionError, TooLargeError, whole_number
+
+_MOST_THREADS = 1024
+
+
+class Threads(Engine):
+    """Run on this machine.
+
+    Args:
+        threads: How many tasks run at once. By default, one for each core.
+        memory: The budget, in bytes or as text such as "2GB". Beyond it, data spills to the
+            temporary folder. By default, half of the machine's memory.
+        progress: Called with a step's name, its tasks done, and their total or None.
+    """
+
+    def __init__(
+        self,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.threads = _cores() if threads is None else whole_number("threads", threads)
+        if self.threads > _MOST_THREADS:
+            raise OptionError(f"--threads can be at most {_MOST_THREADS}.")
+        self.memory = _default_budget() if memory is None else parse_size(memory)
+        self.progress = progress
+
+    def __repr__(self) -> str:
+        return f"Threads(threads={self.threads}, memory={self.memory})"
+
+    @contextmanager
+    def start(self) -> Iterator[Run]:
+        store = LocalStore(self.memory // 2)
+        pool = ThreadPoolExecutor(self.threads, "longtail")
+        try:
+            yield _ThreadRun(self, store, pool)
+        except MemoryError as error:
+            raise TooLargeError(
+                "The machine ran out of memory. Set --memory below what is free."
+            ) from error
+        finally:
+            store.stopped = True
+            pool.shutdown(cancel_futures=True)
+            store.close()
+
+
+def chosen_engine(engine: Engine | None) -> Engine:
+    """The engine that a miner's `engine=` names."""
+    if engine is not None and not isinstance(engine, Engine):
+        raise OptionError(f"engine must be an engine such as lt.Threads(), not {engine!r}.")
+    return engine or Threads()
+
+
+_default_budget = functools.cache(default_budget)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _ThreadRun(Run):
+    def __init__(self, engine: Threads, store: LocalStore, pool: ThreadPoolExecutor) -> None:
+        self.workers, self.memory, self.store = engine.threads, engine.memory, store
+        self._pool = pool
+        self._report: Progress = engine.progress or (lambda step, done, total: None)
+
+    def stream(
+        self, step: str, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        total = len(tasks) if isinstance(tasks, Sized) else None
+        self._report(step, 0, total)
+        results = map(function, tasks) if total == 1 else self._ahead(function, tasks)
+        done = 0
+        for done, result in enumerate(results, 1):
+            self._report(step, done, total)
+            yield result
+        if total is None:
+            self._report(step, done, done)
+
+    def finished(
+        self,
+        step: str,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        costs: Sequence[float],
+    ) -> Iterator[tuple[int, Result]]:
+        if len(tasks) <= 1:
+            yield from enumerate(self.stream(step, function, tasks))
+            return
+        self._report(step, 0, len(tasks))
+        order = sorted(range(len(tasks)), key=lambda position: -costs[position])
+        futures = {self._pool.submit(function, tasks[position]): position for position in order}
+        for done, future in enumerate(as_completed(futures), 1):
+            self._report(step, done, len(tasks))
+            yield futures.pop(future), future.result()
+
+    def _ahead(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        waiting: deque[Future[Result]] = deque()
+        for task in tasks:
+            waiting.append(self._pool.submit(function, task))
+            if len(waiting) > 2 * self.workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

@@ -1,0 +1,51 @@
+"""Errors that a user can mend. Each message names the cause and the cure."""
+
+from numbers import Integral
+
+
+class LongtailError(Exception):
+    """The base of every error that the user can mend."""
+
+
+class OptionError(LongtailError, ValueError):
+    """An option is missing, out of range, or at odds with another."""
+
+
+class InputError(LongtailError, ValueError):
+    """The input is missing, broken or ambiguous."""
+
+
+class OutputError(LongtailError):
+    """A result or a spill file could not be written."""
+
+
+class TooLargeError(LongtailError):
+    """The job would pass a limit or the memory budget."""
+
+
+class AtlasError(LongtailError):
+    """A file is not an atlas that this release can open."""
+
+
+class UnknownItemError(LongtailError, LookupError):
+    """An item is not in the atlas."""
+
+
+def flag(option: str) -> str:
+    """Spell a Python keyword as the command line does; messages use this one spelling."""
+    return "--" + option.replace("_", "-")
+
+
+def whole_number(option: str, value: object, least: int = 1) -> int:
+    """Return `value` if it is an integer of at least `least`, capped to what kernels can hold."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise OptionError(
+            f"{flag(option)} must be a whole number of at least {least}, not {value!r}."
+        )
+    return min(int(value), 2**62)
+
+
+def one_of(option: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse a `value` that is not among `choices`."""
+    if value not in choices:
+        raise OptionError(f"{flag(option)} must be one of {', '.join(choices)}, not {value!r}.")

@@ -1,0 +1,45 @@
+"""Names for the array types that kernels take."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bytes = NDArray[np.uint8]
+Ids = NDArray[np.uint32]
+Longs = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+NO_ID = 0xFFFF_FFFF
+
+
+class Ragged(NamedTuple):
+    """Rows of any length: row `i` is `values[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: Longs
+    values: Array
+
+    @property
+    def rows(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Longs:
+        return self.offsets[1:] - self.offsets[:-1]
+
+
+def offsets_of(lengths: Array) -> Longs:
+    """Return the offsets of rows with these lengths."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def grown(array: Array, used: int, needed: int) -> Array:
+    """Return an array of at least `needed` cells that starts with `array[:used]`."""
+    if needed <= len(array):
+        return array
+    larger = np.empty(max(needed, 2 * len(array)), array.dtype)
+    larger[:used] = array[:used]
+    return larger

@@ -1,0 +1,100 @@
+"""Arrow columns as the arrays that kernels take, and back, without copying."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike
+
+from longtail.kernels.arrays import Array, Flags, Ragged, offsets_of
+
+
+class _Memory:
+    """Presents a buffer to NumPy as writable, so that kernels compile for one kind of array."""
+
+    def __init__(self, buffer: pa.Buffer) -> None:
+        self.buffer = buffer
+        self.__array_interface__: dict[str, Any] = {
+            "data": (buffer.address, False),
+            "shape": (buffer.size,),
+            "typestr": "|u1",
+            "version": 3,
+        }
+
+
+def view(buffer: pa.Buffer | None, dtype: DTypeLike = np.uint8) -> Array:
+    if buffer is None or buffer.size == 0:
+        return np.empty(0, dtype)
+    data = np.asarray(_Memory(buffer))
+    return data[: len(data) - len(data) % np.dtype(dtype).itemsize].view(dtype)
+
+
+def empty(size: int, dtype: DTypeLike) -> Array:
+    """Allocate from Arrow's pool, which reuses freed pages instead of faulting in new ones."""
+    return view(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
+
+
+def numbers(column: pa.Array, dtype: DTypeLike) -> Array:
+    """View a fixed-width column. A null's place holds any value."""
+    return view(column.buffers()[1], dtype)[column.offset : column.offset + len(column)]
+
+
+def as_bytes(column: pa.Array) -> Ragged:
+    """View each value as a byte string. Text must be large_string, and binary large_binary."""
+    buffers = column.buffers()
+    first, last = column.offset, column.offset + len(column)
+    if len(column) == 0:
+        return Ragged(np.zeros(1, np.int64), np.empty(0, np.uint8))
+    if len(buffers) == 3:
+        return Ragged(view(buffers[1], np.int64)[first : last + 1], view(buffers[2]))
+    width = column.type.byte_width
+    return Ragged(np.arange(first * width, last * width + 1, width), view(buffers[1]))
+
+
+def from_bytes(strings: Ragged, kind: pa.DataType) -> pa.Array:
+    """The inverse of `as_bytes`."""
+    if kind.num_buffers == 3:
+        buffers = [None, pa.py_buffer(strings.offsets), pa.py_buffer(strings.values)]
+    else:
+        buffers = [None, pa.py_buffer(strings.values[strings.offsets[0] :])]
+    return pa.Array.from_buffers(kind, strings.rows, buffers)
+
+
+def column(values: Array) -> pa.Array:
+    """Wrap an array of numbers. Unlike `pa.array`, this does not import pandas."""
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def list_column(offsets: Array, values: pa.Array) -> pa.Array:
+    """Make a list column, with 32-bit offsets. Every batch of results is small enough."""
+    return pa.ListArray.from_arrays(column(offsets.astype(np.int32, copy=False)), values)
+
+
+def mask(flags: Flags) -> pa.Array:
+    buffer = pa.py_buffer(np.packbits(flags, bitorder="little"))
+    return pa.Array.from_buffers(pa.bool_(), len(flags), [None, buffer])
+
+
+def flags(mask: pa.Array) -> Flags:
+    """The inverse of `mask`. A null is false."""
+    validity, data = mask.buffers()
+    bits = view(data)
+    if mask.null_count:
+        bits = bits[: validity.size] & view(validity)[: len(bits)]
+    unpacked = np.unpackbits(bits, count=mask.offset + len(mask), bitorder="little")
+    return unpacked[mask.offset :].view(np.bool_)
+
+
+def single(chunked: pa.ChunkedArray) -> pa.Array:
+    return chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
+
+
+def text(values: Sequence[str]) -> pa.Array:
+    """Make a large_string column. Unlike `pa.array`, this does not import pandas."""
+    encoded = [value.encode() for value in values]
+    offsets = offsets_of(np.array([len(value) for value in encoded], np.int64))
+    return from_bytes(
+        Ragged(offsets, np.frombuffer(b"".join(encoded), np.uint8)), pa.large_string()
+    )

@@ -1,0 +1,130 @@
+"""Numbering distinct byte strings in order of first appearance, exactly.
+
+The table is open-addressed. A slot holds the top half of a string's hash above its id plus one,
+and the hash's top bits choose the slot, so growing the table needs no string and keeps its order.
+A hash alone never identifies a string: the bytes are always compared.
+"""
+
+import numpy as np
+
+from longtail.errors import TooLargeError
+from longtail.kernels import strings
+from longtail.kernels.arrays import Bytes, Ids, Longs, Ragged, grown
+from longtail.kernels.bits import lowest_bit, prefetch, shift_right
+from longtail.kernels.jit import kernel
+from longtail.kernels.strings import copy_string, same_string
+
+_ID_BITS = 0xFFFF_FFFF
+_MOST_SLOTS = 2**32
+_AHEAD = 8
+
+
+class Interner:
+    """A growing set of distinct strings."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._slots = np.zeros(1024, np.int64)
+        self._offsets = np.zeros(1, np.int64)
+        self._data = np.empty(0, np.uint8)
+
+    @property
+    def strings(self) -> Ragged:
+        """The distinct strings, by id."""
+        return Ragged(self._offsets[: self.size + 1], self._data[: self._offsets[self.size]])
+
+    def add(self, added: Ragged) -> Ids:
+        """Return the id of each string, giving the next free ids to new ones."""
+        used = self._offsets[self.size]
+        self._offsets = grown(self._offsets, self.size + 1, self.size + added.rows + 1)
+        self._data = grown(self._data, used, used + added.offsets[-1] - added.offsets[0])
+        hashes = strings.hashes(added)
+        ids = np.empty(added.rows, np.uint32)
+        done = 0
+        while done < added.rows:
+            if 2 * self.size >= len(self._slots):
+                self._grow_table()
+            done, self.size = _insert(
+                *added, hashes, done, ids, self._slots, self._offsets, self._data, self.size
+            )
+        return ids
+
+    def _grow_table(self) -> None:
+        if len(self._slots) >= _MOST_SLOTS:
+            raise TooLargeError("There are over 2 billion distinct values. Filter with --where.")
+        slots = np.zeros(4 * len(self._slots), np.int64)
+        _move_slots(self._slots, slots)
+        self._slots = slots
+
+
+def intern(added: Ragged) -> tuple[Ids, Ragged]:
+    """Return the id of each string, and the distinct strings by id."""
+    interner = Interner()
+    return interner.add(added), interner.strings
+
+
+def intern_rows(rows: Ragged) -> tuple[Ids, Ragged]:
+    """The same for rows of ids."""
+    ids, distinct = intern(Ragged(rows.offsets * 4, rows.values.view(np.uint8)))
+    return ids, Ragged(distinct.offsets // 4, distinct.values.view(np.uint32))
+
+
+@kernel
+def _insert(
+    offsets: Longs,
+    data: Bytes,
+    hashes: Longs,
+    first: int,
+    ids: Ids,
+    slots: Longs,
+    known_offsets: Longs,
+    known_data: Bytes,
+    size: int,
+) -> tuple[int, int]:
+    """Number strings from `first` until the table is half full; return the next, and the size."""
+    shift = 64 - lowest_bit(len(slots))
+    last = len(ids) - 1
+    in_cache = len(slots) <= 1 << 14
+    for row in range(first, len(ids)):
+        if not in_cache:
+            # A look-up is three dependent loads. Start each for a later string.
+            prefetch(slots, shift_right(hashes[min(row + 3 * _AHEAD, last)], shift))
+            soon = slots[shift_right(hashes[min(row + 2 * _AHEAD, last)], shift)]
+            prefetch(known_offsets, soon & _ID_BITS)
+            sooner = slots[shift_right(hashes[min(row + _AHEAD, last)], shift)]
+            prefetch(known_data, known_offsets[max((sooner & _ID_BITS) - 1, 0)])
+        start, length = offsets[row], offsets[row + 1] - offsets[row]
+        tag = hashes[row] & ~_ID_BITS
+        at = shift_right(tag, shift)
+        found = -1
+        while slots[at] != 0:
+            if slots[at] & ~_ID_BITS == tag:
+                known = (slots[at] & _ID_BITS) - 1
+                known_start = known_offsets[known]
+                if known_offsets[known + 1] - known_start == length and same_string(
+                    data, start, known_data, known_start, length
+                ):
+                    found = known
+                    break
+            at = (at + 1) & (len(slots) - 1)
+        if found < 0:
+            if 2 * size >= len(slots):
+                return row, size
+            found = size
+            size += 1
+            slots[at] = tag | size
+            copy_string(data, start, known_data, known_offsets[found], length)
+            known_offsets[size] = known_offsets[found] + length
+        ids[row] = found
+    return len(ids), size
+
+
+@kernel
+def _move_slots(slots: Longs, larger: Longs) -> None:
+    shift = 64 - lowest_bit(len(larger))
+    for slot in slots:
+        if slot != 0:
+            at = shift_right(slot, shift)
+            while larger[at] != 0:
+                at = (at + 1) & (len(larger) - 1)
+            larger[at] = slot

@@ -1,0 +1,90 @@
+"""The two decorators through which all compiled code is declared, and its disk cache.
+
+Kernels allocate nothing. Python hands them every buffer, and a kernel that fills one returns so
+that Python can empty or grow it. That lets them run without Numba's reference counting, which
+would otherwise cost an atomic operation for each array in each call of a helper.
+
+Numba compiles once for each combination of argument types, so every array is passed contiguous
+and writable (see `kernels.arrow`), although no kernel writes to its input.
+"""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import caching
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def helper(function: Function) -> Function:
+    """Declare a function that kernels call. It is inlined into them."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """Name the cache by all compiled source, since Numba misses changes to a callee's file."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
+        source = path.read_bytes()
+        if b"kernels.jit" in source or b"numba" in source:
+            digest.update(source)
+    root = os.environ.get("LONGTAIL_CACHE") or platformdirs.user_cache_dir("longtail")
+    return Path(root, digest.hexdigest()[:16])
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    logging.getLogger("longtail").info("Compiling for this machine. This happens only once.")
+
+
+class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
+    def get_cache_path(self) -> str:
+        return str(cache_folder() / Path(self._py_file).parent.name)
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+        return cls(function, file)
+
+
+class _CacheImplementation(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache that can only save time: if it is damaged or read-only, the kernel is compiled."""
+
+    _impl_class = _CacheImplementation
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            compiled = super().load_overload(signature, context)
+        except Exception:
+            compiled = None
+            with contextlib.suppress(OSError):
+                self.flush()
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, compiled)

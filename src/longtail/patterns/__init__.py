@@ -1,0 +1,1 @@
+"""Frequent patterns, by PFP: parallel FP-Growth."""

@@ -1,0 +1,158 @@
+"""PFP's third and fourth steps: the G-list, group-dependent shards, and a miner run on each.
+
+A group is a range of item ids, so results come in the order of ids however the items are grouped.
+Its shard holds the baskets that its items need. If all baskets fit in memory they are one shard,
+which every worker reads: the local fast path, with nothing to exchange.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from longtail.engine import mapreduce
+from longtail.engine.base import Block, Result, Run, Store
+from longtail.kernels import ragged
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged
+from longtail.kernels.jit import kernel
+
+Shard = TypeVar("Shard")
+
+#: A shard holds its baskets, an index of them, and while it is made, its parts.
+_COPIES_OF_A_SHARD = 3
+_MOST_GROUPS = 1024
+_TASKS_PER_WORKER, _LARGEST_TASK = 8, 1 << 26
+
+
+class Part(NamedTuple):
+    """Baskets, with arrays that hold a fact about each."""
+
+    baskets: Ragged
+    facts: tuple[Array, ...]
+
+    def take(self, rows: Array, lengths: Longs | None = None) -> "Part":
+        facts = tuple(fact.take(rows) for fact in self.facts)
+        return Part(ragged.take(self.baskets, rows, lengths), facts)
+
+
+def join(parts: Sequence[Part]) -> Part:
+    if len(parts) == 1:
+        return parts[0]
+    facts = tuple(map(np.concatenate, zip(*(part.facts for part in parts), strict=True)))
+    return Part(ragged.concatenate([part.baskets for part in parts]), facts)
+
+
+@dataclass(frozen=True)
+class Miner(Generic[Shard, Result]):
+    """What to do with each group.
+
+    Attributes:
+        prefixes: Whether baskets are sorted and an item needs only what precedes it in them.
+        combine: Shrinks a part before it is sent.
+        build: Makes a shard from a group's baskets.
+        mine: Mines a range of items in a shard.
+    """
+
+    prefixes: bool
+    combine: Callable[[Part], Part]
+    build: Callable[[Part], Shard]
+    mine: Callable[[Shard, range], Result]
+
+
+class Placed(NamedTuple):
+    """A stored part, its items, and how many ids it adds to each one's conditional database."""
+
+    part: Block[Part]
+    volumes: Block[tuple[Longs, Longs]]
+
+
+def place(store: Store, part: Part, items: int, prefixes: bool) -> Placed:
+    volumes = np.zeros(items, np.int64)
+    _add_volumes(*part.baskets, prefixes, volumes)
+    found = np.flatnonzero(volumes)
+    return Placed(store.put(part), store.put((found, volumes[found])))
+
+
+def total_volumes(placed: Iterable[Placed], items: int) -> tuple[list[Block[Part]], Longs]:
+    parts, total = [], np.zeros(items, np.int64)
+    for part, volumes in placed:
+        found, added = volumes.get()
+        total[found] += added
+        parts.append(part)
+    return parts, total
+
+
+def g_list(costs: Array, groups: int) -> list[range]:
+    """Cut the items into at most `groups` ranges of about equal cost."""
+    ends = np.cumsum(costs, dtype=np.float64)
+    middles = (ends - costs / 2) * (groups / ends[-1])
+    cuts = np.unique([0, *np.searchsorted(middles, np.arange(1, groups)), len(costs)])
+    return [range(first, last) for first, last in itertools.pairwise(cuts.tolist())]
+
+
+def mine_groups(
+    run: Run,
+    miner: Miner[Shard, Result],
+    parts: Sequence[Block[Part]],
+    volume: Longs,
+    costs: Array,
+    groups: int | None,
+) -> Iterator[tuple[int, Result]]:
+    """Yield each range's position and result, as it is mined.
+
+    `volume` is each item's conditional database, in ids, and `costs` its estimated mining time.
+    """
+    if len(costs) == 0:
+        return iter(())
+    working = _COPIES_OF_A_SHARD * sum(part.size for part in parts)
+    tasks = max(_TASKS_PER_WORKER * run.workers, int(volume.sum()) // _LARGEST_TASK)
+    if groups == 1 or (groups is None and working <= run.memory // 2):
+        ranges = g_list(costs, tasks)
+        (shard,) = mapreduce.reduce(run, "Indexing", partial(_build, miner), [parts])
+        work = partial(miner.mine, shard)
+        return run.finished("Mining", work, ranges, _totals(costs, ranges))
+    if groups is None:
+        fitting = _COPIES_OF_A_SHARD * 4 * int(volume.sum()) // max(1, run.task_memory) + 1
+        groups = min(max(fitting, 2 * run.workers), _MOST_GROUPS)
+        costs = costs / costs.sum() + volume / max(1, volume.sum())
+    ranges = g_list(costs, min(groups, len(costs)))
+    shards = mapreduce.shuffle(run, "Sharding", partial(_map, miner, ranges), parts)
+    both = list(zip(shards, ranges, strict=True))
+    return run.finished("Mining", partial(_reduce, miner), both, _totals(costs, ranges))
+
+
+def _totals(costs: Array, ranges: list[range]) -> list[float]:
+    return np.add.reduceat(costs, [items.start for items in ranges]).tolist()  # type: ignore[no-any-return]
+
+
+def _map(miner: Miner[Shard, Result], ranges: list[range], block: Block[Part]) -> Iterator[Part]:
+    """Generate the group-dependent baskets: each goes to every group that has one of its items."""
+    part = block.get()
+    starts = np.array([items.start for items in ranges[1:]])
+    group_of = np.searchsorted(starts, part.baskets.values, "right").astype(np.uint32)
+    offsets, holders = ragged.transpose(Ragged(part.baskets.offsets, group_of), len(ranges))
+    prefix = np.zeros(part.baskets.rows, np.int64)
+    for group in range(len(ranges)):
+        rows, repeats = np.unique(holders[offsets[group] : offsets[group + 1]], return_counts=True)
+        prefix[rows] += repeats
+        yield miner.combine(part.take(rows, prefix[rows] if miner.prefixes else None))
+
+
+def _build(miner: Miner[Shard, Result], parts: list[Part]) -> Shard:
+    return miner.build(join(parts))
+
+
+def _reduce(miner: Miner[Shard, Result], task: tuple[Sequence[Block[Part]], range]) -> Result:
+    blocks, items = task
+    return miner.mine(_build(miner, [block.get() for block in blocks]), items)
+
+
+@kernel
+def _add_volumes(offsets: Longs, values: Ids, prefixes: bool, totals: Longs) -> None:
+    for row in range(len(offsets) - 1):
+        basket = values[offsets[row] : offsets[row + 1]]
+        for position, item in enumerate(basket):
+            totals[item] += position + 1 if prefixes else len(basket)

@@ -1,0 +1,29 @@
+"""Refusing a result that is too large, before it is listed."""
+
+from dataclasses import dataclass
+
+from longtail.engine.memory import format_size
+from longtail.errors import TooLargeError
+
+#: A result this small is returned under any budget.
+_ALWAYS_FITS = 256_000_000
+MOST_ROWS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Limit:
+    """What a result may hold: a billion rows, and if it is returned whole, the memory budget."""
+
+    noun: str
+    #: The options that would shrink the result.
+    cure: str
+    memory: int | None
+
+    def check(self, rows: float, size: float) -> None:
+        if rows > MOST_ROWS:
+            raise TooLargeError(f"There are over {MOST_ROWS:,} {self.noun}. {self.cure}.")
+        if self.memory is not None and size > max(self.memory, _ALWAYS_FITS):
+            raise TooLargeError(
+                f"There are at least {int(rows):,} {self.noun}, which do not fit the memory budget "
+                f"of {format_size(self.memory)}. {self.cure}, or use output= or stream=True."
+            )

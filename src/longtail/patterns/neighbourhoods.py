@@ -1,0 +1,171 @@
+"""Mining a range of items in one shard: each item's top patterns and its related items.
+
+The paper keeps a heap only under a pattern's rarest item, which can lose it for the others. Here
+every item is projected on whole baskets, so its K best are exact.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from longtail.kernels import heap
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged
+from longtail.kernels.jit import helper, kernel
+from longtail.patterns import bestfirst, partners
+from longtail.patterns.bestfirst import NODE, Nodes
+from longtail.patterns.classes import CLASS, Classes, choose_classes
+from longtail.patterns.partners import PARTNER, RELATED, Rules, Shard
+
+PATTERN = np.dtype([("item", "u4"), ("rank", "u4"), ("count", "i8")])
+
+#: A kernel returns after about this many baskets, so that the run can stop.
+_BASKETS_AT_ONCE = 1 << 20
+
+
+class Found(NamedTuple):
+    """Results for some items, in order of item and rank."""
+
+    related: Array
+    patterns: Array
+    #: The items of each pattern, ascending.
+    members: Ragged
+
+
+class _Scratch(NamedTuple):
+    tally: Array
+    touched: Ids
+    entries: Array
+
+
+def mine_items(
+    shard: Shard, items: range, counts: Longs, rules: Rules, block_size: int
+) -> Iterator[Found]:
+    """`counts` are the items' own, which include the baskets that hold nothing else."""
+    width = len(counts) + 1
+    scratch = _Scratch(
+        np.zeros(width, PARTNER), np.empty(width, np.uint32), np.empty(width, heap.ENTRY)
+    )
+    item, size = items.start, block_size
+    classes, nodes = _workspace(width, size)
+    while item < items.stop:
+        members = Ragged(np.empty(size + 1, np.int64), np.empty(size + 1, np.uint32))
+        found = Found(np.empty(size, RELATED), np.empty(size, PATTERN), members)
+        item, needed, related, patterns = _mine(
+            shard, item, items.stop, counts, rules, scratch, classes, nodes, found
+        )
+        if patterns:
+            offsets = members.offsets[: patterns + 1].copy()
+            members = Ragged(offsets, members.values[: offsets[-1]].copy())
+            yield Found(found.related[:related].copy(), found.patterns[:patterns].copy(), members)
+        if needed > size:
+            size = max(needed, 2 * size)
+            classes, nodes = _workspace(width, size)
+
+
+def _workspace(width: int, size: int) -> tuple[Classes, Nodes]:
+    """Most of these arrays are never touched, and so cost no memory."""
+    classes = Classes(
+        classes=np.empty(width, CLASS),
+        rows=np.empty(size, np.uint32),
+        members=np.empty(width, heap.ENTRY),
+        table=np.empty(4 * width, np.uint32),
+    )
+    nodes = Nodes(
+        nodes=np.empty(size, NODE),
+        masks=np.empty(size, np.int64),
+        ranking=np.empty(size, np.uint32),
+        queue=np.empty(size, heap.ENTRY),
+        row_masks=np.empty(size, np.int64),
+        counts=np.zeros(width, np.int64),
+    )
+    return classes, nodes
+
+
+@kernel
+def _mine(
+    shard: Shard,
+    first: int,
+    last: int,
+    counts: Longs,
+    rules: Rules,
+    scratch: _Scratch,
+    classes: Classes,
+    nodes: Nodes,
+    out: Found,
+) -> tuple[int, int, int, int]:
+    """Mine until `out` is full or an item needs larger arrays.
+
+    Returns the next item, the size that it needs, and the related items and patterns written.
+    """
+    tally, starts = scratch.tally, shard.holders.offsets
+    related = patterns = out.members.offsets[0] = 0
+    for item in range(first, last):
+        if starts[item] - starts[first] > _BASKETS_AT_ONCE:
+            return item, 0, related, patterns
+        touched = partners.count_partners(shard, item, tally, scratch.touched)
+        users = tally[item].users
+        passing = scratch.touched[
+            : partners.keep_passing(tally, scratch.touched[:touched], item, rules)
+        ]
+        listed = min(len(passing), rules.related)
+        written, needed = 0, listed
+        if related + listed <= len(out.related):
+            lines = out.related[related : related + listed]
+            if listed:
+                partners.rank_related(tally, passing, item, users, scratch.entries, lines)
+            written, needed = _top_patterns(
+                shard, item, counts[item], passing, rules, scratch, classes, nodes, out, patterns
+            )
+        for other in passing:
+            partners.clear(tally, other)
+        if written == 0:
+            return item, needed, related, patterns
+        related, patterns = related + listed, patterns + written
+    return last, 0, related, patterns
+
+
+@helper
+def _top_patterns(
+    shard: Shard,
+    item: int,
+    count: int,
+    passing: Ids,
+    rules: Rules,
+    scratch: _Scratch,
+    classes: Classes,
+    nodes: Nodes,
+    out: Found,
+    first: int,
+) -> tuple[int, int]:
+    """Write an item's patterns from `first`. Return how many, or 0 and the size that they need."""
+    chosen = choose_classes(
+        shard, item, count, passing, scratch.tally, rules, scratch.entries, classes
+    )
+    if chosen.needs:
+        return 0, chosen.needs
+    shape = bestfirst.shape_of(classes, chosen, rules)
+    holders = shard.holders.values[shard.holders.offsets[item] : shard.holders.offsets[item + 1]]
+    ranked, needed = bestfirst.search(
+        shard.baskets, holders, count, classes, chosen, shape, rules, nodes
+    )
+    if needed:
+        return 0, needed
+    for slot in nodes.ranking[:ranked]:
+        needed += nodes.nodes[slot].size
+    offsets, values = out.members
+    if offsets[first] + needed >= len(values):
+        return 0, needed
+    heap.sort(classes.members, chosen.members)
+    for rank, slot in enumerate(nodes.ranking[:ranked]):
+        at, node = first + rank, nodes.nodes[slot]
+        out.patterns[at].item, out.patterns[at].rank, out.patterns[at].count = (
+            item,
+            rank + 1,
+            node.count,
+        )
+        bestfirst.write_items(
+            slot, classes.members[: chosen.members], shape, nodes, values[offsets[at] :]
+        )
+        offsets[at + 1] = offsets[at] + node.size
+    return ranked, 0

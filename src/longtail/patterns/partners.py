@@ -1,0 +1,114 @@
+"""An item's partners: the items that share baskets with it, counted over whole baskets.
+
+A user's baskets are adjacent in a shard, smallest first. So one comparison tells whether a pair
+has reached a new user, and a user's first basket with the pair is the one that weighs most.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from longtail.kernels import heap, ragged
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged
+from longtail.kernels.bits import prefetch
+from longtail.kernels.jit import helper
+
+#: Weights are added in fixed point, so no sum depends on its order. This unit is a multiple of
+#: every number up to 16, which makes the weights of small baskets exact.
+UNIT = 720_720 * 16
+
+BASKET = np.dtype([("start", "i8"), ("length", "u4"), ("user", "u4"), ("weight", "i8")])
+#: `cursor` is where the partner's next row is to be listed, from 1, if its rows are wanted.
+PARTNER = np.dtype(
+    [("weight", "i8"), ("count", "u4"), ("user", "u4"), ("users", "u4"), ("cursor", "u4")]
+)
+RELATED = np.dtype(
+    [("item", "u4"), ("rank", "u4"), ("partner", "u4"), ("count", "u4"), ("score", "f8")]
+)
+
+_AHEAD = 4
+
+
+class Shard(NamedTuple):
+    baskets: Array
+    items: Ids
+    #: For each item, the baskets that hold it.
+    holders: Ragged
+
+
+class Rules(NamedTuple):
+    """What to find for each item. Nothing counts that has fewer baskets or users than asked."""
+
+    patterns: int
+    related: int
+    closed: bool
+    min_count: int
+    min_users: int
+
+
+def build_shard(baskets: Ragged, sizes: Ids, users: Longs, items: int) -> Shard:
+    """Index baskets. `sizes` count the items that were dropped as rare; a user of 0 is unknown."""
+    table = np.empty(baskets.rows, BASKET)
+    table["start"], table["length"] = baskets.offsets[:-1], baskets.lengths
+    table["weight"] = np.maximum(UNIT // (sizes - 1), 1)
+    table["user"] = np.cumsum((np.diff(users, prepend=0) != 0) | (users == 0), dtype=np.uint32)
+    return Shard(table, baskets.values, ragged.transpose(baskets, items))
+
+
+@helper
+def count_partners(shard: Shard, item: int, tally: Array, touched: Ids) -> int:
+    """Tally the item's baskets, itself included; list what they hold, and return how many."""
+    offsets, holders = shard.holders
+    found, last = 0, len(holders) - 1
+    for at in range(offsets[item], offsets[item + 1]):
+        prefetch(shard.baskets, holders[min(at + 3 * _AHEAD, last)])
+        prefetch(shard.items, shard.baskets[holders[min(at + 2 * _AHEAD, last)]].start)
+        soon = shard.baskets[holders[min(at + _AHEAD, last)]]
+        for offset in range(3):
+            prefetch(tally, shard.items[soon.start + min(offset, soon.length - 1)])
+        basket = shard.baskets[holders[at]]
+        user, weight = basket.user, basket.weight
+        for other in shard.items[basket.start : basket.start + basket.length]:
+            partner = tally[other]
+            touched[found] = other
+            found += partner.count == 0
+            is_new = partner.user != user
+            partner.count += 1
+            partner.users += is_new
+            partner.weight += weight if is_new else 0
+            partner.user = user
+    return found
+
+
+@helper
+def keep_passing(tally: Array, touched: Ids, item: int, rules: Rules) -> int:
+    """Clear the item and the partners that fail the rules; move the rest to the front."""
+    kept = 0
+    for other in touched:
+        partner = tally[other]
+        if other != item and partner.count >= rules.min_count and partner.users >= rules.min_users:
+            touched[kept] = other
+            kept += 1
+        else:
+            clear(tally, other)
+    return kept
+
+
+@helper
+def clear(tally: Array, item: int) -> None:
+    partner = tally[item]
+    partner.weight = partner.count = partner.user = partner.users = partner.cursor = 0
+
+
+@helper
+def rank_related(
+    tally: Array, partners: Ids, item: int, users: int, entries: Array, related: Array
+) -> None:
+    """Fill `related` with the heaviest partners. A score is a weight for each of the item's users."""
+    for at, other in enumerate(partners):
+        heap.put(entries, at, -tally[other].weight, other)
+    heap.heapify(entries, len(partners))
+    for rank, row in enumerate(related):
+        weight, other = heap.pop(entries, len(partners) - rank)
+        row.item, row.rank, row.partner, row.count = item, rank + 1, other, tally[other].count
+        row.score = -weight / (UNIT * users)

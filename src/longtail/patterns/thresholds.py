@@ -1,0 +1,48 @@
+"""Thresholds, which are inclusive and exact: 0.07 of 100 baskets is 7."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+from longtail.errors import OptionError, flag, whole_number
+
+
+def fraction(option: str, value: float | str) -> float:
+    """Read a number from 0 to 1, or a percentage such as "0.5%"."""
+    text = str(value).strip()
+    try:
+        share = float(Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+    except (ValueError, ZeroDivisionError, OverflowError):
+        share = math.nan
+    if not 0 <= share <= 1:
+        raise OptionError(f"{flag(option)} must be from 0 to 1, or from 0% to 100%, not {value!r}.")
+    return share
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The fewest baskets that a pattern may be in, as a count or as a share of them all."""
+
+    count: int = 1
+    support: float = 0.0
+
+    @classmethod
+    def of(cls, min_count: int | None, min_support: float | str | None) -> "Threshold":
+        if min_count is not None and min_support is not None:
+            raise OptionError("Pass --min-count or --min-support, not both.")
+        if min_count is not None:
+            return cls(count=whole_number("min_count", min_count))
+        if min_support is None:
+            raise OptionError("Pass --min-count, such as 5, or --min-support, such as 1%.")
+        if (support := fraction("min_support", min_support)) == 0:
+            raise OptionError(
+                "--min-support must be above 0. For every pattern, use --min-count 1."
+            )
+        return cls(support=support)
+
+    def among(self, total: int) -> int:
+        """The least count whose support, as it is reported, reaches the threshold."""
+        count = math.ceil(Fraction(self.support) * total)
+        if count > 0 and (count - 1) / total >= self.support:
+            count -= 1
+        return max(count, self.count)

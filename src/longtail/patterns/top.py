@@ -1,0 +1,201 @@
+"""The exact top K patterns of every item, and its related items, as a job on the engine."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.baskets.catalog import Catalog, make_catalog
+from longtail.baskets.gather import Gathered, gather_baskets
+from longtail.baskets.grouping import Baskets, spread
+from longtail.baskets.roles import Columns, Roles, open_baskets
+from longtail.engine import mapreduce
+from longtail.engine.base import Block, Engine, Run, Store
+from longtail.engine.threads import chosen_engine
+from longtail.errors import one_of, whole_number
+from longtail.kernels import arrow, ragged
+from longtail.kernels.arrays import Ids, Longs, Ragged
+from longtail.kernels.interner import intern
+from longtail.kernels.strings import MIXER
+from longtail.patterns import partners
+from longtail.patterns.groups import Miner, Part, Placed, join, mine_groups, place, total_volumes
+from longtail.patterns.limits import Limit
+from longtail.patterns.names import Names
+from longtail.patterns.neighbourhoods import PATTERN, Found, mine_items
+from longtail.patterns.partners import RELATED, Rules, Shard
+from longtail.tables.options import Reading, ReadKeywords
+from longtail.tables.results import Batches, Destination, Output
+from longtail.tables.source import Source
+
+#: An item costs as much as counting this many partners, even if it has none.
+_ITEM_COST = 100
+_IDEAL_PART = 64 << 20
+
+
+def top_patterns(
+    source: Any,
+    k: int = 50,
+    *,
+    min_count: int = 2,
+    kind: str = "closed",
+    basket: Columns = None,
+    item: str | None = None,
+    split: str | None = None,
+    groups: int | None = None,
+    engine: Engine | None = None,
+    output: Output = None,
+    stream: bool = False,
+    **reading: Unpack[ReadKeywords],
+) -> Any:
+    """Find the `k` most frequent patterns that hold each item.
+
+    Args:
+        source: Baskets, in any of the forms that `itemsets` takes.
+        k: How many patterns to keep for each item. Its own smallest pattern is one of them.
+        min_count: The fewest baskets that a pattern may be in.
+        kind: "closed" for patterns that no item can join without lowering the count, or "all".
+
+    The other arguments are those of `itemsets`.
+
+    Returns:
+        The columns `item`, `items` and `count`: by item, then by count, size and items.
+    """
+    one_of("kind", kind, ("closed", "all"))
+    rules = Rules(
+        whole_number("k", k), 0, kind == "closed", whole_number("min_count", min_count), 0
+    )
+    groups = None if groups is None else whole_number("groups", groups)
+    opened, roles = open_baskets(source, Reading(**reading), basket, item, split)
+    destination = Destination(source, opened.paths, output, stream)
+    batches = _batches(chosen_engine(engine), opened, roles, rules, groups, destination.in_memory)
+    return destination.deliver(batches)
+
+
+def mine_neighbourhoods(
+    run: Run,
+    gathered: Gathered,
+    catalog: Catalog,
+    roles: Roles,
+    rules: Rules,
+    limit: Limit,
+    groups: int | None = None,
+    item_bytes: float = 0,
+) -> list[Block[Found]]:
+    """Return the results of all items, in order. The baskets in `gathered` are used up."""
+    items = len(catalog.items)
+    parts, volume = total_volumes(_arrange(run, gathered.blocks, catalog, roles), items)
+    gathered.blocks.clear()
+    block_size = min(max(run.task_memory // 256, 1 << 10), 1 << 20)
+    check = partial(_check, limit, item_bytes)
+    mine = partial(_mine, run.store, run.store.put(catalog.counts), rules, block_size, check)
+    miner = Miner(False, _unchanged, partial(_build, items), mine)
+    results, total = {}, np.zeros(2, np.int64)
+    for position, (blocks, sizes) in mine_groups(
+        run, miner, parts, volume, volume + _ITEM_COST, groups
+    ):
+        results[position] = blocks
+        total += sizes
+        check(total)
+    return [block for position in sorted(results) for block in results[position]]
+
+
+def _batches(
+    engine: Engine, source: Source, roles: Roles, rules: Rules, groups: int | None, whole: bool
+) -> Batches:
+    with engine.start() as run:
+        gathered = gather_baskets(run, source, roles)
+        catalog = make_catalog(gathered, rules.min_count)
+        names = Names(catalog.items)
+        limit = Limit("patterns", "Lower -k or raise --min-count", run.memory if whole else None)
+        blocks = mine_neighbourhoods(
+            run, gathered, catalog, roles, rules, limit, groups, names.width
+        )
+        nothing = Ragged(np.zeros(1, np.int64), np.empty(0, np.uint32))
+        yield _as_batch(names, Found(np.empty(0, RELATED), np.empty(0, PATTERN), nothing))
+        yield from run.stream("Listing", partial(_list, names), blocks)
+
+
+def _list(names: Names, block: Block[Found]) -> pa.RecordBatch:
+    return _as_batch(names, block.get())
+
+
+def _as_batch(names: Names, found: Found) -> pa.RecordBatch:
+    columns = {"item": names.of(found.patterns["item"]), "items": names.lists(found.members)}
+    return pa.record_batch(columns | {"count": arrow.column(found.patterns["count"])})
+
+
+def _arrange(
+    run: Run, blocks: Sequence[Block[Baskets]], catalog: Catalog, roles: Roles
+) -> Iterator[Placed]:
+    """Recode the baskets to ids, and bring each user's together."""
+    partnered = partial(_partnered, run.store.put(catalog.ids))
+    ordered = partial(_order_by_user, run.store, len(catalog.items))
+    if roles.user is None or roles.user in roles.keys or len(blocks) == 1:
+        return run.stream("Arranging", partial(_in_place, partnered, ordered), blocks)
+    count = mapreduce.partition_count(run, 4 * sum(block.size for block in blocks), _IDEAL_PART)
+    partitions = mapreduce.shuffle(run, "Arranging", partial(_by_user, partnered, count), blocks)
+    return iter(mapreduce.reduce(run, "Arranging", ordered, partitions))
+
+
+def _partnered(ids: Block[Ids], block: Block[Baskets]) -> Part:
+    """The baskets that still have a pair, with their full sizes and their users."""
+    baskets = block.get()
+    kept = ragged.recode(baskets.items, ids.get())
+    users = baskets.users if len(baskets.users) else np.zeros(kept.rows, np.int64)
+    part = Part(kept, (baskets.items.lengths.astype(np.uint32), users))
+    return part.take(np.flatnonzero(kept.lengths > 1))
+
+
+def _in_place(partnered: partial[Part], ordered: partial[Placed], block: Block[Baskets]) -> Placed:
+    return ordered([partnered(block)])
+
+
+def _by_user(partnered: partial[Part], partitions: int, block: Block[Baskets]) -> Iterator[Part]:
+    part = partnered(block)
+    users = part.facts[1]
+    hashes = np.where(users == 0, np.arange(len(users)) * MIXER, users)
+    return map(part.take, spread(hashes, partitions))
+
+
+def _order_by_user(store: Store, items: int, parts: list[Part]) -> Placed:
+    part = join(parts)
+    sizes, users = part.facts
+    if users.any():
+        by_size = ragged.group_by(sizes, int(sizes.max()) + 1).values
+        codes, distinct = intern(arrow.as_bytes(arrow.column(users)))
+        part = part.take(by_size[ragged.group_by(codes[by_size], distinct.rows).values])
+    return place(store, part, items, prefixes=False)
+
+
+def _unchanged(part: Part) -> Part:
+    return part
+
+
+def _build(items: int, part: Part) -> Shard:
+    sizes, users = part.facts
+    return partners.build_shard(part.baskets, sizes, users, items)
+
+
+def _check(limit: Limit, item_bytes: float, sizes: Longs) -> None:
+    patterns, items = sizes.tolist()
+    limit.check(patterns, patterns * (12 + item_bytes) + items * item_bytes)
+
+
+def _mine(
+    store: Store,
+    counts: Block[Longs],
+    rules: Rules,
+    block_size: int,
+    check: partial[None],
+    shard: Shard,
+    items: range,
+) -> tuple[list[Block[Found]], Longs]:
+    """Return the blocks, and how many patterns and items of patterns they hold."""
+    blocks, sizes = [], np.zeros(2, np.int64)
+    for found in mine_items(shard, items, counts.get(), rules, block_size):
+        blocks.append(store.put(found))
+        sizes += (len(found.patterns), len(found.members.values))
+        check(sizes)
+    return blocks, sizes

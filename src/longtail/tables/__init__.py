@@ -1,0 +1,1 @@
+"""How data comes in, as picklable splits, and how results go out."""

@@ -1,0 +1,111 @@
+"""Cleaning columns: one type for all text, trimming, missing values, and packed cells."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.errors import OptionError
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Bytes, Flags, Longs, offsets_of
+from longtail.kernels.jit import kernel
+from longtail.tables import sql
+from longtail.tables.table import Batch
+from longtail.tables.textfile import ENCODING_HINT
+
+TEXT = pa.large_string()
+
+_SPACE, _DELETE = 0x20, 0x7F
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(kind) and hasattr(kind, "value_type"))
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type in which values of any of Arrow's layouts reach the kernels."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    if is_list(kind):
+        return pa.large_list(plain_type(kind.value_type))
+    if kind in (pa.string(), pa.string_view(), pa.null(), pa.bool_()):
+        return TEXT
+    return pa.large_binary() if kind in (pa.binary(), pa.binary_view()) else kind
+
+
+def plain(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return plain(column.dictionary).take(column.indices)
+    return column.cast(plain_type(column.type))
+
+
+def present(column: pa.Array) -> Flags:
+    """Which values are neither null, nor NaN, nor empty text."""
+    if pa.types.is_dictionary(column.type):
+        return arrow.flags(arrow.mask(present(plain(column.dictionary))).take(column.indices))
+    found = ~arrow.flags(column.is_null(nan_is_null=True))
+    if column.type == TEXT:
+        found &= arrow.as_bytes(column).lengths > 0
+    return found
+
+
+def trimmed(text: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(text) if _may_be_padded(*arrow.as_bytes(text)) else text
+
+
+def decode(batch: Batch) -> None:
+    """Turn a batch of cells, as bytes from a file, into trimmed text."""
+    for name in batch.columns:
+        try:
+            text = batch.columns[name].cast(TEXT)
+        except pa.ArrowInvalid:
+            cells = batch.columns[name].to_pylist()
+            broken = np.array([cell.decode(errors="ignore").encode() != cell for cell in cells])
+            batch.reject(broken, lambda _: f"the text is not UTF-8. {ENCODING_HINT}")
+            text = batch.columns[name].cast(TEXT)
+        batch.columns[name] = trimmed(text)
+
+
+def check_separators(pattern: str) -> None:
+    if len(pattern) == 1:
+        return
+    with sql.explained("--split is not a regular expression"):
+        ((too_weak,),) = (
+            sql.connect().execute("SELECT regexp_full_match('', ?)", [pattern]).fetchall()
+        )
+    if too_weak:
+        raise OptionError(f"--split {pattern!r} matches empty text, so it would cut every letter.")
+
+
+def split(text: pa.Array, pattern: str | None) -> pa.Array:
+    """Cut cells into lists of trimmed pieces, at blanks or at a regular expression.
+
+    One character stands for itself, since `|` or `.` as an expression would be of no use.
+    """
+    if pattern is None:
+        pieces = pc.utf8_split_whitespace(text)
+    elif len(pattern) == 1:
+        pieces = pc.split_pattern(text, pattern)
+    else:
+        # Arrow's own splitter lets ^ match again after each separator.
+        pieces = sql.evaluate("regexp_split_to_array(text, ?)", {"text": text}, pattern)
+    offsets, values = unpack(pieces)
+    return pa.LargeListArray.from_arrays(arrow.column(offsets), trimmed(plain(values)))
+
+
+def unpack(lists: pa.Array) -> tuple[Longs, pa.Array]:
+    """The offsets, from 0, and values of a list column. A null is an empty list."""
+    lengths = pc.list_value_length(lists).cast(pa.int64())
+    if lengths.null_count:
+        lengths = lengths.fill_null(0)
+    return offsets_of(arrow.numbers(lengths, np.int64)), lists.flatten()
+
+
+@kernel
+def _may_be_padded(offsets: Longs, data: Bytes) -> bool:
+    """Whether any string starts or ends with something other than visible ASCII."""
+    for row in range(len(offsets) - 1):
+        if offsets[row] < offsets[row + 1]:
+            first, last = data[offsets[row]], data[offsets[row + 1] - 1]
+            if min(first, last) <= _SPACE or max(first, last) >= _DELETE:
+                return True
+    return False

@@ -1,0 +1,128 @@
+"""CSV and TSV. Every cell is text, and nothing is guessed but the separator and the header."""
+
+import csv
+import io
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.csv
+
+from longtail.errors import InputError
+from longtail.kernels import arrow
+from longtail.tables import cells, quotes
+from longtail.tables.header import find_layout
+from longtail.tables.options import Reading
+from longtail.tables.table import SKIP_HINT, Batch, EmptyTableError, Piece
+from longtail.tables.text import text_pieces
+from longtail.tables.textfile import ENCODING_HINT, Chunk, TextFile, line_start
+
+
+class DelimitedTable:
+    def __init__(
+        self, file: TextFile, reading: Reading, usual: str, expected: Collection[str]
+    ) -> None:
+        self.name, self.size, self._file = file.name, file.size, file
+        text = file.head_text()
+        layout = find_layout(text, reading.separator, usual, reading.quoting is not False, expected)
+        if layout is None:
+            raise EmptyTableError(file.name)
+        top = io.StringIO(text, newline="").readlines()[: layout.line]
+        if "\0" in top[-1] or not _is_text(top[-1]):
+            raise InputError(f"{file.name} is not UTF-8 text. {ENCODING_HINT}")
+        if any(line.strip() for line in top[:-1]):
+            logging.getLogger("longtail").info(f"{file.name}: the header is line {layout.line}.")
+        quoting = reading.quoting
+        if quoting is None:
+            # Tab-separated logs do not quote. A file that does shows it in its header or its name.
+            named_csv = ".csv" in file.name.lower()
+            quoting = layout.separator != "\t" or named_csv or top[-1].startswith('"')
+        self.schema = pa.schema([(name, cells.TEXT) for name in layout.names])
+        self._start = file.start + len("".join(top).encode(errors="surrogateescape"))
+        self._parser = _Parser(tuple(layout.names), layout.separator, quoting, reading)
+
+    def pieces(self, size: int, alone: bool) -> Iterable[Piece]:
+        parser = self._parser
+        cutter = partial(quotes.record_start, parser.separator) if parser.quoting else line_start
+        return text_pieces(self._file.parts(self._start, size, cutter, alone), parser.parse)
+
+
+def _is_text(line: str) -> bool:
+    return line.encode(errors="ignore").decode() == line
+
+
+@dataclass(frozen=True)
+class _Parser:
+    names: tuple[str, ...]
+    separator: str
+    quoting: bool
+    reading: Reading
+
+    def parse(self, chunk: Chunk, columns: Sequence[str]) -> Batch:
+        skip = self.reading.skip_bad_rows
+        quoted = self.quoting and quotes.has_quotes(chunk)
+        broken = 0
+        if quoted:
+            trusted = self.reading.quoting is True
+            broken = quotes.check_quotes(chunk, self.separator, len(self.names), trusted, skip)
+
+        def on_wrong_width(row: pyarrow.csv.InvalidRow) -> str:
+            nonlocal broken
+            blank = not row.text.replace(self.separator, "").strip()
+            broken += not blank
+            return "skip" if blank or skip else "error"
+
+        wanted = {name: str(self.names.index(name)) for name in columns}
+        data = chunk.data
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(data if len(data) else b"\n")),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(data) + 1,
+                    column_names=[str(at) for at in range(len(self.names))],
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    quote_char='"' if quoted else False,
+                    newlines_in_values=quoted,
+                    invalid_row_handler=on_wrong_width,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=list(wanted.values()),
+                    column_types=dict.fromkeys(wanted.values(), pa.large_binary()),
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            raise InputError(self._first_broken(chunk) or f"{chunk.name}: {error}") from None
+        found = {name: arrow.single(table[at]) for name, at in wanted.items()}
+        batch = Batch(found, partial(self._locate, chunk), skip)
+        batch.bad_rows = broken
+        cells.decode(batch)
+        return batch
+
+    def _records(self, chunk: Chunk) -> Iterator[tuple[int, list[str]]]:
+        """Read a chunk slowly, with each record's line. Only an error needs this."""
+        text = chunk.data.tobytes().decode(errors="replace")
+        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        style = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=self.separator, quoting=style)
+        line = 0
+        for record in reader:
+            yield line, record
+            line = reader.line_num
+
+    def _locate(self, chunk: Chunk, row: int) -> str:
+        lines = [line for line, record in self._records(chunk) if len(record) == len(self.names)]
+        return chunk.line(lines[row])
+
+    def _first_broken(self, chunk: Chunk) -> str | None:
+        for line, record in self._records(chunk):
+            if len(record) != len(self.names) and "".join(record).strip():
+                return (
+                    f"{chunk.line(line)}: the header has {len(self.names)} cells, but this row has "
+                    f"{len(record)}. {SKIP_HINT}"
+                )
+        return None

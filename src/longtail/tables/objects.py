@@ -1,0 +1,154 @@
+"""Python objects as tables: data frames, Arrow streams, matrices and iterables."""
+
+import itertools
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from longtail.errors import InputError
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, offsets_of
+from longtail.tables import cells
+from longtail.tables.memory import MemoryTable, StreamTable
+from longtail.tables.names import simplify
+from longtail.tables.options import Reading
+from longtail.tables.table import LINE, Table
+
+_NAME = "the input"
+_ROWS_AT_ONCE = 1 << 17
+_CONVERSION_ERRORS = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
+
+
+def open_object(source: Any, reading: Reading, expected: Collection[str], one_hot: bool) -> Table:
+    """Open anything but a path.
+
+    With `one_hot`, a frame of flags is read as baskets of its column names.
+    """
+    sparse = sys.modules.get("scipy.sparse")
+    if (sparse and sparse.issparse(source)) or (
+        isinstance(source, np.ndarray) and source.ndim == 2
+    ):
+        return MemoryTable(_NAME, _from_matrix(source), reading)
+    frame = nw.from_native(source, pass_through=True, allow_series=True)
+    if isinstance(frame, nw.LazyFrame) and not hasattr(source, "__arrow_c_stream__"):
+        frame = frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        flags = _from_flags(frame) if one_hot else None
+        table = _from_frame(frame, expected, reading) if flags is None else flags
+        return MemoryTable(_NAME, table, reading)
+    if isinstance(frame, nw.Series):
+        return MemoryTable(_NAME, pa.table({LINE: _from_series(frame)}), reading)
+    if isinstance(source, pa.Array):
+        return MemoryTable(_NAME, pa.table({LINE: source}), reading)
+    if hasattr(source, "__arrow_c_stream__"):
+        reader = pa.RecordBatchReader.from_stream(source)
+        return StreamTable(_NAME, reader.schema, map(pa.table, reader), reading)
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
+        raise InputError(
+            f"Cannot read a {type(source).__name__}. Pass a path, a data frame, an Arrow stream, "
+            "or an iterable of strings or of baskets."
+        )
+    if isinstance(source, Sequence | np.ndarray):
+        return MemoryTable(_NAME, pa.table({LINE: _from_values(source)}), reading)
+    return _from_iterator(iter(source), reading)
+
+
+def _from_frame(frame: nw.DataFrame[Any], expected: Collection[str], reading: Reading) -> pa.Table:
+    if not frame.implementation.is_pandas_like():
+        return frame.to_arrow()
+    # A pandas column of mixed objects cannot be converted. That matters only if it is needed.
+    columns = {}
+    for name in frame.columns:
+        try:
+            columns[str(name)] = _from_series(frame.get_column(name))
+        except InputError:
+            if simplify(str(name)) in expected or str(name) in (reading.where or ""):
+                raise
+    return pa.table(columns)
+
+
+def _from_series(series: nw.Series[Any]) -> pa.Array:
+    try:
+        return series.to_arrow()
+    except _CONVERSION_ERRORS:
+        return _from_values(series.to_list())
+
+
+def _from_values(values: Sequence[Any] | Array, kind: pa.DataType | None = None) -> pa.Array:
+    """Convert strings, numbers or baskets. A basket is any iterable, such as a frozenset."""
+    try:
+        try:
+            converted = pa.array(values, from_pandas=True)
+        except pa.ArrowInvalid:
+            listed = [list(row) if _is_basket(row) else row for row in values]
+            converted = pa.array(listed, from_pandas=True)
+        if kind is not None and cells.plain_type(converted.type) != kind:
+            if converted.type not in (pa.null(), pa.list_(pa.null())):
+                raise TypeError(f"{kind} is followed by {converted.type}")
+        return converted
+    except _CONVERSION_ERRORS as error:
+        raise InputError(f"Items must all be text, or all be numbers: {error}.") from None
+
+
+def _is_basket(row: object) -> bool:
+    return isinstance(row, Iterable) and not isinstance(row, str | bytes)
+
+
+def _from_iterator(rows: Iterator[Any], reading: Reading) -> StreamTable:
+    chunks = iter(lambda: list(itertools.islice(rows, _ROWS_AT_ONCE)), [])
+    first = cells.plain(_from_values(next(chunks, [])))
+    later = (_from_values(chunk, first.type).cast(first.type) for chunk in chunks)
+    tables = (pa.table({LINE: column}) for column in itertools.chain([first], later))
+    return StreamTable(_NAME, pa.schema([(LINE, first.type)]), tables, reading)
+
+
+def _from_matrix(matrix: Any, names: pa.Array | None = None) -> pa.Table:
+    """Read each row as the basket of the columns that are not zero: their names, or numbers."""
+    if isinstance(matrix, np.ndarray):
+        if matrix.dtype.kind not in "biuf" or (matrix.dtype.kind != "b" and not _are_flags(matrix)):
+            raise InputError("A matrix must hold only 0 and 1. Pass rows of items with .tolist().")
+        cells_set = np.flatnonzero(matrix)
+        offsets = np.searchsorted(cells_set, np.arange(len(matrix) + 1) * matrix.shape[1])
+        items = (cells_set % max(1, matrix.shape[1])).astype(np.int32)
+    else:
+        matrix = matrix.tocsr()
+        offsets, items = matrix.indptr, matrix.indices[: matrix.nnz]
+        if not (is_set := matrix.data[: matrix.nnz] != 0).all():
+            offsets, items = offsets_of(is_set)[offsets], items[is_set]
+    values = arrow.column(items)
+    if names is not None:
+        values = pa.DictionaryArray.from_arrays(values, names)
+    lists = pa.LargeListArray.from_arrays(arrow.column(offsets.astype(np.int64)), values)
+    return pa.table({LINE: lists})
+
+
+def _are_flags(values: Array) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
+def _from_flags(frame: nw.DataFrame[Any]) -> pa.Table | None:
+    """Read a one-hot frame, or return None for any other frame. A null is not set."""
+    native = frame.to_native()
+    if not frame.columns:
+        return None
+    if frame.implementation.is_pandas_like() and hasattr(native, "sparse"):
+        if any(dtype.fill_value != 0 for dtype in native.dtypes):
+            return _from_flags(nw.from_native(native.sparse.to_dense(), eager_only=True))
+        return _from_matrix(native.sparse.to_coo(), _column_names(frame))
+    if not all(kind.is_boolean() or kind.is_numeric() for kind in frame.schema.dtypes()):
+        return None
+    values = frame.to_numpy()
+    if values.dtype.kind in "Of":
+        values = np.nan_to_num(frame.select(nw.all().cast(nw.Float32).fill_null(0)).to_numpy())
+    if values.dtype.kind != "b" and not _are_flags(values):
+        return None
+    return _from_matrix(values, _column_names(frame))
+
+
+def _column_names(frame: nw.DataFrame[Any]) -> pa.Array:
+    names = frame.columns
+    return _from_values(names if len(set(map(type, names))) == 1 else list(map(str, names)))

@@ -1,0 +1,75 @@
+"""Parquet files, cut at their row groups."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from longtail.errors import InputError
+from longtail.tables.memory import row_place
+from longtail.tables.options import Reading
+from longtail.tables.table import Batch, EmptyTableError, Piece
+
+#: Encoded sizes say little about decoded ones, so a value is taken to need at least this.
+_VALUE_BYTES = 16
+
+
+class ParquetTable:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.name, self._path, self._reading = str(path), path, reading
+        if path.is_file() and path.stat().st_size == 0:
+            raise EmptyTableError(self.name)
+        with _opened(path) as file:
+            self.schema = file.schema_arrow
+            groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        self._rows = [group.num_rows for group in groups]
+        self._sizes = [
+            max(group.total_byte_size, _VALUE_BYTES * group.num_rows * group.num_columns, 1)
+            for group in groups
+        ]
+        self.size: int | None = sum(self._sizes)
+
+    def pieces(self, size: int, alone: bool) -> list[Piece]:
+        pieces: list[Piece] = []
+        first = rows_before = held = 0
+        for group, group_size in enumerate(self._sizes, 1):
+            held += group_size
+            if held >= size or group == len(self._sizes):
+                rows = sum(self._rows[first:group])
+                batch_rows = max(1, rows * 2 * size // held)
+                groups = range(first, group)
+                pieces.append(_Groups(self._path, groups, rows_before, batch_rows, self._reading))
+                first, rows_before, held = group, rows_before + rows, 0
+        return pieces
+
+
+@dataclass(frozen=True)
+class _Groups:
+    path: Path
+    groups: range
+    rows_before: int
+    batch_rows: int
+    reading: Reading
+
+    def read(self, columns: Sequence[str]) -> Iterator[Batch]:
+        before = self.rows_before
+        with _opened(self.path) as file:
+            for rows in file.iter_batches(self.batch_rows, self.groups, columns, use_threads=False):
+                locate = partial(row_place, str(self.path), before)
+                yield Batch(
+                    {name: rows[name] for name in columns}, locate, self.reading.skip_bad_rows
+                )
+                before += len(rows)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(path) as file:
+            yield file
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"Cannot read {path} as Parquet: {error}") from None

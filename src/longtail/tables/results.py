@@ -1,0 +1,66 @@
+"""Handing a result back: as the caller's kind of data frame, as a stream, or as a file."""
+
+import itertools
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from longtail.errors import OptionError
+
+#: A miner's result. Its first batch, which may be empty, gives the schema.
+Batches = Generator[pa.RecordBatch, None, None]
+Output = str | os.PathLike[str] | None
+
+
+class Destination:
+    """Where a result goes. It is checked when made, before any work is done."""
+
+    def __init__(self, like: Any, inputs: Sequence[Path], output: Output, stream: bool) -> None:
+        if output is not None and stream:
+            raise OptionError("Pass either output or stream=True, not both.")
+        self._like, self._stream = None if inputs else like, stream
+        self._path = None if output is None else Path(output).expanduser()
+        self.in_memory = output is None and not stream
+        if self._path is not None:
+            from longtail.tables.writing import check_output
+
+            check_output(self._path, inputs)
+
+    def deliver(self, batches: Batches) -> Any:
+        """Return the frame or the stream, or None after writing the file."""
+        first = next(batches)
+        everything = itertools.chain([first], batches)
+        if self._stream:
+            return pa.RecordBatchReader.from_batches(first.schema, everything)
+        with closing(batches):
+            if self._path is None:
+                return as_frame(pa.Table.from_batches(everything, first.schema), self._like)
+            from longtail.tables.writing import write_file
+
+            write_file(self._path, first.schema, everything)
+            return None
+
+
+def as_frame(table: pa.Table, like: Any) -> Any:
+    """Convert a table to the library of `like`, if that is a data frame or series."""
+    if like is None or isinstance(like, pa.Table | list):
+        return table
+    import narwhals as nw
+
+    frame = nw.from_native(like, pass_through=True, allow_series=True)
+    if not isinstance(frame, nw.DataFrame | nw.LazyFrame | nw.Series):
+        return table
+    if frame.implementation.is_pandas():
+        from pandas import ArrowDtype
+
+        # Lists stay in Arrow: as Python objects they would cost more than mining them did.
+        return table.to_pandas(
+            types_mapper=lambda kind: ArrowDtype(kind) if pa.types.is_nested(kind) else None
+        )
+    if frame.implementation.is_polars():
+        return nw.from_arrow(table, backend="polars").to_native()
+    return table

@@ -1,0 +1,193 @@
+"""A source: the files or object that a user passed, as one table of picklable splits."""
+
+import glob
+import itertools
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from longtail.errors import InputError, OptionError
+from longtail.tables import cells, names
+from longtail.tables.options import Reading
+from longtail.tables.table import LINE, Batch, EmptyTableError, Piece, Table
+from longtail.tables.text import LinesTable
+from longtail.tables.textfile import COMPRESSIONS, TextFile
+from longtail.tables.where import Condition
+
+_FORMATS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+    ".xls": "xlsx",
+    ".dat": "lines",
+}
+_SMALLEST_SPLIT, _LARGEST_SPLIT = 1 << 20, 16 << 20
+#: A task holds a split's bytes, its parsed cells, and what it makes of them.
+_COPIES_OF_A_SPLIT = 8
+
+
+@dataclass(frozen=True)
+class Split:
+    """What one task reads. Columns are named and typed as in the source's first table."""
+
+    piece: Piece
+    own_names: dict[str, str]
+    casts: dict[str, pa.DataType]
+    condition: Condition | None
+    condition_names: dict[str, str]
+
+    def read(self) -> Iterator[Batch]:
+        needed = dict.fromkeys([*self.own_names.values(), *self.condition_names.values()])
+        for batch in self.piece.read(list(needed)):
+            read = batch.columns
+            batch.columns = {name: read[own] for name, own in self.own_names.items()}
+            for name, kind in self.casts.items():
+                batch.columns[name] = batch.columns[name].cast(kind)
+            if self.condition:
+                used = {name: read[own] for name, own in self.condition_names.items()}
+                batch.unwanted_rows = batch.keep(self.condition.holds(used or batch.columns))
+            yield batch
+
+
+class Source:
+    """Several files read as one, or one Python object.
+
+    Args:
+        expected: Column names that help to find the header.
+        one_hot: Whether a frame of flags stands for baskets.
+    """
+
+    def __init__(
+        self, source: Any, reading: Reading, expected: Collection[str], one_hot: bool = False
+    ) -> None:
+        expected = {names.simplify(name) for name in expected}
+        self.paths = find_paths(source)
+        self._condition = None if reading.where is None else Condition.parse(reading.where)
+        if self.paths:
+            self._tables = _open_files(self.paths, reading, expected)
+        else:
+            from longtail.tables.objects import open_object
+
+            self._tables = [open_object(source, reading, expected, one_hot)]
+        self.name = self._tables[0].name
+        self.columns: list[str] = self._tables[0].schema.names
+
+    @property
+    def is_headless(self) -> bool:
+        """Whether this is plain lines or values, which make one column."""
+        return self.columns == [LINE]
+
+    @property
+    def list_columns(self) -> list[str]:
+        return [field.name for field in self._tables[0].schema if cells.is_list(field.type)]
+
+    def find(self, wanted: str) -> str:
+        return names.find(str(wanted), self.columns, self.name)
+
+    def type_of(self, column: str) -> pa.DataType:
+        """A column's plain type. Where files disagree on it, it is text."""
+        kinds = {self._own_type(table, column) for table in self._tables}
+        if len(kinds) == 1:
+            return kinds.pop()
+        if len({cells.is_list(kind) for kind in kinds}) > 1:
+            raise InputError(f"The column {column!r} holds lists in only some of the files.")
+        return pa.large_list(cells.TEXT) if cells.is_list(kinds.pop()) else cells.TEXT
+
+    def splits(self, columns: Sequence[str], workers: int, task_memory: int) -> Iterable[Split]:
+        """Cut the source so that every worker has a share and no task passes its memory."""
+        sizes = [table.size for table in self._tables]
+        share = _LARGEST_SPLIT if None in sizes else sum(filter(None, sizes)) // workers + 1
+        size = min(max(share, _SMALLEST_SPLIT), _LARGEST_SPLIT)
+        size = max(min(size, task_memory // _COPIES_OF_A_SPLIT), 1 << 10)
+        alone = len(self._tables) < workers
+        kinds = {column: self.type_of(column) for column in columns}
+        parts = [self._split(table, kinds, size, alone) for table in self._tables]
+        splits = itertools.chain.from_iterable(parts)
+        return list(splits) if all(isinstance(part, list) for part in parts) else splits
+
+    def _own_type(self, table: Table, column: str) -> pa.DataType:
+        own = names.find(column, table.schema.names, table.name)
+        return cells.plain_type(table.schema.field(own).type)
+
+    def _split(
+        self, table: Table, kinds: dict[str, pa.DataType], size: int, alone: bool
+    ) -> Iterable[Split]:
+        def own(wanted: Iterable[str]) -> dict[str, str]:
+            return {name: names.find(name, table.schema.names, table.name) for name in wanted}
+
+        casts = {name: kind for name, kind in kinds.items() if kind != self._own_type(table, name)}
+        own_names, used = own(kinds), own(self._condition.names if self._condition else ())
+        pieces = table.pieces(size, alone)
+        splits = (Split(piece, own_names, casts, self._condition, used) for piece in pieces)
+        return list(splits) if isinstance(pieces, list) else splits
+
+
+def find_paths(source: object) -> list[Path]:
+    """The files that a source names, or none if it is another kind of source."""
+    if isinstance(source, str | os.PathLike):
+        source = [Path(source)]
+    if not (isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike)):
+        return []
+    paths = [found for path in source for found in _expand(Path(path))]
+    if len(set(paths)) < len(paths):
+        raise OptionError("A file is named twice, which would count its rows twice.")
+    return paths
+
+
+def _expand(path: Path) -> list[Path]:
+    path = path if path.exists() else Path(os.path.expanduser(path))
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name its files with a pattern, such as '{path}/*'.")
+    if str(path) == "-" or path.exists():
+        return [path]
+    found = [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]
+    if files := [file for file in found if not file.is_dir()]:
+        return files
+    raise InputError(f"There is no file {path}.")
+
+
+def _open_files(paths: list[Path], reading: Reading, expected: Collection[str]) -> list[Table]:
+    tables = []
+    for path in paths:
+        try:
+            tables.append(_open_file(path, reading, expected))
+        except EmptyTableError:
+            if not tables and path is paths[-1]:
+                raise
+    return tables
+
+
+def _open_file(path: Path, reading: Reading, expected: Collection[str]) -> Table:
+    inner = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+    kind = reading.format or _FORMATS.get(inner.suffix.lower())
+    if reading.lines and kind in ("parquet", "xlsx"):
+        raise OptionError(f"--lines is for text, which {path} is not. Name a column with --item.")
+    if kind == "parquet":
+        from longtail.tables.parquet import ParquetTable
+
+        return ParquetTable(path, reading)
+    if kind == "xlsx":
+        from longtail.tables.excel import read_workbook
+
+        return read_workbook(path, reading, expected)
+    file = TextFile(path, reading)
+    if reading.lines or kind == "lines":
+        return LinesTable(file, reading)
+    if kind == "jsonl" or (kind is None and file.head[file.start :].startswith(b'{"')):
+        from longtail.tables.jsonlines import JsonLinesTable
+
+        return JsonLinesTable(file, reading)
+    from longtail.tables.delimited import DelimitedTable
+
+    return DelimitedTable(file, reading, "\t" if kind == "tsv" else ",", expected)

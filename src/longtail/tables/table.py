@@ -1,0 +1,87 @@
+"""What every reader provides: a table, which is cut into pieces, which are read as batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.errors import InputError
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Flags
+
+#: The one column of a source that has no header: plain lines, or a Python iterable.
+LINE = "line"
+
+SKIP_HINT = "Mend it, or pass --skip-bad-rows."
+
+
+class Batch:
+    """Some rows of a table, by column, which remember where they came from.
+
+    Args:
+        locate: Names the place of a row, by its position in the batch as it was first made.
+    """
+
+    def __init__(
+        self, columns: dict[str, pa.Array], locate: Callable[[int], str], skip_bad_rows: bool
+    ) -> None:
+        self.columns = columns
+        self.bad_rows = 0
+        self.unwanted_rows = 0
+        self._locate = locate
+        self._skip_bad_rows = skip_bad_rows
+        self._filters: list[Flags] = []
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def keep(self, wanted: Flags) -> int:
+        """Drop the other rows, and return how many they were."""
+        dropped = len(wanted) - int(np.count_nonzero(wanted))
+        if dropped:
+            self._filters.append(wanted)
+            mask = arrow.mask(wanted)
+            self.columns = {name: column.filter(mask) for name, column in self.columns.items()}
+        return dropped
+
+    def reject(self, broken: Flags, explain: Callable[[int], str]) -> None:
+        """Stop at the first broken row, or drop and count them all if the user asked for that."""
+        if broken.any() and not self._skip_bad_rows:
+            row = int(broken.argmax())
+            raise InputError(f"{self.place(row)}: {explain(row)}")
+        self.bad_rows += self.keep(~broken)
+
+    def place(self, row: int) -> str:
+        for wanted in reversed(self._filters):
+            row = int(np.flatnonzero(wanted)[row])
+        return self._locate(row)
+
+
+class Piece(Protocol):
+    """A picklable part of a table, which one task reads."""
+
+    def read(self, columns: Sequence[str]) -> Iterator[Batch]: ...
+
+
+class Table(Protocol):
+    """One file, frame or stream."""
+
+    name: str
+    schema: pa.Schema
+    #: About how many bytes it holds, or None for a stream.
+    size: int | None
+
+    def pieces(self, size: int, alone: bool) -> Iterable[Piece]:
+        """Cut the table into pieces of about `size` bytes, as a list if their number is known.
+
+        What cannot be read from the middle is one piece, unless the table is `alone`: then there
+        are idle workers, so the caller reads it and hands them a piece at a time.
+        """
+
+
+class EmptyTableError(InputError):
+    """A file has not even a header. Among other files, it is passed over."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is empty.")

@@ -1,0 +1,211 @@
+"""A text file or stream, cut into chunks of whole records, whatever its compression or encoding."""
+
+import codecs
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.errors import InputError, TooLargeError
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Bytes
+from longtail.kernels.jit import kernel
+from longtail.tables.options import Reading
+
+COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
+#: How far a search for the start of a record looks at once, and so the longest quoted cell.
+WINDOW = 1 << 20
+LONGEST_LINE = 64 << 20
+LINE_END = re.compile(rb"\r\n|\n|\r(?=[^\n])")
+ENCODING_HINT = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
+
+_ASSUMED_COMPRESSION = 5
+LINE_FEED, CARRIAGE_RETURN = b"\n\r"
+
+#: Given bytes from the middle of a file, finds where some record starts in them.
+Cutter = Callable[[bytes], int | None]
+
+
+def line_start(window: bytes) -> int | None:
+    found = LINE_END.search(window)
+    return found.end() if found else None
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole records in UTF-8. `lines_before` may be slow, and is asked only for an error."""
+
+    name: str
+    data: Bytes
+    lines_before: Callable[[], int]
+
+    def place(self, offset: int) -> str:
+        return self.line(count_line_ends(self.data[:offset]))
+
+    def line(self, index: int) -> str:
+        return f"{self.name}, line {self.lines_before() + index + 1}"
+
+    def chunks(self) -> Iterator["Chunk"]:
+        yield self
+
+
+@dataclass(frozen=True)
+class Range:
+    """Part of a plain file."""
+
+    path: Path
+    start: int
+    stop: int
+
+    def chunks(self) -> Iterator[Chunk]:
+        with _explained(str(self.path)), pa.OSFile(str(self.path)) as file:
+            file.seek(self.start)
+            data = arrow.view(file.read_buffer(self.stop - self.start))
+        if len(data) < self.stop - self.start:
+            raise InputError(f"{self.path} became shorter while it was being read.")
+        yield Chunk(str(self.path), data, self._lines_before)
+
+    def _lines_before(self) -> int:
+        return count_line_ends(np.memmap(self.path, mode="c")[: self.start].view(np.ndarray))
+
+
+@dataclass(frozen=True)
+class Whole:
+    """A file that can only be read from its start."""
+
+    file: "TextFile"
+    skip: int
+    size: int
+    cutter: Cutter
+
+    def chunks(self) -> Iterator[Chunk]:
+        file = self.file
+        lines = count_line_ends(np.frombuffer(bytearray(file.head[: self.skip]), np.uint8))
+        with _explained(file.name), file.after_head() as stream:
+            rest: Bytes = np.frombuffer(file.head[self.skip :], np.uint8)
+            ended = False
+            while not ended:
+                data, searched, cut = rest, self.size - WINDOW, None
+                while cut is None:
+                    searched += WINDOW
+                    file.check_line(searched - self.size)
+                    data, ended = _top_up(data, stream, searched + WINDOW)
+                    cut = 0 if ended else self.cutter(data[searched:][:WINDOW].tobytes())
+                cut = len(data) if ended else searched + cut
+                data, rest = data[:cut], data[cut:]
+                ends = count_line_ends(data)
+                yield Chunk(file.name, data, partial(int, lines))
+                lines += ends
+
+
+class TextFile:
+    """A file, a pipe or standard input (the path `-`), with its first bytes read."""
+
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.path, self._reading = path, reading
+        self.name = "standard input" if str(path) == "-" else str(path)
+        self._compression = COMPRESSIONS.get(path.suffix.lower())
+        self._read_once = str(path) == "-" or not path.is_file()
+        with _explained(self.name):
+            stream = self._open()
+            self.head: bytes = stream.read(WINDOW)
+        self._stream = stream if self._read_once else stream.close()
+        #: Where the text starts.
+        self.start = len(codecs.BOM_UTF8) if self.head.startswith(codecs.BOM_UTF8) else 0
+        self.size: int | None = None
+        if not self._read_once:
+            self.size = path.stat().st_size * (_ASSUMED_COMPRESSION if self._compression else 1)
+
+    def head_text(self) -> str:
+        """The first whole lines. Bytes that are not UTF-8 become lone surrogates."""
+        head = self.head[self.start :]
+        if len(self.head) == WINDOW:
+            head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
+        return head.decode(errors="surrogateescape")
+
+    def parts(
+        self, skip: int, size: int, cutter: Cutter, alone: bool
+    ) -> list[Range] | list[Whole] | Iterator[Chunk]:
+        """Cut what follows the first `skip` bytes. See `Table.pieces`."""
+        if not (self._read_once or self._compression) and self._reading.is_utf8:
+            return self._ranges(skip, size, cutter)
+        whole = Whole(self, skip, size, cutter)
+        return whole.chunks() if alone or self._read_once else [whole]
+
+    @contextmanager
+    def after_head(self) -> Iterator[Any]:
+        if self._stream is not None:
+            yield self._stream
+        else:
+            with self._open() as stream:
+                stream.read(len(self.head))
+                yield stream
+
+    def check_line(self, length: int) -> None:
+        if length > LONGEST_LINE:
+            raise TooLargeError(
+                f"{self.name} has a line of over {LONGEST_LINE >> 20} MiB. Is it a text file?"
+            )
+
+    def _open(self) -> Any:
+        if self._read_once:
+            raw = sys.stdin.buffer if str(self.path) == "-" else self.path.open("rb")
+            stream = pa.input_stream(pa.PythonFile(raw, "r"), compression=self._compression)
+        else:
+            stream = pa.input_stream(str(self.path), compression=self._compression)
+        if self._reading.is_utf8:
+            return stream
+        return pa.transcoding_input_stream(stream, self._reading.encoding, "utf-8")
+
+    def _ranges(self, start: int, size: int, cutter: Cutter) -> list[Range]:
+        end = self.path.stat().st_size
+        cuts, searched = [start], start + size
+        with self.path.open("rb") as file:
+            while searched < end:
+                file.seek(searched)
+                if (cut := cutter(file.read(WINDOW))) is None:
+                    searched += WINDOW
+                    self.check_line(searched - cuts[-1] - size)
+                else:
+                    cuts.append(searched + cut)
+                    searched = cuts[-1] + size
+        return [
+            Range(self.path, a, b) for a, b in zip(cuts, [*cuts[1:], end], strict=True) if a < b
+        ]
+
+
+def _top_up(data: Bytes, stream: Any, size: int) -> tuple[Bytes, bool]:
+    """Extend `data` from the stream to `size` bytes, and say whether the stream ended first."""
+    longer = arrow.empty(max(size, len(data)), np.uint8)
+    filled = len(data)
+    longer[:filled] = data
+    while filled < size and (count := stream.readinto(longer[filled:])):
+        filled += count
+    return longer[:filled], filled < size
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(f"{name} is not in the encoding that --encoding names: {error}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+@kernel
+def count_line_ends(data: Bytes) -> int:
+    """Count line ends in any system's spelling."""
+    count = 0
+    for at in range(len(data) - 1):
+        lone_return = (data[at] == CARRIAGE_RETURN) & (data[at + 1] != LINE_FEED)
+        count += (data[at] == LINE_FEED) | lone_return
+    return count + (len(data) > 0 and (data[-1] == LINE_FEED or data[-1] == CARRIAGE_RETURN))

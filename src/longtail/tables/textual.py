@@ -1,0 +1,106 @@
+"""Batches of results as lines of CSV or JSON."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.kernels import arrow
+from longtail.tables import sql
+
+_TEXT = pa.large_string()
+#: A spreadsheet runs a cell that starts so, unless it is a plain number.
+_FORMULA, _NUMBER = r"^\s*[=+\-@]|^[\t\r]", r"^[+-]?(\d+\.?\d*|\.\d+)$"
+
+
+class CsvLines:
+    """Renders CSV. With `for_spreadsheet`, it defuses formulas and counts them."""
+
+    def __init__(self, for_spreadsheet: bool) -> None:
+        self._for_spreadsheet = for_spreadsheet
+
+    def header(self, schema: pa.Schema) -> tuple[pa.Buffer, int]:
+        names = [pa.array([name]) for name in schema.names]
+        return self.rows(pa.record_batch(names, schema.names))
+
+    def rows(self, batch: pa.RecordBatch) -> tuple[pa.Buffer, int]:
+        """Return the lines, and how many cells were given an apostrophe."""
+        cells, defused = [], 0
+        for column in batch.columns:
+            if pa.types.is_nested(column.type):
+                cells.append(_quoted(_json(column)))
+            elif _is_number(column.type):
+                cells.append(column.cast(_TEXT))
+            else:
+                text = column.cast(_TEXT)
+                if self._for_spreadsheet:
+                    text, count = _defused(text)
+                    defused += count
+                cells.append(_quoted(text))
+        pieces = [piece for cell in cells for piece in (",", cell)]
+        return _bytes(_joined(*pieces[1:], "\n")), defused
+
+
+def json_lines(batch: pa.RecordBatch) -> pa.Buffer:
+    keys = _json(pa.array(batch.schema.names)).to_pylist()
+    pieces: list[str | pa.Array] = []
+    for key, column in zip(keys, batch.columns, strict=True):
+        pieces += [("," if pieces else "{") + key + ":", _json(column).fill_null("null")]
+    return _bytes(_joined(*pieces, "}\n"))
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
+def _joined(*pieces: str | pa.Array) -> pa.Array:
+    columns = [pa.scalar(piece, _TEXT) if isinstance(piece, str) else piece for piece in pieces]
+    return pc.binary_join_element_wise(*columns, pa.scalar("", _TEXT), null_handling="replace")
+
+
+def _bytes(lines: pa.Array) -> pa.Buffer:
+    offsets, data = arrow.as_bytes(lines)
+    return pa.py_buffer(data[offsets[0] : offsets[-1]])
+
+
+def _holds(text: pa.Array, characters: bytes, or_below: int = 0) -> bool:
+    """Whether any cell holds one of the characters, or a byte below a limit."""
+    data = arrow.view(_bytes(text))
+    return bool(data.min(initial=255) < or_below or any((data == c).any() for c in characters))
+
+
+def _json(column: pa.Array) -> pa.Array:
+    """Each value as JSON. The usual ones need no escapes, and are joined without a serialiser."""
+    is_list = pa.types.is_list(column.type)
+    values = column.flatten() if is_list else column
+    is_text = values.type in (pa.string(), _TEXT)
+    if (pa.types.is_integer(values.type) or is_text) and not (
+        values.null_count or column.null_count
+    ):
+        text = values.cast(_TEXT)
+        if not _holds(text, b'"\\', or_below=0x20):
+            quote = '"' if is_text else ""
+            if not is_list:
+                return _joined(quote, text, quote)
+            offsets = arrow.numbers(column.offsets, np.int32)
+            if (offsets[1:] > offsets[:-1]).all():
+                lists = arrow.list_column(offsets - offsets[0], text)
+                inner = pc.binary_join(lists, pa.scalar(f"{quote},{quote}", _TEXT))
+                return _joined(f"[{quote}", inner, f"{quote}]")
+    # JSON has no infinity.
+    value = "if(isfinite(value), value, NULL)" if pa.types.is_floating(column.type) else "value"
+    return sql.evaluate(f"to_json({value})::VARCHAR", {"value": column}).cast(_TEXT)
+
+
+def _quoted(text: pa.Array) -> pa.Array:
+    if not _holds(text, b'",\r\n'):
+        return text
+    quoted = _joined('"', pc.replace_substring(text, '"', '""'), '"')
+    return pc.if_else(pc.match_substring_regex(text, '[",\r\n]'), quoted, text)
+
+
+def _defused(text: pa.Array) -> tuple[pa.Array, int]:
+    risky = pc.match_substring_regex(text, _FORMULA)
+    if risky.true_count:
+        risky = pc.and_not(risky, pc.match_substring_regex(text, _NUMBER))
+        text = pc.if_else(risky, _joined("'", text), text)
+    return text, risky.true_count
