@@ -39,7 +39,7 @@ def number_patterns(
     count = mapreduce.partition_count(run, working, _IDEAL_PARTITION)
     # The least of several ids is more often low than high, so the low ranges are narrower.
     starts = (items * (1 - np.cbrt(1 - np.arange(1, count) / count))).astype(np.uint32)
-    partitions = mapreduce.shuffle(run, "Aggregating", partial(_map, starts), blocks)
+    partitions = mapreduce.shuffle(run, "Aggregating", partial(_map, starts), list(blocks))
     numbered = mapreduce.reduce(run, "Aggregating", partial(_reduce, run.store), partitions)
     firsts = np.cumsum([0] + [each.size for each in numbered]).tolist()
     links = [(block, [each.numbers[at] for each in numbered]) for at, block in enumerate(blocks)]

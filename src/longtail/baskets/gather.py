@@ -16,7 +16,7 @@ from longtail.baskets.roles import Roles
 from longtail.baskets.scan import Scanned, scan
 from longtail.baskets.vocabulary import Vocabulary, VocabularyBuilder, as_variants
 from longtail.engine import mapreduce
-from longtail.engine.base import Block, Run, Store
+from longtail.engine.base import Block, Draining, Run, Store
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Ids
 from longtail.tables import cells, times
@@ -84,7 +84,7 @@ def gather_baskets(run: Run, source: Source, roles: Roles) -> Gathered:
     )
     tallies = np.zeros(vocabulary.variants, TALLY)
     blocks, total, oversized = [], 0, 0
-    for reduced in run.stream("Making baskets", reducer, partitions):
+    for reduced in run.stream("Making baskets", reducer, Draining(partitions)):
         add_tallies(*reduced.tallies.get(), tallies)
         blocks.append(reduced.baskets)
         total, oversized = total + reduced.total, oversized + reduced.oversized
@@ -109,14 +109,17 @@ def _map(
     items = len(vocabulary.items)
     keyed = [_Rows(b.keyed, marked, b.readings, reading, items) for b, marked in batches if b.keyed]
     loose = [_Rows(b.loose, marked, b.readings, reading, items) for b, marked in batches if b.loose]
+    rows = sum((batch.rows for batch, _ in batches), Counter[str]())
+    batches.clear()
     # Each reducer keeps a tally of the whole vocabulary, so it should have more rows than that.
     ideal = max(_IDEAL_PARTITION, vocabulary.variants * TALLY.itemsize) * _COPIES_OF_A_PARTITION
     working = sum(block.size for block in keyed) * _COPIES_OF_A_PARTITION
     count = mapreduce.partition_count(run, working, ideal)
-    partitions: list[Sequence[Block[pa.RecordBatch]]] = [keyed] if keyed else []
+    partitions: list[Sequence[Block[pa.RecordBatch]]] = (
+        [tuple(keyed)] if keyed and count == 1 else []
+    )
     if count > 1:
         partitions = mapreduce.shuffle(run, "Shuffling", partial(_shuffle, roles, count), keyed)
-    rows = sum((batch.rows for batch, _ in batches), Counter[str]())
     return vocabulary, partitions + [[block] for block in loose], rows
 
 

@@ -8,7 +8,7 @@ run again, anywhere, and the driver never holds the rows.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -38,6 +38,21 @@ class Store(Protocol):
         """Raise if the run has been stopped. A long task calls this between its kernels."""
 
 
+class Draining(Generic[Task]):
+    """Tasks that leave their list as they start, so that their blocks are freed as they end."""
+
+    def __init__(self, tasks: list[Task]) -> None:
+        self._tasks = tasks
+
+    def __len__(self) -> int:
+        return len(self._tasks)
+
+    def __iter__(self) -> Iterator[Task]:
+        self._tasks.reverse()
+        while self._tasks:
+            yield self._tasks.pop()
+
+
 class Run(ABC):
     """One job on an engine."""
 
@@ -46,8 +61,13 @@ class Run(ABC):
     store: Store
 
     @property
+    def driver_memory(self) -> int:
+        """What all tasks may read from the driver. The last quarter of the budget is the store's."""
+        return self.memory // 4
+
+    @property
     def task_memory(self) -> int:
-        """What one task may use. The other half of the budget is the store's."""
+        """What one task may use. The tasks share half of the budget."""
         return self.memory // (2 * self.workers)
 
     @abstractmethod

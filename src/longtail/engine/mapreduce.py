@@ -4,19 +4,21 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from longtail.engine.base import Block, Result, Run, Store, Task
+from longtail.engine.base import Block, Draining, Result, Run, Store, Task
 
 Part = TypeVar("Part")
 
 
 def shuffle(
-    run: Run, step: str, mapper: Callable[[Task], Iterable[Part]], splits: Sequence[Task]
+    run: Run, step: str, mapper: Callable[[Task], Iterable[Part]], splits: list[Task]
 ) -> list[Sequence[Block[Part]]]:
     """Run a mapper that yields one part for each partition. Return each partition's blocks.
 
     They are in the order of the splits, so that no result depends on which task finished first.
+    The list of splits is emptied, so that what they hold is freed as its copy is made.
     """
-    return list(zip(*run.map(step, partial(_map, run.store, mapper), splits), strict=True))
+    mapped = run.stream(step, partial(_map, run.store, mapper), Draining(splits))
+    return list(zip(*mapped, strict=True))
 
 
 def reduce(

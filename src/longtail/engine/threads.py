@@ -42,7 +42,7 @@ class Threads(Engine):
 
     @contextmanager
     def start(self) -> Iterator[Run]:
-        store = LocalStore(self.memory // 2)
+        store = LocalStore(self.memory // 4)
         pool = ThreadPoolExecutor(self.threads, "longtail")
         try:
             yield _ThreadRun(self, store, pool)

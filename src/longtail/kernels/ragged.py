@@ -7,6 +7,8 @@ import numpy as np
 from longtail.kernels.arrays import NO_ID, Array, Ids, Longs, Ragged, offsets_of
 from longtail.kernels.jit import kernel
 
+_CACHED_KEYS, _CACHED_VALUES, _ROUGH_BITS = 1 << 14, 1 << 21, 8
+
 
 def concatenate(parts: Sequence[Ragged]) -> Ragged:
     if len(parts) == 1:
@@ -17,24 +19,36 @@ def concatenate(parts: Sequence[Ragged]) -> Ragged:
     )
 
 
-def histogram(ids: Ids, size: int) -> Longs:
-    """Count each id below `size`."""
-    counts = np.zeros(size, np.int64)
-    _count(ids, counts)
-    return counts
-
-
 def group_by(keys: Ids, size: int) -> Ragged:
     """For each key below `size`, list its positions in ascending order: a counting sort."""
-    return transpose(Ragged(np.arange(len(keys) + 1), keys), size)
+    return _sort_by_key(keys, np.arange(len(keys), dtype=np.uint32), size)
 
 
 def transpose(rows: Ragged, size: int) -> Ragged:
     """For each id below `size`, list the rows that hold it, in ascending order."""
-    offsets = offsets_of(histogram(rows.values[rows.offsets[0] : rows.offsets[-1]], size))
-    holders = np.empty(offsets[-1], np.uint32)
-    _deliver(rows.offsets, rows.values, offsets[:-1].copy(), holders)
-    return Ragged(offsets, holders)
+    values = rows.values[rows.offsets[0] : rows.offsets[-1]]
+    holders = np.zeros(len(values) + 1, np.uint32)
+    _number_rows(rows.offsets, holders)
+    return _sort_by_key(values, holders[:-1], size)
+
+
+def _sort_by_key(keys: Ids, values: Ids, size: int) -> Ragged:
+    """Keys too many for the cache are first sorted roughly, by their top bits."""
+    shift = size.bit_length() - _ROUGH_BITS
+    if size > _CACHED_KEYS and len(keys) > _CACHED_VALUES:
+        rough_keys, rough_values = np.empty_like(keys), np.empty_like(values)
+        _scatter(
+            keys,
+            values,
+            shift,
+            np.zeros((1 << _ROUGH_BITS) + 2, np.int64),
+            rough_values,
+            rough_keys,
+        )
+        keys, values = rough_keys, rough_values
+    offsets, ordered = np.zeros(size + 2, np.int64), np.empty_like(values)
+    _scatter(keys, values, 0, offsets, ordered, keys[:0])
+    return Ragged(offsets[:-1], ordered)
 
 
 def recode(rows: Ragged, codes: Ids) -> Ragged:
@@ -55,17 +69,35 @@ def take(rows: Ragged, chosen: Array, lengths: Longs | None = None) -> Ragged:
 
 
 @kernel
-def _count(ids: Ids, counts: Longs) -> None:
-    for value in ids:
-        counts[value] += 1
+def _number_rows(offsets: Longs, holders: Ids) -> None:
+    """Give each value its row's number, with no branch that depends on a row's length."""
+    for row in range(1, len(offsets) - 1):
+        holders[offsets[row] - offsets[0]] += 1
+    row = 0
+    for at in range(len(holders)):
+        row += holders[at]
+        holders[at] = row
 
 
 @kernel
-def _deliver(offsets: Longs, values: Ids, cursors: Longs, holders: Ids) -> None:
-    for row in range(len(offsets) - 1):
-        for value in values[offsets[row] : offsets[row + 1]]:
-            holders[cursors[value]] = row
-            cursors[value] += 1
+def _scatter(
+    keys: Ids, values: Ids, shift: int, offsets: Longs, ordered: Ids, their_keys: Ids
+) -> None:
+    """Order values by `key >> shift`, and the keys too if `their_keys` has room.
+
+    `offsets` starts as zeros, two more than there are keys, and ends as the keys' offsets.
+    """
+    counts, cursors = offsets[2:], offsets[1:]
+    for key in keys:
+        counts[key >> shift] += 1
+    for key in range(1, len(offsets)):
+        offsets[key] += offsets[key - 1]
+    for at, key in enumerate(keys):
+        place = cursors[key >> shift]
+        cursors[key >> shift] = place + 1
+        ordered[place] = values[at]
+        if len(their_keys):
+            their_keys[place] = key
 
 
 @kernel

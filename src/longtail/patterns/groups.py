@@ -109,7 +109,9 @@ def mine_groups(
         return iter(())
     working = _COPIES_OF_A_SHARD * sum(part.size for part in parts)
     tasks = max(_TASKS_PER_WORKER * run.workers, int(volume.sum()) // _LARGEST_TASK)
-    if groups == 1 or (groups is None and working <= run.memory // 2):
+    if groups == 1 or (
+        groups is None and working <= run.driver_memory + run.workers * run.task_memory // 2
+    ):
         ranges = g_list(costs, tasks)
         (shard,) = mapreduce.reduce(run, "Indexing", partial(_build, miner), [parts])
         work = partial(miner.mine, shard)
@@ -119,7 +121,7 @@ def mine_groups(
         groups = min(max(fitting, 2 * run.workers), _MOST_GROUPS)
         costs = costs / costs.sum() + volume / max(1, volume.sum())
     ranges = g_list(costs, min(groups, len(costs)))
-    shards = mapreduce.shuffle(run, "Sharding", partial(_map, miner, ranges), parts)
+    shards = mapreduce.shuffle(run, "Sharding", partial(_map, miner, ranges), list(parts))
     both = list(zip(shards, ranges, strict=True))
     return run.finished("Mining", partial(_reduce, miner), both, _totals(costs, ranges))
 

@@ -12,7 +12,7 @@ from longtail.baskets.gather import Gathered, gather_baskets
 from longtail.baskets.grouping import Baskets, spread
 from longtail.baskets.roles import Columns, Roles, open_baskets
 from longtail.engine import mapreduce
-from longtail.engine.base import Block, Engine, Run, Store
+from longtail.engine.base import Block, Draining, Engine, Run, Store
 from longtail.engine.threads import chosen_engine
 from longtail.errors import one_of, whole_number
 from longtail.kernels import arrow, ragged
@@ -86,7 +86,6 @@ def mine_neighbourhoods(
     """Return the results of all items, in order. The baskets in `gathered` are used up."""
     items = len(catalog.items)
     parts, volume = total_volumes(_arrange(run, gathered.blocks, catalog, roles), items)
-    gathered.blocks.clear()
     block_size = min(max(run.task_memory // 256, 1 << 10), 1 << 20)
     check = partial(_check, limit, item_bytes)
     mine = partial(_mine, run.store, run.store.put(catalog.counts), rules, block_size, check)
@@ -127,13 +126,13 @@ def _as_batch(names: Names, found: Found) -> pa.RecordBatch:
 
 
 def _arrange(
-    run: Run, blocks: Sequence[Block[Baskets]], catalog: Catalog, roles: Roles
+    run: Run, blocks: list[Block[Baskets]], catalog: Catalog, roles: Roles
 ) -> Iterator[Placed]:
     """Recode the baskets to ids, and bring each user's together."""
     partnered = partial(_partnered, run.store.put(catalog.ids))
     ordered = partial(_order_by_user, run.store, len(catalog.items))
     if roles.user is None or roles.user in roles.keys or len(blocks) == 1:
-        return run.stream("Arranging", partial(_in_place, partnered, ordered), blocks)
+        return run.stream("Arranging", partial(_in_place, partnered, ordered), Draining(blocks))
     count = mapreduce.partition_count(run, 4 * sum(block.size for block in blocks), _IDEAL_PART)
     partitions = mapreduce.shuffle(run, "Arranging", partial(_by_user, partnered, count), blocks)
     return iter(mapreduce.reduce(run, "Arranging", ordered, partitions))

@@ -92,6 +92,12 @@ def split(text: pa.Array, pattern: str | None) -> pa.Array:
     return pa.LargeListArray.from_arrays(arrow.column(offsets), trimmed(plain(values)))
 
 
+def json_lists(text: pa.Array) -> pa.Array:
+    """Parse JSON arrays into lists of text. A single value among them is a list of one."""
+    parsed = "coalesce(TRY(from_json(text, '[\"VARCHAR\"]')), CASE WHEN text <> '' THEN [text] END)"
+    return plain(sql.evaluate(f"list_transform({parsed}, lambda item: trim(item))", {"text": text}))
+
+
 def unpack(lists: pa.Array) -> tuple[Longs, pa.Array]:
     """The offsets, from 0, and values of a list column. A null is an empty list."""
     lengths = pc.list_value_length(lists).cast(pa.int64())

@@ -30,9 +30,9 @@ class JsonLinesTable(LinesTable):
         if not text.strip():
             raise EmptyTableError(file.name)
         if not is_list:
+            hint = "" if text.isascii() else ENCODING_HINT
             raise InputError(
-                f"{file.name} is not JSON Lines, which has one object on each line. "
-                f"If it is: {ENCODING_HINT}"
+                f"{file.name} is not JSON Lines, which has one object on each line. {hint}".strip()
             )
         kinds = {False: cells.TEXT, True: pa.large_list(cells.TEXT)}
         self.schema = pa.schema([(key, kinds[listed]) for key, listed in is_list.items()])
@@ -68,15 +68,5 @@ class _JsonParser:
         }
         for name in columns:
             if self.is_list[name]:
-                batch.columns[name] = _as_lists(batch.columns[name])
+                batch.columns[name] = cells.json_lists(batch.columns[name])
         return batch
-
-
-def _as_lists(text: pa.Array) -> pa.Array:
-    """Parse JSON arrays. A single value among them is a list of one."""
-    lists = sql.evaluate(
-        "list_transform(coalesce(TRY(from_json(text, '[\"VARCHAR\"]')), "
-        "CASE WHEN text <> '' THEN [text] END), lambda piece: trim(piece))",
-        {"text": text},
-    )
-    return cells.plain(lists)

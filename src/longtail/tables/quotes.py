@@ -41,7 +41,7 @@ def record_start(separator: str, window: bytes) -> int | None:
 
 
 def has_quotes(chunk: Chunk) -> bool:
-    return _count_quotes(chunk.data) > 0
+    return _has_quotes(chunk.data)
 
 
 def check_quotes(chunk: Chunk, separator: str, width: int, trusted: bool, skip: bool) -> int:
@@ -57,11 +57,11 @@ def check_quotes(chunk: Chunk, separator: str, width: int, trusted: bool, skip: 
 
 
 @kernel
-def _count_quotes(data: Bytes) -> int:
-    count = 0
-    for byte in data:
-        count += byte == _QUOTE
-    return count
+def _has_quotes(data: Bytes) -> bool:
+    found = False
+    for at in range(len(data)):
+        found |= data[at] == _QUOTE
+    return found
 
 
 @helper

@@ -173,7 +173,8 @@ def _from_spellings(column: pa.Array, time_format: str | None) -> dict[str, pa.A
     counted = next(iter(numbers.values()))
     if counted.null_count < len(counted) / 2:
         return {key: times.take(encoded.indices) for key, times in numbers.items()}
-    found = sql.evaluate("regexp_extract(text, ?, ?)", text, _SPELLING, _FIELDS)
+    dated = r"regexp_replace(text, '^\d\d?:', '1970-01-01 \0')"  # A time of day has no date.
+    found = sql.evaluate(f"regexp_extract({dated}, ?, ?)", text, _SPELLING, _FIELDS)
     fields = dict(zip(_FIELDS, found.flatten(), strict=True))
     orders = {"day-first": _date("c", "b", "a"), "month-first": _date("c", "a", "b")}
     readings = {}

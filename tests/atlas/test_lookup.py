@@ -1,0 +1,104 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pytest
+
+import longtail as lt
+from tests.obvious import rows
+
+BASKETS = (
+    [["tea", "milk"]] * 4
+    + [["tea", "it's; --", "jam"]] * 2
+    + [["jam", "milk"]] * 2
+    + [["salt"]] * 2
+)
+
+
+@pytest.fixture
+def path(tmp_path):
+    lt.build(BASKETS, tmp_path / "it's.atlas").close()
+    return tmp_path / "it's.atlas"
+
+
+def test_a_query_and_memory_give_the_same_answers(path):
+    loaded = lt.Atlas(path)
+    loaded.related("tea")
+    for item in ("tea", "it's; --", "salt"):
+        assert lt.Atlas(path).related(item).equals(loaded.related(item))
+        assert lt.Atlas(path).patterns(item).equals(loaded.patterns(item))
+    assert rows(loaded.related("tea", 2)) == [("milk", 4 / 6, 4), ("it's; --", 1 / 6, 2)]
+    assert rows(loaded.related("salt")) == []
+
+
+def test_several_items_add_their_scores(path):
+    assert rows(lt.Atlas(path).related(["tea", "jam", "tea"])) == [
+        ("milk", pytest.approx(4 / 6 + 2 / 4), 4),
+        ("it's; --", pytest.approx(1 / 6 + 1 / 4), 2),
+    ]
+
+
+@pytest.mark.parametrize("item", ["coffee", "TEA", "", "zzz", 5, None, "\ud800", ["tea", "coffee"]])
+def test_an_unknown_item(path, item):
+    atlas = lt.Atlas(path)
+    for _ in range(2):
+        with pytest.raises(lt.UnknownItemError, match="is not in the atlas"):
+            atlas.related(item)
+
+
+def test_numbers_can_be_asked_for_as_text(tmp_path):
+    atlas = lt.build([[10, 9]] * 2, tmp_path / "a")
+    assert rows(atlas.related("10")) == rows(atlas.related(10)) == [(9, 1.0, 2)]
+    with pytest.raises(lt.UnknownItemError):
+        atlas.related("ten")
+
+
+def test_an_open_atlas_outlives_its_replacement(path):
+    old = lt.Atlas(path)
+    new = lt.build([["tea", "lemon"]] * 2, path)
+    assert (old.related("tea")["item"][0].as_py(), new.related("tea")["item"][0].as_py()) == (
+        "milk",
+        "lemon",
+    )
+
+
+def test_threads_share_an_atlas(path):
+    atlas = lt.Atlas(path)
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(atlas.related, ["tea"] * 64))
+    assert all(each.equals(lt.Atlas(path).related("tea")) for each in found[:8] + found[-1:])
+
+
+def test_any_client_reads_the_tables(path):
+    with duckdb.connect(path, read_only=True) as client:
+        best = client.sql(
+            "SELECT related, count FROM related_items WHERE item = 'tea' AND rank = 1"
+        )
+        assert best.fetchall() == [("milk", 4)]
+        assert client.sql(
+            "SELECT tags.storage_version FROM duckdb_databases() WHERE path NOTNULL"
+        ).fetchall() == [("v1.0.0+",)]
+
+
+def test_files_that_are_no_atlas(path, write, tmp_path):
+    with duckdb.connect(tmp_path / "own.duckdb") as own:
+        own.execute("CREATE TABLE sales AS SELECT 1")
+    problems = {
+        tmp_path / "missing": "no file",
+        tmp_path: "not an atlas",
+        write("a,b\n"): "not an atlas",
+        write("", "empty"): "not an atlas",
+        tmp_path / "own.duckdb": "not an atlas",
+        write(path.read_bytes()[:13_000], "cut"): "damaged",
+    }
+    for file, message in problems.items():
+        with pytest.raises(lt.AtlasError, match=message):
+            lt.Atlas(file)
+    with pytest.raises(lt.OutputError, match="no atlas"):
+        lt.build(BASKETS, tmp_path / "own.duckdb")
+
+
+def test_a_newer_atlas(path):
+    with duckdb.connect(path) as client:
+        client.execute("UPDATE longtail SET value = '99' WHERE name = 'format_version'")
+    with pytest.raises(lt.AtlasError, match=r"version 99.*Upgrade"):
+        lt.Atlas(path)

@@ -1,0 +1,34 @@
+import subprocess
+
+import pyarrow.parquet as pq
+
+from tests.cli.running import command, on_terminal, run
+
+
+def test_itemsets_to_a_pipe_and_to_a_file(write, tmp_path):
+    path = write("a b\na\n", "baskets.dat")
+    expected = 'items,count,support\n"[""a""]",2,1\n'
+    assert run("itemsets", path, "--min-support", "51%").stdout == expected
+    assert run("itemsets", "-", "--lines", "--min-count", 2, input="a b\na\n").stdout == expected
+    assert run("itemsets", path, "--min-count", 1, "-o", tmp_path / "out.parquet").stdout == ""
+    assert len(pq.read_table(tmp_path / "out.parquet")) == 3
+
+
+def test_top_patterns(write):
+    found = run("top-patterns", write("a b\na b\na\n", "baskets.dat"), "-k", 1).stdout
+    assert found == 'item,items,count\na,"[""a""]",3\nb,"[""a"",""b""]",2\n'
+
+
+def test_a_closed_pipe_is_no_error(write):
+    path = write(" ".join("abcdefghijklmnopqrstuv"), "baskets.dat")
+    arguments = command("itemsets", path, "--min-count", 1, "-q")
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"items,count,support\n"
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 0
+
+
+def test_a_terminal_says_how_many_rows_it_left_out(write):
+    shown = on_terminal("itemsets", write(" ".join("abcdefghij"), "baskets.dat"), "--min-count", 1)
+    assert "and 23 more rows" in shown

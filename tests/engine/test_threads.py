@@ -1,0 +1,82 @@
+import tempfile
+import threading
+import time
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import longtail as lt
+from longtail.engine import mapreduce
+from longtail.engine.memory import parse_size
+
+
+@pytest.mark.parametrize("memory", [1, "10KB", None])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_map_reduce_keeps_the_order_of_splits(threads, memory):
+    def by_remainder(numbers):
+        time.sleep(0.01 * (numbers[0] == 0))
+        return (numbers[numbers % 4 == remainder] for remainder in range(4))
+
+    with lt.Threads(threads, memory).start() as run:
+        partitions = mapreduce.shuffle(run, "map", by_remainder, np.split(np.arange(2000), 10))
+        found = mapreduce.reduce(run, "reduce", np.concatenate, partitions)
+    assert [list(each) for each in found] == [list(range(start, 2000, 4)) for start in range(4)]
+
+
+def test_blocks_spill_past_the_budget_and_give_their_room_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    value = (np.arange(100), pa.record_batch({"text": ["a", None]}))
+    with lt.Threads(memory=4000).start() as run:
+        held, spilled = run.store.put(value), run.store.put(value)
+        assert held.get() is value
+        array, batch = spilled.get()
+        assert array is not value[0]
+        assert (list(array), array.flags.writeable, batch) == (list(range(100)), True, value[1])
+        del held
+        assert run.store.put(value).get() is value
+        assert list(tmp_path.iterdir()) == []
+
+
+def test_a_spill_that_fails_is_explained(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    with pytest.raises(lt.OutputError, match="TMPDIR"):
+        lt.itemsets([[1, 2]], min_count=1, engine=lt.Threads(memory=1))
+
+
+def test_the_heaviest_task_starts_first_and_progress_is_reported():
+    started, reports = [], []
+    with lt.Threads(1, progress=lambda *report: reports.append(report)).start() as run:
+        run.map("step", started.append, ["light", "heavy", "middling"], [1, 9, 5])
+    assert started == ["heavy", "middling", "light"]
+    assert reports == [("step", done, 3) for done in range(4)]
+
+
+def test_tasks_run_at_the_same_time():
+    barrier = threading.Barrier(3, timeout=30)
+    with lt.Threads(3).start() as run:
+        assert sorted(run.map("meet", lambda _: barrier.wait(), range(3))) == [0, 1, 2]
+
+
+def test_a_failure_stops_the_other_tasks():
+    def task(fails):
+        while not fails:
+            run.store.check()
+        raise lt.InputError("broken")
+
+    with pytest.raises(lt.InputError, match="broken"), lt.Threads(2).start() as run:
+        run.map("step", task, [False, True, False])
+    assert not [each for each in threading.enumerate() if each.name.startswith("longtail")]
+
+
+def test_sizes():
+    assert list(map(parse_size, ["2GB", "1.5 kb", "512MiB", "1g", 77])) == [
+        2e9,
+        1500,
+        2**29,
+        1e9,
+        77,
+    ]
+    for size in ("lots", "-1GB", 0, "2XB"):
+        with pytest.raises(lt.OptionError, match="--memory"):
+            lt.Threads(memory=size)

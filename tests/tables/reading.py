@@ -1,0 +1,26 @@
+"""Reading a whole source, as a miner's tasks would."""
+
+import pickle
+
+from longtail.tables.options import Reading
+from longtail.tables.source import Source
+
+#: Little enough memory to make splits of 1 KiB.
+TIGHT = 1
+
+
+def batches(source, columns=None, memory=1 << 30, **options):
+    opened = Source(source, Reading(**options), columns or [])
+    names = [opened.find(name) for name in columns or opened.columns]
+    splits = opened.splits(names, workers=2, task_memory=memory)
+    if isinstance(splits, list):
+        splits = pickle.loads(pickle.dumps(splits))
+    return [batch for split in splits for batch in split.read()]
+
+
+def read(source, columns=None, memory=1 << 30, **options):
+    return [
+        row
+        for batch in batches(source, columns, memory, **options)
+        for row in zip(*(column.to_pylist() for column in batch.columns.values()), strict=True)
+    ]

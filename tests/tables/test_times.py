@@ -1,0 +1,91 @@
+from datetime import UTC, date, datetime, timedelta
+
+import pyarrow as pa
+import pytest
+
+import longtail as lt
+from longtail.tables import times
+from longtail.tables.table import Batch
+
+MOMENT = datetime(2026, 3, 25, 14, 5, tzinfo=UTC)
+SECONDS = int(MOMENT.timestamp())
+
+
+def parse(*batches, time_format=None, skip=False):
+    """Read batches of one column as one, to seconds."""
+    made = [
+        Batch({"t": pa.array(values)}, lambda row: f"line {row + 2}", skip) for values in batches
+    ]
+    readings = [times.read_times(batch, "t", time_format) for batch in made]
+    chosen = times.settle("t", readings)
+    return [value / 1e6 for each in readings for value in each.get(chosen, each.get(times.CERTAIN))]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2026-03-25 14:05:00",
+        "2026-03-25T14:05Z",
+        "2026-03-25T19:35:00+05:30",
+        "2026-03-25 09:05:00.000000000 -0500",
+        "2026/3/25 14:05 UTC",
+        "25/03/2026 14:05",
+        "3/25/26 2:05 PM",
+        "25.03.2026 14.05.00",
+        "25 March 2026, 14:05",
+        "Mar 25, 2026 2:05:00 pm",
+        "Wed, 25 Mar 2026 14:05:00 GMT",
+        "[25/Mar/2026:15:05:00 +0100]",
+        "20260325140500",
+        str(SECONDS),
+        f"{SECONDS}.0",
+        SECONDS * 1000,
+        SECONDS * 10**9,
+        MOMENT,
+        MOMENT.replace(tzinfo=None),
+    ],
+)
+def test_spellings(value):
+    assert parse([value]) == [SECONDS]
+
+
+def test_dates_and_mixed_spellings():
+    assert parse([date(1970, 1, 2)]) == [86_400]
+    assert parse(["1970-01-02", "1970-01-01T01:00:00+01:00", "1 jan 1970 12:01 am"]) == [
+        86_400,
+        0,
+        60,
+    ]
+
+
+def test_day_or_month_first_is_settled_by_the_whole_column():
+    assert parse(["02/01/1970"], ["13/01/1970"]) == [86_400, 12 * 86_400]
+    assert parse(["01/02/1970"], ["01/13/1970"]) == [86_400, 12 * 86_400]
+    with pytest.raises(lt.InputError, match="--time-format day-first or"):
+        parse(["02/01/1970"], ["03/01/1970"])
+    with pytest.raises(lt.InputError, match="Some dates"):
+        parse(["13/01/1970"], ["01/13/1970"])
+    for time_format in ("day-first", "%d/%m/%Y"):
+        assert parse(["02/01/1970"], time_format=time_format) == [86_400]
+
+
+def test_spreadsheet_days_are_not_taken_for_seconds():
+    with pytest.raises(lt.InputError, match="excel"):
+        parse(["46106.5"])
+    assert parse(["46106.5"], time_format="excel") == [SECONDS - 7500]
+
+
+@pytest.mark.parametrize("bad", ["soon", "", "2026-02-30 10:00", "2026-03-01 25:61", "nan", None])
+def test_an_unreadable_time_is_a_broken_row(bad):
+    values = ["1970-01-01 00:00:05", bad]
+    with pytest.raises(lt.InputError, match=r"line 3: .*--time-format"):
+        parse(values)
+    assert parse(values, skip=True) == [5]
+
+
+def test_gaps():
+    gaps = ["30m", "1800s", "0.5 hours", "29min 60s", timedelta(minutes=30)]
+    assert {times.parse_gap(gap) for gap in gaps} == {1800 * 10**6}
+    for gap in ("30", 30, "-5m", "5ms", "soon"):
+        with pytest.raises(lt.OptionError, match="--gap"):
+            times.parse_gap(gap)

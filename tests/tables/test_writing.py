@@ -1,0 +1,81 @@
+import csv
+import io
+import json
+import os
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import longtail as lt
+from longtail.tables.writing import write_csv, write_file
+
+texts = st.text('a=-1,"\\\n\r\x1b é😀', max_size=4) | st.text("ab", max_size=2)
+SCHEMA = pa.schema({"text": pa.string(), "items": pa.list_(pa.string()), "count": pa.int64()})
+tables = st.lists(
+    st.fixed_dictionaries(
+        {"text": texts, "items": st.lists(texts, max_size=3), "count": st.integers(-9, 9)}
+    ),
+    max_size=5,
+).map(lambda rows: pa.Table.from_pylist(rows, SCHEMA))
+
+
+@given(table=tables)
+def test_pipes_json_lines_and_parquet_are_exact(tmp_path, table):
+    pipe = io.BytesIO()
+    write_csv(pipe, SCHEMA, table.to_batches(2), for_spreadsheet=False)
+    assert [
+        {"text": row["text"], "items": json.loads(row["items"]), "count": int(row["count"])}
+        for row in csv.DictReader(io.StringIO(pipe.getvalue().decode(), newline=""))
+    ] == table.to_pylist()
+    write_file(tmp_path / "out.jsonl", SCHEMA, table.to_batches(2))
+    assert (
+        list(map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines()))
+        == table.to_pylist()
+    )
+    write_file(tmp_path / "out.parquet", SCHEMA, table.to_batches(2))
+    assert pq.read_table(tmp_path / "out.parquet").to_pylist() == table.to_pylist()
+
+
+def test_a_csv_file_runs_no_formula(tmp_path, caplog):
+    table = pa.table({"=a": ["=1+1", "@x", "-2+3", "+a", "-5", "a=b"], "n": [-1] * 6})
+    write_file(tmp_path / "out.csv", table.schema, table.to_batches())
+    first_cells = [line.split(",")[0] for line in (tmp_path / "out.csv").read_text().splitlines()]
+    assert first_cells == ["'=a", "'=1+1", "'@x", "'-2+3", "'+a", "-5", "a=b"]
+    assert "5 cell(s) got a leading apostrophe" in caplog.text
+
+
+def test_a_failure_leaves_the_earlier_file_and_nothing_else(write, tmp_path):
+    def failing():
+        yield pa.RecordBatch.from_pylist([{"text": "a"}], SCHEMA)
+        raise OSError(28, "full")
+
+    path = write("earlier", "out.csv")
+    with pytest.raises(lt.OutputError, match="No space left"):
+        write_file(path, SCHEMA, failing())
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("earlier", [path])
+
+
+def test_a_replaced_file_keeps_its_permissions_and_its_links(write, tmp_path):
+    path, link = write("earlier", "out.csv"), tmp_path / "link.csv"
+    path.chmod(0o600)
+    link.symlink_to(path)
+    write_file(link, SCHEMA, [])
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("text,items,count\n", 0o600)
+
+
+def test_bad_outputs_are_refused(write, tmp_path):
+    source = write("a b\n", "in.csv")
+    os.link(source, tmp_path / "same.csv")
+    problems = {
+        "in.csv": "is the input",
+        "same.csv": "is the input",
+        "x/y.csv": "no folder",
+        "y.xml": "must end",
+    }
+    for name, message in problems.items():
+        with pytest.raises(lt.LongtailError, match=message):
+            lt.itemsets(source, lines=True, min_count=1, output=tmp_path / name)
+    assert source.read_text() == "a b\n"
