@@ -16,6 +16,16 @@ groups = st.sampled_from([None, None, 1, 2, 3, 7, 1000])
 small_baskets = st.lists(st.lists(st.integers(0, 9), max_size=7), max_size=25)
 
 
+@st.composite
+def disjoint_items(draw, baskets, lists):
+    """Short lists of the baskets' items, often empty, with no item in two of them."""
+    items = draw(st.permutations(sorted({item for basket in baskets for item in basket})))
+    return [
+        [items.pop() for _ in range(draw(st.sampled_from([0, 0, 1, 2]))) if items]
+        for _ in range(lists)
+    ]
+
+
 def random_baskets(seed, count, items, longest, copies=1):
     """Skewed baskets, large enough to reach every form of conditional database."""
     rng = random.Random(seed)
@@ -44,6 +54,21 @@ def itemsets(baskets, min_count, kind="all"):
         if smaller and (kind == "maximal" or (kind == "closed" and counts[smaller] == count))
     }
     return {itemset: count for itemset, count in counts.items() if itemset not in absorbed}
+
+
+def subsets(items, most):
+    return (subset for size in range(1, most + 1) for subset in combinations(items, size))
+
+
+def rules(baskets, min_count, max_consequent):
+    """Each (antecedent, consequent), with the counts of both, of the one and of the other."""
+    counts = itemsets(baskets, min_count)
+    found = {}
+    for itemset, count in counts.items():
+        for right in subsets(itemset, min(max_consequent, len(itemset) - 1)):
+            left = tuple(item for item in itemset if item not in right)
+            found[left, right] = (count, counts[left], counts[right])
+    return found
 
 
 def best_for_each_item(counts, k):

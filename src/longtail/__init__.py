@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from longtail.atlas.building import build
     from longtail.atlas.lookup import Atlas
     from longtail.engine.threads import Threads
+    from longtail.patterns.associations.finding import rules
+    from longtail.patterns.associations.predicting import predict
     from longtail.patterns.frequent import itemsets
     from longtail.patterns.top import top_patterns
 
@@ -35,6 +37,8 @@ __all__ = [
     "UnknownItemError",
     "build",
     "itemsets",
+    "predict",
+    "rules",
     "top_patterns",
 ]
 
@@ -43,6 +47,8 @@ _HOMES = {
     "Threads": "engine.threads",
     "build": "atlas.building",
     "itemsets": "patterns.frequent",
+    "predict": "patterns.associations.predicting",
+    "rules": "patterns.associations.finding",
     "top_patterns": "patterns.top",
 }
 

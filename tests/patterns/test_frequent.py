@@ -1,12 +1,16 @@
+import math
+from collections import Counter
+
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import longtail as lt
 from tests import obvious
 
 KINDS = ["all", "closed", "maximal"]
+ALGORITHMS = ["fpgrowth", "apriori"]
 PAPER = [list(basket) for basket in ["facdgimp", "abcflmo", "bfhjo", "bcksp", "afcelpmn"]]
 KNOWN = [
     ("chess.dat.gz", 1600, 1_261_227, 366_529, 11_209),
@@ -20,22 +24,104 @@ KNOWN = [
 
 
 @given(
-    obvious.small_baskets,
-    st.integers(1, 4),
-    st.sampled_from(KINDS),
-    st.none() | st.integers(1, 4),
-    obvious.engines,
-    obvious.groups,
+    baskets=obvious.small_baskets,
+    min_count=st.integers(1, 4),
+    kind=st.sampled_from(KINDS),
+    sizes=st.lists(st.integers(1, 7), min_size=2, max_size=2).map(sorted) | st.just([1, None]),
+    algorithm=st.sampled_from(ALGORITHMS),
+    engine=obvious.engines,
+    groups=obvious.groups,
+    data=st.data(),
 )
-def test_equals_brute_force(baskets, min_count, kind, max_size, engine, groups):
-    found = lt.itemsets(
-        baskets, min_count=min_count, kind=kind, max_size=max_size, engine=engine, groups=groups
-    )
-    expected = obvious.itemsets(baskets, min_count, kind)
-    assert obvious.counts_of(found) == {
-        itemset: count for itemset, count in expected.items() if len(itemset) <= (max_size or 99)
+@settings(max_examples=400)
+def test_equals_brute_force(baskets, min_count, kind, sizes, algorithm, engine, groups, data):
+    require, exclude = data.draw(obvious.disjoint_items(baskets, 2))
+    options = {"min_count": min_count, "kind": kind, "min_size": sizes[0], "max_size": sizes[1]}
+    options |= {"require": require, "exclude": exclude, "engine": engine, "groups": groups}
+    found = lt.itemsets(baskets, algorithm=algorithm, **options)
+    kept = [set(basket) - set(exclude) for basket in baskets]
+    expected = {
+        itemset: count
+        for itemset, count in obvious.itemsets(kept, min_count, kind).items()
+        if sizes[0] <= len(itemset) <= (sizes[1] or 99) and set(require) <= set(itemset)
     }
+    assert obvious.counts_of(found) == expected
     assert all(support == count / len(baskets) for _, count, support in obvious.rows(found))
+    counted = lt.itemsets(baskets, count_only=True, algorithm=algorithm, **options)
+    assert obvious.rows(counted) == sorted(Counter(map(len, expected)).items())
+    k = data.draw(st.integers(1, 30))
+    assert (
+        list(obvious.counts_of(lt.itemsets(baskets, k=k, **options)).items())
+        == ranked(expected)[:k]
+    )
+
+
+def ranked(counts):
+    return sorted(counts.items(), key=lambda entry: (-entry[1], len(entry[0]), entry[0]))
+
+
+@given(
+    weighted=st.lists(
+        st.tuples(st.lists(st.integers(0, 7), min_size=1), st.integers(0, 200)), min_size=1
+    ),
+    min_count=st.integers(1, 300),
+    kind=st.sampled_from(KINDS),
+    algorithm=st.sampled_from(ALGORITHMS),
+    as_rows=st.booleans(),
+)
+def test_a_weight_is_copies_of_a_basket(weighted, min_count, kind, algorithm, as_rows):
+    rows = [{"order": at, "items": basket, "n": n} for at, (basket, n) in enumerate(weighted)]
+    if as_rows:
+        rows = [row | {"items": item} for row in rows for item in row["items"]]
+    found = lt.itemsets(
+        pa.Table.from_pylist(rows), weight="n", min_count=min_count, kind=kind, algorithm=algorithm
+    )
+    copies = [basket for basket, n in weighted for _ in range(n)]
+    assert sorted(obvious.rows(found)) == sorted(
+        obvious.rows(lt.itemsets(copies, min_count=min_count, kind=kind))
+    )
+
+
+def test_weights_past_32_bits_and_weights_that_are_wrong(write):
+    path = write(f"items,n\na b,{2**40}\na,1.0\n")
+    assert obvious.counts_of(lt.itemsets(path, split=" ", weight="n", min_count=2**35)) == {
+        ("a",): 2**40 + 1,
+        ("b",): 2**40,
+        ("a", "b"): 2**40,
+    }
+    for bad in ("-1", "0.5", "", "many"):
+        with pytest.raises(lt.InputError, match="line 3: a weight must"):
+            lt.itemsets(write(f"items,n\na,1\nb,{bad}\n"), split=" ", weight="n", min_count=1)
+    with pytest.raises(lt.InputError, match="basket '1' has several weights"):
+        lt.itemsets(write("order,sku,n\n1,a,1\n1,b,2\n"), weight="n", min_count=1)
+
+
+@pytest.mark.parametrize("kind", ["all", "closed"])
+@pytest.mark.parametrize("min_size", [1, 4])
+def test_the_most_frequent_with_no_threshold(kind, min_size):
+    baskets = obvious.random_baskets(2, 3000, 80, 10)
+    expected = [
+        each for each in ranked(obvious.itemsets(baskets, 1, kind)) if len(each[0]) >= min_size
+    ]
+    for k in (1, 50, 20_000, 10**7):
+        found = lt.itemsets(baskets, k=k, kind=kind, min_size=min_size)
+        assert list(obvious.counts_of(found).items()) == expected[:k]
+
+
+def test_the_most_frequent_among_astronomical_ties():
+    found = lt.itemsets([list(range(300))] * 2, k=302)
+    assert found["items"].to_pylist() == [[item] for item in range(300)] + [[0, 1], [0, 2]]
+
+
+def test_counting_what_could_never_be_listed():
+    counted = lt.itemsets([list(range(50))], min_count=1, count_only=True)
+    assert obvious.rows(counted) == [(size, math.comb(50, size)) for size in range(1, 51)]
+
+
+def test_a_required_item_must_exist():
+    with pytest.raises(lt.UnknownItemError, match="--require names 'z'"):
+        lt.itemsets(PAPER, min_count=1, require=["a", "z"])
+    assert len(lt.itemsets([[1, 2]], min_count=1, require="1", exclude=["z", 3])) == 2
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -54,6 +140,8 @@ def test_every_form_of_database_equals_brute_force(kind, count, items, longest, 
     baskets = obvious.random_baskets(count, count, items, longest, copies)
     found = lt.itemsets(baskets, min_count=min_count, kind=kind)
     assert obvious.counts_of(found) == obvious.itemsets(baskets, min_count, kind)
+    by_levels = lt.itemsets(baskets, min_count=min_count, kind=kind, algorithm="apriori")
+    assert obvious.counts_of(by_levels) == obvious.counts_of(found)
     tight = lt.Threads(3, "300KB")
     assert lt.itemsets(baskets, min_count=min_count, kind=kind, engine=tight).equals(found)
     assert lt.itemsets(baskets[::-1], min_count=min_count, kind=kind, groups=5).equals(found)
@@ -75,6 +163,7 @@ def test_known_counts(shared_data, name, min_count, all, closed, maximal):
     path = shared_data / "baskets" / name
     counts = [len(lt.itemsets(path, min_count=min_count, kind=kind, **options)) for kind in KINDS]
     assert counts == [all, closed, maximal]
+    assert len(lt.itemsets(path, min_count=min_count, algorithm="apriori", **options)) == all
 
 
 def test_more_perfect_extensions_than_a_word_has_bits():
@@ -112,6 +201,10 @@ def test_a_reported_support_works_as_a_threshold():
         {"min_support": float("nan")},
         {"min_count": 1, "kind": "open"},
         {"min_count": 1, "max_size": 0},
+        {"min_count": 1, "min_size": 3, "max_size": 2},
+        {"min_count": 1, "algorithm": "eclat"},
+        {"min_count": 1, "require": "a", "exclude": "a"},
+        {"k": 1, "kind": "maximal"},
         {"min_count": 1, "engine": "threads"},
     ],
 )
@@ -120,10 +213,12 @@ def test_refuses_options_out_of_range(options):
         lt.itemsets(PAPER, **options)
 
 
-@pytest.mark.parametrize("stream", [False, True])
-def test_refuses_billions(stream):
-    with pytest.raises(lt.TooLargeError, match=r"--kind.*--max-size"):
-        lt.itemsets([list(range(100))], min_count=1, stream=stream)
+@pytest.mark.parametrize(
+    "options", [{}, {"stream": True}, {"count_only": True}, {"algorithm": "apriori"}]
+)
+def test_refuses_billions(options):
+    with pytest.raises(lt.TooLargeError, match=r"--kind.*--max-size.*top K"):
+        lt.itemsets([list(range(100))], min_count=1, **options)
 
 
 def test_streams_what_does_not_fit():

@@ -103,7 +103,8 @@ def build(
 def _build(run: Run, source: Source, roles: Roles, rules: Rules, path: Path) -> None:
     gathered = gather_baskets(run, source, roles)
     _refuse_empty(source, gathered, roles)
-    catalog = make_catalog(gathered, rules.min_count, storable(gathered, roles.user is not None))
+    kept = (gathered.counts >= rules.min_count) & storable(gathered, roles.user is not None)
+    catalog = make_catalog(gathered.vocabulary.items, gathered.counts, kept)
     limit = Limit("patterns", "Lower -k or --max-basket, or raise --min-count", None)
     found = mine_neighbourhoods(run, gathered, catalog, roles, rules, limit)
     items, facts = _item_rows(gathered, catalog, roles), _facts(gathered, roles, rules)
@@ -174,5 +175,5 @@ def _facts(gathered: Gathered, roles: Roles, rules: Rules) -> dict[str, Any]:
         "rows_without_basket": rows["no_basket"],
         "baskets": gathered.total,
         "baskets_too_large": gathered.oversized,
-        "items_seen": int(np.count_nonzero(gathered.tallies["baskets"])),
+        "items_seen": int(np.count_nonzero(gathered.counts)),
     }

@@ -1,7 +1,6 @@
 """Asking an atlas what is related. Nothing here loads the compiler."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ from longtail.atlas.rows import Rows
 from longtail.errors import OptionError, UnknownItemError, whole_number
 from longtail.kernels import arrow
 from longtail.tables.folding import fold
+from longtail.tables.items import as_list, as_type
 
 _MOST_NAMED = 5
 
@@ -53,8 +53,7 @@ class Atlas:
             both. For a list, scores are added and `count` is the highest with any one of them.
         """
         n = whole_number("n", n, least=0)
-        several = isinstance(items, Iterable) and not isinstance(items, str | bytes)
-        given = self._ids(list(items) if several else [items])
+        given = self._ids(as_list(items) if items is not None else [None])
         rows = self._rows.of("related", given)
         others = arrow.numbers(rows["related_id"], np.int32)
         scores = arrow.numbers(rows["score"], np.float64)
@@ -96,7 +95,7 @@ class Atlas:
         return sorted({self._id(item) for item in items})
 
     def _id(self, item: Any) -> int:
-        key = self._as_key(item)
+        key = as_type(item, self._rows.key_type)
         found = None if key is None else self._rows.id_of(key)
         if found is None and isinstance(key, str):
             tidy = (
@@ -113,20 +112,6 @@ class Atlas:
             rule += ", from at least 2 users" if facts["user"] else ""
             raise UnknownItemError(f"{item!r} is not in the atlas, which holds the items {rule}.")
         return found
-
-    def _as_key(self, item: Any) -> Any:
-        """The item in the atlas's type, or None. The command line has only text."""
-        kind = self._rows.key_type
-        try:
-            if isinstance(item, str) and kind == pa.string():
-                return item.encode().decode()
-            return (
-                (arrow.text([item]) if isinstance(item, str) else pa.array([item]))
-                .cast(kind)[0]
-                .as_py()
-            )
-        except (pa.ArrowException, UnicodeError, OverflowError):
-            return None
 
     def _labelled(self, label: str) -> int | None:
         found = self._rows.query(

@@ -25,12 +25,7 @@ class Catalog(NamedTuple):
     codes: Longs
 
 
-def make_catalog(gathered: Gathered, min_count: int, allowed: Flags | None = None) -> Catalog:
-    items = gathered.vocabulary.items
-    counts = gathered.tallies["baskets"][: len(items)]
-    kept = counts >= min_count
-    if allowed is not None:
-        kept &= allowed
+def make_catalog(items: pa.Array, counts: Longs, kept: Flags) -> Catalog:
     codes = np.flatnonzero(kept)
     values = items.take(arrow.column(codes))
     order = pc.array_sort_indices(values)

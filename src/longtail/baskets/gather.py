@@ -18,7 +18,7 @@ from longtail.baskets.vocabulary import Vocabulary, VocabularyBuilder, as_varian
 from longtail.engine import mapreduce
 from longtail.engine.base import Block, Draining, Run, Store
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Ids
+from longtail.kernels.arrays import Array, Ids, Longs
 from longtail.tables import cells, times
 from longtail.tables.source import Source
 
@@ -40,6 +40,13 @@ class Gathered(NamedTuple):
     #: How many rows were `read`, and how many of them were `unwanted`, were `bad`, or had
     #: `no_item` or `no_basket`.
     rows: Counter[str]
+    #: If the roles ask for them, each block's baskets' keys and first `row`.
+    origins: list[Block[pa.RecordBatch]]
+
+    @property
+    def counts(self) -> Longs:
+        """How many baskets hold each item."""
+        return self.tallies["baskets"][: len(self.vocabulary.items)]
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class _Rows:
     readings: tuple[str, ...]
     reading: str
     items: int
+    rows_before: int
 
     @property
     def size(self) -> int:
@@ -62,6 +70,8 @@ class _Rows:
         columns = {name: rows[name] for name in rows.schema.names if name not in self.readings}
         if self.readings:
             columns["time"] = rows[self.reading if self.reading in self.readings else times.CERTAIN]
+        if "row" in columns:
+            columns["row"] = arrow.column(arrow.numbers(rows["row"], np.int64) + self.rows_before)
         is_list = cells.is_list(rows["item"].type)
         codes = rows["item"].values if is_list else rows["item"]
         columns["item"] = arrow.column(variants.take(arrow.numbers(codes, np.uint32)))
@@ -75,28 +85,32 @@ class _Reduced(NamedTuple):
     tallies: Block[tuple[Ids, Array]]
     total: int
     oversized: int
+    origins: list[Block[pa.RecordBatch]]
 
 
 def gather_baskets(run: Run, source: Source, roles: Roles) -> Gathered:
-    vocabulary, partitions, rows = _map(run, source, roles)
+    vocabulary, keyed, loose, rows = _scan(run, source, roles)
+    partitions = _partition(run, roles, keyed, vocabulary.variants)
+    partitions += [[block] for block in Draining(loose)]
     reducer = partial(
         _reduce, run.store, roles, len(vocabulary.items), run.store.put(vocabulary.named_items)
     )
     tallies = np.zeros(vocabulary.variants, TALLY)
-    blocks, total, oversized = [], 0, 0
+    blocks, origins, total, oversized = [], [], 0, 0
     for reduced in run.stream("Making baskets", reducer, Draining(partitions)):
         add_tallies(*reduced.tallies.get(), tallies)
         blocks.append(reduced.baskets)
+        origins += reduced.origins
         total, oversized = total + reduced.total, oversized + reduced.oversized
     if rows["bad"]:
         logging.getLogger("longtail").warning(f"Skipped {rows['bad']:,} broken row(s).")
-    return Gathered(blocks, vocabulary, tallies, total, oversized, rows)
+    return Gathered(blocks, vocabulary, tallies, total, oversized, rows, origins)
 
 
-def _map(
+def _scan(
     run: Run, source: Source, roles: Roles
-) -> tuple[Vocabulary, list[Sequence[Block[pa.RecordBatch]]], Counter[str]]:
-    """Return the vocabulary, the partitions, and the count of rows by what became of them."""
+) -> tuple[Vocabulary, list[_Rows], list[_Rows], Counter[str]]:
+    """Return the vocabulary, the blocks with and without keys, and what became of the rows."""
     kind = source.type_of(roles.item)
     builder = VocabularyBuilder(kind.value_type if cells.is_list(kind) else kind)
     splits = source.splits(roles.columns, run.workers, run.task_memory)
@@ -105,22 +119,28 @@ def _map(
         for batch, dictionary in scanned:
             batches.append((batch, run.store.put(builder.add(dictionary.get()))))
     vocabulary = builder.finish()
-    reading = times.settle(roles.time, [b.readings for b, _ in batches]) if roles.time else ""
-    items = len(vocabulary.items)
-    keyed = [_Rows(b.keyed, marked, b.readings, reading, items) for b, marked in batches if b.keyed]
-    loose = [_Rows(b.loose, marked, b.readings, reading, items) for b, marked in batches if b.loose]
-    rows = sum((batch.rows for batch, _ in batches), Counter[str]())
-    batches.clear()
+    reading = times.settle(roles.time, [each.readings for each, _ in batches]) if roles.time else ""
+    keyed: list[_Rows] = []
+    loose: list[_Rows] = []
+    rows: Counter[str] = Counter()
+    for batch, marked in batches:
+        facts = (marked, batch.readings, reading, len(vocabulary.items), rows["numbered"])
+        keyed += [_Rows(batch.keyed, *facts)] if batch.keyed else []
+        loose += [_Rows(batch.loose, *facts)] if batch.loose else []
+        rows += batch.rows
+    return vocabulary, keyed, loose, rows
+
+
+def _partition(
+    run: Run, roles: Roles, keyed: list[_Rows], variants: int
+) -> list[Sequence[Block[pa.RecordBatch]]]:
+    """Empty `keyed` into partitions."""
     # Each reducer keeps a tally of the whole vocabulary, so it should have more rows than that.
-    ideal = max(_IDEAL_PARTITION, vocabulary.variants * TALLY.itemsize) * _COPIES_OF_A_PARTITION
+    ideal = max(_IDEAL_PARTITION, variants * TALLY.itemsize) * _COPIES_OF_A_PARTITION
     working = sum(block.size for block in keyed) * _COPIES_OF_A_PARTITION
-    count = mapreduce.partition_count(run, working, ideal)
-    partitions: list[Sequence[Block[pa.RecordBatch]]] = (
-        [tuple(keyed)] if keyed and count == 1 else []
-    )
-    if count > 1:
-        partitions = mapreduce.shuffle(run, "Shuffling", partial(_shuffle, roles, count), keyed)
-    return vocabulary, partitions + [[block] for block in loose], rows
+    if (count := mapreduce.partition_count(run, working, ideal)) == 1:
+        return [list(Draining(keyed))] if keyed else []
+    return mapreduce.shuffle(run, "Shuffling", partial(_shuffle, roles, count), keyed)
 
 
 def _shuffle(roles: Roles, partitions: int, block: _Rows) -> Iterator[pa.RecordBatch]:
@@ -135,7 +155,12 @@ def _reduce(
     blocks: Sequence[Block[pa.RecordBatch]],
 ) -> _Reduced:
     parts = [block.get() for block in blocks]
-    baskets = group_rows(roles, parts[0] if len(parts) == 1 else pa.concat_batches(parts))
+    rows = parts[0] if len(parts) == 1 else pa.concat_batches(parts)
+    baskets, first_rows = group_rows(roles, rows)
     counted = count_items(baskets, items, named_items.get(), roles.max_basket)
     tallies = store.put((counted.variants, counted.tallies))
-    return _Reduced(store.put(counted.baskets), tallies, counted.total, counted.oversized)
+    origins = []
+    if roles.origins:
+        named = [name for name in rows.schema.names if name == "row" or name.startswith("key")]
+        origins.append(store.put(rows.select(named).take(arrow.column(first_rows))))
+    return _Reduced(store.put(counted.baskets), tallies, counted.total, counted.oversized, origins)

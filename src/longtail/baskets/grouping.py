@@ -45,52 +45,43 @@ def partition_rows(roles: Roles, partitions: int, rows: pa.RecordBatch) -> Itera
     return (rows.take(arrow.column(chosen)) for chosen in spread(hashes, partitions))
 
 
-def group_rows(roles: Roles, rows: pa.RecordBatch) -> Baskets:
-    """Return baskets of variants, which may still repeat."""
-    if cells.is_list(rows["item"].type):
-        offsets, values = cells.unpack(rows["item"])
-        items: Ragged | Ids = Ragged(offsets, arrow.numbers(values, np.uint32))
-    else:
-        items = arrow.numbers(rows["item"], np.uint32)
-    facts = [
+def group_rows(roles: Roles, rows: pa.RecordBatch) -> tuple[Baskets, Ids]:
+    """Return baskets of variants, which may still repeat, and the first row of each."""
+    items = _items(rows["item"])
+    users, weights = (
         arrow.numbers(rows[name], np.int64) if name in rows.schema.names else _NONE
         for name in ("user", "weight")
-    ]
+    )
     if not (keys := _keys(rows)):
-        return Baskets(
-            items if isinstance(items, Ragged) else Ragged(np.arange(len(rows) + 1), items), *facts
-        )
+        return Baskets(items, users, weights), np.arange(len(rows), dtype=np.uint32)
     starts, order = ragged.group_by(*_number_keys(keys))
     starts = starts[np.diff(starts, prepend=-1) > 0]  # A code may have no rows.
     if roles.time:
         starts = _cut_at_gaps(starts, order, arrow.numbers(rows["time"], np.int64), roles.gap)
-    if isinstance(items, Ragged):
+    if cells.is_list(rows["item"].type):
         ordered = ragged.take(items, order)
         items = Ragged(ordered.offsets[starts], ordered.values)
     else:
-        items = Ragged(starts, items[order])
-    users, weights = facts
+        items = Ragged(starts, items.values.take(order))
+    first_rows = order[starts[:-1]]
     if roles.user in roles.keys:
-        users = users[order[starts[:-1]]]
+        users = users.take(first_rows)
     elif roles.user:
-        users = _one_each(
-            users,
-            starts,
-            order,
-            keys,
-            f"several users in {roles.user!r}. Add "
-            f"--basket {roles.user!r} to keep them apart, or pass --no-user to drop the privacy rule",
-        )
+        cure = f"Add --basket {roles.user!r}, or pass --no-user to drop the privacy rule"
+        users = _one_each(users, starts, order, keys, f"several users in {roles.user!r}. {cure}")
     if roles.weight:
-        weights = _one_each(
-            weights,
-            starts,
-            order,
-            keys,
-            f"several weights in {roles.weight!r}. "
-            "A weight says how many times the whole basket counts",
-        )
-    return Baskets(items, users, weights)
+        problem = f"several weights in {roles.weight!r}. A weight is for the whole basket"
+        weights = _one_each(weights, starts, order, keys, problem)
+    return Baskets(items, users, weights), first_rows
+
+
+def _items(column: pa.Array) -> Ragged:
+    """Each row's variants."""
+    if cells.is_list(column.type):
+        offsets, column = cells.unpack(column)
+    else:
+        offsets = np.arange(len(column) + 1)
+    return Ragged(offsets, arrow.numbers(column, np.uint32))
 
 
 def _keys(rows: pa.RecordBatch) -> list[pa.Array]:

@@ -12,7 +12,7 @@ from longtail.tables import cells
 from longtail.tables.names import listed, simplify
 from longtail.tables.options import Reading
 from longtail.tables.source import Source
-from longtail.tables.table import LINE
+from longtail.tables.table import LINE, ROW
 
 Columns = str | Sequence[str] | None
 
@@ -55,10 +55,13 @@ class Roles:
     label: str | None = None
     fold: bool = False
     max_basket: int = 2**62
+    #: Whether to keep each basket's keys and first row number.
+    origins: bool = False
 
     @property
     def columns(self) -> list[str]:
         named = [self.item, *self.keys, self.weight, self.user, self.time, self.label]
+        named += [ROW] * self.origins
         return list(dict.fromkeys(name for name in named if name is not None))
 
     @property

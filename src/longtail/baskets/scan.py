@@ -21,7 +21,7 @@ from longtail.kernels.jit import kernel
 from longtail.tables import cells, sql, times
 from longtail.tables.folding import fold
 from longtail.tables.source import Split
-from longtail.tables.table import SKIP_HINT, Batch
+from longtail.tables.table import ROW, SKIP_HINT, Batch
 
 #: The user of a basket that has none. A known user is the hash of their id, made odd.
 NOBODY = 0
@@ -45,7 +45,7 @@ class Scanned(NamedTuple):
     """One batch, in blocks of rows.
 
     They have the columns `item` (a code, or a list of them), `key0`, `key1` and so on, `user`,
-    `weight`, and one for each reading of the time, as far as the roles call for them. A block with
+    `weight`, `row`, and one for each reading of the time, as far as the roles call for them. A block with
     no keys has a basket on each row.
     """
 
@@ -61,6 +61,7 @@ def scan(store: Store, roles: Roles, split: Split) -> list[tuple[Scanned, Block[
 
 def _scan_batch(store: Store, roles: Roles, batch: Batch) -> tuple[Scanned, Block[Dictionary]]:
     rows = Counter(read=len(batch) + batch.unwanted_rows + batch.bad_rows)
+    rows["numbered"] = len(batch) + batch.unwanted_rows
     for name, column in batch.columns.items():
         if name != roles.item or roles.packed or not _is_encoded(column.type):
             batch.columns[name] = cells.plain(column)
@@ -71,6 +72,8 @@ def _scan_batch(store: Store, roles: Roles, batch: Batch) -> tuple[Scanned, Bloc
     if roles.weight:
         _read_weights(batch, roles.weight)
     readings = times.read_times(batch, roles.time, roles.time_format) if roles.time else {}
+    if readings and not len(batch):
+        readings = {times.CERTAIN: np.empty(0, np.int64)}
     rows.update(unwanted=batch.unwanted_rows, bad=batch.bad_rows)
 
     items, dictionary = _number_items(batch, roles)
@@ -78,6 +81,8 @@ def _scan_batch(store: Store, roles: Roles, batch: Batch) -> tuple[Scanned, Bloc
     keys = {f"key{at}": batch.columns[key] for at, key in enumerate(roles.keys)}
     if roles.weight:
         columns["weight"] = batch.columns[roles.weight]
+    if roles.origins:
+        columns["row"] = batch.columns[ROW]
     if roles.user:
         known = cells.present(batch.columns[roles.user])
         users = strings.hashes(arrow.as_bytes(batch.columns[roles.user]))
@@ -92,7 +97,7 @@ def _scan_batch(store: Store, roles: Roles, batch: Batch) -> tuple[Scanned, Bloc
     scanned = Scanned(
         store.put(keyed) if keyed else None,
         store.put(loose) if loose else None,
-        tuple(readings) if len(batch) else (times.CERTAIN,),
+        tuple(readings),
         rows,
     )
     return scanned, store.put(dictionary)

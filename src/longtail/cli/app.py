@@ -43,6 +43,8 @@ for function in (
     atlas.related,
     atlas.patterns,
     patterns.itemsets,
+    patterns.rules,
+    patterns.predict,
     patterns.top_patterns,
 ):
     app.command()(command(function))

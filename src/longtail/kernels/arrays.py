@@ -36,10 +36,15 @@ def offsets_of(lengths: Array) -> Longs:
     return offsets
 
 
+def copied(array: Array) -> Array:
+    """Copy as bytes, since NumPy copies records a field at a time."""
+    return array.view(np.uint8).copy().view(array.dtype)
+
+
 def grown(array: Array, used: int, needed: int) -> Array:
     """Return an array of at least `needed` cells that starts with `array[:used]`."""
     if needed <= len(array):
         return array
     larger = np.empty(max(needed, 2 * len(array)), array.dtype)
-    larger[:used] = array[:used]
+    larger[:used].view(np.uint8)[:] = array[:used].view(np.uint8)
     return larger

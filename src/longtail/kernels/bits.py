@@ -74,6 +74,8 @@ def _declare_prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), emit
 
 
+#: Widen any integer to a word. Arithmetic on unsigned ones alone would stay unsigned.
+signed = _unary(lambda builder, word: word)
 popcount = _unary(lambda builder, word: builder.ctpop(word))
 lowest_bit = _unary(lambda builder, word: builder.cttz(word, _BIT(0)))
 shift_right = _binary(lambda builder, word, places: builder.lshr(word, places))

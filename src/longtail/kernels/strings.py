@@ -7,7 +7,14 @@ ever read or written beyond its end.
 import numpy as np
 
 from longtail.kernels.arrays import Array, Bytes, Longs, Ragged, offsets_of
-from longtail.kernels.bits import folded_product, load_eight, load_four, prefetch, store_eight
+from longtail.kernels.bits import (
+    folded_product,
+    load_eight,
+    load_four,
+    prefetch,
+    signed,
+    store_eight,
+)
 from longtail.kernels.jit import helper, kernel
 
 #: Odd, with evenly mixed bits: the golden ratio's fraction, as a signed word.
@@ -36,7 +43,7 @@ def _short_word(data: Bytes, start: int, length: int) -> int:
     if length == 0:
         return 0
     first, middle, last = data[start], data[start + (length >> 1)], data[start + length - 1]
-    return np.int64(first) | np.int64(middle) << 8 | np.int64(last) << 16  # type: ignore[return-value]
+    return signed(first) | signed(middle) << 8 | signed(last) << 16
 
 
 @helper

@@ -12,7 +12,7 @@ import numpy as np
 
 from longtail.kernels import heap
 from longtail.kernels.arrays import Array, Ids
-from longtail.kernels.bits import folded_product, prefetch
+from longtail.kernels.bits import folded_product, prefetch, signed
 from longtail.kernels.jit import helper
 from longtail.kernels.strings import MIXER
 from longtail.patterns.partners import Rules, Shard
@@ -64,7 +64,7 @@ def choose_classes(
             heap.put(out.members, members, other, BASE)
             members += 1
         else:
-            heap.put(entries, waiting, -np.int64(tally[other].count), other)  # type: ignore[arg-type]
+            heap.put(entries, waiting, -signed(tally[other].count), other)
             waiting += 1
     heap.heapify(entries, waiting)
     classes = rows = table = 0

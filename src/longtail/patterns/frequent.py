@@ -1,25 +1,33 @@
-"""Frequent itemsets."""
+"""Frequent itemsets: all, closed or maximal; listed, counted, or the K most frequent."""
 
-from typing import Any, Unpack
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Unpack
 
-from longtail.baskets.catalog import make_catalog
+import numpy as np
+import pyarrow as pa
+
+from longtail.baskets.catalog import Catalog, make_catalog
 from longtail.baskets.gather import gather_baskets
-from longtail.baskets.roles import Columns, Roles, open_baskets
-from longtail.engine.base import Engine
-from longtail.engine.threads import chosen_engine
-from longtail.errors import one_of, whole_number
-from longtail.patterns import pfp
-from longtail.patterns.growth import KINDS, Search
-from longtail.patterns.limits import Limit
+from longtail.baskets.grouping import Baskets
+from longtail.engine.base import Block, Run, Store
+from longtail.errors import OptionError, TooLargeError, one_of, whole_number
+from longtail.kernels.arrays import Ids, Ragged
+from longtail.patterns import best, pfp, records
+from longtail.patterns.constraints import Need, flag_items, qualify
+from longtail.patterns.limits import MOST_ROWS, Limit
 from longtail.patterns.listing import Keeper, list_itemsets
+from longtail.patterns.mining import NO_LIMIT, BasketKeywords, Job, Method, open_job, size_range
 from longtail.patterns.names import Names
-from longtail.patterns.records import Sizes
+from longtail.patterns.pfp import Ranked
+from longtail.patterns.records import ALL, CLOSED, KINDS, Records, Search
 from longtail.patterns.thresholds import Threshold
-from longtail.tables.options import Reading, ReadKeywords
-from longtail.tables.results import Batches, Destination, Output
-from longtail.tables.source import Source
+from longtail.tables.items import Items
+from longtail.tables.results import Batches
 
-_CURE = "Raise the threshold, or pass --kind closed or maximal, or --max-size"
+_CURE = "Raise the threshold, or pass --kind closed or maximal, --max-size, or -k for the top K"
 
 
 def itemsets(
@@ -28,48 +36,171 @@ def itemsets(
     min_count: int | None = None,
     min_support: float | str | None = None,
     kind: str = "all",
+    k: int | None = None,
+    min_size: int = 1,
     max_size: int | None = None,
-    basket: Columns = None,
-    item: str | None = None,
-    split: str | None = None,
+    require: Items = None,
+    exclude: Items = None,
+    weight: str | None = None,
+    count_only: bool = False,
+    algorithm: str = "fpgrowth",
     groups: int | None = None,
-    engine: Engine | None = None,
-    output: Output = None,
-    stream: bool = False,
-    **reading: Unpack[ReadKeywords],
+    **options: Unpack[BasketKeywords],
 ) -> Any:
-    """Find the sets of items that are in enough baskets."""
-    threshold = Threshold.of(min_count, min_support)
+    """Find the sets of items that are in enough baskets.
+
+    Args:
+        source: A path or glob, a list of paths, a data frame, an Arrow stream, a matrix of flags,
+            or an iterable of baskets.
+        min_count: The fewest baskets that an itemset may be in.
+        min_support: The same as a share of all baskets, such as 0.01 or "1%".
+        kind: "all"; "closed", which no item can join without lowering the count; or "maximal",
+            which no item can join and stay frequent.
+        k: Return only the `k` most frequent, in order. Then no threshold is needed.
+        min_size: The fewest items in an itemset.
+        max_size: The most items in an itemset.
+        require: Items that every itemset must hold.
+        exclude: Items to take out of the baskets.
+        weight: A column that says how many times each basket counts.
+        count_only: Return how many itemsets there are of each size, without listing them.
+        algorithm: "fpgrowth" or "apriori". They find the same itemsets, in different orders.
+        groups: How many groups PFP cuts the items into. By default, what the memory calls for.
+        options: `basket`, `item` and `split` for the baskets' form; `where`, `lines` and the other
+            options for reading; `engine`; and `output` or `stream`.
+
+    Returns:
+        The columns `items` (in ascending order), `count` and `support`, or with `count_only`,
+        `size` and `itemsets`.
+    """
     one_of("kind", kind, tuple(KINDS))
-    sizes = Sizes(1, 2**62 if max_size is None else whole_number("max_size", max_size))
-    groups = None if groups is None else whole_number("groups", groups)
-    opened, roles = open_baskets(source, Reading(**reading), basket, item, split)
-    destination = Destination(source, opened.paths, output, stream)
-    engine = chosen_engine(engine)
-    batches = _batches(engine, opened, roles, threshold, kind, sizes, groups, destination.in_memory)
-    return destination.deliver(batches)
+    if k is not None:
+        k = whole_number("k", k)
+        if count_only or algorithm == "apriori":
+            raise OptionError("-k cannot be combined with --count-only or --algorithm apriori.")
+        if min_count is None and min_support is None:
+            if kind == "maximal":
+                raise OptionError("What is maximal depends on a threshold. Pass one beside -k.")
+            min_count = 1
+    request = _Request(
+        Threshold.of(min_count, min_support),
+        Search(KINDS[kind], 0, *size_range(min_size, max_size), NO_LIMIT),
+        Method(algorithm, groups),
+        k,
+        require,
+        exclude,
+        count_only,
+    )
+    job = open_job(source, options, weight)
+    return job.destination.deliver(_batches(job, request))
 
 
-def _batches(
-    engine: Engine,
-    source: Source,
-    roles: Roles,
-    threshold: Threshold,
-    kind: str,
-    sizes: Sizes,
-    groups: int | None,
-    whole: bool,
-) -> Batches:
-    with engine.start() as run:
-        gathered = gather_baskets(run, source, roles)
-        total, min_count = gathered.total, threshold.among(gathered.total)
-        catalog = make_catalog(gathered, min_count)
-        ranked = pfp.rank_baskets(run, gathered.blocks, catalog)
-        names = Names(catalog.items)
-        del gathered
-        limit = Limit("itemsets", _CURE, run.memory if whole else None)
-        keeper = Keeper(run.store, sizes, limit, names.width)
-        search = Search(KINDS[kind], min_count, sizes.most)
-        kept = keeper.in_order(pfp.grow(run, ranked, search, keeper, groups))
+@dataclass(frozen=True)
+class _Request:
+    threshold: Threshold
+    search: Search
+    method: Method
+    k: int | None
+    require: Items
+    exclude: Items
+    count_only: bool
+
+
+class _Selection(NamedTuple):
+    """The baskets that hold the required items, `start`. They weigh `count`, of `total`."""
+
+    blocks: list[Block[Baskets]]
+    catalog: Catalog
+    start: Ids
+    count: int
+    total: int
+
+    def rank(self, run: Run, search: Search, again: bool = False) -> tuple[Ranked, list[Records]]:
+        """Return the other items' F-list, and the record of `start` alone if it is a result."""
+        on_list = self.catalog.counts >= search.min_count
+        on_list[self.start] = False
+        others = self.catalog.counts[on_list]
+        absorbed = (others == self.count).any() if search.kind == CLOSED else len(others) > 0
+        alone = []
+        if (
+            len(self.start)
+            and self.count >= search.min_count
+            and (search.kind == ALL or not absorbed)
+        ):
+            itemset = Ragged(np.array([0, len(self.start)]), self.start)
+            alone.append(records.as_records(itemset, np.array([self.count])))
+        blocks = list(self.blocks) if again else self.blocks
+        return pfp.rank_baskets(run, blocks, self.catalog, on_list), alone
+
+
+def _batches(job: Job, request: _Request) -> Batches:
+    with job.engine.start() as run:
+        selection, search = _select(run, job, request)
+        names, start, method = Names(selection.catalog.items), selection.start, request.method
+        limit = Limit("itemsets", _CURE, run.memory if job.destination.in_memory else None)
+        if request.k is not None:
+            rank = partial(selection.rank, run, again=True)
+            found, search = best.find(
+                run, rank, selection.catalog.counts, search, start, request.k, method.groups
+            )
+            keeper = Keeper(
+                run.store, search, Limit("itemsets", "Lower -k", run.memory), names.width
+            )
+            yield best.in_order(keeper(found), search, request.k, names, selection.total)
+            return
+        ranked, alone = selection.rank(run, search)
+        if request.count_only:
+            yield _count(run, ranked, search, start, method, alone)
+            return
+        keeper = Keeper(run.store, search, limit, names.width)
+        kept = keeper(alone) + [
+            each for _, group in method.find(run, ranked, keeper, start) for each in group
+        ]
         del ranked
-        yield from list_itemsets(run, kept, sizes, names, total)
+        yield from list_itemsets(run, kept, search, names, selection.total)
+
+
+def _select(run: Run, job: Job, request: _Request) -> tuple[_Selection, Search]:
+    gathered = gather_baskets(run, job.source, job.roles)
+    items, blocks, counts = gathered.vocabulary.items, gathered.blocks, gathered.counts
+    required = flag_items("require", items, counts, request.require, known="all")
+    excluded = flag_items("exclude", items, counts, request.exclude, known="none")
+    if (required & excluded).any():
+        raise OptionError("An item cannot be both required and excluded.")
+    count = total = gathered.total
+    if required.any():
+        blocks, counts, count = qualify(run, blocks, [Need(required, required.sum())], double=False)
+    min_count = request.threshold.among(total)
+    catalog = make_catalog(items, counts, ((counts >= min_count) & ~excluded) | required)
+    selection = _Selection(blocks, catalog, catalog.ids[required], count, total)
+    return selection, request.search._replace(min_count=min_count)
+
+
+def _count(
+    run: Run, ranked: Ranked, search: Search, start: Ids, method: Method, alone: list[Records]
+) -> pa.RecordBatch:
+    count = partial(_count_sizes, run.store, search)
+    if method.algorithm == "fpgrowth":
+        groups = (sizes for _, sizes in pfp.grow(run, ranked, search, start, count, method.groups))
+    else:
+        found = method.find(
+            run, ranked, Keeper(run.store, search, Limit("itemsets", _CURE, None), 0), start
+        )
+        groups = (count(each.records.get() for each in group) for _, group in found)
+    sizes = dict(sorted(sum(groups, count(alone)).items()))
+    return pa.record_batch(
+        {"size": pa.array(sizes, pa.int64()), "itemsets": pa.array(sizes.values(), pa.int64())}
+    )
+
+
+def _count_sizes(store: Store, search: Search, found: Iterable[Records]) -> Counter[int]:
+    """Counting is quick as long as the records are few, however many itemsets they stand for."""
+    sizes, seen = Counter[int](), 0
+    for part in found:
+        store.check()
+        sizes += records.count_by_size(part.records, search)
+        seen += len(part.records)
+        if seen > MOST_ROWS // 10 or sizes.total() >= 2**53:
+            raise TooLargeError(
+                f"There are too many itemsets to count: over {sizes.total():,}. {_CURE}."
+            )
+    return sizes

@@ -14,7 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from longtail.engine import mapreduce
-from longtail.engine.base import Block, Result, Run, Store
+from longtail.engine.base import Block, Result, Run, Store, Task
 from longtail.kernels import ragged
 from longtail.kernels.arrays import Array, Ids, Longs, Ragged
 from longtail.kernels.jit import kernel
@@ -100,8 +100,8 @@ def mine_groups(
     volume: Longs,
     costs: Array,
     groups: int | None,
-) -> Iterator[tuple[int, Result]]:
-    """Yield each range's position and result, as it is mined.
+) -> Iterator[tuple[range, Result]]:
+    """Yield each range of items and its result, as it is mined.
 
     `volume` is each item's conditional database, in ids, and `costs` its estimated mining time.
     """
@@ -115,7 +115,7 @@ def mine_groups(
         ranges = g_list(costs, tasks)
         (shard,) = mapreduce.reduce(run, "Indexing", partial(_build, miner), [parts])
         work = partial(miner.mine, shard)
-        return run.finished("Mining", work, ranges, _totals(costs, ranges))
+        return _mine_all(run, work, ranges, ranges, costs)
     if groups is None:
         fitting = _COPIES_OF_A_SHARD * 4 * int(volume.sum()) // max(1, run.task_memory) + 1
         groups = min(max(fitting, 2 * run.workers), _MOST_GROUPS)
@@ -123,11 +123,18 @@ def mine_groups(
     ranges = g_list(costs, min(groups, len(costs)))
     shards = mapreduce.shuffle(run, "Sharding", partial(_map, miner, ranges), list(parts))
     both = list(zip(shards, ranges, strict=True))
-    return run.finished("Mining", partial(_reduce, miner), both, _totals(costs, ranges))
+    return _mine_all(run, partial(_reduce, miner), both, ranges, costs)
 
 
-def _totals(costs: Array, ranges: list[range]) -> list[float]:
-    return np.add.reduceat(costs, [items.start for items in ranges]).tolist()  # type: ignore[no-any-return]
+def in_order(mined: Iterable[tuple[range, Result]]) -> list[tuple[range, Result]]:
+    return sorted(mined, key=lambda group: group[0].start)
+
+
+def _mine_all(
+    run: Run, work: Callable[[Task], Result], tasks: list[Task], ranges: list[range], costs: Array
+) -> Iterator[tuple[range, Result]]:
+    totals = np.add.reduceat(costs, [items.start for items in ranges]).tolist()
+    return ((ranges[at], result) for at, result in run.finished("Mining", work, tasks, totals))
 
 
 def _map(miner: Miner[Shard, Result], ranges: list[range], block: Block[Part]) -> Iterator[Part]:

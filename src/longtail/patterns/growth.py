@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.kernels import heap, ragged
-from longtail.kernels.arrays import Array, Ids, Longs, Ragged, grown
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged, copied, grown
 from longtail.kernels.jit import helper, kernel
 from longtail.patterns import conditional
 from longtail.patterns.conditional import (
@@ -31,20 +31,20 @@ from longtail.patterns.conditional import (
     Frame,
     Scratch,
 )
-from longtail.patterns.records import MOST_OPTIONAL, OPTIONAL, RECORD, Records
+from longtail.patterns.records import (
+    ALL,
+    MAXIMAL,
+    MOST_OPTIONAL,
+    OPTIONAL,
+    RECORD,
+    Records,
+    Search,
+    size_limit,
+)
 
-ALL, CLOSED, MAXIMAL = range(3)
-KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
-
-_RECORDS_AT_ONCE = 1 << 16
+_RECORDS_AT_ONCE, _FIRST_STACK = 1 << 16, 1 << 16
 #: The search returns after about this many steps even if it found nothing, so that it can stop.
 _STEPS_AT_ONCE = 1 << 25
-
-
-class Search(NamedTuple):
-    kind: int
-    min_count: int
-    max_size: int
 
 
 class Shard(NamedTuple):
@@ -72,33 +72,43 @@ def build_shard(baskets: Ragged, weights: Longs, names: Ids, counts: Longs) -> S
     return Shard(database, root)
 
 
-def grow_patterns(shard: Shard, items: range, search: Search, start: Ids) -> Iterator[Records]:
-    """Yield the patterns whose last item on the F-list is in `items`, each extended by `start`."""
-    width = max(len(shard.database.items), WORD) + 1
-    work = Scratch(
-        np.zeros(width, np.int64),
-        np.empty(width, np.uint32),
-        np.empty(width, heap.ENTRY),
-        np.zeros(1 << conditional.MERGE_BITS, np.uint32),
-    )
-    frames, path = np.empty(WORD, FRAME), np.empty(width + len(start), np.uint32)
-    path[: len(start)] = start
-    frames[0] = shard.root[0]
-    frames[0]["next"], frames[0]["stop"] = items.start, items.stop
-    frames[0]["path_length"] = frames[0]["size"] = len(start)
-    stack = Database(*(np.zeros(1, array.dtype) for array in shard.database))
-    depth, needed = 0, 1 << 12
-    while depth >= 0:
-        stack = Database(*(grown(array, len(array), needed) for array in stack))
-        frames = grown(frames, len(frames), depth + 2)
+class Growth:
+    """The patterns whose last item on the F-list is in `items`, each extended by `start`.
+
+    Between blocks of records, `search` may be replaced by a stricter one.
+    """
+
+    def __init__(self, shard: Shard, items: range, search: Search, start: Ids) -> None:
+        self.search = search
+        self._shard, self._items, self._start = shard, items, start
+
+    def __iter__(self) -> Iterator[Records]:
+        database, start = self._shard.database, self._start
+        width = max(len(database.items), WORD) + 1
+        work = Scratch(
+            np.zeros(width, np.int64),
+            np.empty(width, np.uint32),
+            np.empty(width, heap.ENTRY),
+            np.empty(1 << conditional.MERGE_BITS, np.uint32),
+        )
+        frames, path = np.empty(WORD, FRAME), np.empty(width + len(start), np.uint32)
+        path[: len(start)] = start
+        frames[0] = self._shard.root[0]
+        frames[0]["next"], frames[0]["stop"] = self._items.start, self._items.stop
+        frames[0]["path_length"] = frames[0]["size"] = len(start)
+        stack = Database(*(np.empty(_FIRST_STACK, array.dtype) for array in database))
+        stack.offsets[0] = depth = 0
         found = Records(
             np.empty(_RECORDS_AT_ONCE, RECORD),
             np.empty(2 * _RECORDS_AT_ONCE + len(path), np.uint32),
         )
-        depth, needed, records, entries = _search(
-            shard.database, stack, work, frames, depth, path, search, found
-        )
-        yield Records(found.records[:records].copy(), found.entries[:entries].copy())
+        while depth >= 0:
+            depth, needed, records, entries = _search(
+                database, stack, work, frames, depth, path, self.search, found
+            )
+            yield Records(copied(found.records[:records]), found.entries[:entries].copy())
+            stack = Database(*(grown(array, len(array), needed) for array in stack))
+            frames = grown(frames, len(frames), depth + 2)
 
 
 @kernel
@@ -190,8 +200,9 @@ def _visit(
     child.count, child.path_length, child.size = item.count, frame.path_length + 1, frame.size + 1
     child.next = child.stop = 0
     reach = j if search.kind == ALL else frame.width
-    if search.kind == ALL and (j == 0 or child.size >= search.max_size):
-        return bool(child.size <= search.max_size)
+    most = size_limit(search, item.count)
+    if child.size > most or (search.kind == ALL and (j == 0 or child.size == most)):
+        return bool(child.size <= most)
 
     last_row = frame.free_row
     if frame.form == WORDS:
@@ -202,9 +213,7 @@ def _visit(
     else:
         counted = conditional.count_lists(source, frame, j, reach, min_count, stack, work)
     child.first_item, (child.stop, child.width) = frame.free_item, counted
-    if not _pull_perfect_extensions(child, stack.items, path, search.kind) or (
-        child.size > search.max_size
-    ):
+    if not _pull_perfect_extensions(child, stack.items, path, search.kind) or child.size > most:
         child.stop = 0
         return False
 

@@ -10,6 +10,10 @@ _ALWAYS_FITS = 256_000_000
 MOST_ROWS = 1_000_000_000
 
 
+def fits(size: float, memory: int) -> bool:
+    return size <= max(memory, _ALWAYS_FITS)
+
+
 @dataclass(frozen=True)
 class Limit:
     """What a result may hold: a billion rows, and if it is returned whole, the memory budget."""
@@ -22,7 +26,7 @@ class Limit:
     def check(self, rows: float, size: float) -> None:
         if rows > MOST_ROWS:
             raise TooLargeError(f"There are over {MOST_ROWS:,} {self.noun}. {self.cure}.")
-        if self.memory is not None and size > max(self.memory, _ALWAYS_FITS):
+        if self.memory is not None and not fits(size, self.memory):
             raise TooLargeError(
                 f"There are at least {int(rows):,} {self.noun}, which do not fit the memory budget "
                 f"of {format_size(self.memory)}. {self.cure}, or use output= or stream=True."

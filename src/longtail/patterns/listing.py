@@ -1,6 +1,6 @@
 """PFP's last step for itemsets: records, in the order of the F-list, as batches of Arrow rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from longtail.engine.base import Block, Run, Store
+from longtail.engine.base import Block, Draining, Run, Store
 from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, Longs, Ragged
 from longtail.patterns import records
+from longtail.patterns.groups import in_order
 from longtail.patterns.limits import Limit
 from longtail.patterns.names import Names
-from longtail.patterns.records import Extent, Records, Sizes
+from longtail.patterns.records import Extent, Records, Search
 
 #: A row's offset, count and support.
-_ROW_BYTES = 20
+ROW_BYTES = 20
 _LARGEST_BATCH = 16 << 20
 
 
@@ -30,70 +32,79 @@ class Keeper:
     """Stores records, as long as the itemsets that they stand for are within the limit."""
 
     store: Store
-    sizes: Sizes
+    search: Search
     limit: Limit
     item_bytes: float
 
-    def __call__(self, found: Iterator[Records]) -> list[Kept]:
+    def __call__(self, found: Iterable[Records]) -> list[Kept]:
         kept: list[Kept] = []
         for part in found:
             self.store.check()
-            if (extent := records.measure(part, self.sizes)).itemsets:
+            if (extent := records.measure(part, self.search)).itemsets:
                 kept.append(Kept(self.store.put(part), extent))
-                self._check(kept)
+                self.check(kept)
         return kept
 
-    def in_order(self, groups: Iterable[tuple[int, list[Kept]]]) -> list[Kept]:
-        found: dict[int, list[Kept]] = {}
-        so_far: list[Kept] = []
-        for position, kept in groups:
-            found[position] = kept
-            so_far += kept
-            self._check(so_far)
-        return [kept for position in sorted(found) for kept in found[position]]
+    def gather(self, groups: Iterable[tuple[range, list[Kept]]]) -> list[tuple[range, list[Kept]]]:
+        """Put the groups in order, and stop as soon as they pass the limit together."""
+        found, so_far = [], list[Kept]()
+        for group in groups:
+            found.append(group)
+            so_far += group[1]
+            self.check(so_far)
+        return in_order(found)
 
-    def _check(self, kept: list[Kept]) -> None:
+    def check(self, kept: list[Kept]) -> None:
         itemsets = sum(each.extent.itemsets for each in kept)
         items = sum(each.extent.items for each in kept)
-        self.limit.check(itemsets, itemsets * _ROW_BYTES + items * self.item_bytes)
+        self.limit.check(itemsets, itemsets * ROW_BYTES + items * self.item_bytes)
 
 
-class _Slice(NamedTuple):
+class Slice(NamedTuple):
+    """Some of the itemsets that a block of records stands for."""
+
     kept: Kept
     first: int
     rows: int
 
+    def expand(self, search: Search, codes: Array) -> tuple[Ragged, Longs]:
+        """The itemsets, with 32-bit offsets and each item's entry in `codes`, and their counts."""
+        extent = self.kept.extent
+        offsets, counts = arrow.empty(self.rows + 1, np.int32), arrow.empty(self.rows, np.int64)
+        values = arrow.empty(min(int(extent.items), self.rows * extent.longest) + 1, codes.dtype)
+        records.expand(self.kept.records.get(), search, self.first, codes, offsets, values, counts)
+        return Ragged(offsets, values[: offsets[-1]]), counts
 
-def list_itemsets(
-    run: Run, kept: list[Kept], sizes: Sizes, names: Names, total: int
-) -> Iterator[pa.RecordBatch]:
-    """Yield an empty batch, and then all the itemsets."""
-    yield itemset_batch(names.items[:0], np.zeros(1, np.int32), np.empty(0, np.int64), total)
-    batch_bytes = min(max(run.task_memory // 8, 1 << 12), _LARGEST_BATCH)
-    slices = []
+
+def slices(
+    run: Run, kept: Iterable[Kept], most_items: int, row_bytes: Callable[[float], float]
+) -> list[Slice]:
+    """Cut the itemsets into tasks. `row_bytes` is what one of a given size will take."""
+    batch_bytes = min(max(run.task_memory // 8, 1 << 16), _LARGEST_BATCH)
+    found = []
     for each in kept:
         itemsets, items, longest = each.extent
-        row_bytes = _ROW_BYTES + names.width * items / itemsets
-        step = max(1, min(int(batch_bytes / row_bytes), names.most // longest))
-        slices += [
-            _Slice(each, first, min(step, int(itemsets) - first))
-            for first in range(0, int(itemsets), step)
-        ]
-    kept.clear()
-    yield from run.stream("Listing", partial(_list, sizes, names, total), slices)
+        step = max(1, min(int(batch_bytes / row_bytes(items / itemsets)), most_items // longest))
+        rows = int(itemsets)
+        found += [Slice(each, first, min(step, rows - first)) for first in range(0, rows, step)]
+    return found
 
 
-def itemset_batch(
-    items: pa.Array, offsets: np.ndarray, counts: np.ndarray, total: int
-) -> pa.RecordBatch:
+def list_itemsets(
+    run: Run, kept: list[Kept], search: Search, names: Names, total: int
+) -> Iterator[pa.RecordBatch]:
+    """Yield an empty batch, and then all the itemsets. The list is emptied."""
+    yield itemset_batch(names.items[:0], np.zeros(1, np.int32), np.empty(0, np.int64), total)
+    tasks = slices(run, Draining(kept), names.most, lambda size: ROW_BYTES + names.width * size)
+    yield from run.stream("Listing", partial(_list, search, names, total), Draining(tasks))
+
+
+def itemset_batch(items: pa.Array, offsets: Array, counts: Longs, total: int) -> pa.RecordBatch:
     support = np.divide(counts, total, out=arrow.empty(len(counts), np.float64))
     columns = [arrow.list_column(offsets, items), arrow.column(counts), arrow.column(support)]
     return pa.RecordBatch.from_arrays(columns, ["items", "count", "support"])
 
 
-def _list(sizes: Sizes, names: Names, total: int, part: _Slice) -> pa.RecordBatch:
-    extent = part.kept.extent
-    offsets, counts = arrow.empty(part.rows + 1, np.int32), arrow.empty(part.rows, np.int64)
-    codes = arrow.empty(min(int(extent.items), part.rows * extent.longest) + 1, names.codes.dtype)
-    records.expand(part.kept.records.get(), sizes, part.first, names.codes, offsets, codes, counts)
-    return itemset_batch(names.decode(codes[: offsets[-1]]), offsets, counts, total)
+def _list(search: Search, names: Names, total: int, part: Slice) -> pa.RecordBatch:
+    (offsets, codes), counts = part.expand(search, names.codes)
+    return itemset_batch(names.decode(codes), offsets, counts, total)

@@ -25,7 +25,8 @@ class Names:
         self.width = float(lengths.mean()) + 4 * (items.type == TEXT) if len(items) else 0.0
         self.most = _LARGEST_COLUMN // int(lengths.max(initial=1))
         self._direct = items.type.num_buffers == 2 and items.type.byte_width in (4, 8)
-        self.codes: Array = np.arange(len(items), dtype=np.int32)
+        self.ids: Array = np.arange(len(items), dtype=np.int32)
+        self.codes = self.ids
         if self._direct:
             self.codes = arrow.numbers(items, f"i{items.type.byte_width}")
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.kernels import heap
-from longtail.kernels.arrays import Array, Ids, Longs, Ragged
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged, copied
 from longtail.kernels.jit import helper, kernel
 from longtail.patterns import bestfirst, partners
 from longtail.patterns.bestfirst import NODE, Nodes
@@ -57,7 +57,7 @@ def mine_items(
         if patterns:
             offsets = members.offsets[: patterns + 1].copy()
             members = Ragged(offsets, members.values[: offsets[-1]].copy())
-            yield Found(found.related[:related].copy(), found.patterns[:patterns].copy(), members)
+            yield Found(copied(found.related[:related]), copied(found.patterns[:patterns]), members)
         if needed > size:
             size = max(needed, 2 * size)
             classes, nodes = _workspace(width, size)

@@ -1,6 +1,6 @@
 """PFP for itemsets: the F-list, baskets in its order, and FP-Growth on each group of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -8,14 +8,14 @@ import numpy as np
 
 from longtail.baskets.catalog import Catalog
 from longtail.baskets.grouping import Baskets
-from longtail.engine.base import Block, Result, Run, Store
+from longtail.engine.base import Block, Draining, Result, Run, Store
 from longtail.kernels import ragged
-from longtail.kernels.arrays import NO_ID, Ids, Longs
+from longtail.kernels.arrays import NO_ID, Flags, Ids, Longs
 from longtail.kernels.interner import intern_rows
 from longtail.patterns import growth
 from longtail.patterns.groups import Miner, Part, Placed, mine_groups, place, total_volumes
-from longtail.patterns.growth import Search, Shard
-from longtail.patterns.records import Records
+from longtail.patterns.growth import Growth, Shard
+from longtail.patterns.records import ALL, Search
 
 
 class FList(NamedTuple):
@@ -33,25 +33,30 @@ class Ranked(NamedTuple):
     volume: Longs
 
 
-def rank_baskets(run: Run, blocks: Sequence[Block[Baskets]], catalog: Catalog) -> Ranked:
-    order = np.argsort(-catalog.counts, kind="stable")
+def rank_baskets(
+    run: Run, blocks: list[Block[Baskets]], catalog: Catalog, on_list: Flags
+) -> Ranked:
+    """Put the catalog's items that are `on_list` on the F-list. The list of blocks is emptied."""
+    order = np.flatnonzero(on_list)
+    order = order[np.argsort(-catalog.counts[order], kind="stable")]
     f_list = FList(order.astype(np.uint32), catalog.counts[order])
     ranks = np.full(len(catalog.ids), NO_ID, np.uint32)
     ranks[catalog.codes[order]] = np.arange(len(order))
     rank = partial(_rank, run.store, run.store.put(ranks), len(order))
-    return Ranked(f_list, *total_volumes(run.stream("Sorting", rank, blocks), len(order)))
+    return Ranked(f_list, *total_volumes(run.stream("Sorting", rank, Draining(blocks)), len(order)))
 
 
 def grow(
     run: Run,
     ranked: Ranked,
     search: Search,
-    collect: Callable[[Iterator[Records]], Result],
+    start: Ids,
+    collect: Callable[[Growth], Result],
     groups: int | None,
-) -> Iterator[tuple[int, Result]]:
-    """Mine every group. Yield its position on the G-list, and what `collect` made of its records."""
+) -> Iterator[tuple[range, Result]]:
+    """Mine every group. Yield its range of the F-list, and what `collect` made of its records."""
     build = partial(_build, run.store.put(ranked.f_list))
-    miner = Miner(search.kind == growth.ALL, _merge_equal, build, partial(_mine, search, collect))
+    miner = Miner(search.kind == ALL, merge_equal, build, partial(_mine, search, start, collect))
     return mine_groups(run, miner, ranked.parts, ranked.volume, _costs(ranked), groups)
 
 
@@ -64,10 +69,10 @@ def _rank(store: Store, ranks: Block[Ids], items: int, block: Block[Baskets]) ->
     recoded = ragged.recode(baskets.items, ranks.get())
     ascending = ragged.transpose(ragged.transpose(recoded, items), recoded.rows)
     weights = baskets.weights if len(baskets.weights) else np.ones(recoded.rows, np.int64)
-    return place(store, _merge_equal(Part(ascending, (weights,))), items, prefixes=True)
+    return place(store, merge_equal(Part(ascending, (weights,))), items, prefixes=True)
 
 
-def _merge_equal(part: Part) -> Part:
+def merge_equal(part: Part) -> Part:
     """The combiner: equal baskets become one, as they would be one path of an FP-tree."""
     codes, distinct = intern_rows(part.baskets)
     weights = np.zeros(distinct.rows, np.int64)
@@ -80,6 +85,6 @@ def _build(f_list: Block[FList], part: Part) -> Shard:
 
 
 def _mine(
-    search: Search, collect: Callable[[Iterator[Records]], Result], shard: Shard, items: range
+    search: Search, start: Ids, collect: Callable[[Growth], Result], shard: Shard, items: range
 ) -> Result:
-    return collect(growth.grow_patterns(shard, items, search, np.empty(0, np.uint32)))
+    return collect(Growth(shard, items, search, start))

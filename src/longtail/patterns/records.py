@@ -6,13 +6,17 @@ any part of it can be listed on its own.
 """
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from longtail.kernels.arrays import Array, Ids, Longs
-from longtail.kernels.bits import popcount
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged, offsets_of
+from longtail.kernels.bits import popcount, signed
 from longtail.kernels.jit import helper, kernel
+
+ALL, CLOSED, MAXIMAL = range(3)
+KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
 
 #: A record's path has `length` entries: the first `shared` of the one before, then new ones.
 RECORD = np.dtype([("count", "i8"), ("shared", "u4"), ("length", "u4"), ("optional", "u4")])
@@ -33,11 +37,14 @@ class Records(NamedTuple):
     entries: Ids
 
 
-class Sizes(NamedTuple):
-    """The least and most items that an itemset may have."""
+class Search(NamedTuple):
+    """Which itemsets are wanted. Those of exactly `min_count` may have at most `tie_size` items."""
 
-    least: int
-    most: int
+    kind: int
+    min_count: int
+    min_size: int
+    max_size: int
+    tie_size: int
 
 
 class Extent(NamedTuple):
@@ -48,26 +55,46 @@ class Extent(NamedTuple):
     longest: int
 
 
-def measure(found: Records, sizes: Sizes) -> Extent:
+def measure(found: Records, search: Search) -> Extent:
     """The itemsets are exact up to 2^53, far more than can be listed."""
-    return Extent(*_measure(found.records, sizes, _AT_MOST))
+    return Extent(*_measure(found.records, search, _AT_MOST, np.empty(0, np.int64)))
 
 
-def count_by_size(found: Records, sizes: Sizes) -> dict[int, int]:
+def itemsets_of_each(found: Records, search: Search) -> Longs:
+    """How many wanted itemsets each record stands for."""
+    itemsets = np.empty(len(found.records), np.int64)
+    _measure(found.records, search, _AT_MOST, itemsets)
+    return itemsets
+
+
+def count_by_size(records: Array, search: Search) -> Counter[int]:
     """Count the itemsets of each size exactly, however many there are."""
-    shapes = found.records["length"].astype(np.int64) * 64 + found.records["optional"]
-    counts: dict[int, int] = {}
-    for shape, records in enumerate(np.bincount(shapes).tolist()):
+    shapes = np.bincount(records["length"].astype(np.int64) * 64 + records["optional"])
+    counts: Counter[int] = Counter()
+    for shape in np.flatnonzero(shapes).tolist():
         length, optional = divmod(shape, 64)
-        for chosen in range(optional + 1 if records else 0):
-            if sizes.least <= (size := length - optional + chosen) <= sizes.most:
-                counts[size] = counts.get(size, 0) + records * math.comb(optional, chosen)
+        for chosen in range(optional + 1):
+            if search.min_size <= (size := length - optional + chosen) <= search.max_size:
+                counts[size] += int(shapes[shape]) * math.comb(optional, chosen)
     return counts
+
+
+def first_items(found: Records) -> Ids:
+    """The first entry of each record's path."""
+    starts = offsets_of(found.records["length"] - found.records["shared"])[:-1]
+    return found.entries[np.maximum.accumulate(starts * (found.records["shared"] == 0))]
+
+
+def as_records(itemsets: Ragged, counts: Longs) -> Records:
+    """A record for each itemset."""
+    records = np.zeros(len(counts), RECORD)
+    records["count"], records["length"] = counts, itemsets.lengths
+    return Records(records, itemsets.values)
 
 
 def expand(
     found: Records,
-    sizes: Sizes,
+    search: Search,
     first: int,
     names: Array,
     offsets: Array,
@@ -79,13 +106,21 @@ def expand(
     `values` receives each item's entry in `names`, and needs room for one more than are listed.
     """
     path = np.empty(int(found.records["length"].max()) + 1, _STEP)
-    _expand(found, sizes, _AT_MOST, first, names, path, offsets, values, counts)
+    _expand(found, search, _AT_MOST, first, names, path, offsets, values, counts)
+
+
+@helper
+def size_limit(search: Search, count: int) -> int:
+    """The most items that an itemset of this count may have."""
+    if count == search.min_count:
+        return min(search.max_size, search.tie_size)
+    return search.max_size if count > search.min_count else 0
 
 
 @helper
 def _choices(at_most: Longs, optional: int, least: int, most: int) -> int:
     """In how many ways from `least` to `most` of the optional items can be chosen."""
-    if most < 0 or least > optional:
+    if most < max(least, 0) or least > optional:
         return 0
     return int(at_most[optional, min(most, optional) + 1] - at_most[optional, max(least, 0)])
 
@@ -113,19 +148,24 @@ def _next_choice(choice: int, least: int, most: int) -> int:
 
 
 @kernel
-def _measure(records: Array, sizes: Sizes, at_most: Longs) -> tuple[float, float, int]:
+def _measure(
+    records: Array, search: Search, at_most: Longs, each: Longs
+) -> tuple[float, float, int]:
+    """Return an Extent's fields, and fill `each` with every record's itemsets if it has room."""
     itemsets = items = 0.0
     longest = 0
-    for record in records:
-        optional = np.int64(record.optional)
-        size = record.length - optional
-        least, most = sizes.least - size, sizes.most - size
-        choices = float(_choices(at_most, optional, least, most))  # type: ignore[arg-type]
+    for at, record in enumerate(records):
+        optional = signed(record.optional)
+        size, limit = record.length - optional, size_limit(search, record.count)
+        least, most = search.min_size - size, limit - size
+        choices = _choices(at_most, optional, least, most)
+        if len(each):
+            each[at] = choices
         itemsets += choices
-        items += choices * size
+        items += float(choices) * size
         if optional:
-            items += optional * float(_choices(at_most, optional - 1, least - 1, most - 1))  # type: ignore[arg-type]
-        longest = max(longest, min(record.length, sizes.most))
+            items += optional * float(_choices(at_most, optional - 1, least - 1, most - 1))
+        longest = max(longest, min(record.length, limit))
     return itemsets, items, longest
 
 
@@ -153,7 +193,7 @@ def _follow(path: Array, length: int, shared: int, added: Ids) -> None:
 @kernel
 def _expand(
     found: Records,
-    sizes: Sizes,
+    search: Search,
     at_most: Longs,
     first: int,
     names: Array,
@@ -164,10 +204,11 @@ def _expand(
 ) -> None:
     listed = used = read = length = offsets[0] = 0
     for record in found.records:
-        added = found.entries[read : read + int(record.length) - int(record.shared)]
+        added = found.entries[read : read + signed(record.length) - record.shared]
         _follow(path, length, record.shared, added)
-        read, length, optional = read + len(added), int(record.length), int(record.optional)
-        least, most = sizes.least - length + optional, sizes.most - length + optional
+        read, length, optional = read + len(added), signed(record.length), signed(record.optional)
+        size = length - optional
+        least, most = search.min_size - size, size_limit(search, record.count) - size
         choices = _choices(at_most, optional, least, most)
         if first >= choices:
             first -= choices

@@ -1,6 +1,6 @@
 """The exact top K patterns of every item, and its related items, as a job on the engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Unpack
 
@@ -10,24 +10,31 @@ import pyarrow as pa
 from longtail.baskets.catalog import Catalog, make_catalog
 from longtail.baskets.gather import Gathered, gather_baskets
 from longtail.baskets.grouping import Baskets, spread
-from longtail.baskets.roles import Columns, Roles, open_baskets
+from longtail.baskets.roles import Roles
 from longtail.engine import mapreduce
-from longtail.engine.base import Block, Draining, Engine, Run, Store
-from longtail.engine.threads import chosen_engine
+from longtail.engine.base import Block, Draining, Run, Store
 from longtail.errors import one_of, whole_number
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Ids, Longs, Ragged
 from longtail.kernels.interner import intern
 from longtail.kernels.strings import MIXER
 from longtail.patterns import partners
-from longtail.patterns.groups import Miner, Part, Placed, join, mine_groups, place, total_volumes
+from longtail.patterns.groups import (
+    Miner,
+    Part,
+    Placed,
+    in_order,
+    join,
+    mine_groups,
+    place,
+    total_volumes,
+)
 from longtail.patterns.limits import Limit
+from longtail.patterns.mining import BasketKeywords, Job, Method, open_job
 from longtail.patterns.names import Names
 from longtail.patterns.neighbourhoods import PATTERN, Found, mine_items
 from longtail.patterns.partners import RELATED, Rules, Shard
-from longtail.tables.options import Reading, ReadKeywords
-from longtail.tables.results import Batches, Destination, Output
-from longtail.tables.source import Source
+from longtail.tables.results import Batches
 
 #: An item costs as much as counting this many partners, even if it has none.
 _ITEM_COST = 100
@@ -40,14 +47,8 @@ def top_patterns(
     *,
     min_count: int = 2,
     kind: str = "closed",
-    basket: Columns = None,
-    item: str | None = None,
-    split: str | None = None,
     groups: int | None = None,
-    engine: Engine | None = None,
-    output: Output = None,
-    stream: bool = False,
-    **reading: Unpack[ReadKeywords],
+    **options: Unpack[BasketKeywords],
 ) -> Any:
     """Find the `k` most frequent patterns that hold each item.
 
@@ -66,11 +67,9 @@ def top_patterns(
     rules = Rules(
         whole_number("k", k), 0, kind == "closed", whole_number("min_count", min_count), 0
     )
-    groups = None if groups is None else whole_number("groups", groups)
-    opened, roles = open_baskets(source, Reading(**reading), basket, item, split)
-    destination = Destination(source, opened.paths, output, stream)
-    batches = _batches(chosen_engine(engine), opened, roles, rules, groups, destination.in_memory)
-    return destination.deliver(batches)
+    groups = Method(groups=groups).groups
+    job = open_job(source, options)
+    return job.destination.deliver(_batches(job, rules, groups))
 
 
 def mine_neighbourhoods(
@@ -90,22 +89,23 @@ def mine_neighbourhoods(
     check = partial(_check, limit, item_bytes)
     mine = partial(_mine, run.store, run.store.put(catalog.counts), rules, block_size, check)
     miner = Miner(False, _unchanged, partial(_build, items), mine)
-    results, total = {}, np.zeros(2, np.int64)
-    for position, (blocks, sizes) in mine_groups(
+    results, total = [], np.zeros(2, np.int64)
+    for group, (blocks, sizes) in mine_groups(
         run, miner, parts, volume, volume + _ITEM_COST, groups
     ):
-        results[position] = blocks
+        results.append((group, blocks))
         total += sizes
         check(total)
-    return [block for position in sorted(results) for block in results[position]]
+    return [block for _, blocks in in_order(results) for block in blocks]
 
 
-def _batches(
-    engine: Engine, source: Source, roles: Roles, rules: Rules, groups: int | None, whole: bool
-) -> Batches:
-    with engine.start() as run:
-        gathered = gather_baskets(run, source, roles)
-        catalog = make_catalog(gathered, rules.min_count)
+def _batches(job: Job, rules: Rules, groups: int | None) -> Batches:
+    with job.engine.start() as run:
+        roles, whole = job.roles, job.destination.in_memory
+        gathered = gather_baskets(run, job.source, roles)
+        catalog = make_catalog(
+            gathered.vocabulary.items, gathered.counts, gathered.counts >= rules.min_count
+        )
         names = Names(catalog.items)
         limit = Limit("patterns", "Lower -k or raise --min-count", run.memory if whole else None)
         blocks = mine_neighbourhoods(

@@ -22,7 +22,7 @@ class Destination:
     def __init__(self, like: Any, inputs: Sequence[Path], output: Output, stream: bool) -> None:
         if output is not None and stream:
             raise OptionError("Pass either output or stream=True, not both.")
-        self._like, self._stream = None if inputs else like, stream
+        self._like, self._stream = like, stream
         self._path = None if output is None else Path(output).expanduser()
         self.in_memory = output is None and not stream
         if self._path is not None:
@@ -47,7 +47,7 @@ class Destination:
 
 def as_frame(table: pa.Table, like: Any) -> Any:
     """Convert a table to the library of `like`, if that is a data frame or series."""
-    if like is None or isinstance(like, pa.Table | list):
+    if isinstance(like, pa.Table | list | str | os.PathLike):
         return table
     import narwhals as nw
 

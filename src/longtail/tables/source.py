@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from longtail.errors import InputError, OptionError
+from longtail.kernels import arrow
 from longtail.tables import cells, names
 from longtail.tables.options import Reading
-from longtail.tables.table import LINE, Batch, EmptyTableError, Piece, Table
+from longtail.tables.table import LINE, ROW, Batch, EmptyTableError, Piece, Table
 from longtail.tables.text import LinesTable
 from longtail.tables.textfile import COMPRESSIONS, TextFile
 from longtail.tables.where import Condition
@@ -46,6 +48,7 @@ class Split:
     casts: dict[str, pa.DataType]
     condition: Condition | None
     condition_names: dict[str, str]
+    numbered: bool
 
     def read(self) -> Iterator[Batch]:
         needed = dict.fromkeys([*self.own_names.values(), *self.condition_names.values()])
@@ -54,6 +57,8 @@ class Split:
             batch.columns = {name: read[own] for name, own in self.own_names.items()}
             for name, kind in self.casts.items():
                 batch.columns[name] = batch.columns[name].cast(kind)
+            if self.numbered:
+                batch.columns[ROW] = arrow.column(np.arange(len(batch)))
             if self.condition:
                 used = {name: read[own] for name, own in self.condition_names.items()}
                 batch.unwanted_rows = batch.keep(self.condition.holds(used or batch.columns))
@@ -111,8 +116,8 @@ class Source:
         size = min(max(share, _SMALLEST_SPLIT), _LARGEST_SPLIT)
         size = max(min(size, task_memory // _COPIES_OF_A_SPLIT), 1 << 10)
         alone = len(self._tables) < workers
-        kinds = {column: self.type_of(column) for column in columns}
-        parts = [self._split(table, kinds, size, alone) for table in self._tables]
+        kinds = {column: self.type_of(column) for column in columns if column != ROW}
+        parts = [self._split(table, kinds, size, alone, ROW in columns) for table in self._tables]
         splits = itertools.chain.from_iterable(parts)
         return list(splits) if all(isinstance(part, list) for part in parts) else splits
 
@@ -121,7 +126,7 @@ class Source:
         return cells.plain_type(table.schema.field(own).type)
 
     def _split(
-        self, table: Table, kinds: dict[str, pa.DataType], size: int, alone: bool
+        self, table: Table, kinds: dict[str, pa.DataType], size: int, alone: bool, numbered: bool
     ) -> Iterable[Split]:
         def own(wanted: Iterable[str]) -> dict[str, str]:
             return {name: names.find(name, table.schema.names, table.name) for name in wanted}
@@ -129,7 +134,9 @@ class Source:
         casts = {name: kind for name, kind in kinds.items() if kind != self._own_type(table, name)}
         own_names, used = own(kinds), own(self._condition.names if self._condition else ())
         pieces = table.pieces(size, alone)
-        splits = (Split(piece, own_names, casts, self._condition, used) for piece in pieces)
+        splits = (
+            Split(piece, own_names, casts, self._condition, used, numbered) for piece in pieces
+        )
         return list(splits) if isinstance(pieces, list) else splits
 
 

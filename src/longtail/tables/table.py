@@ -13,6 +13,9 @@ from longtail.kernels.arrays import Flags
 #: The one column of a source that has no header: plain lines, or a Python iterable.
 LINE = "line"
 
+#: A column that a split can add: each row's position in its batch, before any filter.
+ROW = "\0row"
+
 SKIP_HINT = "Mend it, or pass --skip-bad-rows."
 
 

@@ -1,0 +1,100 @@
+"""How interesting a rule is, from four counts of baskets."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.jit import helper, kernel
+
+
+class Counts(NamedTuple):
+    """The baskets with both sides, with the antecedent, with the consequent, and in all."""
+
+    both: Longs
+    left: Longs
+    right: Longs
+    total: int
+
+
+def _confidence(counts: Counts) -> Array:
+    return counts.both / counts.left
+
+
+def _lift(counts: Counts) -> Array:
+    return counts.both * float(counts.total) / np.multiply(counts.left, counts.right, dtype=float)
+
+
+def _excess(counts: Counts) -> Array:
+    """Leverage, times the square of the total."""
+    return counts.both * float(counts.total) - np.multiply(counts.left, counts.right, dtype=float)
+
+
+def _conviction(counts: Counts) -> Array:
+    expected = np.multiply(counts.left, counts.total - counts.right, dtype=float)
+    misses = (counts.left - counts.both) * float(counts.total)
+    return np.divide(expected, misses, out=np.full(len(misses), np.inf), where=misses > 0)
+
+
+def _zhang(counts: Counts) -> Array:
+    both, left, right, total = counts
+    scale = np.maximum(
+        np.multiply(both, total - left, dtype=float), np.multiply(left, right - both, dtype=float)
+    )
+    return np.divide(_excess(counts), scale, out=np.zeros(len(scale)), where=scale > 0)
+
+
+def _p_value(counts: Counts) -> Array:
+    chances = np.empty(len(counts.both))
+    _fisher(*counts, chances)
+    return chances
+
+
+MEASURES: dict[str, Callable[[Counts], Array]] = {
+    "count": lambda counts: counts.both,
+    "support": lambda counts: counts.both / counts.total,
+    "confidence": _confidence,
+    "lift": _lift,
+    "antecedent_support": lambda counts: counts.left / counts.total,
+    "consequent_support": lambda counts: counts.right / counts.total,
+    "leverage": lambda counts: _excess(counts) / float(counts.total) ** 2,
+    "conviction": _conviction,
+    "jaccard": lambda counts: counts.both / (counts.left + counts.right - counts.both),
+    "kulczynski": lambda counts: (_confidence(counts) + counts.both / counts.right) / 2,
+    "zhang": _zhang,
+    "p_value": _p_value,
+}
+ALWAYS = ("count", "support", "confidence", "lift")
+
+
+@helper
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0)
+
+
+@helper
+def _tail(both: int, left: int, right: int, total: int) -> float:
+    """The chance of at least `both`, which is above the mean, so that the terms fall."""
+    log_term = _log_choose(right, both) + _log_choose(total - right, left - both)
+    term = chance = math.exp(log_term - _log_choose(total, left))
+    while term > chance * 1e-17:
+        term *= (left - both) / (both + 1) * (right - both) / (total - left - right + both + 1)
+        chance += term
+        both += 1
+    return chance
+
+
+@kernel
+def _fisher(both: Longs, left: Longs, right: Longs, total: int, chances: Array) -> None:
+    """Fisher's exact test, one-sided: the chance of so many baskets if the sides are independent."""
+    for rule in range(len(chances)):
+        without = left[rule] - both[rule]
+        above = both[rule] > left[rule] / total * right[rule]
+        if not above and without == total - right[rule]:
+            chances[rule] = 1.0
+        elif above:
+            chances[rule] = min(1.0, _tail(both[rule], left[rule], right[rule], total))
+        else:
+            chances[rule] = 1 - _tail(without + 1, left[rule], total - right[rule], total)

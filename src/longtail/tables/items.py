@@ -1,0 +1,26 @@
+"""Items that a user names, such as on the command line, where all of them are text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+
+from longtail.kernels import arrow
+
+#: An item, a list of them, or None.
+Items = Any
+
+
+def as_list(items: Items) -> list[Any]:
+    if isinstance(items, Iterable) and not isinstance(items, str | bytes):
+        return list(items)
+    return [] if items is None else [items]
+
+
+def as_type(item: Any, kind: pa.DataType) -> Any:
+    """The item as a value of the data's type, or None if there is no such value."""
+    try:
+        column = arrow.text([item]) if isinstance(item, str) else pa.array([item])
+        return column.cast(kind)[0].as_py()
+    except (pa.ArrowException, UnicodeError, OverflowError):
+        return None
