@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.baskets.grouping import Baskets
+from longtail.baskets.roles import Roles
 from longtail.baskets.scan import NOBODY
 from longtail.kernels.arrays import Array, Ids, Ragged
 from longtail.kernels.bits import prefetch
@@ -27,14 +28,16 @@ class Counted(NamedTuple):
     oversized: int
 
 
-def count_items(baskets: Baskets, items: int, named_items: Ids, max_basket: int) -> Counted:
+def count_items(baskets: Baskets, items: int, named_items: Ids, roles: Roles) -> Counted:
     """Turn baskets of variants into baskets of distinct items, and count both."""
     tallies = np.zeros(items + len(named_items), TALLY)
     offsets = np.empty(len(baskets.items.offsets), np.int64)
     values = np.empty(len(baskets.items.values) + 1, np.uint32)
     seen = np.empty(len(tallies) + 1, np.uint32)
-    distinct = Ragged(offsets, values)
-    found, total, oversized = _count(baskets, named_items, max_basket, tallies, distinct, seen)
+    distinct, by_variant = Ragged(offsets, values), roles.has_names or roles.user is not None
+    found, total, oversized = _count(
+        baskets, named_items, roles.max_basket, by_variant, tallies, distinct, seen
+    )
     distinct = Ragged(offsets, values[: offsets[-1]])
     seen = seen[:found]
     return Counted(baskets._replace(items=distinct), seen, tallies.take(seen), total, oversized)
@@ -60,7 +63,13 @@ def add_tallies(variants: Ids, tallies: Array, totals: Array) -> None:
 
 @kernel
 def _count(
-    baskets: Baskets, named_items: Ids, max_basket: int, tallies: Array, distinct: Ragged, seen: Ids
+    baskets: Baskets,
+    named_items: Ids,
+    max_basket: int,
+    by_variant: bool,
+    tallies: Array,
+    distinct: Ragged,
+    seen: Ids,
 ) -> tuple[int, int, int]:
     offsets, variants = baskets.items
     items = len(tallies) - len(named_items)
@@ -85,7 +94,7 @@ def _count(
                 seen[found] = item
                 found += tallies[item].baskets == 0
                 tallies[item].baskets += weight
-            for variant in variants[offsets[basket] : offsets[basket + 1]]:
+            for variant in variants[offsets[basket] : offsets[basket + by_variant]]:
                 tally = tallies[variant]
                 seen[found] = variant
                 found += (variant >= items) & (tally.rows == 0)

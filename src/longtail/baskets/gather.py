@@ -157,7 +157,7 @@ def _reduce(
     parts = [block.get() for block in blocks]
     rows = parts[0] if len(parts) == 1 else pa.concat_batches(parts)
     baskets, first_rows = group_rows(roles, rows)
-    counted = count_items(baskets, items, named_items.get(), roles.max_basket)
+    counted = count_items(baskets, items, named_items.get(), roles)
     tallies = store.put((counted.variants, counted.tallies))
     origins = []
     if roles.origins:

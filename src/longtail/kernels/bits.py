@@ -37,18 +37,22 @@ def _fold(builder: Any, left: Any, right: Any) -> Any:
     return builder.trunc(builder.xor(product, builder.lshr(product, _WIDE(64))), _WORD)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, span: int, to: Any) -> Any:
+def address_of(
+    context: Any, builder: Any, kind: Any, value: Any, index: Any, span: int, to: Any
+) -> Any:
     """Point at `array[index]`. Under NUMBA_BOUNDSCHECK, check that `span` cells start there."""
-    array = context.make_array(signature.args[0])(context, builder, values[0])
+    array = context.make_array(kind)(context, builder, value)
     if span and context.enable_boundscheck:
-        for cell in (values[1], builder.add(values[1], _WORD(span - 1))):
+        for cell in (index, builder.add(index, _WORD(span - 1))):
             cgutils.do_boundscheck(context, builder, cell, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [values[1]]), to.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [index]), to.as_pointer())
 
 
 def _loader(size: int) -> Callable[[Array, int], int]:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, signature, values, size, ir.IntType(8 * size))
+        address = address_of(
+            context, builder, signature.args[0], *values[:2], size, ir.IntType(8 * size)
+        )
         return builder.zext(builder.load(address, align=1), _WORD)
 
     def declare(_: Any, data: Any, position: Any) -> Any:
@@ -59,14 +63,18 @@ def _loader(size: int) -> Callable[[Array, int], int]:
 
 def _declare_store(_: Any, data: Any, position: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values, 8, _WORD), align=1)
+        builder.store(
+            values[2],
+            address_of(context, builder, signature.args[0], *values[:2], 8, _WORD),
+            align=1,
+        )
 
     return types.void(data, types.int64, types.int64), emit
 
 
 def _declare_prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, 0, _BYTE)
+        address = address_of(context, builder, signature.args[0], *values[:2], 0, _BYTE)
         shape = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
@@ -78,6 +86,7 @@ def _declare_prefetch(_: Any, array: Any, index: Any) -> Any:
 signed = _unary(lambda builder, word: word)
 popcount = _unary(lambda builder, word: builder.ctpop(word))
 lowest_bit = _unary(lambda builder, word: builder.cttz(word, _BIT(0)))
+highest_bit = _unary(lambda builder, word: builder.sub(_WORD(63), builder.ctlz(word, _BIT(0))))
 shift_right = _binary(lambda builder, word, places: builder.lshr(word, places))
 #: The two halves of the 128-bit product, combined by exclusive or: the mixing step of our hashes.
 folded_product = _binary(_fold)

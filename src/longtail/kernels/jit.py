@@ -22,9 +22,16 @@ import platformdirs
 from numba.core import caching
 from numba.extending import register_jitable
 
+from longtail.kernels.indexing import Pipeline
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Pipeline,
+}
 
 
 def kernel(function: Function) -> Function:

@@ -24,7 +24,7 @@ Shard = TypeVar("Shard")
 #: A shard holds its baskets, an index of them, and while it is made, its parts.
 _COPIES_OF_A_SHARD = 3
 _MOST_GROUPS = 1024
-_TASKS_PER_WORKER, _LARGEST_TASK = 8, 1 << 26
+_TASKS_PER_WORKER, _LARGEST_TASK = 4, 1 << 26
 
 
 class Part(NamedTuple):

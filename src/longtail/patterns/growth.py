@@ -16,10 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longtail.kernels import heap, ragged
+from longtail.kernels import arrow, heap
 from longtail.kernels.arrays import Array, Ids, Longs, Ragged, copied, grown
+from longtail.kernels.bits import signed
 from longtail.kernels.jit import helper, kernel
-from longtail.patterns import conditional
+from longtail.kernels.lanes import LANES, copy_at_least
+from longtail.patterns import conditional, lists, masks
 from longtail.patterns.conditional import (
     FRAME,
     ITEM,
@@ -31,6 +33,7 @@ from longtail.patterns.conditional import (
     Frame,
     Scratch,
 )
+from longtail.patterns.lists import Flat
 from longtail.patterns.records import (
     ALL,
     MAXIMAL,
@@ -53,22 +56,20 @@ class Shard(NamedTuple):
     root: Array
 
 
-def build_shard(baskets: Ragged, weights: Longs, names: Ids, counts: Longs) -> Shard:
+def build_shard(baskets: Ragged, weights: Longs, names: Ids, counts: Longs, kind: int) -> Shard:
     """Index baskets whose items are ascending positions on the F-list (`names` and `counts`)."""
     items, root = np.zeros(len(names), ITEM), np.zeros(1, FRAME)
     items["name"], items["count"] = names, counts
     root["width"], root["last_row"], root["count"] = len(names), baskets.rows, weights.sum()
-    masks, occurrences = np.empty(0, np.int64), np.empty(0, np.uint32)
     if len(names) <= WORD:
-        items["word"] = 1 << np.arange(len(names))
-        masks = np.empty(baskets.rows, np.int64)
-        root["form"] = MASKS
-    else:
-        starts, occurrences = ragged.transpose(baskets, len(names))
-        items["word"], items["rows"] = starts[:-1], np.diff(starts)
-    database = Database(items, weights, masks, *baskets, occurrences)
-    if len(names) <= WORD:
+        root["form"], items["word"] = MASKS, 1 << np.arange(len(names))
+        database = Database(items, weights, np.empty(baskets.rows, np.int64), *baskets, weights[:0])
         _fill_masks(database, root)
+    else:
+        cells = np.concatenate([baskets.values, np.zeros(LANES, np.uint32)])
+        occurrences = arrow.empty(len(baskets.values), np.int64)
+        database = Database(items, weights, weights[:0], baskets.offsets, cells, occurrences)
+        _index_lists(database, kind != ALL)
     return Shard(database, root)
 
 
@@ -90,13 +91,15 @@ class Growth:
             np.empty(width, np.uint32),
             np.empty(width, heap.ENTRY),
             np.empty(1 << conditional.MERGE_BITS, np.uint32),
+            np.zeros(256, np.int64),
         )
-        frames, path = np.empty(WORD, FRAME), np.empty(width + len(start), np.uint32)
+        frames, path = np.empty(WORD, FRAME), np.empty(width + len(start) + LANES, np.uint32)
         path[: len(start)] = start
         frames[0] = self._shard.root[0]
         frames[0]["next"], frames[0]["stop"] = self._items.start, self._items.stop
         frames[0]["path_length"] = frames[0]["size"] = len(start)
         stack = Database(*(np.empty(_FIRST_STACK, array.dtype) for array in database))
+        flat = Flat(*(np.empty(_FIRST_STACK, dtype) for dtype in lists.FLAT_TYPES))
         stack.offsets[0] = depth = 0
         found = Records(
             np.empty(_RECORDS_AT_ONCE, RECORD),
@@ -104,10 +107,11 @@ class Growth:
         )
         while depth >= 0:
             depth, needed, records, entries = _search(
-                database, stack, work, frames, depth, path, self.search, found
+                database, stack, work, flat, frames, depth, path, self.search, found
             )
             yield Records(copied(found.records[:records]), found.entries[:entries].copy())
             stack = Database(*(grown(array, len(array), needed) for array in stack))
+            flat = Flat(*(grown(array, 0, len(stack.items)) for array in flat))
             frames = grown(frames, len(frames), depth + 2)
 
 
@@ -118,7 +122,12 @@ def _fill_masks(database: Database, root: Array) -> None:
         for cell in database.cells[database.offsets[row] : database.offsets[row + 1]]:
             mask |= database.items[cell].word
         database.masks[row] = mask
-    conditional.describe_masks(root[0], database.items)
+    masks.describe(root[0], database.items)
+
+
+@kernel
+def _index_lists(database: Database, whole_rows: bool) -> None:
+    lists.index_rows(database, whole_rows)
 
 
 @kernel
@@ -126,6 +135,7 @@ def _search(
     shard: Database,
     stack: Database,
     work: Scratch,
+    flat: Flat,
     frames: Array,
     depth: int,
     path: Ids,
@@ -155,7 +165,7 @@ def _search(
             break
         child = frames[depth + 1]
         shared = min(shared, frame.path_length)
-        is_result = _visit(source, frame, child, path, search, stack, work)
+        is_result = _visit(source, frame, child, path, search, stack, work, flat)
         frame.next += 1
         depth += child.next < child.stop
         if is_result:
@@ -163,9 +173,8 @@ def _search(
             record.count, record.shared, record.length = child.count, shared, child.path_length
             record.optional = child.path_length - child.size
             records += 1
-            for entry in path[shared : child.path_length]:
-                found.entries[entries] = entry
-                entries += 1
+            copy_at_least(path, shared, found.entries, entries, child.path_length - shared)
+            entries += child.path_length - shared
             shared = child.path_length
     return depth, needed, records, entries
 
@@ -176,11 +185,10 @@ def _room_needed(source: Database, frame: Frame, stack: Database) -> tuple[int, 
     rows, width, end = frame.last_row - frame.first_row, frame.width, 0
     steps = rows + width
     if frame.form == LISTS:
-        rows, steps = conditional.occurrences_of(
-            source, source.items[frame.first_item + frame.next]
-        )
-        width, end = min(width, steps), stack.offsets[frame.free_row] + steps
-    return max(frame.free_item + width, frame.free_row + rows, end) + 1, steps
+        item = source.items[frame.first_item + frame.next]
+        rows, steps = signed(item.rows), item.volume
+        width, end = min(width, steps), stack.offsets[frame.free_row] + steps + LANES
+    return max(frame.free_item + width, frame.free_row + rows, end) + 2, steps
 
 
 @helper
@@ -192,6 +200,7 @@ def _visit(
     search: Search,
     stack: Database,
     work: Scratch,
+    flat: Flat,
 ) -> bool:
     """Add the frame's next item to the path and fill `child`. Say whether the path is a result."""
     j, min_count = frame.next, search.min_count
@@ -208,10 +217,11 @@ def _visit(
     if frame.form == WORDS:
         counted = conditional.count_words(frame, j, reach, min_count, stack.items)
     elif frame.form == MASKS:
-        last_row = conditional.project_masks(source, frame, j, search.kind == MAXIMAL, stack, work)
-        counted = conditional.count_masks(source, frame, j, reach, min_count, last_row, stack, work)
+        last_row = masks.project(source, frame, j, search.kind == MAXIMAL, stack, work)
+        counted = masks.count(source, frame, j, reach, min_count, last_row, stack, work)
     else:
-        counted = conditional.count_lists(source, frame, j, reach, min_count, stack, work)
+        lists.gather(source, item, flat)
+        counted = lists.count(source, frame, j, min_count, stack, work, flat)
     child.first_item, (child.stop, child.width) = frame.free_item, counted
     if not _pull_perfect_extensions(child, stack.items, path, search.kind) or child.size > most:
         child.stop = 0
@@ -223,38 +233,36 @@ def _visit(
         if child.form == WORDS:
             last_row = frame.free_row
         elif child.form == LISTS:
-            last_row = conditional.lists_to_lists(source, item, reach, child, stack, work)
+            last_row = lists.to_lists(item, search.kind != ALL, child, stack, work, flat)
         elif frame.form == LISTS:
             key = -1 if search.kind == MAXIMAL or child.stop == WORD else (1 << child.stop) - 1
-            last_row = conditional.lists_to_masks(source, item, reach, key, child, stack, work)
+            last_row = lists.to_masks(item, key, child, stack, work, flat)
         child.last_row = child.free_row = last_row
         child.free_item = child.first_item + child.width
         if child.form == MASKS:
-            conditional.describe_masks(child, stack.items)
-        if search.kind == MAXIMAL:
-            # What ends before the last item of a frequent prefix is part of that prefix.
-            child.next = conditional.frequent_prefix(child, stack, min_count, work) - 1
+            masks.describe(child, stack.items)
+        # A pattern that ends before the last item of a frequent prefix is part of that prefix.
+        if search.kind == MAXIMAL and child.form == WORDS:
+            child.next = conditional.frequent_prefix(child, stack.items, min_count) - 1
+        elif search.kind == MAXIMAL and child.form == MASKS:
+            child.next = masks.frequent_prefix(child, stack, min_count, work) - 1
     return bool(search.kind != MAXIMAL or child.width == 0)
 
 
 @helper
 def _pull_perfect_extensions(child: Frame, items: Array, path: Ids, kind: int) -> bool:
     """Move them from the child's items to the path. Return false if an excluded item is one."""
-    listed = items[child.first_item : child.first_item + child.width]
+    first, count, extensions = child.first_item, child.count, child.stop
     kept, length, most = 0, child.path_length, child.size + MOST_OPTIONAL
-    for at, item in enumerate(listed):
-        if item.count < child.count or (kind == ALL and length == most):
-            listed[kept].name, listed[kept].count, listed[kept].word = (
-                item.name,
-                item.count,
-                item.word,
-            )
-            kept += 1
-        elif at >= child.stop:
+    mark = OPTIONAL if kind == ALL else 0
+    for at in range(child.width):
+        item = items[first + at]
+        is_perfect = (item.count == count) & ((kind != ALL) | (length < most))
+        if is_perfect & (at >= extensions):
             return False
-        else:
-            path[length] = item.name | OPTIONAL if kind == ALL else item.name
-            length += 1
+        path[length] = item.name | mark
+        conditional.list_item(items, first + kept, item.name, item.count, item.word)
+        length, kept = length + is_perfect, kept + (not is_perfect)
     pulled = length - child.path_length
     child.path_length, child.width, child.stop = length, kept, child.stop - pulled
     child.size += 0 if kind == ALL else pulled

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike
 
 from longtail.engine.base import Block, Draining, Run, Store
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, Ragged
-from longtail.patterns import records
+from longtail.kernels.jit import kernel
+from longtail.kernels.lanes import LANES
+from longtail.patterns import expansion, records
 from longtail.patterns.groups import in_order
 from longtail.patterns.limits import Limit
 from longtail.patterns.names import Names
@@ -67,12 +70,16 @@ class Slice(NamedTuple):
     first: int
     rows: int
 
-    def expand(self, search: Search, codes: Array) -> tuple[Ragged, Longs]:
+    def expand(
+        self, search: Search, codes: Array, dtype: DTypeLike = np.int32
+    ) -> tuple[Ragged, Longs]:
         """The itemsets, with 32-bit offsets and each item's entry in `codes`, and their counts."""
         extent = self.kept.extent
         offsets, counts = arrow.empty(self.rows + 1, np.int32), arrow.empty(self.rows, np.int64)
-        values = arrow.empty(min(int(extent.items), self.rows * extent.longest) + 1, codes.dtype)
-        records.expand(self.kept.records.get(), search, self.first, codes, offsets, values, counts)
+        values = arrow.empty(min(int(extent.items), self.rows * extent.longest) + LANES, dtype)
+        expansion.expand(
+            self.kept.records.get(), search, self.first, codes, offsets, values, counts
+        )
         return Ragged(offsets, values[: offsets[-1]]), counts
 
 
@@ -100,11 +107,18 @@ def list_itemsets(
 
 
 def itemset_batch(items: pa.Array, offsets: Array, counts: Longs, total: int) -> pa.RecordBatch:
-    support = np.divide(counts, total, out=arrow.empty(len(counts), np.float64))
+    support = arrow.empty(len(counts), np.float64)
+    _divide(counts, total, support)
     columns = [arrow.list_column(offsets, items), arrow.column(counts), arrow.column(support)]
     return pa.RecordBatch.from_arrays(columns, ["items", "count", "support"])
 
 
+@kernel
+def _divide(counts: Longs, total: int, support: Array) -> None:
+    for row in range(len(counts)):
+        support[row] = counts[row] / total
+
+
 def _list(search: Search, names: Names, total: int, part: Slice) -> pa.RecordBatch:
-    (offsets, codes), counts = part.expand(search, names.codes)
+    (offsets, codes), counts = part.expand(search, names.codes, names.dtype)
     return itemset_batch(names.decode(codes), offsets, counts, total)

@@ -55,7 +55,7 @@ def grow(
     groups: int | None,
 ) -> Iterator[tuple[range, Result]]:
     """Mine every group. Yield its range of the F-list, and what `collect` made of its records."""
-    build = partial(_build, run.store.put(ranked.f_list))
+    build = partial(_build, run.store.put(ranked.f_list), search.kind)
     miner = Miner(search.kind == ALL, merge_equal, build, partial(_mine, search, start, collect))
     return mine_groups(run, miner, ranked.parts, ranked.volume, _costs(ranked), groups)
 
@@ -80,8 +80,8 @@ def merge_equal(part: Part) -> Part:
     return Part(distinct, (weights,))
 
 
-def _build(f_list: Block[FList], part: Part) -> Shard:
-    return growth.build_shard(part.baskets, part.facts[0], *f_list.get())
+def _build(f_list: Block[FList], kind: int, part: Part) -> Shard:
+    return growth.build_shard(part.baskets, part.facts[0], *f_list.get(), kind)
 
 
 def _mine(

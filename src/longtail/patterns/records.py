@@ -1,4 +1,4 @@
-"""The compact form in which FP-Growth reports itemsets, and its expansion into Arrow lists.
+"""The compact form in which FP-Growth reports itemsets.
 
 A record is a path of items, some of them optional, and a count. It stands for one itemset for
 each choice of the optional items. So the size of a result is known before any of it is listed, and
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.kernels.arrays import Array, Ids, Longs, Ragged, offsets_of
-from longtail.kernels.bits import popcount, signed
+from longtail.kernels.bits import signed
 from longtail.kernels.jit import helper, kernel
 
 ALL, CLOSED, MAXIMAL = range(3)
@@ -23,13 +23,11 @@ RECORD = np.dtype([("count", "i8"), ("shared", "u4"), ("length", "u4"), ("option
 #: Marks an optional entry. A choice of them is a word with a bit for each.
 OPTIONAL, MOST_OPTIONAL = 1 << 31, 62
 
-#: `_AT_MOST[n, k + 1]` is the number of ways to choose at most `k` of `n` things.
-_AT_MOST = np.cumsum(
+#: `AT_MOST[n, k + 1]` is the number of ways to choose at most `k` of `n` things.
+AT_MOST = np.cumsum(
     [[0] + [math.comb(n, k) for k in range(MOST_OPTIONAL + 1)] for n in range(MOST_OPTIONAL + 1)],
     axis=1,
 )
-#: An entry of the current path: its item, its place on the path, and its bit if it is optional.
-_STEP = np.dtype([("item", "u4"), ("place", "u4"), ("bit", "i8")])
 
 
 class Records(NamedTuple):
@@ -57,13 +55,13 @@ class Extent(NamedTuple):
 
 def measure(found: Records, search: Search) -> Extent:
     """The itemsets are exact up to 2^53, far more than can be listed."""
-    return Extent(*_measure(found.records, search, _AT_MOST, np.empty(0, np.int64)))
+    return Extent(*_measure(found.records, search, AT_MOST, np.empty(0, np.int64)))
 
 
 def itemsets_of_each(found: Records, search: Search) -> Longs:
     """How many wanted itemsets each record stands for."""
     itemsets = np.empty(len(found.records), np.int64)
-    _measure(found.records, search, _AT_MOST, itemsets)
+    _measure(found.records, search, AT_MOST, itemsets)
     return itemsets
 
 
@@ -92,23 +90,6 @@ def as_records(itemsets: Ragged, counts: Longs) -> Records:
     return Records(records, itemsets.values)
 
 
-def expand(
-    found: Records,
-    search: Search,
-    first: int,
-    names: Array,
-    offsets: Array,
-    values: Array,
-    counts: Longs,
-) -> None:
-    """List itemsets from number `first` until `counts` is full, each in ascending order of ids.
-
-    `values` receives each item's entry in `names`, and needs room for one more than are listed.
-    """
-    path = np.empty(int(found.records["length"].max()) + 1, _STEP)
-    _expand(found, search, _AT_MOST, first, names, path, offsets, values, counts)
-
-
 @helper
 def size_limit(search: Search, count: int) -> int:
     """The most items that an itemset of this count may have."""
@@ -118,33 +99,11 @@ def size_limit(search: Search, count: int) -> int:
 
 
 @helper
-def _choices(at_most: Longs, optional: int, least: int, most: int) -> int:
+def choices_of(at_most: Longs, optional: int, least: int, most: int) -> int:
     """In how many ways from `least` to `most` of the optional items can be chosen."""
     if most < max(least, 0) or least > optional:
         return 0
     return int(at_most[optional, min(most, optional) + 1] - at_most[optional, max(least, 0)])
-
-
-@helper
-def _nth_choice(at_most: Longs, optional: int, least: int, most: int, position: int) -> int:
-    """The choice at `position` among those of a fitting size, in ascending order of their words."""
-    choice = 0
-    for bit in range(optional - 1, -1, -1):
-        without = _choices(at_most, bit, least - popcount(choice), most - popcount(choice))
-        if position >= without:
-            position -= without
-            choice |= 1 << bit
-    return choice
-
-
-@helper
-def _next_choice(choice: int, least: int, most: int) -> int:
-    choice += 1
-    while popcount(choice) > most and choice > 0:
-        choice += choice & -choice
-    while popcount(choice) < least:
-        choice |= choice + 1
-    return choice
 
 
 @kernel
@@ -158,70 +117,12 @@ def _measure(
         optional = signed(record.optional)
         size, limit = record.length - optional, size_limit(search, record.count)
         least, most = search.min_size - size, limit - size
-        choices = _choices(at_most, optional, least, most)
+        choices = choices_of(at_most, optional, least, most)
         if len(each):
             each[at] = choices
         itemsets += choices
         items += float(choices) * size
         if optional:
-            items += optional * float(_choices(at_most, optional - 1, least - 1, most - 1))
+            items += optional * float(choices_of(at_most, optional - 1, least - 1, most - 1))
         longest = max(longest, min(record.length, limit))
     return itemsets, items, longest
-
-
-@helper
-def _follow(path: Array, length: int, shared: int, added: Ids) -> None:
-    """Turn the last record's path into the next one's, keeping it in order of ids."""
-    kept = taken = 0
-    for step in path[:length]:
-        stays = step.place < shared
-        taken |= step.bit if stays else 0
-        path[kept].item, path[kept].place, path[kept].bit = step.item, step.place, step.bit
-        kept += stays
-    for entry in added:
-        item, bit = entry & ~OPTIONAL, taken + 1 if entry & OPTIONAL else 0
-        at = kept
-        while at > 0 and path[at - 1].item > item:
-            before = path[at - 1]
-            path[at].item, path[at].place, path[at].bit = before.item, before.place, before.bit
-            at -= 1
-        path[at].item, path[at].place, path[at].bit = item, kept, bit
-        taken |= bit
-        kept += 1
-
-
-@kernel
-def _expand(
-    found: Records,
-    search: Search,
-    at_most: Longs,
-    first: int,
-    names: Array,
-    path: Array,
-    offsets: Array,
-    values: Array,
-    counts: Longs,
-) -> None:
-    listed = used = read = length = offsets[0] = 0
-    for record in found.records:
-        added = found.entries[read : read + signed(record.length) - record.shared]
-        _follow(path, length, record.shared, added)
-        read, length, optional = read + len(added), signed(record.length), signed(record.optional)
-        size = length - optional
-        least, most = search.min_size - size, size_limit(search, record.count) - size
-        choices = _choices(at_most, optional, least, most)
-        if first >= choices:
-            first -= choices
-            continue
-        choice = _nth_choice(at_most, optional, least, most, first) if first or least > 0 else 0
-        for number in range(min(choices - first, len(counts) - listed)):
-            choice = _next_choice(choice, least, most) if number else choice
-            for step in path[:length]:
-                values[used] = names[step.item]
-                used += step.bit & ~choice == 0
-            counts[listed] = record.count
-            listed += 1
-            offsets[listed] = used
-        first = 0
-        if listed == len(counts):
-            return

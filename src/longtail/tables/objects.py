@@ -1,6 +1,9 @@
 """Python objects as tables: data frames, Arrow streams, matrices and iterables."""
 
+import functools
 import itertools
+import operator
+import struct
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,6 +11,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
@@ -82,7 +86,7 @@ def _from_values(values: Sequence[Any] | Array, kind: pa.DataType | None = None)
     """Convert strings, numbers or baskets. A basket is any iterable, such as a frozenset."""
     try:
         try:
-            converted = pa.array(values, from_pandas=True)
+            converted = _from_plain_baskets(values) or pa.array(values, from_pandas=True)
         except pa.ArrowInvalid:
             listed = [list(row) if _is_basket(row) else row for row in values]
             converted = pa.array(listed, from_pandas=True)
@@ -92,6 +96,29 @@ def _from_values(values: Sequence[Any] | Array, kind: pa.DataType | None = None)
         return converted
     except _CONVERSION_ERRORS as error:
         raise InputError(f"Items must all be text, or all be numbers: {error}.") from None
+
+
+def _from_plain_baskets(rows: Sequence[Any] | Array) -> pa.Array | None:
+    """Convert baskets of nothing but integers, or nothing but text, or else return None.
+
+    This takes a third of the time of `pa.array`, which would be longer than many searches.
+    """
+    if isinstance(rows, np.ndarray) or not set(map(type, rows)) <= {list, tuple, set, frozenset}:
+        return None
+    items: list[Any] = functools.reduce(operator.iadd, rows, [])
+    try:
+        if items and type(items[0]) is int:
+            values = arrow.column(
+                np.frombuffer(struct.Struct(f"{len(items)}q").pack(*items), np.int64)
+            )
+        else:
+            values = pc.split_pattern(arrow.text(["\0".join(items)]), "\0").values
+    except (TypeError, struct.error):
+        return None
+    if len(values) != len(items):
+        return None
+    offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+    return pa.LargeListArray.from_arrays(arrow.column(offsets), values)
 
 
 def _is_basket(row: object) -> bool:

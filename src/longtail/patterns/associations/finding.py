@@ -229,6 +229,7 @@ def _prepare(run: Run, job: Job, request: _Request) -> tuple[Ranked, Catalog, Se
     allowed = (ANTECEDENT * left + CONSEQUENT * right + REQUIRED * required).astype(np.uint8)
     demands = Demands(
         allowed[catalog.codes],
+        bool((allowed[catalog.codes] != ANTECEDENT + CONSEQUENT).any()),
         int(required.sum()),
         min_count,
         request.min_confidence,

@@ -10,7 +10,7 @@ import pyarrow as pa
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, Ragged
 from longtail.patterns.associations import splitting
-from longtail.patterns.associations.measures import MEASURES, Counts
+from longtail.patterns.associations.measures import MEASURES, Counts, usual_measures
 from longtail.patterns.associations.splitting import Demands, Splits
 from longtail.patterns.associations.supports import Supports
 from longtail.patterns.listing import Slice
@@ -68,10 +68,16 @@ class Lister:
         return Counts(splits.counts, splits.antecedent_counts, splits.consequent_counts, self.total)
 
     def _batch(self, itemsets: Ragged, splits: Splits) -> pa.RecordBatch:
-        sides = splitting.sides_of(itemsets, splits, self.names.codes)
+        sides = splitting.sides_of(itemsets, splits, self.names.codes, self.names.dtype)
         columns = [arrow.list_column(offsets, self.names.decode(codes)) for offsets, codes in sides]
-        counts = self._counts(splits._replace(counts=splits.counts.copy()))
-        columns += [arrow.column(MEASURES[name](counts)) for name in self.measures]
+        both = arrow.empty(len(splits.counts), np.int64)  # A copy, to let go of the spare room.
+        both[:] = splits.counts
+        counts = self._counts(splits._replace(counts=both))
+        usual = usual_measures(counts)
+        columns += [
+            arrow.column(usual[name] if name in usual else MEASURES[name](counts))
+            for name in self.measures
+        ]
         return pa.RecordBatch.from_arrays(columns, ["antecedent", "consequent", *self.measures])
 
 

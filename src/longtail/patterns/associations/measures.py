@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.jit import helper, kernel
+
+ALWAYS = ("count", "support", "confidence", "lift")
 
 
 class Counts(NamedTuple):
@@ -19,12 +23,15 @@ class Counts(NamedTuple):
     total: int
 
 
-def _confidence(counts: Counts) -> Array:
-    return counts.both / counts.left
+def usual_measures(counts: Counts) -> dict[str, Array]:
+    """The four that every result has."""
+    ratios = [arrow.empty(len(counts.both), np.float64) for _ in range(3)]
+    _ratios(*counts, *ratios)
+    return dict(zip(ALWAYS, [counts.both, *ratios], strict=True))
 
 
-def _lift(counts: Counts) -> Array:
-    return counts.both * float(counts.total) / np.multiply(counts.left, counts.right, dtype=float)
+def _usual(name: str, counts: Counts) -> Array:
+    return usual_measures(counts)[name]
 
 
 def _excess(counts: Counts) -> Array:
@@ -53,20 +60,31 @@ def _p_value(counts: Counts) -> Array:
 
 
 MEASURES: dict[str, Callable[[Counts], Array]] = {
-    "count": lambda counts: counts.both,
-    "support": lambda counts: counts.both / counts.total,
-    "confidence": _confidence,
-    "lift": _lift,
+    **{name: partial(_usual, name) for name in ALWAYS},
     "antecedent_support": lambda counts: counts.left / counts.total,
     "consequent_support": lambda counts: counts.right / counts.total,
     "leverage": lambda counts: _excess(counts) / float(counts.total) ** 2,
     "conviction": _conviction,
     "jaccard": lambda counts: counts.both / (counts.left + counts.right - counts.both),
-    "kulczynski": lambda counts: (_confidence(counts) + counts.both / counts.right) / 2,
+    "kulczynski": lambda counts: (counts.both / counts.left + counts.both / counts.right) / 2,
     "zhang": _zhang,
     "p_value": _p_value,
 }
-ALWAYS = ("count", "support", "confidence", "lift")
+
+
+@kernel
+def _ratios(
+    both: Longs,
+    left: Longs,
+    right: Longs,
+    total: int,
+    support: Array,
+    confidence: Array,
+    lift: Array,
+) -> None:
+    for rule in range(len(both)):
+        support[rule], confidence[rule] = both[rule] / total, both[rule] / left[rule]
+        lift[rule] = both[rule] * float(total) / (float(left[rule]) * right[rule])
 
 
 @helper

@@ -9,21 +9,26 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Bytes, Ids, Longs, Ragged
-from longtail.kernels.bits import lowest_bit, popcount
+from longtail.kernels.bits import lowest_bit, popcount, prefetch
 from longtail.kernels.jit import helper, kernel
-from longtail.patterns.associations.supports import Supports, describe, find
+from longtail.kernels.lanes import LANES, copy_at_least
+from longtail.patterns.associations.supports import Supports, describe, find, home
 
 #: What an item may be, as bits.
 ANTECEDENT, CONSEQUENT, REQUIRED = 1, 2, 4
 _RULES_AT_ONCE = 1 << 18
+#: A whole itemset is written where its antecedent goes, in lanes.
+_SPARE = 64 + LANES
 
 
 class Demands(NamedTuple):
-    #: By item id.
+    #: By item id, and whether any item cannot be on either side.
     sides: Bytes
+    constrained: bool
     #: How many items are REQUIRED in the antecedent.
     required: int
     min_count: int
@@ -58,18 +63,21 @@ def split_itemsets(
         row, room = stop, room * 4 if stop == row else room
 
 
-def sides_of(itemsets: Ragged, splits: Splits, codes: Array) -> tuple[Ragged, Ragged]:
+def sides_of(
+    itemsets: Ragged, splits: Splits, codes: Array, dtype: DTypeLike
+) -> tuple[Ragged, Ragged]:
     """The antecedents and the consequents, with 32-bit offsets and each item's entry in `codes`."""
     rules = len(splits.rows)
-    right = int(np.bitwise_count(splits.consequents).sum())
-    left = int(itemsets.lengths.take(splits.rows).sum()) - right
+    left, right = _sizes(itemsets.offsets, splits.rows, splits.consequents)
     sides = [
-        Ragged(arrow.empty(rules + 1, np.int32), arrow.empty(size + 1, codes.dtype))
+        Ragged(arrow.empty(rules + 1, np.int32), arrow.empty(size + _SPARE, dtype))
         for size in (left, right)
     ]
-    _write_sides(*itemsets, splits.rows, splits.consequents, codes, *sides[0], *sides[1])
-    return Ragged(sides[0].offsets, sides[0].values[:-1]), Ragged(
-        sides[1].offsets, sides[1].values[:-1]
+    coded = arrow.empty(len(itemsets.values) + LANES, np.int32)
+    codes.take(itemsets.values, out=coded[:-LANES], mode="clip")
+    _write_sides(itemsets.offsets, coded, splits.rows, splits.consequents, *sides[0], *sides[1])
+    return Ragged(sides[0].offsets, sides[0].values[:-_SPARE]), Ragged(
+        sides[1].offsets, sides[1].values[:-_SPARE]
     )
 
 
@@ -103,11 +111,9 @@ def _split_one(
 ) -> int:
     """Return the new number of rules, or -1 if they do not fit."""
     whole = (1 << len(itemset)) - 1
-    movable = forced = required = 0
-    for at, item in enumerate(itemset):
-        movable |= (demands.sides[item] & CONSEQUENT != 0) << at
-        forced |= (demands.sides[item] & ANTECEDENT == 0) << at
-        required |= (demands.sides[item] & REQUIRED != 0) << at
+    movable, forced, required = (
+        _constraints(itemset, demands) if demands.constrained else (whole, 0, 0)
+    )
     most = min(demands.max_consequent, len(itemset) - 1)
     if (
         popcount(required) < demands.required
@@ -116,7 +122,14 @@ def _split_one(
         or most == 0
     ):
         return found
-    rarest, hashed = describe(table, itemset, whole)
+    rarest = second = hashed = 0
+    for at in range(len(itemset)):
+        rank = table.ranks[itemset[at]]
+        rarest, second = max(rarest, rank), max(second, min(rarest, rank))
+        hashed += table.keys[itemset[at]]
+    for at in range(len(itemset)):
+        region = second if table.ranks[itemset[at]] == rarest else rarest
+        prefetch(table.slots, home(table, region, hashed - table.keys[itemset[at]]))
     # Depth first: the consequent grows by ever lower bits, so its lowest is the last that joined.
     consequent, untried = 0, movable
     while untried or consequent:
@@ -129,8 +142,8 @@ def _split_one(
         bit = untried & -untried
         untried ^= bit
         item, trial = itemset[lowest_bit(bit)], consequent | bit
-        region = rarest
-        if consequent or table.ranks[item] == rarest:
+        region = second if table.ranks[item] == rarest else rarest
+        if consequent:
             region = describe(table, itemset, whole ^ trial)[0]
         rest = (
             table.slots[find(table, region, hashed - table.keys[item])].count & demands.count_bits
@@ -150,13 +163,23 @@ def _split_one(
             out.consequent_counts[found] = (
                 _count(itemset, trial, table, demands)
                 if consequent
-                else table.slots[find(table, table.ranks[item], table.keys[item])].count
-                & demands.count_bits
+                else table.counts[item] & demands.count_bits
             )
             found += 1
-        if popcount(trial) < most:
+        if most > 1 and popcount(trial) < most:
             consequent, hashed, untried = trial, hashed - table.keys[item], movable & (bit - 1)
     return found
+
+
+@helper
+def _constraints(itemset: Ids, demands: Demands) -> tuple[int, int, int]:
+    """The items that may be in the consequent, those that must, and those that must not."""
+    movable = forced = required = 0
+    for at, item in enumerate(itemset):
+        movable |= (demands.sides[item] & CONSEQUENT != 0) << at
+        forced |= (demands.sides[item] & ANTECEDENT == 0) << at
+        required |= (demands.sides[item] & REQUIRED != 0) << at
+    return movable, forced, required
 
 
 @helper
@@ -200,21 +223,34 @@ def _is_redundant(
 
 
 @kernel
+def _sizes(offsets: Array, rows: Longs, consequents: Longs) -> tuple[int, int]:
+    both = right = 0
+    for rule in range(len(rows)):
+        both += offsets[rows[rule] + 1] - offsets[rows[rule]]
+        right += popcount(consequents[rule])
+    return both - right, right
+
+
+@kernel
 def _write_sides(
     offsets: Array,
-    values: Ids,
+    codes: Array,
     rows: Longs,
     consequents: Longs,
-    codes: Array,
     left_offsets: Array,
     left_values: Array,
     right_offsets: Array,
     right_values: Array,
 ) -> None:
+    """Copy the whole itemset to the left, and then close the gap of each item that moves right."""
     left = right = left_offsets[0] = right_offsets[0] = 0
-    for rule, row in enumerate(rows):
-        moved = consequents[rule]
-        for item in values[offsets[row] : offsets[row + 1]]:
-            left_values[left] = right_values[right] = codes[item]
-            left, right, moved = left + 1 - (moved & 1), right + (moved & 1), moved >> 1
+    for rule in range(len(rows)):
+        start, stop, moved = offsets[rows[rule]], offsets[rows[rule] + 1], consequents[rule]
+        copy_at_least(codes, start, left_values, left, stop - start)
+        while moved:
+            at = start + lowest_bit(moved)
+            right_values[right] = codes[at]
+            copy_at_least(codes, at + 1, left_values, left + at - start, stop - at - 1)
+            left, right, moved = left - 1, right + 1, moved & (moved - 1)
+        left += stop - start
         left_offsets[rule + 1], right_offsets[rule + 1] = left, right

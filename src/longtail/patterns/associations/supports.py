@@ -16,8 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.engine.base import Run
+from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Ids, Longs, offsets_of
-from longtail.kernels.bits import shift_right
+from longtail.kernels.bits import prefetch, shift_right
 from longtail.kernels.jit import helper, kernel
 from longtail.patterns import records
 from longtail.patterns.listing import Kept, Slice, slices
@@ -25,14 +26,15 @@ from longtail.patterns.pfp import FList
 from longtail.patterns.records import Search
 
 SLOT = np.dtype([("hash", "i8"), ("count", "i8")])
-_SLOTS_PER_ITEMSET = 1.4
+_SLOTS_PER_ITEMSET = 2
 BYTES_PER_ITEMSET = SLOT.itemsize * _SLOTS_PER_ITEMSET
 
 
 class Supports(NamedTuple):
-    #: By item id: its key, and its position on the F-list.
+    #: By item id: its key, its position on the F-list, and its own count.
     keys: Longs
     ranks: Longs
+    counts: Longs
     #: By position on the F-list: where its region of the slots starts.
     regions: Longs
     slots: Array
@@ -57,9 +59,11 @@ def tabulate(
     tasks = [
         (items, slices(run, kept, 2**31 - 1, lambda size: 64 + 4 * size)) for items, kept in groups
     ]
-    slots = np.empty(regions[-1], SLOT)
+    slots = arrow.empty(regions[-1], SLOT)
     for attempt in itertools.count():
-        empty = Supports(random_keys(len(ranks), attempt), ranks, regions, slots[:0])
+        empty = Supports(
+            random_keys(len(ranks), attempt), ranks, f_list.counts[ranks], regions, slots[:0]
+        )
         sizes = [regions[items.stop] - regions[items.start] for items, _ in tasks]
         for at, filled in run.finished("Indexing", partial(_fill, empty, search), tasks, sizes):
             if filled is None:
@@ -80,16 +84,25 @@ def _fill(table: Supports, search: Search, task: tuple[range, list[Slice]]) -> A
     ids = np.arange(len(table.keys), dtype=np.int32)
     for part in parts:
         (offsets, values), counts = part.expand(search, ids)
-        if not _insert(table, offsets, values.view(np.uint32), counts):
+        if not _insert(
+            table, offsets, values.view(np.uint32), counts, *np.empty((2, len(counts)), np.int64)
+        ):
             return None
     return table.slots
+
+
+@helper
+def home(table: Supports, rarest: int, hashed: int) -> int:
+    """The slot where the search for an itemset starts."""
+    first, stop = table.regions[rarest], table.regions[rarest + 1]
+    return int(first + shift_right(shift_right(hashed, 32) * (stop - first), 32))
 
 
 @helper
 def find(table: Supports, rarest: int, hashed: int) -> int:
     """The slot of an itemset, or the free one where it belongs."""
     first, stop = table.regions[rarest], table.regions[rarest + 1]
-    at: int = first + shift_right(shift_right(hashed, 32) * (stop - first), 32)
+    at = home(table, rarest, hashed)
     while table.slots[at].hash != hashed and table.slots[at].count != 0:
         at = at + 1 if at + 1 < stop else first
     return at
@@ -107,11 +120,16 @@ def describe(table: Supports, itemset: Ids, chosen: int) -> tuple[int, int]:
 
 
 @kernel
-def _insert(table: Supports, offsets: Array, values: Ids, counts: Longs) -> bool:
+def _insert(
+    table: Supports, offsets: Array, values: Ids, counts: Longs, rarest: Longs, hashes: Longs
+) -> bool:
     for row in range(len(counts)):
-        rarest, hashed = describe(table, values[offsets[row] : offsets[row + 1]], -1)
-        slot = table.slots[find(table, rarest, hashed)]
+        rarest[row], hashes[row] = describe(table, values[offsets[row] : offsets[row + 1]], -1)
+    for row in range(len(counts)):
+        soon = min(row + 16, len(counts) - 1)
+        prefetch(table.slots, home(table, rarest[soon], hashes[soon]))
+        slot = table.slots[find(table, rarest[row], hashes[row])]
         if slot.count != 0:
             return False
-        slot.hash, slot.count = hashed, counts[row]
+        slot.hash, slot.count = hashes[row], counts[row]
     return True

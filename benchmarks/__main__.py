@@ -1,0 +1,21 @@
+"""Time Longtail beside its peers, check that the answers agree, and print Markdown tables."""
+
+import argparse
+
+from benchmarks import atlas, patterns
+
+SUITES = {suite.__name__: suite for module in (atlas, patterns) for suite in module.SUITES}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks",
+        description=__doc__,
+        epilog="\n".join(f"{name:18}{suite.__doc__}" for name, suite in SUITES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="by default, all of them")
+    names = parser.parse_args().suites or list(SUITES)
+    if unknown := set(names) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    for name in names:
+        SUITES[name]()

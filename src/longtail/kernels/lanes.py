@@ -1,0 +1,82 @@
+"""Instructions on 16 cells of an array at once.
+
+A loop over a short row ends at a branch that the processor cannot predict, which costs more than
+the row. Handling 16 cells whatever the row's length avoids it. So arrays that are read or written
+this way need LANES spare cells at their end.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from longtail.kernels.arrays import Array
+from longtail.kernels.bits import address_of
+from longtail.kernels.jit import helper
+
+LANES = 16
+
+
+def _pointer(context: Any, builder: Any, signature: Any, values: Any, argument: int) -> Any:
+    """Point at the lanes that an array argument and the index after it name."""
+    kind = signature.args[argument]
+    lanes = ir.VectorType(ir.IntType(kind.dtype.bitwidth), LANES)
+    return address_of(context, builder, kind, *values[argument : argument + 2], LANES, lanes)
+
+
+def _shuffle(builder: Any, left: Any, right: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), LANES)(places))
+
+
+def _repeated(builder: Any, kind: Any, word: Any) -> Any:
+    first = builder.insert_element(kind(None), builder.trunc(word, kind.element), ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * LANES)
+
+
+def _declare_copy(_: Any, source: Any, start: Any, target: Any, target_start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lanes = builder.load(_pointer(context, builder, signature, values, 0), align=1)
+        destination = _pointer(context, builder, signature, values, 2)
+        builder.store(builder.sext(lanes, destination.type.pointee), destination, align=1)
+
+    return types.void(source, types.int64, target, types.int64), emit
+
+
+def _declare_fill(_: Any, target: Any, start: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        destination = _pointer(context, builder, signature, values, 0)
+        builder.store(_repeated(builder, destination.type.pointee, values[2]), destination, align=1)
+
+    return types.void(target, types.int64, types.int64), emit
+
+
+def _declare_insert(
+    _: Any, source: Any, start: Any, target: Any, target_start: Any, before: Any, value: Any
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lanes = builder.load(_pointer(context, builder, signature, values, 0), align=1)
+        before, value = (_repeated(builder, lanes.type, word) for word in values[4:])
+        shifted = _shuffle(builder, lanes, before, [LANES, *range(LANES - 1)])
+        raised = builder.select(builder.icmp_signed(">", shifted, value), shifted, value)
+        merged = builder.select(builder.icmp_signed("<", raised, lanes), raised, lanes)
+        builder.store(merged, _pointer(context, builder, signature, values, 2), align=1)
+
+    return types.void(source, types.int64, target, types.int64, types.int64, types.int64), emit
+
+
+#: Copy lanes of signed integers, which may widen.
+copy_lanes: Callable[[Array, int, Array, int], None] = intrinsic(_declare_copy)
+fill_lanes: Callable[[Array, int, int], None] = intrinsic(_declare_fill)
+#: Copy ascending lanes with a value put in its place, given the cell before them. The last drops out.
+insert_lanes: Callable[[Array, int, Array, int, int, int], None] = intrinsic(_declare_insert)
+
+
+@helper
+def copy_at_least(source: Array, start: int, target: Array, target_start: int, length: int) -> None:
+    copy_lanes(source, start, target, target_start)
+    done = LANES
+    while done < length:
+        copy_lanes(source, start + done, target, target_start + done)
+        done += LANES
