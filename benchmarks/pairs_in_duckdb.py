@@ -12,10 +12,10 @@ BASKETS = {
     "searches": """
         WITH marked AS (
             SELECT "user", time, lower(query) AS item,
-                   time - lag(time) OVER (PARTITION BY "user" ORDER BY time) > INTERVAL 30 MINUTE AS cut
-            FROM read_csv($log))
-        SELECT DISTINCT hash("user", count_if(coalesce(cut, false)) OVER (PARTITION BY "user" ORDER BY time)) AS basket, item
-        FROM marked""",
+                   coalesce(time - lag(time) OVER visits > INTERVAL 30 MINUTE, false) AS cut
+            FROM read_csv($log) WINDOW visits AS (PARTITION BY "user" ORDER BY time))
+        SELECT DISTINCT hash("user", count_if(cut) OVER visits) AS basket, item
+        FROM marked WINDOW visits AS (PARTITION BY "user" ORDER BY time)""",
     "orders": """
         SELECT DISTINCT hash(InvoiceNo) AS basket, StockCode AS item
         FROM read_csv($log, all_varchar = true) WHERE InvoiceNo NOT LIKE 'C%'""",
@@ -26,7 +26,8 @@ PAIRS = """
         SELECT a.item, b.item AS other, count(*) AS count
         FROM baskets a JOIN baskets b ON a.basket = b.basket AND a.item <> b.item
         GROUP BY ALL HAVING count(*) >= 2)
-    SELECT item, max_by({'other': other, 'count': count}, count, 10) AS best FROM pairs GROUP BY item"""
+    SELECT item, max_by({'other': other, 'count': count}, count, 10) AS best
+    FROM pairs GROUP BY item"""
 
 if __name__ == "__main__":
     kind, log, output = sys.argv[1:]

@@ -14,6 +14,18 @@ def test_itemsets_to_a_pipe_and_to_a_file(write, tmp_path):
     assert len(pq.read_table(tmp_path / "out.parquet")) == 3
 
 
+def test_rules_and_their_predictions(write, tmp_path):
+    orders = write("Order;SKU\n1;tea\n1;milk\n2;tea\n2;milk\n3;tea\n4;jam\n")
+    options = ["--min-count", 2, "--min-confidence", "90%", "--measures", "conviction, jaccard"]
+    assert run("rules", orders, *options).stdout.splitlines() == [
+        "antecedent,consequent,count,support,confidence,lift,conviction,jaccard",
+        '"[""milk""]","[""tea""]",2,0.5,1,1.3333333333333333,inf,0.6666666666666666',
+    ]
+    run("rules", orders, *options, "-o", tmp_path / "rules.jsonl")
+    found = run("predict", tmp_path / "rules.jsonl", "-", "--lines", input="jam\nmilk jam\n")
+    assert found.stdout == "basket,item,confidence\n1,tea,1\n"
+
+
 def test_top_patterns(write):
     found = run("top-patterns", write("a b\na b\na\n", "baskets.dat"), "-k", 1).stdout
     assert found == 'item,items,count\na,"[""a""]",3\nb,"[""a"",""b""]",2\n'

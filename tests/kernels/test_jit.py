@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+from longtail.kernels.jit import helper, kernel
+
 PROGRAM = """
 import logging, numpy as np
 from longtail.kernels import ragged
@@ -24,6 +26,21 @@ def test_a_cache_is_filled_used_and_mended(tmp_path):
     for path in tmp_path.rglob("*.nb?"):
         path.write_bytes(path.read_bytes()[:40])
     assert [compiles(tmp_path), compiles(tmp_path)] == [True, False]
+
+
+@helper
+def grows(word, factor):
+    return word * factor > word, word + factor > word
+
+
+@kernel
+def both(word):
+    return grows(word, 2), word - 1 < word
+
+
+def test_arithmetic_wraps_around():
+    assert both(2**63 - 1) == ((False, False), True)
+    assert both(-(2**63)) == ((True, True), False)
 
 
 def test_kernels_run_without_a_writable_cache(write):

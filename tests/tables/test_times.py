@@ -51,6 +51,7 @@ def test_spellings(value):
 
 def test_dates_and_mixed_spellings():
     assert parse([date(1970, 1, 2)]) == [86_400]
+    assert parse(["5", "2026-03-25 14:05", "1:00"], skip=True) == [SECONDS, 3600]
     assert parse(["1970-01-02", "1970-01-01T01:00:00+01:00", "1 jan 1970 12:01 am"]) == [
         86_400,
         0,

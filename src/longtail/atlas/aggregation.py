@@ -15,7 +15,7 @@ import pyarrow as pa
 from longtail.engine import mapreduce
 from longtail.engine.base import Block, Run, Store
 from longtail.kernels import arrow, ragged
-from longtail.kernels.arrays import Ids, Longs, Ragged
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged
 from longtail.kernels.interner import intern_rows
 from longtail.patterns.groups import Part, join
 from longtail.patterns.neighbourhoods import Found
@@ -95,7 +95,7 @@ def _link_rows(
         _by_partition(starts, found.members), task[1], firsts, strict=False
     ):
         ids[rows] = numbers.get() + np.int64(first)
-    columns = [
+    columns: list[Array] = [
         found.patterns["item"].astype(np.int32),
         found.patterns["rank"].astype(np.int32),
         ids,

@@ -124,7 +124,7 @@ def _refuse_empty(source: Source, gathered: Gathered, roles: Roles) -> None:
     if gathered.total and len(gathered.vocabulary.items):
         return
     if gathered.oversized:
-        cause = f"every basket has over {roles.max_basket:,} items. Check --basket, or raise --max-basket"
+        cause = f"each has over {roles.max_basket:,} items. Check --basket, or raise --max-basket"
     elif not rows["read"]:
         cause = "it is empty"
     elif rows["unwanted"] == rows["read"]:

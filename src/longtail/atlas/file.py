@@ -20,7 +20,8 @@ _LEAST_MEMORY, _LARGEST_INSERT = 256 << 20, 256 << 20
 
 _SCHEMA = """
 CREATE TABLE longtail (name VARCHAR, value VARCHAR);
-CREATE TABLE related (item_id INTEGER, rank INTEGER, related_id INTEGER, score DOUBLE, count BIGINT);
+CREATE TABLE related (
+    item_id INTEGER, rank INTEGER, related_id INTEGER, score DOUBLE, count BIGINT);
 CREATE TABLE patterns (id BIGINT, item_ids INTEGER[], count BIGINT);
 CREATE TABLE item_patterns (item_id INTEGER, rank INTEGER, pattern_id BIGINT);
 CREATE TABLE items AS FROM new_items;
@@ -80,7 +81,7 @@ def writing(path: Path, items: pa.Table, threads: int, memory: int) -> Iterator[
     """Start an atlas of these items. It replaces `path` when the context ends without an error."""
     memory = max(memory // 2, _LEAST_MEMORY * threads)
     with atomic.replacing(path) as draft:
-        settings = {
+        settings: dict[str, Any] = {
             "threads": threads,
             "memory_limit": f"{memory}B",
             "temp_directory": f"{draft}.tmp",

@@ -139,7 +139,7 @@ def _partition(
     ideal = max(_IDEAL_PARTITION, variants * TALLY.itemsize) * _COPIES_OF_A_PARTITION
     working = sum(block.size for block in keyed) * _COPIES_OF_A_PARTITION
     if (count := mapreduce.partition_count(run, working, ideal)) == 1:
-        return [list(Draining(keyed))] if keyed else []
+        return [(*Draining(keyed),)] if keyed else []
     return mapreduce.shuffle(run, "Shuffling", partial(_shuffle, roles, count), keyed)
 
 

@@ -45,8 +45,8 @@ class Scanned(NamedTuple):
     """One batch, in blocks of rows.
 
     They have the columns `item` (a code, or a list of them), `key0`, `key1` and so on, `user`,
-    `weight`, `row`, and one for each reading of the time, as far as the roles call for them. A block with
-    no keys has a basket on each row.
+    `weight`, `row`, and one for each reading of the time, as far as the roles call for them.
+    A block with no keys has a basket on each row.
     """
 
     keyed: Block[pa.RecordBatch] | None
@@ -117,7 +117,8 @@ def _read_weights(batch: Batch, name: str) -> None:
     batch.reject(
         ~whole,
         lambda row: (
-            f"a weight must be a whole number from 0 to 2^40, not {column[row].as_py()!r}. {SKIP_HINT}"
+            f"a weight must be a whole number from 0 to 2^40, not {column[row].as_py()!r}. "
+            + SKIP_HINT
         ),
     )
     batch.keep(arrow.numbers(batch.columns[name], np.int64) > 0)

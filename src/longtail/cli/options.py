@@ -79,7 +79,7 @@ def keywords(*groups: object) -> dict[str, Any]:
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Spread a function's groups of options into Typer's parameters, and report its errors."""
     own = inspect.signature(function).parameters.values()
-    groups = {
+    groups: dict[str, Any] = {
         each.name: each.annotation for each in own if dataclasses.is_dataclass(each.annotation)
     }
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}

@@ -62,7 +62,7 @@ class Run(ABC):
 
     @property
     def driver_memory(self) -> int:
-        """What all tasks may read from the driver. The last quarter of the budget is the store's."""
+        """What the driver may hold for all tasks. The last quarter is the store's."""
         return self.memory // 4
 
     @property

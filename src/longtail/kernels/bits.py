@@ -37,11 +37,9 @@ def _fold(builder: Any, left: Any, right: Any) -> Any:
     return builder.trunc(builder.xor(product, builder.lshr(product, _WIDE(64))), _WORD)
 
 
-def address_of(
-    context: Any, builder: Any, kind: Any, value: Any, index: Any, span: int, to: Any
-) -> Any:
-    """Point at `array[index]`. Under NUMBA_BOUNDSCHECK, check that `span` cells start there."""
-    array = context.make_array(kind)(context, builder, value)
+def address_of(context: Any, builder: Any, kind: Any, cell_of: Any, span: int, to: Any) -> Any:
+    """Point at an (array, index). Under NUMBA_BOUNDSCHECK, check that `span` cells start there."""
+    array, index = context.make_array(kind)(context, builder, cell_of[0]), cell_of[1]
     if span and context.enable_boundscheck:
         for cell in (index, builder.add(index, _WORD(span - 1))):
             cgutils.do_boundscheck(context, builder, cell, array.nitems)
@@ -51,7 +49,7 @@ def address_of(
 def _loader(size: int) -> Callable[[Array, int], int]:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = address_of(
-            context, builder, signature.args[0], *values[:2], size, ir.IntType(8 * size)
+            context, builder, signature.args[0], values[:2], size, ir.IntType(8 * size)
         )
         return builder.zext(builder.load(address, align=1), _WORD)
 
@@ -65,7 +63,7 @@ def _declare_store(_: Any, data: Any, position: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(
             values[2],
-            address_of(context, builder, signature.args[0], *values[:2], 8, _WORD),
+            address_of(context, builder, signature.args[0], values[:2], 8, _WORD),
             align=1,
         )
 
@@ -74,7 +72,7 @@ def _declare_store(_: Any, data: Any, position: Any, word: Any) -> Any:
 
 def _declare_prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = address_of(context, builder, signature.args[0], *values[:2], 0, _BYTE)
+        address = address_of(context, builder, signature.args[0], values[:2], 0, _BYTE)
         shape = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])

@@ -22,7 +22,7 @@ import platformdirs
 from numba.core import caching
 from numba.extending import register_jitable
 
-from longtail.kernels.indexing import Pipeline
+from longtail.kernels.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -23,7 +23,7 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any, argument: 
     """Point at the lanes that an array argument and the index after it name."""
     kind = signature.args[argument]
     lanes = ir.VectorType(ir.IntType(kind.dtype.bitwidth), LANES)
-    return address_of(context, builder, kind, *values[argument : argument + 2], LANES, lanes)
+    return address_of(context, builder, kind, values[argument : argument + 2], LANES, lanes)
 
 
 def _shuffle(builder: Any, left: Any, right: Any, places: list[int]) -> Any:
@@ -69,7 +69,7 @@ def _declare_insert(
 #: Copy lanes of signed integers, which may widen.
 copy_lanes: Callable[[Array, int, Array, int], None] = intrinsic(_declare_copy)
 fill_lanes: Callable[[Array, int, int], None] = intrinsic(_declare_fill)
-#: Copy ascending lanes with a value put in its place, given the cell before them. The last drops out.
+#: Copy ascending lanes with a value put in its place, given the cell before them.
 insert_lanes: Callable[[Array, int, Array, int, int, int], None] = intrinsic(_declare_insert)
 
 

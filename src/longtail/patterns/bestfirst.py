@@ -162,7 +162,7 @@ def _extend(
     rows: Ids,
     out: Nodes,
 ) -> bool:
-    """Fill a node with its parent plus a class, and list its rows. Say whether it is the original."""
+    """Fill a node with its parent plus a class, and list its rows. Return false for a copy."""
     node, words = out.nodes[slot], shape.words
     anchor = found.classes[node.anchor]
     count = anchor.count

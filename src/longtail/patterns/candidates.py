@@ -49,7 +49,7 @@ class Shard(NamedTuple):
 class _Bitsets(NamedTuple):
     """Bitsets of one item's baskets, in `words`: first one for each partner, then for a prefix.
 
-    A basket has a bit for each power of two in its weight, and a word's bits all weigh `1 << scale`.
+    A basket has a bit for each power of two in its weight, and a word's bits weigh `1 << scale`.
     """
 
     place: Longs

@@ -27,14 +27,15 @@ MERGE_BITS = 16
 #: WORDS, `word` is its bits.
 ITEM = np.dtype([("name", "u4"), ("rows", "u4"), ("count", "i8"), ("word", "i8"), ("volume", "i8")])
 #: One level of the search. Its database is `width` items from `first_item`, and the rows from
-#: `first_row` to `last_row`; `count` is their weight. `next` to `stop` are the items still to visit.
-#: In MASKS, `alive` has every item's bit, and `common` those of the items in most baskets.
+#: `first_row` to `last_row`; `count` is their weight. `next` to `stop` are still to visit.
+#: In MASKS, `alive` has every item's bit, and `common` those of the items in most baskets;
+#: its rows were last merged on `merged_on` items.
 FRAME = np.dtype(
     [
         (field, "i8")
         for field in (
             *("form", "first_item", "width", "first_row", "last_row", "count", "next", "stop"),
-            *("alive", "common", "free_item", "free_row", "path_length", "size"),
+            *("alive", "common", "merged_on", "free_item", "free_row", "path_length", "size"),
         )
     ]
 )
@@ -96,12 +97,12 @@ def count_words(frame: Frame, j: int, reach: int, min_count: int, items: Array) 
 
 
 @helper
-def frequent_prefix(frame: Frame, items: Array, min_count: int) -> int:
-    """How many of the first extensions of a WORDS database are frequent together."""
+def frequent_prefix(frame: Frame, items: Array, min_count: int) -> tuple[int, int, int]:
+    """How many of the first extensions are frequent together, and their count and word."""
     baskets, together = items[frame.first_item].word, 1
     while together < frame.stop:
-        baskets &= items[frame.first_item + together].word
-        if popcount(baskets) < min_count:
+        fewer = baskets & items[frame.first_item + together].word
+        if popcount(fewer) < min_count:
             break
-        together += 1
-    return together
+        baskets, together = fewer, together + 1
+    return together, popcount(baskets), baskets

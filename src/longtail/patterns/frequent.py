@@ -106,12 +106,12 @@ class _Request:
 
 
 class _Selection(NamedTuple):
-    """The baskets that hold the required items, `start`. They weigh `count`, of `total`."""
+    """The baskets that hold the required items, `start`. They weigh `weight`, of `total`."""
 
     blocks: list[Block[Baskets]]
     catalog: Catalog
     start: Ids
-    count: int
+    weight: int
     total: int
 
     def rank(self, run: Run, search: Search, again: bool = False) -> tuple[Ranked, list[Records]]:
@@ -119,15 +119,15 @@ class _Selection(NamedTuple):
         on_list = self.catalog.counts >= search.min_count
         on_list[self.start] = False
         others = self.catalog.counts[on_list]
-        absorbed = (others == self.count).any() if search.kind == CLOSED else len(others) > 0
+        absorbed = (others == self.weight).any() if search.kind == CLOSED else len(others) > 0
         alone = []
         if (
             len(self.start)
-            and self.count >= search.min_count
+            and self.weight >= search.min_count
             and (search.kind == ALL or not absorbed)
         ):
             itemset = Ragged(np.array([0, len(self.start)]), self.start)
-            alone.append(records.as_records(itemset, np.array([self.count])))
+            alone.append(records.as_records(itemset, np.array([self.weight])))
         blocks = list(self.blocks) if again else self.blocks
         return pfp.rank_baskets(run, blocks, self.catalog, on_list), alone
 

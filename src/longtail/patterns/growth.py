@@ -62,7 +62,11 @@ def build_shard(baskets: Ragged, weights: Longs, names: Ids, counts: Longs, kind
     items["name"], items["count"] = names, counts
     root["width"], root["last_row"], root["count"] = len(names), baskets.rows, weights.sum()
     if len(names) <= WORD:
-        root["form"], items["word"] = MASKS, 1 << np.arange(len(names))
+        root["form"], root["merged_on"], items["word"] = (
+            MASKS,
+            len(names),
+            1 << np.arange(len(names)),
+        )
         database = Database(items, weights, np.empty(baskets.rows, np.int64), *baskets, weights[:0])
         _fill_masks(database, root)
     else:
@@ -98,8 +102,8 @@ class Growth:
         frames[0] = self._shard.root[0]
         frames[0]["next"], frames[0]["stop"] = self._items.start, self._items.stop
         frames[0]["path_length"] = frames[0]["size"] = len(start)
-        stack = Database(*(np.empty(_FIRST_STACK, array.dtype) for array in database))
-        flat = Flat(*(np.empty(_FIRST_STACK, dtype) for dtype in lists.FLAT_TYPES))
+        stack = Database._make(np.empty(_FIRST_STACK, array.dtype) for array in database)
+        flat = Flat._make(np.empty(_FIRST_STACK, dtype) for dtype in lists.FLAT_TYPES)
         stack.offsets[0] = depth = 0
         found = Records(
             np.empty(_RECORDS_AT_ONCE, RECORD),
@@ -217,7 +221,7 @@ def _visit(
     if frame.form == WORDS:
         counted = conditional.count_words(frame, j, reach, min_count, stack.items)
     elif frame.form == MASKS:
-        last_row = masks.project(source, frame, j, search.kind == MAXIMAL, stack, work)
+        last_row = masks.project(source, frame, child, j, search.kind == MAXIMAL, stack, work)
         counted = masks.count(source, frame, j, reach, min_count, last_row, stack, work)
     else:
         lists.gather(source, item, flat)
@@ -236,17 +240,35 @@ def _visit(
             last_row = lists.to_lists(item, search.kind != ALL, child, stack, work, flat)
         elif frame.form == LISTS:
             key = -1 if search.kind == MAXIMAL or child.stop == WORD else (1 << child.stop) - 1
+            child.merged_on = child.width
             last_row = lists.to_masks(item, key, child, stack, work, flat)
         child.last_row = child.free_row = last_row
         child.free_item = child.first_item + child.width
         if child.form == MASKS:
             masks.describe(child, stack.items)
-        # A pattern that ends before the last item of a frequent prefix is part of that prefix.
-        if search.kind == MAXIMAL and child.form == WORDS:
-            child.next = conditional.frequent_prefix(child, stack.items, min_count) - 1
-        elif search.kind == MAXIMAL and child.form == MASKS:
-            child.next = masks.frequent_prefix(child, stack, min_count, work) - 1
+        if search.kind == MAXIMAL and child.form != LISTS:
+            _look_ahead(child, path, min_count, stack, work)
     return bool(search.kind != MAXIMAL or child.width == 0)
+
+
+@helper
+def _look_ahead(frame: Frame, path: Ids, min_count: int, stack: Database, work: Scratch) -> None:
+    """Skip the extensions that a frequent prefix of them covers: no part of it is maximal.
+
+    If the prefix is all of them, they become one item.
+    """
+    if frame.form == WORDS:
+        together, count, word = conditional.frequent_prefix(frame, stack.items, min_count)
+    else:
+        together, count, word = masks.frequent_prefix(frame, stack, min_count, work)
+    skipped = frame.next = together - 1
+    if together == frame.stop:
+        for at in range(skipped):
+            path[frame.path_length + at] = stack.items[frame.first_item + at].name
+        frame.path_length = frame.size = frame.size + skipped
+        frame.first_item, frame.width = frame.first_item + skipped, frame.width - skipped
+        frame.next, frame.stop = 0, 1
+        stack.items[frame.first_item].count, stack.items[frame.first_item].word = count, word
 
 
 @helper

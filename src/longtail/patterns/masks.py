@@ -16,6 +16,7 @@ from longtail.patterns.conditional import (
 
 #: From this many rows, counting by bytes repays the summing of their histograms.
 _MANY_ROWS = 48
+_ITEMS_GONE = 6
 
 
 @helper
@@ -41,19 +42,25 @@ def merge(stack: Database, first: int, stop: int, key: int, merged: Ids) -> int:
     for at in range(first, stop):
         mask, weight = masks[at], weights[at]
         slot = shift_right((mask & key) * MIXER, shift)
-        masks[last], weights[last] = mask, 0
-        known = merged[slot] if first <= merged[slot] < last else last
-        row = known if (masks[known] ^ mask) & key == 0 else last
-        masks[row] &= mask
-        weights[row] += weight
-        merged[slot] = row
-        last += row == last
+        row = merged[slot]
+        if first <= row < last and (masks[row] ^ mask) & key == 0:
+            masks[row] &= mask
+            weights[row] += weight
+        else:
+            merged[slot], masks[last], weights[last] = last, mask, weight
+            last += 1
     return last
 
 
 @helper
 def project(
-    source: Database, frame: Frame, j: int, exact: bool, stack: Database, work: Scratch
+    source: Database,
+    frame: Frame,
+    child: Frame,
+    j: int,
+    exact: bool,
+    stack: Database,
+    work: Scratch,
 ) -> int:
     """Copy the rows that hold item `j`, and return where they end.
 
@@ -66,7 +73,12 @@ def project(
         stack.masks[last], stack.weights[last] = mask, source.weights[row]
         last += mask & bit != 0
     key = frame.alive if exact else frame.alive & (bit - 1)
-    return merge(stack, frame.free_row, last, key, work.merged) if last > frame.free_row else last
+    # Few rows have become equal unless several items have gone since they were last merged.
+    child.merged_on = frame.merged_on
+    if last == frame.free_row or (exact and frame.merged_on - popcount(key) < _ITEMS_GONE):
+        return int(last)
+    child.merged_on = popcount(key)
+    return merge(stack, frame.free_row, last, key, work.merged)
 
 
 @helper
@@ -136,17 +148,35 @@ def _tally_bytes(
 
 
 @helper
-def frequent_prefix(frame: Frame, stack: Database, min_count: int, work: Scratch) -> int:
-    """How many of the first extensions are frequent together."""
+def frequent_prefix(
+    frame: Frame, stack: Database, min_count: int, work: Scratch
+) -> tuple[int, int, int]:
+    """How many of the first extensions are frequent together, and their count and word.
+
+    If that is all of them, only their rows are kept, and the last stands for them all.
+    """
     lost = work.tally
     for row in range(frame.first_row, frame.last_row):
         lost[lowest_bit(frame.alive & ~stack.masks[row])] += stack.weights[row]
-    left, together = frame.count, 0
+    left, together, bits = frame.count, 0, 0
     while together < frame.stop:
-        left -= lost[lowest_bit(stack.items[frame.first_item + together].word)]
-        if left < min_count:
+        bit = stack.items[frame.first_item + together].word
+        if left - lost[lowest_bit(bit)] < min_count:
             break
-        together += 1
+        left, together, bits = left - lost[lowest_bit(bit)], together + 1, bits | bit
     for bit in range(WORD + 1):
         lost[bit] = 0
-    return together
+    if together == frame.stop:
+        _keep_rows(frame, stack, bits)
+    return together, left, stack.items[frame.first_item + together - 1].word
+
+
+@helper
+def _keep_rows(frame: Frame, stack: Database, bits: int) -> None:
+    last = frame.first_row
+    for row in range(frame.first_row, frame.last_row):
+        mask = stack.masks[row]
+        stack.masks[last], stack.weights[last] = mask, stack.weights[row]
+        last += mask & bits == bits
+    frame.last_row = frame.free_row = last
+    frame.alive &= ~bits | 1 << highest_bit(bits)

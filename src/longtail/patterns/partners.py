@@ -104,7 +104,7 @@ def clear(tally: Array, item: int) -> None:
 def rank_related(
     tally: Array, partners: Ids, item: int, users: int, entries: Array, related: Array
 ) -> None:
-    """Fill `related` with the heaviest partners. A score is a weight for each of the item's users."""
+    """Fill `related` with the heaviest partners. A score is the weight per user of the item."""
     for at, other in enumerate(partners):
         heap.put(entries, at, -tally[other].weight, other)
     heap.heapify(entries, len(partners))

@@ -13,7 +13,7 @@ import pyarrow.csv
 from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.tables import cells, quotes
-from longtail.tables.header import find_layout
+from longtail.tables.header import find_layout, slow_reader
 from longtail.tables.options import Reading
 from longtail.tables.table import SKIP_HINT, Batch, EmptyTableError, Piece
 from longtail.tables.text import text_pieces
@@ -107,8 +107,7 @@ class _Parser:
         """Read a chunk slowly, with each record's line. Only an error needs this."""
         text = chunk.data.tobytes().decode(errors="replace")
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-        style = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=self.separator, quoting=style)
+        reader = slow_reader(text, self.separator, self.quoting)
         line = 0
         for record in reader:
             yield line, record

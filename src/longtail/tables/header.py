@@ -4,9 +4,12 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from longtail.tables.names import simplify
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 #: How many rows of a file are looked at, and how many of them may stand above the header.
 SAMPLE_ROWS, _MOST_TITLES = 200, 30
@@ -65,14 +68,19 @@ def _commonest(values: list[int]) -> int:
     return max((count, value) for value, count in Counter(values).items())[1]
 
 
-def _parse(text: str, separator: str, quoting: bool) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the line on which each ends."""
-    reader = csv.reader(
+def slow_reader(text: str, separator: str, quoting: bool) -> "Reader":
+    """Python's parser, which allows rows of any width and knows their lines."""
+    return csv.reader(
         io.StringIO(text, newline=""),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
         skipinitialspace=separator != " ",
     )
+
+
+def _parse(text: str, separator: str, quoting: bool) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader = slow_reader(text, separator, quoting)
     rows, lines = [], []
     try:
         for row in reader:

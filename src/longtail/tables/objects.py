@@ -90,9 +90,9 @@ def _from_values(values: Sequence[Any] | Array, kind: pa.DataType | None = None)
         except pa.ArrowInvalid:
             listed = [list(row) if _is_basket(row) else row for row in values]
             converted = pa.array(listed, from_pandas=True)
-        if kind is not None and cells.plain_type(converted.type) != kind:
-            if converted.type not in (pa.null(), pa.list_(pa.null())):
-                raise TypeError(f"{kind} is followed by {converted.type}")
+        is_untyped = converted.type in (pa.null(), pa.list_(pa.null()))
+        if kind is not None and not is_untyped and cells.plain_type(converted.type) != kind:
+            raise TypeError(f"{kind} is followed by {converted.type}")
         return converted
     except _CONVERSION_ERRORS as error:
         raise InputError(f"Items must all be text, or all be numbers: {error}.") from None

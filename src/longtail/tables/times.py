@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from longtail.errors import InputError, OptionError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
-from longtail.tables import cells, sql
+from longtail.tables import cells, dates, sql
 from longtail.tables.table import Batch
 
 #: The reading of times that can only be read in one way.
@@ -31,21 +31,6 @@ _UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 _DAY, _EXCEL_1970 = 86_400_000_000, 25_569
 _DURATIONS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86_400}
 _DURATIONS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
-
-_SPELLING = (
-    r"^\[?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
-    r"(\d{1,4}|[a-z]{3,9})(\.? +|[-/.])(\d{1,2}|[a-z]{3,9})(?:[.,]? +|[-/.])(\d{1,4})"
-    r"(?:(?:,? +|[t:_])(\d{1,2})[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)? *(?:([ap])\.?m\.?)?"
-    r" *(?:z|utc|gmt)? *(?:([+-])(\d\d):?(\d\d)?)?)?\]?$"
-)
-_FIELDS = "a mark b c hour minute second fraction half sign zone_hour zone_minute".split()  # noqa: SIM905
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_CLOCK = """
-    ((CASE half WHEN 'a' THEN number(hour) % 12 WHEN 'p' THEN number(hour) % 12 + 12
-                ELSE number(hour) END * 60 + number(minute)
-      - if(sign = '-', -1, 1) * (number(zone_hour) * 60 + number(zone_minute))) * 60
-     + number(second)) * 1000000 + number(rpad(left(fraction, 6), 6, '0'))"""
-_CLOCK = re.sub(r"number\((\w+|rpad\(.*'0'\))\)", r"coalesce(TRY_CAST(\1 AS BIGINT), 0)", _CLOCK)
 
 
 def parse_gap(gap: str | timedelta) -> int:
@@ -122,7 +107,7 @@ def _readings(column: pa.Array, time_format: str | None) -> dict[str, pa.Array]:
         with sql.explained("--time-format does not work"):
             text = {"text": column.cast(cells.TEXT)}
             return {CERTAIN: sql.evaluate("epoch_us(try_strptime(text, ?))", text, time_format)}
-    if time_format not in (None, "excel", "day-first", "month-first", *_UNITS):
+    if time_format not in (None, "excel", *dates.ORDERS, *_UNITS):
         raise OptionError(
             "--time-format must be a pattern such as '%d/%m/%Y %H:%M', or day-first, month-first, "
             f"s, ms, us, ns or excel, not {time_format!r}."
@@ -167,33 +152,12 @@ def _from_numbers(column: pa.Array, time_format: str | None) -> dict[str, pa.Arr
 
 
 def _from_spellings(column: pa.Array, time_format: str | None) -> dict[str, pa.Array]:
+    """Read text that is not all in one standard form: as numbers if most of it is, or as dates."""
     encoded = column.dictionary_encode()
-    text = {"text": pc.utf8_lower(encoded.dictionary)}
-    numbers = _from_numbers(sql.evaluate("TRY_CAST(text AS DOUBLE)", text), time_format)
-    counted = next(iter(numbers.values()))
-    if counted.null_count < len(counted) / 2:
-        return {key: times.take(encoded.indices) for key, times in numbers.items()}
-    dated = r"regexp_replace(text, '^\d\d?:', '1970-01-01 \0')"  # A time of day has no date.
-    found = sql.evaluate(f"regexp_extract({dated}, ?, ?)", text, _SPELLING, _FIELDS)
-    fields = dict(zip(_FIELDS, found.flatten(), strict=True))
-    orders = {"day-first": _date("c", "b", "a"), "month-first": _date("c", "a", "b")}
-    readings = {}
-    for order in [time_format] if time_format in orders else orders:
-        date = f"""CASE WHEN length(a) = 4 AND a < 'a' THEN {_date("a", "b", "c")}
-                        WHEN a >= 'a' THEN {orders["month-first"]}
-                        WHEN b >= 'a' THEN {orders["day-first"]}
-                        WHEN length(c) = 4 OR length(c) = 2 AND mark <> '-' THEN {orders[order]} END"""
-        real = "hour < '25' OR length(hour) < 2) AND (minute < '60' AND second < '61'"
-        times = sql.evaluate(f"CASE WHEN ({real}) THEN epoch_us({date}) + {_CLOCK} END", fields)
-        readings[order] = times.take(encoded.indices)
-    return readings
-
-
-def _date(year: str, month: str, day: str) -> str:
-    """SQL for the date in the named fields, or NULL."""
-    short = f"TRY_CAST({year} AS INT)"
-    whole = (
-        f"{short} + CASE WHEN length({year}) > 2 THEN 0 WHEN {short} < 69 THEN 2000 ELSE 1900 END"
-    )
-    number = f"coalesce(TRY_CAST({month} AS INT), list_position({_MONTHS}, left({month}, 3)))"
-    return f"TRY(make_date({whole}, {number}, TRY_CAST({day} AS INT)))::TIMESTAMP"
+    numbers = sql.evaluate("TRY_CAST(text AS DOUBLE)", {"text": encoded.dictionary})
+    if numbers.null_count < len(numbers) / 2:
+        readings = _from_numbers(numbers, time_format)
+    else:
+        orders = tuple(order for order in dates.ORDERS if order == time_format) or dates.ORDERS
+        readings = dates.parse_dates(encoded.dictionary, orders)
+    return {key: times.take(encoded.indices) for key, times in readings.items()}

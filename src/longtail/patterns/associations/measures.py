@@ -36,21 +36,25 @@ def _usual(name: str, counts: Counts) -> Array:
 
 def _excess(counts: Counts) -> Array:
     """Leverage, times the square of the total."""
-    return counts.both * float(counts.total) - np.multiply(counts.left, counts.right, dtype=float)
+    excess: Array = counts.both * float(counts.total) - counts.left.astype(float) * counts.right
+    return excess
 
 
 def _conviction(counts: Counts) -> Array:
-    expected = np.multiply(counts.left, counts.total - counts.right, dtype=float)
-    misses = (counts.left - counts.both) * float(counts.total)
-    return np.divide(expected, misses, out=np.full(len(misses), np.inf), where=misses > 0)
+    expected = counts.left.astype(float) * (counts.total - counts.right)
+    return _quotient(expected, (counts.left - counts.both) * float(counts.total), np.inf)
 
 
 def _zhang(counts: Counts) -> Array:
     both, left, right, total = counts
-    scale = np.maximum(
-        np.multiply(both, total - left, dtype=float), np.multiply(left, right - both, dtype=float)
-    )
-    return np.divide(_excess(counts), scale, out=np.zeros(len(scale)), where=scale > 0)
+    scale = np.maximum(both.astype(float) * (total - left), left.astype(float) * (right - both))
+    return _quotient(_excess(counts), scale, 0.0)
+
+
+def _quotient(top: Array, bottom: Array, if_zero: float) -> Array:
+    quotient = np.full(len(top), if_zero)
+    np.divide(top, bottom, out=quotient, where=bottom > 0)
+    return quotient
 
 
 def _p_value(counts: Counts) -> Array:
@@ -106,7 +110,7 @@ def _tail(both: int, left: int, right: int, total: int) -> float:
 
 @kernel
 def _fisher(both: Longs, left: Longs, right: Longs, total: int, chances: Array) -> None:
-    """Fisher's exact test, one-sided: the chance of so many baskets if the sides are independent."""
+    """Fisher's exact test, one-sided: the chance of so many baskets under independence."""
     for rule in range(len(chances)):
         without = left[rule] - both[rule]
         above = both[rule] > left[rule] / total * right[rule]

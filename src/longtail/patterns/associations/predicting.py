@@ -111,7 +111,7 @@ def _batches(job: Job, rules: pa.RecordBatch, n: int) -> Batches:
 
 
 def _index(rules: pa.RecordBatch, gathered: Gathered) -> tuple[pa.Array, Ids, _Index]:
-    """Return the rules' items in order, the id among them of each item of the baskets, and the index."""
+    """Return the rules' items in order, the baskets' items' ids among them, and the index."""
     vocabulary = gathered.vocabulary.items
     (left_offsets, left), (right_offsets, right) = map(cells.unpack, rules.columns[:2])
     named = pa.concat_arrays([left, right.cast(left.type)])
