@@ -75,6 +75,14 @@ def _pyfim(name, min_count, target, algorithm="fpgrowth"):
     )
 
 
+def _print_means(gains):
+    known = [
+        gain for name, gain in zip(baskets.available(), gains, strict=True) if name in baskets.KNOWN
+    ]
+    on_known = f" ({times(geometric_mean(known))} on the first {len(known)})" if known else ""
+    print(f"\nGeometric mean: {times(geometric_mean(gains))}{on_known}.")
+
+
 def all_itemsets():
     """All itemsets, against the faster of rusket (from a matrix) and pyfim (from lists)."""
     heading(
@@ -102,7 +110,7 @@ def all_itemsets():
             megabytes(lean),
             megabytes(ours),
         )
-    print(f"\nGeometric mean: {times(geometric_mean(gains))}.")
+    _print_means(gains)
 
 
 def _against_pyfim(title, target, algorithm, miner, options):
@@ -115,7 +123,7 @@ def _against_pyfim(title, target, algorithm, miner, options):
         gains.append(theirs.seconds / ours.seconds)
         timings = seconds(theirs.seconds), seconds(ours.seconds), times(gains[-1])
         row(name, f"{ours.answer[0]:,}", *timings, megabytes(theirs.memory), megabytes(ours.memory))
-    print(f"\nGeometric mean: {times(geometric_mean(gains))}.")
+    _print_means(gains)
 
 
 def closed():
@@ -153,7 +161,7 @@ def _from_text(name, min_count, form, contender):
     def as_frame():
         return frame if form == "frame" else pd.read_csv(path, engine="pyarrow")
 
-    def with_rusket():
+    def with_rusket(_keep=folder):
         orders = as_frame()
         codes, names = pd.factorize(orders["sku"])
         offsets = orders["order"].searchsorted(range(orders["order"].iloc[-1] + 2)).astype("int32")
@@ -163,14 +171,18 @@ def _from_text(name, min_count, form, contender):
         lists = pa.ListArray.from_arrays(ends.astype("int32"), pa.array(names).take(items))
         return pa.table({"items": lists, "count": counts})
 
-    def with_longtail(count=min_count, _keep=folder):
+    def with_longtail(_keep=folder, **options):
         return lt.itemsets(
-            frame if form == "frame" else path, basket="order", item="sku", min_count=count
+            frame if form == "frame" else path,
+            basket="order",
+            item="sku",
+            min_count=min_count,
+            **options,
         )
 
     if contender == "rusket":
         return as_frame, with_rusket, _summary
-    return lambda: with_longtail(len(frame) // 100), with_longtail, _summary
+    return lambda: with_longtail(max_size=1), with_longtail, _summary
 
 
 def text_items():

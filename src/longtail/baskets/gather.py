@@ -17,7 +17,7 @@ from longtail.baskets.scan import Scanned, scan
 from longtail.baskets.vocabulary import Vocabulary, VocabularyBuilder, as_variants
 from longtail.engine import mapreduce
 from longtail.engine.base import Block, Draining, Run, Store
-from longtail.kernels import arrow
+from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Array, Ids, Longs
 from longtail.tables import cells, times
 from longtail.tables.source import Source
@@ -74,7 +74,7 @@ class _Rows:
             columns["row"] = arrow.column(arrow.numbers(rows["row"], np.int64) + self.rows_before)
         is_list = cells.is_list(rows["item"].type)
         codes = rows["item"].values if is_list else rows["item"]
-        columns["item"] = arrow.column(variants.take(arrow.numbers(codes, np.uint32)))
+        columns["item"] = arrow.column(ragged.look_up(variants, arrow.numbers(codes, np.uint32)))
         if is_list:
             columns["item"] = pa.LargeListArray.from_arrays(rows["item"].offsets, columns["item"])
         return pa.record_batch(columns)

@@ -62,7 +62,7 @@ def group_rows(roles: Roles, rows: pa.RecordBatch) -> tuple[Baskets, Ids]:
         ordered = ragged.take(items, order)
         items = Ragged(ordered.offsets[starts], ordered.values)
     else:
-        items = Ragged(starts, items.values.take(order))
+        items = Ragged(starts, ragged.look_up(items.values, order))
     first_rows = order[starts[:-1]]
     if roles.user in roles.keys:
         users = users.take(first_rows)

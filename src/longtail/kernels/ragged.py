@@ -59,6 +59,13 @@ def recode(rows: Ragged, codes: Ids) -> Ragged:
     return Ragged(offsets, values[: offsets[-1]])
 
 
+def look_up(table: Ids, ids: Ids) -> Ids:
+    """`table[ids]`, without NumPy's 64-bit copy of the ids."""
+    found = np.empty(len(ids), np.uint32)
+    _look_up(table, ids, found)
+    return found
+
+
 def take(rows: Ragged, chosen: Array, lengths: Longs | None = None) -> Ragged:
     """Copy the chosen rows, or their prefixes of the given lengths."""
     starts = rows.offsets[chosen]
@@ -98,6 +105,12 @@ def _scatter(
         ordered[place] = values[at]
         if len(their_keys):
             their_keys[place] = key
+
+
+@kernel
+def _look_up(table: Ids, ids: Ids, found: Ids) -> None:
+    for at in range(len(ids)):
+        found[at] = table[ids[at]]
 
 
 @kernel

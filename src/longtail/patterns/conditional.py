@@ -4,6 +4,7 @@ LISTS   More than 64 items: rows of items, and for each item the rows that hold 
 MASKS   Up to 64 items: a word of item bits for each row. Rows that agree on the items that are
         left are merged and their weights added, as their paths would be in an FP-tree (`masks.py`).
 WORDS   Up to 64 baskets: a word of basket bits for each item.
+TABLE   Up to 10 items, none excluded: the count of every subset of them, in `Scratch.table`.
 
 A database's items are its *extensions*, most frequent first, and then any *excluded* items: those
 that the search has already passed, kept only to test whether a pattern is closed or maximal.
@@ -19,12 +20,12 @@ from longtail.kernels.arrays import Array, Ids, Longs
 from longtail.kernels.bits import popcount, shift_right
 from longtail.kernels.jit import helper
 
-LISTS, MASKS, WORDS = range(3)
-WORD = 64
+LISTS, MASKS, WORDS, TABLE = range(4)
+WORD, TABLE_ITEMS = 64, 10
 MERGE_BITS = 16
 
 #: In LISTS, an item's occurrences are `rows` from `word`, and cover `volume` cells. In MASKS and
-#: WORDS, `word` is its bits.
+#: WORDS, `word` is its bits. In TABLE, it has the bits of the items that the pattern lacks.
 ITEM = np.dtype([("name", "u4"), ("rows", "u4"), ("count", "i8"), ("word", "i8"), ("volume", "i8")])
 #: One level of the search. Its database is `width` items from `first_item`, and the rows from
 #: `first_row` to `last_row`; `count` is their weight. `next` to `stop` are still to visit.
@@ -64,6 +65,8 @@ class Scratch(NamedTuple):
     merged: Ids
     #: A weight for each value of a byte of a mask.
     histogram: Longs
+    #: For each set of items, the weight of the baskets that lack no other item.
+    table: Longs
 
 
 @helper
@@ -94,6 +97,20 @@ def count_words(frame: Frame, j: int, reach: int, min_count: int, items: Array) 
         width += (count >= min_count) & (at != j)
         extensions += (count >= min_count) & (at < j)
     return extensions, width
+
+
+@helper
+def count_table(
+    frame: Frame, j: int, min_count: int, items: Array, table: Longs
+) -> tuple[int, int]:
+    first, free = frame.first_item, frame.free_item
+    lacking, width = items[first + j].word, 0
+    for at in range(j):
+        other = items[first + at]
+        count = table[other.word & lacking]
+        list_item(items, free + width, other.name, count, other.word & lacking)
+        width += count >= min_count
+    return width, width
 
 
 @helper

@@ -12,7 +12,7 @@ The search keeps its own stack, so it can return to Python whenever a buffer is 
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from longtail.patterns.conditional import (
     ITEM,
     LISTS,
     MASKS,
+    TABLE,
+    TABLE_ITEMS,
     WORD,
     WORDS,
     Database,
@@ -62,11 +64,8 @@ def build_shard(baskets: Ragged, weights: Longs, names: Ids, counts: Longs, kind
     items["name"], items["count"] = names, counts
     root["width"], root["last_row"], root["count"] = len(names), baskets.rows, weights.sum()
     if len(names) <= WORD:
-        root["form"], root["merged_on"], items["word"] = (
-            MASKS,
-            len(names),
-            1 << np.arange(len(names)),
-        )
+        root["form"], root["merged_on"] = MASKS, len(names)
+        items["word"] = 1 << np.arange(len(names))
         database = Database(items, weights, np.empty(baskets.rows, np.int64), *baskets, weights[:0])
         _fill_masks(database, root)
     else:
@@ -96,6 +95,7 @@ class Growth:
             np.empty(width, heap.ENTRY),
             np.empty(1 << conditional.MERGE_BITS, np.uint32),
             np.zeros(256, np.int64),
+            np.empty(1 << TABLE_ITEMS, np.int64),
         )
         frames, path = np.empty(WORD, FRAME), np.empty(width + len(start) + LANES, np.uint32)
         path[: len(start)] = start
@@ -220,6 +220,8 @@ def _visit(
     last_row = frame.free_row
     if frame.form == WORDS:
         counted = conditional.count_words(frame, j, reach, min_count, stack.items)
+    elif frame.form == TABLE:
+        counted = conditional.count_table(frame, j, min_count, stack.items, work.table)
     elif frame.form == MASKS:
         last_row = masks.project(source, frame, child, j, search.kind == MAXIMAL, stack, work)
         counted = masks.count(source, frame, j, reach, min_count, last_row, stack, work)
@@ -232,23 +234,39 @@ def _visit(
         return False
 
     if child.stop > 0:
-        child.form = WORDS if item.count <= WORD else MASKS if child.width <= WORD else LISTS
-        child.first_row = frame.free_row
-        if child.form == WORDS:
-            last_row = frame.free_row
-        elif child.form == LISTS:
-            last_row = lists.to_lists(item, search.kind != ALL, child, stack, work, flat)
-        elif frame.form == LISTS:
-            key = -1 if search.kind == MAXIMAL or child.stop == WORD else (1 << child.stop) - 1
-            child.merged_on = child.width
-            last_row = lists.to_masks(item, key, child, stack, work, flat)
-        child.last_row = child.free_row = last_row
         child.free_item = child.first_item + child.width
-        if child.form == MASKS:
-            masks.describe(child, stack.items)
+        child.first_row = child.last_row = child.free_row = frame.free_row
+        child.form = TABLE if frame.form == TABLE else WORDS
+        if item.count > WORD and frame.form != TABLE:
+            _keep_rows(frame, item, child, last_row, search.kind, stack, work, flat)
         if search.kind == MAXIMAL and child.form != LISTS:
             _look_ahead(child, path, min_count, stack, work)
     return bool(search.kind != MAXIMAL or child.width == 0)
+
+
+@helper
+def _keep_rows(
+    frame: Frame,
+    item: Any,
+    child: Frame,
+    last_row: int,
+    kind: int,
+    stack: Database,
+    work: Scratch,
+    flat: Flat,
+) -> None:
+    """Complete a projection that has too many baskets for WORDS."""
+    child.form = MASKS if child.width <= WORD else LISTS
+    if child.form == LISTS:
+        last_row = lists.to_lists(item, kind != ALL, child, stack, work, flat)
+    elif frame.form == LISTS:
+        key = -1 if kind == MAXIMAL or child.stop == WORD else (1 << child.stop) - 1
+        last_row, child.merged_on = lists.to_masks(item, key, child, stack, work, flat), child.width
+    child.last_row = child.free_row = last_row
+    if kind == ALL and 1 < child.width <= TABLE_ITEMS:
+        masks.to_table(child, stack, work.table)
+    elif child.form == MASKS:
+        masks.describe(child, stack.items)
 
 
 @helper

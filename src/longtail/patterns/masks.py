@@ -6,6 +6,7 @@ from longtail.kernels.jit import helper
 from longtail.kernels.strings import MIXER
 from longtail.patterns.conditional import (
     MERGE_BITS,
+    TABLE,
     WORD,
     Database,
     Frame,
@@ -145,6 +146,25 @@ def _tally_bytes(
                 total += upper
             tally[shift + bit] = total
         histogram[0] = 0
+
+
+@helper
+def to_table(frame: Frame, stack: Database, table: Longs) -> None:
+    """Turn a database into a TABLE, by summing the rows' weights over subsets."""
+    first, width = frame.first_item, frame.width
+    for lacking in range(1 << width):
+        table[lacking] = 0
+    for row in range(frame.first_row, frame.last_row):
+        lacking = 0
+        for at in range(width):
+            lacking |= (stack.masks[row] & stack.items[first + at].word == 0) << at
+        table[lacking] += stack.weights[row]
+    for at in range(width):
+        stack.items[first + at].word = ((1 << width) - 1) ^ 1 << at
+        for block in range(0, 1 << width, 2 << at):
+            for lacking in range(block, block + (1 << at)):
+                table[lacking + (1 << at)] += table[lacking]
+    frame.form = TABLE
 
 
 @helper

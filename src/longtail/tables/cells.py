@@ -42,7 +42,10 @@ def present(column: pa.Array) -> Flags:
     """Which values are neither null, nor NaN, nor empty text."""
     if pa.types.is_dictionary(column.type):
         return arrow.flags(arrow.mask(present(plain(column.dictionary))).take(column.indices))
-    found = ~arrow.flags(column.is_null(nan_is_null=True))
+    if column.null_count or pa.types.is_floating(column.type):
+        found = ~arrow.flags(column.is_null(nan_is_null=True))
+    else:
+        found = np.ones(len(column), np.bool_)
     if column.type == TEXT:
         found &= arrow.as_bytes(column).lengths > 0
     return found
@@ -100,6 +103,9 @@ def json_lists(text: pa.Array) -> pa.Array:
 
 def unpack(lists: pa.Array) -> tuple[Longs, pa.Array]:
     """The offsets, from 0, and values of a list column. A null is an empty list."""
+    if pa.types.is_large_list(lists.type) and len(lists) and not lists.null_count:
+        offsets = arrow.numbers(lists.offsets, np.int64)
+        return offsets - offsets[0], lists.flatten()
     lengths = pc.list_value_length(lists).cast(pa.int64())
     if lengths.null_count:
         lengths = lengths.fill_null(0)

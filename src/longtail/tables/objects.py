@@ -23,7 +23,7 @@ from longtail.tables.options import Reading
 from longtail.tables.table import LINE, Table
 
 _NAME = "the input"
-_ROWS_AT_ONCE = 1 << 17
+_ROWS_AT_ONCE, _BASKETS_AT_ONCE = 1 << 17, 1 << 12
 _CONVERSION_ERRORS = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
 
 
@@ -103,22 +103,34 @@ def _from_plain_baskets(rows: Sequence[Any] | Array) -> pa.Array | None:
 
     This takes a third of the time of `pa.array`, which would be longer than many searches.
     """
-    if isinstance(rows, np.ndarray) or not set(map(type, rows)) <= {list, tuple, set, frozenset}:
+    if not isinstance(rows, list | tuple) or not set(map(type, rows)) <= {
+        list,
+        tuple,
+        set,
+        frozenset,
+    }:
         return None
-    items: list[Any] = functools.reduce(operator.iadd, rows, [])
+    chunks = []
+    for start in range(0, len(rows), _BASKETS_AT_ONCE):
+        some = rows[start : start + _BASKETS_AT_ONCE]
+        values = _from_plain_items(functools.reduce(operator.iadd, some, []))
+        if values is None or (chunks and values.type != chunks[0].type.value_type):
+            return None
+        offsets = offsets_of(np.fromiter(map(len, some), np.int64, len(some)))
+        chunks.append(pa.LargeListArray.from_arrays(arrow.column(offsets), values))
+    return pa.chunked_array(chunks) if chunks else None
+
+
+def _from_plain_items(items: list[Any]) -> pa.Array | None:
     try:
         if items and type(items[0]) is int:
-            values = arrow.column(
+            return arrow.column(
                 np.frombuffer(struct.Struct(f"{len(items)}q").pack(*items), np.int64)
             )
-        else:
-            values = pc.split_pattern(arrow.text(["\0".join(items)]), "\0").values
+        values = pc.split_pattern(arrow.text(["\0".join(items)]), "\0").values
     except (TypeError, struct.error):
         return None
-    if len(values) != len(items):
-        return None
-    offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
-    return pa.LargeListArray.from_arrays(arrow.column(offsets), values)
+    return values if len(values) == len(items) else None
 
 
 def _is_basket(row: object) -> bool:
@@ -127,7 +139,8 @@ def _is_basket(row: object) -> bool:
 
 def _from_iterator(rows: Iterator[Any], reading: Reading) -> StreamTable:
     chunks = iter(lambda: list(itertools.islice(rows, _ROWS_AT_ONCE)), [])
-    first = cells.plain(_from_values(next(chunks, [])))
+    first = _from_values(next(chunks, []))
+    first = first.cast(cells.plain_type(first.type))
     later = (_from_values(chunk, first.type).cast(first.type) for chunk in chunks)
     tables = (pa.table({LINE: column}) for column in itertools.chain([first], later))
     return StreamTable(_NAME, pa.schema([(LINE, first.type)]), tables, reading)

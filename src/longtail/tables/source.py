@@ -34,7 +34,7 @@ _FORMATS = {
     ".xls": "xlsx",
     ".dat": "lines",
 }
-_SMALLEST_SPLIT, _LARGEST_SPLIT = 1 << 18, 16 << 20
+_SMALLEST_SPLIT, _LARGEST_SPLIT = 1 << 20, 16 << 20
 #: A task holds a split's bytes, its parsed cells, and what it makes of them.
 _COPIES_OF_A_SPLIT = 8
 
