@@ -237,7 +237,7 @@ def _count_closed(name):
 def top_patterns():
     """Every item's top 50 closed patterns at count 2, against pyfim only counting at count 5."""
     heading("Top patterns", "Data", "pyfim counts closed at 5", "Longtail's top 50 at 2", "Gain")
-    for name in ("retail", "T10I4D100K", "made_sparse"):
+    for name in ("retail", "T10I4D100K"):
         if name in baskets.available():
             theirs, ours = call(_count_closed, name), call(_top_patterns, name)
             agree(name, True, ours.answer)

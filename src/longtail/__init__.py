@@ -19,6 +19,7 @@ from longtail.errors import (
 if TYPE_CHECKING:
     from longtail.atlas.building import build
     from longtail.atlas.lookup import Atlas
+    from longtail.counting.frequent import top
     from longtail.engine.threads import Threads
     from longtail.patterns.associations.finding import rules
     from longtail.patterns.associations.predicting import predict
@@ -39,6 +40,7 @@ __all__ = [
     "itemsets",
     "predict",
     "rules",
+    "top",
     "top_patterns",
 ]
 
@@ -49,6 +51,7 @@ _HOMES = {
     "itemsets": "patterns.frequent",
     "predict": "patterns.associations.predicting",
     "rules": "patterns.associations.finding",
+    "top": "counting.frequent",
     "top_patterns": "patterns.top",
 }
 

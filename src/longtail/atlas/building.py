@@ -17,10 +17,10 @@ from longtail.baskets.catalog import Catalog, commonest_names, make_catalog, sto
 from longtail.baskets.gather import Gathered, gather_baskets
 from longtail.baskets.roles import Columns, Roles, announce, open_log
 from longtail.engine.base import Block, Engine, Run
+from longtail.engine.limits import Limit
 from longtail.engine.threads import chosen_engine
 from longtail.errors import InputError, one_of, whole_number
 from longtail.kernels import arrow
-from longtail.patterns.limits import Limit
 from longtail.patterns.neighbourhoods import Found
 from longtail.patterns.partners import Rules
 from longtail.patterns.top import mine_neighbourhoods

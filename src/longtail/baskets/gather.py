@@ -1,6 +1,5 @@
 """The map/reduce job that makes baskets: scan the splits, shuffle by key, group and count."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Array, Ids, Longs
 from longtail.tables import cells, times
 from longtail.tables.source import Source
+from longtail.tables.table import report_skipped
 
 #: A reducer holds its rows, a copy of them, and the tables that group them.
 _COPIES_OF_A_PARTITION = 4
@@ -102,8 +102,7 @@ def gather_baskets(run: Run, source: Source, roles: Roles) -> Gathered:
         blocks.append(reduced.baskets)
         origins += reduced.origins
         total, oversized = total + reduced.total, oversized + reduced.oversized
-    if rows["bad"]:
-        logging.getLogger("longtail").warning(f"Skipped {rows['bad']:,} broken row(s).")
+    report_skipped(rows["bad"])
     return Gathered(blocks, vocabulary, tallies, total, oversized, rows, origins)
 
 

@@ -14,19 +14,17 @@ import pyarrow.compute as pc
 from longtail.baskets.roles import Roles
 from longtail.engine.base import Block, Store
 from longtail.kernels import arrow, strings
-from longtail.kernels.arrays import Bytes, Flags, Ids, Longs, offsets_of
+from longtail.kernels.arrays import Ids, Longs, offsets_of
 from longtail.kernels.encoding import encode, pair_up, unpair
 from longtail.kernels.interner import intern
-from longtail.kernels.jit import kernel
-from longtail.tables import cells, sql, times
-from longtail.tables.folding import fold
+from longtail.tables import cells, times
+from longtail.tables.numbers import parse_numbers
 from longtail.tables.source import Split
 from longtail.tables.table import ROW, SKIP_HINT, Batch
 
 #: The user of a basket that has none. A known user is the hash of their id, made odd.
 NOBODY = 0
 
-_A, _Z, _SPACE, _DELETE = b"AZ \x7f"
 _HEAVIEST = 2**40
 
 
@@ -110,8 +108,9 @@ def _is_encoded(kind: pa.DataType) -> bool:
 def _read_weights(batch: Batch, name: str) -> None:
     """Make the column int64. A basket of weight 0 is no basket."""
     column = batch.columns[name]
-    numbers = sql.evaluate("coalesce(TRY_CAST(weight AS DOUBLE), -1)", {"weight": column})
-    weights = arrow.numbers(numbers, np.float64)
+    weights = arrow.numbers(
+        parse_numbers(column).cast(pa.float64(), safe=False).fill_null(-1), np.float64
+    )
     whole = (weights >= 0) & (weights <= _HEAVIEST) & (weights == np.floor(weights))
     batch.columns[name] = arrow.column(np.where(whole, weights, 0).astype(np.int64))
     batch.reject(
@@ -151,17 +150,11 @@ def _number_items(batch: Batch, roles: Roles) -> tuple[pa.Array, Dictionary]:
 
 
 def _folded(spellings: pa.Array, roles: Roles) -> Dictionary:
-    """Fold the spellings that need it. Most of a search log is folded as it comes."""
-    doubtful = np.zeros(len(spellings), np.bool_)
-    if roles.fold:
-        _flag_unfolded(*arrow.as_bytes(spellings), doubtful)
-    if not doubtful.any():
+    if not roles.fold:
         return Dictionary(spellings, np.empty(0, np.int64), pa.nulls(0, cells.TEXT))
-    names = spellings.filter(arrow.mask(doubtful))
-    folded = fold(names)
-    changed = pc.not_equal(names, folded)
-    items = pc.replace_with_mask(spellings, arrow.mask(doubtful), folded)
-    return Dictionary(items, np.flatnonzero(doubtful)[arrow.flags(changed)], names.filter(changed))
+    items = cells.folded(spellings)
+    changed = pc.not_equal(items, spellings)
+    return Dictionary(items, np.flatnonzero(arrow.flags(changed)), spellings.filter(changed))
 
 
 def _labelled(codes: Ids, items: pa.Array, labels: pa.Array) -> tuple[Ids, Dictionary]:
@@ -173,15 +166,3 @@ def _labelled(codes: Ids, items: pa.Array, labels: pa.Array) -> tuple[Ids, Dicti
     named = np.flatnonzero(cells.present(names)[label_codes])
     names = names.take(arrow.column(label_codes[named]))
     return codes, Dictionary(items.take(arrow.column(item_codes)), named, names)
-
-
-@kernel
-def _flag_unfolded(offsets: Longs, data: Bytes, doubtful: Flags) -> None:
-    """Flag every string but those of lower-case ASCII words with single spaces between."""
-    for row in range(len(doubtful)):
-        odd, after_space = False, True
-        for byte in data[offsets[row] : offsets[row + 1]]:
-            odd |= ((byte >= _A) & (byte <= _Z)) | (byte < _SPACE) | (byte >= _DELETE)
-            odd |= after_space & (byte == _SPACE)
-            after_space = byte == _SPACE
-        doubtful[row] = odd | after_space

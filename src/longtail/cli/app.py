@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from longtail.cli import atlas, patterns
+from longtail.cli import atlas, counting, patterns
 from longtail.cli.options import command
 
 app = typer.Typer(
@@ -42,6 +42,7 @@ for function in (
     atlas.build,
     atlas.related,
     atlas.patterns,
+    counting.top,
     patterns.itemsets,
     patterns.rules,
     patterns.predict,

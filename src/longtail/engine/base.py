@@ -8,7 +8,10 @@ run again, anywhere, and the driver never holds the rows.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from longtail.kernels.arrays import Bytes
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -28,11 +31,19 @@ class Block(Protocol[Held]):
     def get(self) -> Held: ...
 
 
+class Pieces(Protocol):
+    """A handle on stored bytes that are read a part at a time, such as a map task's partitions."""
+
+    def get(self, start: int, stop: int) -> "Bytes": ...
+
+
 class Store(Protocol):
     """The part of a run that tasks see."""
 
     def put(self, value: Result) -> Block[Result]:
         """Keep arrays, or tuples of them, in memory or beyond it. Nobody may change them after."""
+
+    def put_pieces(self, data: "Bytes") -> Pieces: ...
 
     def check(self) -> None:
         """Raise if the run has been stopped. A long task calls this between its kernels."""

@@ -8,13 +8,14 @@ import pickle
 import tempfile
 import threading
 from concurrent.futures import CancelledError
-from typing import IO, Generic
+from typing import IO, Generic, NamedTuple
 
 import numpy as np
 
-from longtail.engine.base import Block, Result
+from longtail.engine.base import Block, Pieces, Result
 from longtail.engine.memory import size_of
 from longtail.errors import OutputError
+from longtail.kernels.arrays import Bytes
 
 
 class LocalStore:
@@ -33,17 +34,21 @@ class LocalStore:
     def put(self, value: Result) -> Block[Result]:
         self.check()
         size = size_of(value)
-        with self.lock:
-            if size <= self.room:
-                self.room -= size
-                return _InMemory(self, value, size)
+        if self._reserve(size):
+            return _InMemory(self, value, size)
         buffers: list[pickle.PickleBuffer] = []
         frame = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
         pieces = [buffer.raw() for buffer in buffers]
         return _Spilled(self, frame, self._append(pieces), [len(piece) for piece in pieces], size)
 
-    def read(self, start: int, lengths: list[int]) -> list[memoryview]:
-        pieces = [np.empty(length, np.uint8).data for length in lengths]
+    def put_pieces(self, data: Bytes) -> Pieces:
+        self.check()
+        if self._reserve(len(data)):
+            return _PiecesInMemory(_InMemory(self, data, len(data)))
+        return _SpilledPieces(self, self._append([data.data]))
+
+    def read(self, start: int, lengths: list[int]) -> list[Bytes]:
+        pieces = [np.empty(length, np.uint8) for length in lengths]
         with self._file_lock:
             assert self._file is not None
             self._file.seek(start)
@@ -55,6 +60,12 @@ class LocalStore:
         if self._file is not None:
             # Closing the raw file drops what a full disk left in the buffer, without an error.
             self._file.raw.close()  # type: ignore[attr-defined]
+
+    def _reserve(self, size: int) -> bool:
+        with self.lock:
+            fits = size <= self.room
+            self.room -= size * fits
+            return fits
 
     def _append(self, pieces: list[memoryview]) -> int:
         try:
@@ -81,6 +92,21 @@ class _InMemory(Generic[Result]):
     def __del__(self) -> None:
         with self._store.lock:
             self._store.room += self.size
+
+
+class _PiecesInMemory(NamedTuple):
+    block: _InMemory[Bytes]
+
+    def get(self, start: int, stop: int) -> Bytes:
+        return self.block.get()[start:stop]
+
+
+class _SpilledPieces(NamedTuple):
+    store: LocalStore
+    position: int
+
+    def get(self, start: int, stop: int) -> Bytes:
+        return self.store.read(self.position + start, [stop - start])[0]
 
 
 class _Spilled(Generic[Result]):

@@ -46,25 +46,19 @@ def address_of(context: Any, builder: Any, kind: Any, cell_of: Any, span: int, t
     return builder.bitcast(builder.gep(array.data, [index]), to.as_pointer())
 
 
-def _loader(size: int) -> Callable[[Array, int], int]:
+def _declare_load(_: Any, data: Any, position: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = address_of(
-            context, builder, signature.args[0], values[:2], size, ir.IntType(8 * size)
+        return builder.load(
+            address_of(context, builder, signature.args[0], values, 8, _WORD), align=1
         )
-        return builder.zext(builder.load(address, align=1), _WORD)
 
-    def declare(_: Any, data: Any, position: Any) -> Any:
-        return types.int64(data, types.int64), emit
-
-    return intrinsic(declare)  # type: ignore[no-any-return]
+    return types.int64(data, types.int64), emit
 
 
 def _declare_store(_: Any, data: Any, position: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(
-            values[2],
-            address_of(context, builder, signature.args[0], values[:2], 8, _WORD),
-            align=1,
+            values[2], address_of(context, builder, signature.args[0], values, 8, _WORD), align=1
         )
 
     return types.void(data, types.int64, types.int64), emit
@@ -88,8 +82,8 @@ highest_bit = _unary(lambda builder, word: builder.sub(_WORD(63), builder.ctlz(w
 shift_right = _binary(lambda builder, word, places: builder.lshr(word, places))
 #: The two halves of the 128-bit product, combined by exclusive or: the mixing step of our hashes.
 folded_product = _binary(_fold)
-#: Four or eight bytes of a byte array, from any position.
-load_four, load_eight = _loader(4), _loader(8)
+#: Eight bytes of a byte array, from any position.
+load_eight: Callable[[Array, int], int] = intrinsic(_declare_load)
 store_eight: Callable[[Array, int, int], None] = intrinsic(_declare_store)
 #: Start to bring `array[index]` into the cache. Any index is safe.
 prefetch: Callable[[Array, int], None] = intrinsic(_declare_prefetch)

@@ -12,7 +12,8 @@ from longtail.kernels import strings
 from longtail.kernels.arrays import Bytes, Ids, Longs, Ragged, grown
 from longtail.kernels.bits import lowest_bit, prefetch, shift_right
 from longtail.kernels.jit import kernel
-from longtail.kernels.strings import copy_string, same_string
+from longtail.kernels.lanes import LANES
+from longtail.kernels.strings import Spans, as_spans, copy_string, same_string
 
 _ID_BITS = 0xFFFF_FFFF
 _MOST_SLOTS = 2**32
@@ -22,9 +23,9 @@ _AHEAD = 8
 class Interner:
     """A growing set of distinct strings."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
         self.size = 0
-        self._slots = np.zeros(1024, np.int64)
+        self._slots = np.zeros(max(1024, 2 << expected.bit_length()), np.int64)
         self._offsets = np.zeros(1, np.int64)
         self._data = np.empty(0, np.uint8)
 
@@ -33,11 +34,15 @@ class Interner:
         """The distinct strings, by id."""
         return Ragged(self._offsets[: self.size + 1], self._data[: self._offsets[self.size]])
 
-    def add(self, added: Ragged) -> Ids:
+    @property
+    def nbytes(self) -> int:
+        return self._slots.nbytes + 8 * self.size + int(self._offsets[self.size])
+
+    def add(self, strings_added: Ragged | Spans) -> Ids:
         """Return the id of each string, giving the next free ids to new ones."""
-        used = self._offsets[self.size]
+        added, used = as_spans(strings_added), self._offsets[self.size]
         self._offsets = grown(self._offsets, self.size + 1, self.size + added.rows + 1)
-        self._data = grown(self._data, used, used + added.offsets[-1] - added.offsets[0])
+        self._data = grown(self._data, used, used + added.ends.sum() - added.starts.sum() + LANES)
         hashes = strings.hashes(added)
         ids = np.empty(added.rows, np.uint32)
         done = 0
@@ -52,12 +57,12 @@ class Interner:
     def _grow_table(self) -> None:
         if len(self._slots) >= _MOST_SLOTS:
             raise TooLargeError("There are over 2 billion distinct values. Filter with --where.")
-        slots = np.zeros(4 * len(self._slots), np.int64)
+        slots = np.zeros(len(self._slots) * (4 if len(self._slots) < 1 << 20 else 2), np.int64)
         _move_slots(self._slots, slots)
         self._slots = slots
 
 
-def intern(added: Ragged) -> tuple[Ids, Ragged]:
+def intern(added: Ragged | Spans) -> tuple[Ids, Ragged]:
     """Return the id of each string, and the distinct strings by id."""
     interner = Interner()
     return interner.add(added), interner.strings
@@ -71,8 +76,9 @@ def intern_rows(rows: Ragged) -> tuple[Ids, Ragged]:
 
 @kernel
 def _insert(
-    offsets: Longs,
     data: Bytes,
+    starts: Longs,
+    ends: Longs,
     hashes: Longs,
     first: int,
     ids: Ids,
@@ -93,7 +99,7 @@ def _insert(
             prefetch(known_offsets, soon & _ID_BITS)
             sooner = slots[shift_right(hashes[min(row + _AHEAD, last)], shift)]
             prefetch(known_data, known_offsets[max((sooner & _ID_BITS) - 1, 0)])
-        start, length = offsets[row], offsets[row + 1] - offsets[row]
+        start, length = starts[row], ends[row] - starts[row]
         tag = hashes[row] & ~_ID_BITS
         at = shift_right(tag, shift)
         found = -1

@@ -27,12 +27,12 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any, argument: 
 
 
 def _shuffle(builder: Any, left: Any, right: Any, places: list[int]) -> Any:
-    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), LANES)(places))
+    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(places))(places))
 
 
 def _repeated(builder: Any, kind: Any, word: Any) -> Any:
     first = builder.insert_element(kind(None), builder.trunc(word, kind.element), ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    return _shuffle(builder, first, first, [0] * kind.count)
 
 
 def _declare_copy(_: Any, source: Any, start: Any, target: Any, target_start: Any) -> Any:
@@ -66,6 +66,25 @@ def _declare_insert(
     return types.void(source, types.int64, target, types.int64, types.int64, types.int64), emit
 
 
+def _declare_equal(_: Any, data: Any, start: Any, one: Any, other: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, word = ir.VectorType(ir.IntType(8), 64), ir.IntType(64)
+        block = builder.load(
+            address_of(context, builder, signature.args[0], values[:2], 64, kind), align=1
+        )
+        one, other = (
+            builder.icmp_signed("==", block, _repeated(builder, kind, byte)) for byte in values[2:]
+        )
+        high = builder.bitcast(builder.icmp_signed("<", block, kind(None)), word)
+        any_high = builder.zext(builder.icmp_signed("!=", high, word(0)), word)
+        found = builder.bitcast(builder.or_(one, other), word)
+        return context.make_tuple(builder, signature.return_type, [found, any_high])
+
+    return types.UniTuple(types.int64, 2)(data, types.int64, types.int64, types.int64), emit
+
+
+#: Of 64 bytes: a bit for each that equals one of two values, and 1 if any is not ASCII.
+equal_bytes: Callable[[Array, int, int, int], tuple[int, int]] = intrinsic(_declare_equal)
 #: Copy lanes of signed integers, which may widen.
 copy_lanes: Callable[[Array, int, Array, int], None] = intrinsic(_declare_copy)
 fill_lanes: Callable[[Array, int, int], None] = intrinsic(_declare_fill)

@@ -1,90 +1,118 @@
-"""Hashing, comparing and copying byte strings, eight bytes at a time.
+"""Hashing, comparing and copying byte strings.
 
-A string is `data[start:start + length]`. Its last word overlaps the one before it, so nothing is
-ever read or written beyond its end.
+A string is `data[start:start + length]`. Its first, middle and last eight bytes, which may overlap,
+are all of it up to 24 bytes. So the usual string is handled with no branch on its length.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from longtail.kernels.arrays import Array, Bytes, Longs, Ragged, offsets_of
-from longtail.kernels.bits import (
-    folded_product,
-    load_eight,
-    load_four,
-    prefetch,
-    signed,
-    store_eight,
-)
+from longtail.kernels.bits import folded_product, load_eight, prefetch, signed
 from longtail.kernels.jit import helper, kernel
+from longtail.kernels.lanes import LANES, copy_at_least
 
 #: Odd, with evenly mixed bits: the golden ratio's fraction, as a signed word.
 MIXER = -0x61C8864680B583EB
+SHORT = 24
 
 
-def hashes(strings: Ragged) -> Longs:
+class Spans(NamedTuple):
+    """Strings anywhere in some bytes: string `i` is `data[starts[i]:ends[i]]`."""
+
+    data: Bytes
+    starts: Longs
+    ends: Longs
+
+    @property
+    def rows(self) -> int:
+        return len(self.starts)
+
+    def select(self, chosen: Array | slice) -> "Spans":
+        if isinstance(chosen, slice):
+            return Spans(self.data, self.starts[chosen].copy(), self.ends[chosen].copy())
+        return Spans(self.data, self.starts[chosen], self.ends[chosen])
+
+
+def as_spans(strings: Ragged | Spans) -> Spans:
+    if isinstance(strings, Spans):
+        return strings
+    return Spans(strings.values, strings.offsets[:-1], strings.offsets[1:])
+
+
+def hashes(strings: Ragged | Spans) -> Longs:
     result = np.empty(strings.rows, np.int64)
-    _hash_all(strings.offsets, strings.values, result)
+    _hash_all(*as_spans(strings), result)
     return result
 
 
-def take(strings: Ragged, chosen: Array) -> Ragged:
-    starts = strings.offsets[chosen]
-    offsets = offsets_of(strings.offsets[1:][chosen] - starts)
-    data = np.empty(offsets[-1], np.uint8)
-    _gather(strings.values, starts, offsets, data)
-    return Ragged(offsets, data)
+def packed(strings: Spans) -> Ragged:
+    """Copy the strings end to end."""
+    offsets = offsets_of(strings.ends - strings.starts)
+    data = np.empty(offsets[-1] + LANES, np.uint8)
+    _gather(strings.data, strings.starts, offsets, data)
+    return Ragged(offsets, data[:-LANES])
 
 
 @helper
-def _short_word(data: Bytes, start: int, length: int) -> int:
-    """Pack a string of under eight bytes so that, for one length, no two pack alike."""
-    if length >= 4:
-        return load_four(data, start) | load_four(data, start + length - 4) << 32
-    if length == 0:
-        return 0
-    first, middle, last = data[start], data[start + (length >> 1)], data[start + length - 1]
-    return signed(first) | signed(middle) << 8 | signed(last) << 16
+def words_of(data: Bytes, start: int, length: int) -> tuple[int, int, int]:
+    """A string's first, middle and last word. Under eight bytes, they are padded with zeros."""
+    if length < 8 and start + 8 > len(data):
+        word = 0
+        for at in range(length):
+            word |= signed(data[start + at]) << 8 * at
+        return word, word, word
+    last = max(length - 8, 0)
+    mask = (1 << 4 * min(length, 8) << 4 * min(length, 8)) - 1
+    return (
+        load_eight(data, start) & mask,
+        load_eight(data, start + (last >> 1)) & mask,
+        load_eight(data, start + last) & mask,
+    )
 
 
 @helper
 def hash_string(data: Bytes, start: int, length: int) -> int:
-    state = (length + 1) * MIXER
-    if length < 8:
-        state = folded_product(state ^ _short_word(data, start, length), MIXER)
-    else:
-        for at in range(start, start + length - 8, 8):
+    first, middle, last = words_of(data, start, length)
+    state = folded_product(first ^ (length + 1) * MIXER, MIXER)
+    if length > SHORT:
+        for at in range(start + 8, start + length - 8, 8):
             state = folded_product(state ^ load_eight(data, at), MIXER)
-        state = folded_product(state ^ load_eight(data, start + length - 8), MIXER)
-    return folded_product(state, MIXER)
+    return folded_product(folded_product(state ^ middle, MIXER) + last, MIXER)
+
+
+@helper
+def same_inside(data: Bytes, start: int, other: Bytes, other_start: int, length: int) -> bool:
+    """Compare two strings of over SHORT bytes, apart from their first and last words."""
+    differences = 0
+    for at in range(8, length - 8, 8):
+        differences |= load_eight(data, start + at) ^ load_eight(other, other_start + at)
+    return differences == 0
 
 
 @helper
 def same_string(data: Bytes, start: int, other: Bytes, other_start: int, length: int) -> bool:
-    if length < 8:
-        return _short_word(data, start, length) == _short_word(other, other_start, length)
-    for at in range(0, length - 8, 8):
-        if load_eight(data, start + at) != load_eight(other, other_start + at):
-            return False
-    return load_eight(data, start + length - 8) == load_eight(other, other_start + length - 8)
+    ours, theirs = words_of(data, start, length), words_of(other, other_start, length)
+    if (ours[0] ^ theirs[0]) | (ours[1] ^ theirs[1]) | (ours[2] ^ theirs[2]):
+        return False
+    return length <= SHORT or same_inside(data, start, other, other_start, length)
 
 
 @helper
 def copy_string(data: Bytes, start: int, target: Bytes, target_start: int, length: int) -> None:
-    if length >= 8:
-        at = 0
-        while at < length:
-            at = min(at, length - 8)
-            store_eight(target, target_start + at, load_eight(data, start + at))
-            at += 8
+    """Copy a string. The LANES bytes after it in the target may be overwritten."""
+    if start + length + LANES <= len(data):
+        copy_at_least(data, start, target, target_start, length)
     else:
         for at in range(length):
             target[target_start + at] = data[start + at]
 
 
 @kernel
-def _hash_all(offsets: Longs, data: Bytes, result: Longs) -> None:
+def _hash_all(data: Bytes, starts: Longs, ends: Longs, result: Longs) -> None:
     for row in range(len(result)):
-        result[row] = hash_string(data, offsets[row], offsets[row + 1] - offsets[row])
+        result[row] = hash_string(data, starts[row], ends[row] - starts[row])
 
 
 @kernel

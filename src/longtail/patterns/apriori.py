@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from longtail.engine.base import Block, Run, Store
+from longtail.engine.limits import fits
 from longtail.engine.memory import format_size
 from longtail.errors import TooLargeError
 from longtail.kernels.arrays import Flags, Ids, Ragged
@@ -12,7 +13,6 @@ from longtail.kernels.interner import Interner
 from longtail.patterns import candidates, pfp, records
 from longtail.patterns.candidates import Level, Shard, Sieve
 from longtail.patterns.groups import Miner, in_order, mine_groups
-from longtail.patterns.limits import fits
 from longtail.patterns.listing import Keeper, Kept
 from longtail.patterns.pfp import FList, Ranked
 from longtail.patterns.records import ALL, MAXIMAL, Records

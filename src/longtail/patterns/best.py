@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.engine.base import Run, Store
+from longtail.engine.limits import MOST_ROWS, Limit
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Ids, Longs, Ragged
 from longtail.patterns import pfp, records
 from longtail.patterns.growth import Growth
-from longtail.patterns.limits import MOST_ROWS, Limit
 from longtail.patterns.listing import Kept, Slice, itemset_batch
 from longtail.patterns.names import Names
 from longtail.patterns.pfp import Ranked

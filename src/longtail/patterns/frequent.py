@@ -13,11 +13,11 @@ from longtail.baskets.catalog import Catalog, make_catalog
 from longtail.baskets.gather import gather_baskets
 from longtail.baskets.grouping import Baskets
 from longtail.engine.base import Block, Run, Store
+from longtail.engine.limits import MOST_ROWS, Limit
 from longtail.errors import OptionError, TooLargeError, one_of, whole_number
 from longtail.kernels.arrays import Ids, Ragged
 from longtail.patterns import best, pfp, records
 from longtail.patterns.constraints import Need, flag_items, qualify
-from longtail.patterns.limits import MOST_ROWS, Limit
 from longtail.patterns.listing import Keeper, list_itemsets
 from longtail.patterns.mining import NO_LIMIT, BasketKeywords, Job, Method, open_job, size_range
 from longtail.patterns.names import Names

@@ -12,6 +12,7 @@ The search keeps its own stack, so it can return to Python whenever a buffer is 
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,9 +115,19 @@ class Growth:
                 database, stack, work, flat, frames, depth, path, self.search, found
             )
             yield Records(copied(found.records[:records]), found.entries[:entries].copy())
-            stack = Database(*(grown(array, len(array), needed) for array in stack))
+            stack = _grown(stack, frames[max(depth, 0)], needed)
             flat = Flat(*(grown(array, 0, len(stack.items)) for array in flat))
             frames = grown(frames, len(frames), depth + 2)
+
+
+def _grown(stack: Database, top: Frame, needed: int) -> Database:
+    """Copy only what is in use, since the rest of each array costs no memory until it is touched."""
+    if needed <= len(stack.items):
+        return stack
+    rows = top["free_row"] + 1
+    cells = stack.offsets[rows - 1] if top["form"] == LISTS else len(stack.cells)
+    used = (top["free_item"], rows, rows, rows, cells, cells)
+    return Database._make(map(partial(grown, needed=needed), stack, used))
 
 
 @kernel

@@ -10,13 +10,13 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from longtail.engine.base import Block, Draining, Run, Store
+from longtail.engine.limits import Limit
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, Ragged
 from longtail.kernels.jit import kernel
 from longtail.kernels.lanes import LANES
 from longtail.patterns import expansion, records
 from longtail.patterns.groups import in_order
-from longtail.patterns.limits import Limit
 from longtail.patterns.names import Names
 from longtail.patterns.records import Extent, Records, Search
 

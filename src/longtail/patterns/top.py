@@ -13,6 +13,7 @@ from longtail.baskets.grouping import Baskets, spread
 from longtail.baskets.roles import Roles
 from longtail.engine import mapreduce
 from longtail.engine.base import Block, Draining, Run, Store
+from longtail.engine.limits import Limit
 from longtail.errors import one_of, whole_number
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Ids, Longs, Ragged
@@ -29,7 +30,6 @@ from longtail.patterns.groups import (
     place,
     total_volumes,
 )
-from longtail.patterns.limits import Limit
 from longtail.patterns.mining import BasketKeywords, Job, Method, open_job
 from longtail.patterns.names import Names
 from longtail.patterns.neighbourhoods import PATTERN, Found, mine_items

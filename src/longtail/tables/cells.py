@@ -9,12 +9,13 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Bytes, Flags, Longs, offsets_of
 from longtail.kernels.jit import kernel
 from longtail.tables import sql
+from longtail.tables.folding import fold
 from longtail.tables.table import Batch
 from longtail.tables.textfile import ENCODING_HINT
 
 TEXT = pa.large_string()
 
-_SPACE, _DELETE = 0x20, 0x7F
+_A, _Z, _SPACE, _DELETE = b"AZ \x7f"
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -51,21 +52,46 @@ def present(column: pa.Array) -> Flags:
     return found
 
 
+def empty_as_null(column: pa.Array) -> pa.Array:
+    if column.type != TEXT or (found := present(column)).all():
+        return column
+    return pc.if_else(arrow.mask(found), column, pa.nulls(len(column), TEXT))
+
+
 def trimmed(text: pa.Array) -> pa.Array:
     return pc.utf8_trim_whitespace(text) if _may_be_padded(*arrow.as_bytes(text)) else text
+
+
+def is_utf8(cells: pa.Array) -> bool:
+    try:
+        cells.cast(TEXT)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def not_utf8(cells: pa.Array) -> Flags:
+    """Which cells of bytes are not text. This is slow, so ask `is_utf8` first."""
+    return np.array([cell.decode(errors="ignore").encode() != cell for cell in cells.to_pylist()])
 
 
 def decode(batch: Batch) -> None:
     """Turn a batch of cells, as bytes from a file, into trimmed text."""
     for name in batch.columns:
-        try:
-            text = batch.columns[name].cast(TEXT)
-        except pa.ArrowInvalid:
-            cells = batch.columns[name].to_pylist()
-            broken = np.array([cell.decode(errors="ignore").encode() != cell for cell in cells])
+        if not is_utf8(batch.columns[name]):
+            broken = not_utf8(batch.columns[name])
             batch.reject(broken, lambda _: f"the text is not UTF-8. {ENCODING_HINT}")
-            text = batch.columns[name].cast(TEXT)
-        batch.columns[name] = trimmed(text)
+        batch.columns[name] = trimmed(batch.columns[name].view(TEXT))
+
+
+def folded(text: pa.Array) -> pa.Array:
+    """Fold the text that needs it. Most of a search log is folded as it comes."""
+    doubtful = np.empty(len(text), np.bool_)
+    _flag_unfolded(*arrow.as_bytes(text), doubtful)
+    if not doubtful.any():
+        return text
+    mask = arrow.mask(doubtful)
+    return pc.replace_with_mask(text, mask, fold(text.filter(mask)))
 
 
 def check_separators(pattern: str) -> None:
@@ -84,9 +110,9 @@ def split(text: pa.Array, pattern: str | None) -> pa.Array:
 
     One character stands for itself, since `|` or `.` as an expression would be of no use.
     """
-    if pattern is None:
+    if pattern in (None, r"\s+"):
         pieces = pc.utf8_split_whitespace(text)
-    elif len(pattern) == 1:
+    elif pattern and len(pattern) == 1:
         pieces = pc.split_pattern(text, pattern)
     else:
         # Arrow's own splitter lets ^ match again after each separator.
@@ -110,6 +136,18 @@ def unpack(lists: pa.Array) -> tuple[Longs, pa.Array]:
     if lengths.null_count:
         lengths = lengths.fill_null(0)
     return offsets_of(arrow.numbers(lengths, np.int64)), lists.flatten()
+
+
+@kernel
+def _flag_unfolded(offsets: Longs, data: Bytes, doubtful: Flags) -> None:
+    """Flag every string but those of lower-case ASCII words with single spaces between."""
+    for row in range(len(doubtful)):
+        odd, after_space = False, True
+        for byte in data[offsets[row] : offsets[row + 1]]:
+            odd |= ((byte >= _A) & (byte <= _Z)) | (byte < _SPACE) | (byte >= _DELETE)
+            odd |= after_space & (byte == _SPACE)
+            after_space = byte == _SPACE
+        doubtful[row] = odd | after_space
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pyarrow as pa
@@ -22,10 +22,14 @@ class _Rows:
     table: pa.Table
     rows_before: int
     skip_bad_rows: bool
+    size: int
 
     def read(self, columns: Sequence[str]) -> Iterator[Batch]:
         found = {name: arrow.single(self.table[name]) for name in columns}
         yield Batch(found, partial(row_place, self.name, self.rows_before), self.skip_bad_rows)
+
+    def head(self, size: int) -> Piece:
+        return replace(self, table=self.table[: len(self.table) * size // self.size + 1])
 
 
 class MemoryTable:
@@ -39,7 +43,7 @@ class MemoryTable:
         step = max(1, -(-rows // max(1, round((self.size or 0) / size))))
         skip = self._reading.skip_bad_rows
         return [
-            _Rows(self.name, self._table.slice(start, step), self._rows_before + start, skip)
+            _Rows(self.name, self._table.slice(start, step), self._rows_before + start, skip, size)
             for start in range(0, rows, step)
         ]
 

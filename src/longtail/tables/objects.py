@@ -63,7 +63,7 @@ def open_object(source: Any, reading: Reading, expected: Collection[str], one_ho
 
 def _from_frame(frame: nw.DataFrame[Any], expected: Collection[str], reading: Reading) -> pa.Table:
     if not frame.implementation.is_pandas_like():
-        return frame.to_arrow()
+        return pa.table(frame.to_native())
     # A pandas column of mixed objects cannot be converted. That matters only if it is needed.
     columns = {}
     for name in frame.columns:

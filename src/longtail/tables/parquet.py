@@ -16,6 +16,7 @@ from longtail.tables.table import Batch, EmptyTableError, Piece
 
 #: Encoded sizes say little about decoded ones, so a value is taken to need at least this.
 _VALUE_BYTES = 16
+_CODED_BYTES = 4
 
 
 class ParquetTable:
@@ -26,6 +27,7 @@ class ParquetTable:
         with _opened(path) as file:
             self.schema = file.schema_arrow
             groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        self._encoded = _repetitive_text(groups[0]) if groups else []
         self._rows = [group.num_rows for group in groups]
         self._sizes = [
             max(group.total_byte_size, _VALUE_BYTES * group.num_rows * group.num_columns, 1)
@@ -42,7 +44,11 @@ class ParquetTable:
                 rows = sum(self._rows[first:group])
                 batch_rows = max(1, rows * 2 * size // held)
                 groups = range(first, group)
-                pieces.append(_Groups(self._path, groups, rows_before, batch_rows, self._reading))
+                pieces.append(
+                    _Groups(
+                        self._path, groups, rows_before, batch_rows, self._reading, self._encoded
+                    )
+                )
                 first, rows_before, held = group, rows_before + rows, 0
         return pieces
 
@@ -54,10 +60,11 @@ class _Groups:
     rows_before: int
     batch_rows: int
     reading: Reading
+    encoded: list[str]
 
     def read(self, columns: Sequence[str]) -> Iterator[Batch]:
         before = self.rows_before
-        with _opened(self.path) as file:
+        with _opened(self.path, self.encoded) as file:
             for rows in file.iter_batches(self.batch_rows, self.groups, columns, use_threads=False):
                 locate = partial(row_place, str(self.path), before)
                 yield Batch(
@@ -65,11 +72,26 @@ class _Groups:
                 )
                 before += len(rows)
 
+    def head(self, size: int) -> None:
+        return None
+
+
+def _repetitive_text(group: pq.RowGroupMetaData) -> list[str]:
+    """The columns of text that are stored as codes, which are much faster to read as such."""
+    columns = map(group.column, range(group.num_columns))
+    return [
+        column.path_in_schema
+        for column in columns
+        if column.physical_type == "BYTE_ARRAY"
+        and column.has_dictionary_page
+        and column.total_uncompressed_size < _CODED_BYTES * column.num_values
+    ]
+
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def _opened(path: Path, encoded: list[str] | None = None) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, read_dictionary=encoded) as file:
             yield file
     except (OSError, pa.ArrowInvalid) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from None

@@ -4,7 +4,7 @@ import glob
 import itertools
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ import pyarrow as pa
 from longtail.errors import InputError, OptionError
 from longtail.kernels import arrow
 from longtail.tables import cells, names
+from longtail.tables.lines import Lines
 from longtail.tables.options import Reading
 from longtail.tables.table import LINE, ROW, Batch, EmptyTableError, Piece, Table
-from longtail.tables.text import LinesTable
+from longtail.tables.text import LinesTable, TextPiece
 from longtail.tables.textfile import COMPRESSIONS, TextFile
 from longtail.tables.where import Condition
 
@@ -50,6 +51,16 @@ class Split:
     condition_names: dict[str, str]
     numbered: bool
 
+    def head(self, size: int) -> "Split | None":
+        piece = self.piece.head(size)
+        return None if piece is None else replace(self, piece=piece)
+
+    def lines(self) -> Iterator[Lines] | None:
+        """See `TextPiece.lines`."""
+        return (
+            self.piece.lines() if isinstance(self.piece, TextPiece) and not self.condition else None
+        )
+
     def read(self) -> Iterator[Batch]:
         needed = dict.fromkeys([*self.own_names.values(), *self.condition_names.values()])
         for batch in self.piece.read(list(needed)):
@@ -71,22 +82,34 @@ class Source:
     Args:
         expected: Column names that help to find the header.
         one_hot: Whether a frame of flags stands for baskets.
+        lines: Whether a file whose name does not tell its format is plain lines.
     """
 
     def __init__(
-        self, source: Any, reading: Reading, expected: Collection[str], one_hot: bool = False
+        self,
+        source: Any,
+        reading: Reading,
+        expected: Collection[str],
+        one_hot: bool = False,
+        lines: bool = False,
     ) -> None:
         expected = {names.simplify(name) for name in expected}
         self.paths = find_paths(source)
         self._condition = None if reading.where is None else Condition.parse(reading.where)
         if self.paths:
-            self._tables = _open_files(self.paths, reading, expected)
+            self._tables = _open_files(self.paths, reading, expected, lines)
         else:
             from longtail.tables.objects import open_object
 
             self._tables = [open_object(source, reading, expected, one_hot)]
         self.name = self._tables[0].name
         self.columns: list[str] = self._tables[0].schema.names
+
+    @property
+    def size(self) -> int | None:
+        """About how many bytes it holds, or None if any of it can be read only once."""
+        sizes = [table.size for table in self._tables]
+        return None if None in sizes else sum(filter(None, sizes))
 
     @property
     def is_headless(self) -> bool:
@@ -109,11 +132,12 @@ class Source:
             raise InputError(f"The column {column!r} holds lists in only some of the files.")
         return pa.large_list(cells.TEXT) if cells.is_list(kinds.pop()) else cells.TEXT
 
-    def splits(self, columns: Sequence[str], workers: int, task_memory: int) -> Iterable[Split]:
+    def splits(
+        self, columns: Sequence[str], workers: int, task_memory: int, largest: int = _LARGEST_SPLIT
+    ) -> Iterable[Split]:
         """Cut the source so that every worker has a share and no task passes its memory."""
-        sizes = [table.size for table in self._tables]
-        share = _LARGEST_SPLIT if None in sizes else sum(filter(None, sizes)) // workers + 1
-        size = min(max(share, _SMALLEST_SPLIT), _LARGEST_SPLIT)
+        share = largest if self.size is None else self.size // workers + 1
+        size = min(max(share, _SMALLEST_SPLIT), largest)
         size = max(min(size, task_memory // _COPIES_OF_A_SPLIT), 1 << 10)
         alone = len(self._tables) < workers
         kinds = {column: self.type_of(column) for column in columns if column != ROW}
@@ -164,20 +188,22 @@ def _expand(path: Path) -> list[Path]:
     raise InputError(f"There is no file {path}.")
 
 
-def _open_files(paths: list[Path], reading: Reading, expected: Collection[str]) -> list[Table]:
+def _open_files(
+    paths: list[Path], reading: Reading, expected: Collection[str], lines: bool
+) -> list[Table]:
     tables = []
     for path in paths:
         try:
-            tables.append(_open_file(path, reading, expected))
+            tables.append(_open_file(path, reading, expected, lines))
         except EmptyTableError:
             if not tables and path is paths[-1]:
                 raise
     return tables
 
 
-def _open_file(path: Path, reading: Reading, expected: Collection[str]) -> Table:
+def _open_file(path: Path, reading: Reading, expected: Collection[str], lines: bool) -> Table:
     inner = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
-    kind = reading.format or _FORMATS.get(inner.suffix.lower())
+    kind = reading.format or _FORMATS.get(inner.suffix.lower(), "lines" if lines else None)
     if reading.lines and kind in ("parquet", "xlsx"):
         raise OptionError(f"--lines is for text, which {path} is not. Name a column with --item.")
     if kind == "parquet":

@@ -38,11 +38,15 @@ def connect() -> "DuckDBPyConnection":
         return _database.cursor()
 
 
-def select(expressions: str, columns: Mapping[str, pa.Array], *parameters: object) -> pa.Table:
+def select(
+    expressions: str, columns: Mapping[str, pa.Array], *parameters: object, clauses: str = ""
+) -> pa.Table:
     """Compute expressions for each row of the columns, in order."""
     with connect() as connection:
         connection.register("rows", pa.table(dict(columns)))
-        return connection.sql(f"SELECT {expressions} FROM rows", params=parameters).to_arrow_table()
+        return connection.sql(
+            f"SELECT {expressions} FROM rows {clauses}", params=parameters
+        ).to_arrow_table()
 
 
 def evaluate(expression: str, columns: Mapping[str, pa.Array], *parameters: object) -> pa.Array:

@@ -1,5 +1,6 @@
 """What every reader provides: a table, which is cut into pieces, which are read as batches."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
@@ -17,6 +18,11 @@ LINE = "line"
 ROW = "\0row"
 
 SKIP_HINT = "Mend it, or pass --skip-bad-rows."
+
+
+def report_skipped(bad_rows: int) -> None:
+    if bad_rows:
+        logging.getLogger("longtail").warning(f"Skipped {bad_rows:,} broken row(s).")
 
 
 class Batch:
@@ -65,6 +71,9 @@ class Piece(Protocol):
     """A picklable part of a table, which one task reads."""
 
     def read(self, columns: Sequence[str]) -> Iterator[Batch]: ...
+
+    def head(self, size: int) -> "Piece | None":
+        """About its first `size` bytes, if those can be read cheaply, and the whole again after."""
 
 
 class Table(Protocol):

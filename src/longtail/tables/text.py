@@ -3,25 +3,21 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Bytes, Longs, Ragged
-from longtail.kernels.jit import kernel
+from longtail.kernels.strings import packed
 from longtail.tables import cells
+from longtail.tables.lines import Lines, find_lines
 from longtail.tables.options import Reading
 from longtail.tables.table import LINE, Batch, EmptyTableError, Piece
 from longtail.tables.textfile import (
-    CARRIAGE_RETURN,
     ENCODING_HINT,
-    LINE_FEED,
     Chunk,
     Range,
     TextFile,
     Whole,
-    count_line_ends,
     line_start,
 )
 
@@ -36,6 +32,20 @@ class TextPiece:
     def read(self, columns: Sequence[str]) -> Iterator[Batch]:
         for chunk in self.part.chunks():
             yield self.parse(chunk, columns)
+
+    def head(self, size: int) -> Piece | None:
+        return (
+            TextPiece(self.part.cut(size, most=1)[0], self.parse)
+            if isinstance(self.part, Range)
+            else None
+        )
+
+    def lines(self) -> Iterator[Lines] | None:
+        """If this is plain lines, those where they lie, which saves copying them into a column."""
+        if not isinstance(self.parse, LineParser):
+            return None
+        skip_bad_rows = self.parse.skip_bad_rows
+        return (find_lines(chunk, skip_bad_rows) for chunk in self.part.chunks())
 
 
 def text_pieces(parts: Iterable[Range | Whole | Chunk], parse: Parser) -> Iterable[Piece]:
@@ -62,24 +72,10 @@ class LineParser:
     skip_bad_rows: bool
 
     def __call__(self, chunk: Chunk, columns: Sequence[str]) -> Batch:
-        """Read the lines that are not blank."""
-        offsets = np.empty(count_line_ends(chunk.data) + 2, np.int64)
-        lines = Ragged(offsets[: _find_lines(chunk.data, offsets) + 1], chunk.data)
-        column = arrow.from_bytes(lines, pa.large_binary())
-        batch = Batch({LINE: column}, chunk.line, self.skip_bad_rows)
-        cells.decode(batch)
-        batch.keep(cells.present(batch.columns[LINE]))
+        spans, bad_rows = find_lines(chunk, self.skip_bad_rows)
+        column = arrow.from_bytes(packed(spans), cells.TEXT)
+        batch = Batch(
+            {LINE: column}, lambda row: chunk.place(spans.starts[row]), self.skip_bad_rows
+        )
+        batch.bad_rows = bad_rows
         return batch
-
-
-@kernel
-def _find_lines(data: Bytes, offsets: Longs) -> int:
-    """Fill the offsets of the lines, each with its line end, and return their number."""
-    offsets[0] = 0
-    lines = 1
-    for at in range(len(data) - 1):
-        lone_return = (data[at] == CARRIAGE_RETURN) & (data[at + 1] != LINE_FEED)
-        offsets[lines] = at + 1
-        lines += (data[at] == LINE_FEED) | lone_return
-    offsets[lines] = len(data)
-    return lines

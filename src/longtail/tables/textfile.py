@@ -1,11 +1,12 @@
 """A text file or stream, cut into chunks of whole records, whatever its compression or encoding."""
 
 import codecs
+import itertools
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,18 @@ LONGEST_LINE = 64 << 20
 LINE_END = re.compile(rb"\r\n|\n|\r(?=[^\n])")
 ENCODING_HINT = "Name the file's encoding with --encoding, such as cp1252 or utf-16."
 
-_ASSUMED_COMPRESSION = 5
+_ASSUMED_COMPRESSION, _LINE_WINDOW = 5, 1 << 12
 LINE_FEED, CARRIAGE_RETURN = b"\n\r"
 
 #: Given bytes from the middle of a file, finds where some record starts in them.
 Cutter = Callable[[bytes], int | None]
+
+
+def check_line(name: str, length: int) -> None:
+    if length > LONGEST_LINE:
+        raise TooLargeError(
+            f"{name} has a line of over {LONGEST_LINE >> 20} MiB. Is it a text file?"
+        )
 
 
 def line_start(window: bytes) -> int | None:
@@ -63,6 +71,23 @@ class Range:
     path: Path
     start: int
     stop: int
+    cutter: Cutter
+
+    def cut(self, size: int, most: int | None = None) -> list["Range"]:
+        """Cut into parts of just over `size` bytes, or into only the first few of those."""
+        cuts, searched = [self.start], self.start + size
+        window = _LINE_WINDOW if self.cutter is line_start else WINDOW
+        with self.path.open("rb", buffering=0) as file:
+            while searched < self.stop and len(cuts) - 1 != most:
+                file.seek(searched)
+                if (cut := self.cutter(file.read(window))) is None:
+                    searched += window - 1
+                    check_line(str(self.path), searched - cuts[-1] - size)
+                else:
+                    cuts.append(min(searched + cut, self.stop))
+                    searched = cuts[-1] + size
+        bounds = list(itertools.pairwise([*cuts, self.stop]))[:most]
+        return [replace(self, start=start, stop=stop) for start, stop in bounds if start < stop]
 
     def chunks(self) -> Iterator[Chunk]:
         with _explained(str(self.path)), pa.OSFile(str(self.path)) as file:
@@ -95,7 +120,7 @@ class Whole:
                 data, searched, cut = rest, self.size - WINDOW, None
                 while cut is None:
                     searched += WINDOW
-                    file.check_line(searched - self.size)
+                    check_line(file.name, searched - self.size)
                     data, ended = _top_up(data, stream, searched + WINDOW)
                     cut = 0 if ended else self.cutter(data[searched:][:WINDOW].tobytes())
                 cut = len(data) if ended else searched + cut
@@ -148,12 +173,6 @@ class TextFile:
                 stream.read(len(self.head))
                 yield stream
 
-    def check_line(self, length: int) -> None:
-        if length > LONGEST_LINE:
-            raise TooLargeError(
-                f"{self.name} has a line of over {LONGEST_LINE >> 20} MiB. Is it a text file?"
-            )
-
     def _open(self) -> Any:
         if self._read_once:
             raw = sys.stdin.buffer if str(self.path) == "-" else self.path.open("rb")
@@ -165,20 +184,7 @@ class TextFile:
         return pa.transcoding_input_stream(stream, self._reading.encoding, "utf-8")
 
     def _ranges(self, start: int, size: int, cutter: Cutter) -> list[Range]:
-        end = self.path.stat().st_size
-        cuts, searched = [start], start + size
-        with self.path.open("rb") as file:
-            while searched < end:
-                file.seek(searched)
-                if (cut := cutter(file.read(WINDOW))) is None:
-                    searched += WINDOW
-                    self.check_line(searched - cuts[-1] - size)
-                else:
-                    cuts.append(searched + cut)
-                    searched = cuts[-1] + size
-        return [
-            Range(self.path, a, b) for a, b in zip(cuts, [*cuts[1:], end], strict=True) if a < b
-        ]
+        return Range(self.path, start, self.path.stat().st_size, cutter).cut(size)
 
 
 def _top_up(data: Bytes, stream: Any, size: int) -> tuple[Bytes, bool]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.errors import OptionError
 from longtail.kernels import arrow
@@ -39,15 +38,11 @@ class Condition:
 
     def holds(self, columns: Mapping[str, pa.Array]) -> Flags:
         """Which rows meet the condition. An empty cell is NULL."""
-        nullable = {name: _empty_as_null(column) for name, column in columns.items()}
+        nullable = {
+            name: cells.empty_as_null(cells.plain(column)) for name, column in columns.items()
+        }
         with sql.explained(_PROBLEM, _CURE):
             return arrow.flags(sql.evaluate(f"({self.expression})::BOOLEAN", nullable))
-
-
-def _empty_as_null(column: pa.Array) -> pa.Array:
-    if column.type != cells.TEXT or (present := cells.present(column)).all():
-        return column
-    return pc.if_else(arrow.mask(present), column, pa.nulls(len(column), cells.TEXT))
 
 
 def _column_names(node: Any, bound: frozenset[str]) -> Iterator[str]:

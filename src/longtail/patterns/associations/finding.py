@@ -13,6 +13,7 @@ import pyarrow as pa
 from longtail.baskets.catalog import Catalog, make_catalog
 from longtail.baskets.gather import gather_baskets
 from longtail.engine.base import Run
+from longtail.engine.limits import MOST_ROWS, Limit, fits
 from longtail.engine.memory import format_size
 from longtail.errors import OptionError, TooLargeError, one_of, whole_number
 from longtail.patterns import pfp
@@ -21,7 +22,6 @@ from longtail.patterns.associations.listing import Lister, keep_best
 from longtail.patterns.associations.measures import ALWAYS, MEASURES
 from longtail.patterns.associations.splitting import ANTECEDENT, CONSEQUENT, REQUIRED, Demands
 from longtail.patterns.constraints import LOW_BITS, Need, flag_items, qualify
-from longtail.patterns.limits import MOST_ROWS, Limit, fits
 from longtail.patterns.listing import Keeper, Slice, slices
 from longtail.patterns.mining import NO_LIMIT, BasketKeywords, Job, Method, open_job
 from longtail.patterns.names import Names

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from longtail.baskets.gather import Gathered, gather_baskets
 from longtail.baskets.grouping import Baskets
 from longtail.engine.base import Block, Store
+from longtail.engine.limits import Limit
 from longtail.errors import InputError, whole_number
 from longtail.kernels import arrow, heap, ragged
 from longtail.kernels.arrays import NO_ID, Array, Ids, Longs, Ragged
 from longtail.kernels.jit import kernel
-from longtail.patterns.limits import Limit
 from longtail.patterns.mining import NO_LIMIT, BasketKeywords, Job, open_job
 from longtail.patterns.names import Names
 from longtail.tables import cells

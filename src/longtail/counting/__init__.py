@@ -1,0 +1,1 @@
+"""The K most frequent terms, exactly."""

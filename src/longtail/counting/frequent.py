@@ -1,0 +1,222 @@
+"""The most frequent terms of a file, a column or a stream."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.counting import general, proof, ranking
+from longtail.counting.general import Mapped, Share
+from longtail.counting.largest import largest_values
+from longtail.counting.ranking import Bound, Leaders
+from longtail.counting.terms import NONE, Reader, Terms
+from longtail.engine.base import Block, Engine, Run, Store
+from longtail.engine.limits import Limit
+from longtail.engine.threads import chosen_engine
+from longtail.errors import InputError, OptionError, one_of, whole_number
+from longtail.kernels.strings import Spans
+from longtail.tables import cells
+from longtail.tables.items import as_list
+from longtail.tables.names import listed, simplify
+from longtail.tables.options import Reading, ReadKeywords
+from longtail.tables.results import Batches, Destination, Output
+from longtail.tables.source import Source
+from longtail.tables.table import report_skipped
+
+_USUAL = ("term", "query", "searchterm", "keyword", "word", "tag")
+#: A larger K is found by sorting all counts, which can spill.
+_LARGEST_HEAP = 1_000_000
+_ORDER = "count DESC, term"
+
+
+def top(
+    source: Any,
+    k: int = 10,
+    *,
+    column: str | None = None,
+    weight: str | None = None,
+    by: str | Sequence[str] | None = None,
+    split: str | None = None,
+    fold: str = "none",
+    all: bool = False,
+    largest: bool = False,
+    engine: Engine | None = None,
+    output: Output = None,
+    stream: bool = False,
+    **reading: Unpack[ReadKeywords],
+) -> Any:
+    """Find the `k` most frequent terms, exactly.
+
+    Args:
+        source: A path or glob, a list of paths, a data frame or series, an Arrow stream, or an
+            iterable of terms. With no column named, a file is plain lines unless its name says
+            that it is a table.
+        k: How many terms to return.
+        column: The column of terms, or of lists of them.
+        weight: A column of numbers to add up, instead of counting rows.
+        by: A column, or several, that makes groups. Each group gets its own top `k`.
+        split: A regular expression that cuts each line or cell into terms. `\\s+` gives words.
+        fold: "text" to ignore case and runs of blanks, or "none".
+        all: Return every term, whatever `k` is.
+        largest: Return the largest values of a numeric column instead, as `value`.
+        engine: Where to run. By default, `Threads()`.
+        output: A .csv, .jsonl or .parquet file to write, instead of returning the result.
+        stream: Return a `pyarrow.RecordBatchReader`.
+        reading: `where`, `encoding` and the other options for reading files.
+
+    Returns:
+        The groups' columns, `term` and `count`: by group, then by falling count, then by term.
+    """
+    kept = None if all else whole_number("k", k)
+    one_of("fold", fold, ("text", "none"))
+    if largest and (weight or split or fold != "none"):
+        raise OptionError("--largest cannot be combined with --weight, --split or --fold.")
+    if split is not None:
+        cells.check_separators(split)
+    named = [str(name) for name in [column, weight, *as_list(by)] if name is not None]
+    opened = Source(source, Reading(**reading), named or _USUAL, lines=not named)
+    reader = _reader(opened, column, weight, as_list(by), split, fold, largest)
+    destination = Destination(source, opened.paths, output, stream)
+    return destination.deliver(
+        _batches(chosen_engine(engine), opened, reader, kept, largest, destination.in_memory)
+    )
+
+
+def _reader(
+    source: Source,
+    column: str | None,
+    weight: str | None,
+    by: list[str],
+    split: str | None,
+    fold: str,
+    largest: bool,
+) -> Reader:
+    groups = tuple(dict.fromkeys(map(source.find, by)))
+    weight = None if weight is None else source.find(weight)
+    if column is None:
+        free = [name for name in source.columns if name not in (*groups, weight)]
+        usual = free if len(free) == 1 else [name for name in free if simplify(name) in _USUAL]
+        if len(usual) != 1:
+            raise InputError(
+                f"Which column of {source.name} holds the terms? Its columns are "
+                f"{listed(source.columns)}. Name it with --column, or pass --lines."
+            )
+        column = usual[0]
+    kind = source.type_of(column := source.find(column))
+    if split is not None and kind != cells.TEXT:
+        raise OptionError(f"--split cuts text, but {column!r} holds {kind}.")
+    kinds = (
+        *map(source.type_of, groups),
+        kind.value_type if cells.is_list(kind) and not largest else kind,
+    )
+    if nested := [each for each in kinds if pa.types.is_nested(each)]:
+        raise InputError(f"Terms and groups must be text, numbers or times, not {nested[0]}.")
+    return Reader(column, kinds, groups, weight, split, fold == "text" and kinds[-1] == cells.TEXT)
+
+
+def _batches(
+    engine: Engine, source: Source, reader: Reader, k: int | None, largest: bool, whole: bool
+) -> Batches:
+    with engine.start() as run:
+        if largest:
+            found = largest_values(run, source, reader, k)
+        elif reader.by or k is None or k > _LARGEST_HEAP:
+            found = _sorted_counts(run, source, reader, k, whole)
+        else:
+            found = _most_frequent(run, source, reader, k)
+        own = ["value"] if largest else ["term", "count"]
+        names = [f"{name}_group" if name in own else name for name in reader.by] + own
+        with closing(found):
+            for batch in found:
+                columns = [
+                    each.cast(pa.string()) if each.type == cells.TEXT else each
+                    for each in batch.columns
+                ]
+                yield pa.record_batch(columns, names)
+
+
+def _nothing(reader: Reader, fractional: bool) -> pa.RecordBatch:
+    terms = Terms(Spans(np.empty(0, np.uint8), NONE, NONE))
+    return ranking.as_rows(reader, terms, ranking.totals(terms, fractional))
+
+
+def _most_frequent(run: Run, source: Source, reader: Reader, k: int) -> Batches:
+    cut = partial(source.splits, reader.columns, run.workers, run.task_memory)
+    plan, counted = None, None
+    if source.size is not None and reader.weight is None:
+        splits = cut(proof.SPLIT_SIZE)
+        plan = (
+            proof.make_plan(run, reader, splits, source.size, k)
+            if isinstance(splits, list)
+            else None
+        )
+    if plan is None:
+        mapped = general.map_terms(run, reader.read, cut())
+    else:
+        counted, doubtful = proof.scan(run, reader, list(splits), plan, k)
+        read = partial(proof.in_doubt, reader, run.store.put((plan, doubtful)))
+        mapped = general.map_terms(run, read, cut() if doubtful.any() else [])
+    report_skipped(counted.bad_rows if counted else mapped.bad_rows)
+
+    leaders = Leaders(k, _nothing(reader, mapped.has_fractions))
+    if counted:
+        leaders.add(ranking.best_rows(reader, k, False, None, counted))
+    # Each task starts from the best that is known when it is handed out.
+    tasks = ((share, leaders.bound) for share in general.shares(mapped.blocks, run.task_memory))
+    reducer = partial(_best_of_share, run.store, run.task_memory, reader, k, mapped.has_fractions)
+    for batches in run.stream("Counting", reducer, tasks):
+        for batch in batches:
+            leaders.add(batch)
+    yield leaders.best()
+
+
+def _best_of_share(
+    store: Store,
+    memory: int,
+    reader: Reader,
+    k: int,
+    fractional: bool,
+    task: tuple[Share, Bound | None],
+) -> list[pa.RecordBatch]:
+    return general.reduce_share(
+        store, memory, partial(ranking.best_rows, reader, k, fractional, task[1]), task[0]
+    )
+
+
+def _sorted_counts(run: Run, source: Source, reader: Reader, k: int | None, whole: bool) -> Batches:
+    mapped = general.map_terms(
+        run, reader.read, source.splits(reader.columns, run.workers, run.task_memory)
+    )
+    report_skipped(mapped.bad_rows)
+    nothing = _nothing(reader, mapped.has_fractions)
+    counted = _count_all(run, reader, mapped)
+    del mapped
+    limit = Limit("terms", "Ask for fewer with -k", run.memory if whole else None)
+    if k is None:
+        limit.check(sum(rows for _, rows in counted), sum(block.size for block, _ in counted))
+    yield nothing
+    rows = size = 0
+    for batch in ranking.sort_beyond_memory(
+        run, nothing.schema, (block.get() for block, _ in counted), _ORDER, k
+    ):
+        rows, size = rows + len(batch), size + batch.nbytes
+        limit.check(rows, size)
+        yield batch
+
+
+def _count_all(run: Run, reader: Reader, mapped: Mapped) -> list[tuple[Block[pa.RecordBatch], int]]:
+    keep = partial(_keep, run.store, reader, mapped.has_fractions)
+    reducer = partial(general.reduce_share, run.store, run.task_memory, keep)
+    found: Iterator[list[tuple[Block[pa.RecordBatch], int]]]
+    found = run.stream("Counting", reducer, general.shares(mapped.blocks, run.task_memory))
+    return [each for part in found for each in part]
+
+
+def _keep(
+    store: Store, reader: Reader, fractional: bool, terms: Terms
+) -> tuple[Block[pa.RecordBatch], int]:
+    rows = ranking.as_rows(reader, terms, ranking.totals(terms, fractional).copy())
+    return store.put(rows), len(rows)

@@ -1,0 +1,123 @@
+"""The general job: partition terms by hash, and count each partition in a hash table.
+
+A map task first adds up its own repeats if it has many, so a hot term reaches a reducer once for
+each task. A partition whose table outgrows a task's memory is split again.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from longtail.counting import partitions
+from longtail.counting.counter import Counter, count
+from longtail.counting.partitions import LEVELS, PARTITIONS, Scattered
+from longtail.counting.terms import Terms
+from longtail.engine.base import Result, Run, Store
+from longtail.errors import InputError
+from longtail.tables.source import Split
+
+_PROBED, _FEW_REPEATS = 1 << 13, 0.85
+#: A reducer takes partitions until it has this many bytes, so that its table stays in the cache.
+_IDEAL_REDUCER = 1 << 19
+#: A byte of records takes up to this many once it is parsed and counted.
+_GROWTH = 24
+
+
+class Mapped(NamedTuple):
+    blocks: list[Scattered]
+    bad_rows: int
+    has_fractions: bool
+    #: The sum of the weights' sizes, which bounds every count.
+    weight: float
+
+
+class Share(NamedTuple):
+    """A range of partitions, in every block."""
+
+    blocks: Sequence[Scattered]
+    first: int
+    stop: int
+
+    def batches(self, size: int) -> Iterator[Terms]:
+        held, held_size, records = [], 0, 0
+        for block in self.blocks:
+            start, stop = int(block.offsets[self.first]), int(block.offsets[self.stop])
+            if start < stop:
+                held.append(block.pieces.get(start, stop))
+                held_size += stop - start
+                records += int(block.records[self.stop]) - int(block.records[self.first])
+            if held and (held_size >= size or block is self.blocks[-1]):
+                yield partitions.parse(np.concatenate(held), records)
+                held, held_size, records = [], 0, 0
+
+
+def map_terms(
+    run: Run, read: Callable[[Split], Iterable[Terms]], splits: Iterable[Split]
+) -> Mapped:
+    parts = list(run.stream("Reading", partial(_map, run.store, read), splits))
+    mapped = Mapped(
+        [block for part in parts for block in part.blocks],
+        sum(part.bad_rows for part in parts),
+        any(part.has_fractions for part in parts),
+        sum(part.weight for part in parts),
+    )
+    if mapped.weight >= 2**62:
+        raise InputError("The weights are too large to add up exactly.")
+    return mapped
+
+
+def shares(blocks: Sequence[Scattered], task_memory: int) -> list[Share]:
+    """Cut the partitions into reducers' shares."""
+    if not blocks:
+        return []
+    ends = sum((block.offsets for block in blocks), np.zeros(PARTITIONS + 1, np.int64))
+    size = max(min(_IDEAL_REDUCER, task_memory // _GROWTH), 1 << 10)
+    cuts = [0, *(np.flatnonzero(np.diff(ends[1:] // size)) + 1).tolist(), PARTITIONS]
+    return [Share(blocks, first, stop) for first, stop in itertools.pairwise(cuts)]
+
+
+def reduce_share(
+    store: Store, memory: int, finish: Callable[[Terms], Result], share: Share, level: int = 0
+) -> list[Result]:
+    """Count a share, and pass its distinct terms to `finish`, in several parts if they are many."""
+    memory = max(memory, 1 << 16)
+    batch_size = min(memory // _GROWTH, 4 * _IDEAL_REDUCER)
+    counter: Counter | None = None
+    for terms in share.batches(batch_size):
+        store.check()
+        counter = counter or Counter(terms.spans.rows // 2)
+        counter.add(terms)
+        if 2 * counter.nbytes > memory and level + 1 < LEVELS:
+            break
+    else:
+        return [finish(counter.terms)] if counter else []
+    del counter
+    blocks = [
+        partitions.scatter(store, _combined(terms), level + 1)
+        for terms in share.batches(batch_size)
+    ]
+    smaller = shares(blocks, memory)
+    return [
+        found for each in smaller for found in reduce_share(store, memory, finish, each, level + 1)
+    ]
+
+
+def _map(store: Store, read: Callable[[Split], Iterable[Terms]], split: Split) -> Mapped:
+    blocks, bad_rows, has_fractions, weight = [], 0, False, 0.0
+    for terms in read(split):
+        store.check()
+        if terms.spans.rows:
+            blocks.append(partitions.scatter(store, _combined(terms), 0))
+        bad_rows += terms.bad_rows
+        has_fractions |= len(terms.fractions) > 0
+        weight += np.abs(terms.weights, dtype=np.float64).sum()
+    return Mapped(blocks, bad_rows, has_fractions, weight)
+
+
+def _combined(terms: Terms) -> Terms:
+    """Add up repeats, unless a probe finds too few to repay it."""
+    probe = Terms(terms.spans.select(slice(None, None, terms.spans.rows // _PROBED + 1)))
+    return terms if count(probe).spans.rows > _FEW_REPEATS * probe.spans.rows else count(terms)

@@ -1,0 +1,64 @@
+"""The K largest values of a numeric column, overall or in each group."""
+
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.counting.ranking import first_of_groups, sort_beyond_memory
+from longtail.counting.terms import Reader, read_numbers
+from longtail.engine.base import Block, Run, Store
+from longtail.tables import cells, sql
+from longtail.tables.results import Batches
+from longtail.tables.source import Source, Split
+from longtail.tables.table import report_skipped
+
+_ORDER = "value DESC"
+
+
+def largest_values(run: Run, source: Source, reader: Reader, k: int | None) -> Batches:
+    """Yield an empty batch, and then rows of `group0` and so on, and `value`."""
+    splits = source.splits(reader.columns, run.workers, run.task_memory)
+    found = [
+        each
+        for part in run.stream("Reading", partial(_read, run.store, reader, k), splits)
+        for each in part
+    ]
+    report_skipped(sum(bad_rows for _, _, bad_rows in found))
+    kinds = {kind for _, kind, _ in found} - {None}
+    kind = kinds.pop() if len(kinds) == 1 else pa.float64()
+    groups = [(f"group{at}", each) for at, each in enumerate(reader.types[:-1])]
+    schema = pa.schema([*groups, ("value", kind)])
+    yield pa.RecordBatch.from_pylist([], schema)
+    batches = (
+        batch
+        for block, _, _ in found
+        for batch in block.get().cast(schema, safe=False).to_batches()
+    )
+    yield from sort_beyond_memory(run, schema, batches, _ORDER, k)
+
+
+def _read(
+    store: Store, reader: Reader, k: int | None, split: Split
+) -> list[tuple[Block[pa.Table], pa.DataType | None, int]]:
+    """Each batch's own largest values, their type, and its number of broken rows."""
+    found = []
+    for batch in split.read():
+        batch.columns = {name: cells.plain(column) for name, column in batch.columns.items()}
+        batch.keep(cells.present(batch.columns[reader.column]))
+        values = batch.columns[reader.column]
+        if values.type == cells.TEXT:
+            values = read_numbers(batch, reader.column)
+        groups = {
+            f"group{at}": cells.empty_as_null(batch.columns[name])
+            for at, name in enumerate(reader.by)
+        }
+        rows = pa.table(groups | {"value": values})
+        if k is not None and len(rows) > k and groups:
+            rows = sql.select(
+                "*", groups | {"value": values}, clauses=first_of_groups(rows.schema, _ORDER, k)
+            )
+        elif k is not None and len(rows) > k:
+            rows = rows.take(pc.top_k_unstable(values, k))
+        found.append((store.put(rows), values.type if len(rows) else None, batch.bad_rows))
+    return found

@@ -1,0 +1,171 @@
+"""The fast path for skewed input: sample, count the likely winners, and prove that they are.
+
+One scan counts the *candidates* exactly, and adds every other term to the total of a bucket chosen
+by its hash. No term in a bucket is more frequent than that total. So if every total is below the
+K-th candidate's count, the answer is proven. If not, only the terms of the buckets in doubt are
+left to count (Polychroniou and Ross, "High Throughput Heavy Hitter Aggregation", 2013).
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from longtail.counting.counter import Counter, add_weights
+from longtail.counting.terms import Reader, Terms
+from longtail.engine.base import Block, Run, Store
+from longtail.kernels import strings
+from longtail.kernels.arrays import Array, Flags, Ids, Longs, Ragged
+from longtail.kernels.bits import shift_right, signed
+from longtail.kernels.jit import helper, kernel
+from longtail.kernels.strings import SHORT, Spans, as_spans, same_inside, words_of
+from longtail.tables.source import Split
+
+#: Splits this small are still in the cache when they are counted.
+SPLIT_SIZE = 1 << 20
+
+#: Smaller input is not worth a sample.
+_SMALLEST_INPUT = 4 << 20
+_LEAST_SAMPLE, _SAMPLE_PER_TERM, _SAMPLED_SHARE, _PLACES = 1 << 19, 8000, 8, 32
+#: The K-th term must be seen this often in the sample, and a candidate a third as often.
+_LEAST_SEEN, _MARGIN = 9, 3
+_SPLITS_IN_A_TASK = 32
+
+#: `next` is another candidate of the same bucket. Candidate 0 is no term.
+_CANDIDATE = np.dtype(
+    [("first", "i8"), ("middle", "i8"), ("last", "i8"), ("length", "u4"), ("next", "u4")]
+)
+
+
+class Plan(NamedTuple):
+    terms: Ragged
+    candidates: Array
+    #: Each bucket's first candidate. A hash, shifted right, is a bucket.
+    buckets: Ids
+    shift: int
+
+
+class Scanned(NamedTuple):
+    """The candidates' counts, and which buckets could still hold one of the top K."""
+
+    counted: Terms
+    doubtful: Flags
+
+
+def make_plan(run: Run, reader: Reader, splits: Sequence[Split], size: int, k: int) -> Plan | None:
+    """Choose candidates from a sample, or return None if it shows no clear winners."""
+    wanted = max(_LEAST_SAMPLE, k * _SAMPLE_PER_TERM)
+    sampled = min(wanted, size // _SAMPLED_SHARE, run.driver_memory // 4)
+    if size < _SMALLEST_INPUT or wanted > 3 * sampled:
+        return None
+    chosen = splits[:: max(1, len(splits) // max(_PLACES, 2 * sampled // SPLIT_SIZE))]
+    heads = [split.head(sampled // len(chosen) + 1) for split in chosen]
+    if None in heads:
+        return None
+    counter = Counter()
+    for head in filter(None, heads):
+        for terms in reader.read(head):
+            counter.add(terms)
+    spans, seen = counter.terms[:2]
+    if len(seen) < k or (kth := int(np.partition(seen, -k)[-k])) < _LEAST_SEEN:
+        return None if len(seen) >= k else _plan(spans, 1)
+    likely = np.flatnonzero(seen * _MARGIN >= kth)
+    likely = likely[np.argsort(-seen[likely], kind="stable")]
+    others = int(seen.sum() - seen[likely].sum())
+    return _plan(spans.select(likely), 2 * _MARGIN * others // kth)
+
+
+def scan(run: Run, reader: Reader, splits: Sequence[Split], plan: Plan, k: int) -> Scanned:
+    step = max(1, min(_SPLITS_IN_A_TASK, len(splits) // (4 * run.workers)))
+    tasks = [splits[start : start + step] for start in range(0, len(splits), step)]
+    totals, bad_rows = np.zeros(len(plan.candidates) + len(plan.buckets), np.int64), 0
+    for added, bad in run.stream(
+        "Counting", partial(_scan, run.store, reader, run.store.put(plan)), tasks
+    ):
+        totals += added
+        bad_rows += bad
+    counts, buckets = totals[1 : len(plan.candidates)], totals[len(plan.candidates) :]
+    kth = np.partition(counts, -k)[-k] if len(counts) >= k else 1
+    return Scanned(Terms(as_spans(plan.terms), counts, bad_rows=bad_rows), buckets >= kth)
+
+
+def in_doubt(reader: Reader, shared: Block[tuple[Plan, Flags]], split: Split) -> Iterator[Terms]:
+    """A split's terms that are no candidates, and whose buckets are in doubt."""
+    plan, doubtful = shared.get()
+    wanted = np.concatenate([np.zeros(len(plan.candidates), np.bool_), doubtful])
+    for terms in reader.read(split):
+        yield terms.select(np.flatnonzero(wanted[_places(plan, terms.spans)]))._replace(bad_rows=0)
+
+
+def _plan(likely: Spans, buckets: int) -> Plan:
+    bits = max(12, (buckets + 4 * likely.rows).bit_length())
+    plan = Plan(
+        strings.packed(likely),
+        np.zeros(likely.rows + 1, _CANDIDATE),
+        np.zeros(1 << bits, np.uint32),
+        64 - bits,
+    )
+    _enter(plan, strings.hashes(likely))
+    return plan
+
+
+def _places(plan: Plan, terms: Spans) -> Longs:
+    """Each term's place among the totals: its candidate's, or after those, its bucket's."""
+    places = strings.hashes(terms)
+    _place(plan, terms, places)
+    return places
+
+
+def _scan(
+    store: Store, reader: Reader, shared: Block[Plan], splits: Sequence[Split]
+) -> tuple[Longs, int]:
+    plan, bad_rows = shared.get(), 0
+    totals = np.zeros(len(plan.candidates) + len(plan.buckets), np.int64)
+    for split in splits:
+        store.check()
+        for terms in reader.read(split):
+            add_weights(_places(plan, terms.spans), terms.weights, totals)
+            bad_rows += terms.bad_rows
+    return totals, bad_rows
+
+
+@kernel
+def _enter(plan: Plan, hashes: Longs) -> None:
+    """Chain the candidates, so that the most frequent of a bucket is its first."""
+    offsets, data = plan.terms
+    for at in range(len(hashes) - 1, -1, -1):
+        candidate, bucket = plan.candidates[at + 1], shift_right(hashes[at], plan.shift)
+        length = offsets[at + 1] - offsets[at]
+        candidate.first, candidate.middle, candidate.last = words_of(data, offsets[at], length)
+        candidate.length, candidate.next, plan.buckets[bucket] = (
+            length,
+            plan.buckets[bucket],
+            at + 1,
+        )
+
+
+@helper
+def _is_candidate(plan: Plan, number: int, data: Array, start: int, length: int) -> bool:
+    candidate = plan.candidates[number]
+    first, middle, last = words_of(data, start, length)
+    differences = (first ^ candidate.first) | (middle ^ candidate.middle) | (last ^ candidate.last)
+    same: bool = differences | (length ^ candidate.length) == 0
+    if length > SHORT and same:
+        return same_inside(data, start, plan.terms.values, plan.terms.offsets[number - 1], length)
+    return same
+
+
+@kernel
+def _place(plan: Plan, terms: Spans, hashes: Longs) -> None:
+    """Replace each hash by a place. Whether a term is a candidate decides no branch."""
+    for row in range(len(hashes)):
+        start, length = terms.starts[row], terms.ends[row] - terms.starts[row]
+        bucket = shift_right(hashes[row], plan.shift)
+        number = signed(plan.buckets[bucket])
+        same = _is_candidate(plan, number, terms.data, start, length)
+        while plan.candidates[number].next * (1 - same):
+            number = signed(plan.candidates[number].next)
+            same = _is_candidate(plan, number, terms.data, start, length)
+        other = len(plan.candidates) + bucket
+        hashes[row] = other + (number - other) * same

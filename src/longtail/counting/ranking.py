@@ -1,0 +1,128 @@
+"""The last step: counted terms in order, by count and then by term."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.counting.terms import PARTS, Reader, Terms
+from longtail.engine.base import Run
+from longtail.errors import OutputError
+from longtail.kernels import arrow, strings
+from longtail.kernels.arrays import Array, Bytes, Flags
+from longtail.kernels.jit import kernel
+from longtail.kernels.strings import Spans
+from longtail.tables import sql
+
+_ORDER = [("count", "descending"), ("term", "ascending")]
+_LEAST_MEMORY, _ROWS_AT_ONCE = 64 << 20, 1 << 17
+
+
+class Bound(NamedTuple):
+    """The last of the best K so far. Only what comes before it matters."""
+
+    total: float
+    term: pa.Scalar
+
+
+def totals(terms: Terms, fractional: bool) -> Array:
+    if not fractional:
+        return terms.weights
+    carried, parts = np.divmod(terms.fractions, PARTS) if len(terms.fractions) else (0, 0)
+    whole = terms.weights + carried
+    # One division of an exact number gives the float nearest to the decimal sum.
+    return np.where(
+        np.abs(whole) < 2**53 // PARTS, (whole * PARTS + parts) / PARTS, whole + parts / PARTS
+    )
+
+
+def as_rows(reader: Reader, terms: Terms, counts: Array) -> pa.RecordBatch:
+    """The columns `group0` and so on, `term` and `count`."""
+    names = [*(f"group{at}" for at in range(len(reader.by))), "term", "count"]
+    return pa.record_batch(
+        [*reader.decode(strings.packed(terms.spans)), arrow.column(counts)], names
+    )
+
+
+def best_rows(
+    reader: Reader, k: int, fractional: bool, bound: Bound | None, terms: Terms
+) -> pa.RecordBatch:
+    """At most `k` rows, in no order, that include all of the top `k` that these terms have."""
+    counts = totals(terms, fractional)
+    least = -np.inf if bound is None else bound.total
+    if np.count_nonzero(counts > least) > k:
+        least, bound = np.partition(counts, -k)[-k], None
+    wanted = counts >= least
+    if bound is not None and reader.types[0].num_buffers == 3:
+        _drop_later_ties(terms.spans, counts == least, arrow.view(bound.term.as_buffer()), wanted)
+    chosen = np.flatnonzero(wanted)
+    rows = as_rows(reader, terms.select(chosen), counts[chosen])
+    return rows if len(rows) <= k else rows.take(pc.select_k_unstable(rows, k, _ORDER))
+
+
+class Leaders:
+    """The best K rows of those that have been added."""
+
+    def __init__(self, k: int, nothing: pa.RecordBatch) -> None:
+        self.bound: Bound | None = None
+        self._k, self._held, self._rows = k, [nothing], 0
+
+    def add(self, rows: pa.RecordBatch) -> None:
+        self._held.append(rows)
+        self._rows += len(rows)
+        if self._rows >= (self._k if self.bound is None else 2 * self._k):
+            best = self.best()
+            self._held, self._rows = [best], len(best)
+            self.bound = Bound(best["count"][-1].as_py(), best["term"][-1])
+
+    def best(self) -> pa.RecordBatch:
+        rows = pa.concat_batches(self._held)
+        return rows.take(pc.sort_indices(rows, _ORDER)[: self._k])
+
+
+def sort_beyond_memory(
+    run: Run, schema: pa.Schema, batches: Iterable[pa.RecordBatch], order: str, k: int | None
+) -> Iterator[pa.RecordBatch]:
+    """Sort by the groups and then by `order`, and keep the first `k` of each group."""
+    import duckdb
+
+    memory = max(run.memory // 2, _LEAST_MEMORY * run.workers)
+    with tempfile.TemporaryDirectory(prefix="longtail-") as folder:
+        settings = {"threads": run.workers, "memory_limit": f"{memory}B", "temp_directory": folder}
+        try:
+            with duckdb.connect(config={**sql.OFFLINE, **settings}) as connection:  # type: ignore[dict-item]
+                connection.execute("SET enable_progress_bar = false")
+                connection.register("rows", pa.RecordBatchReader.from_batches(schema, batches))
+                result = connection.sql(f"SELECT * FROM rows {first_of_groups(schema, order, k)}")
+                for batch in result.to_arrow_reader(_ROWS_AT_ONCE):
+                    yield batch.cast(schema)
+        except (duckdb.OperationalError, OSError) as error:
+            raise OutputError(
+                f"Cannot sort the result: {sql.first_line(error)}. "
+                "Raise --memory, or set TMPDIR to a larger disk."
+            ) from None
+
+
+def first_of_groups(schema: pa.Schema, order: str, k: int | None) -> str:
+    """The SQL clauses that sort rows, and keep the first `k` of each group."""
+    groups = [name for name in schema.names if name.startswith("group")]
+    window = f"{'PARTITION BY ' * bool(groups)}{', '.join(groups)} ORDER BY {order}"
+    kept = "" if k is None else f"QUALIFY row_number() OVER ({window}) <= {k}"
+    return f"{kept} ORDER BY {', '.join([*groups, order])}"
+
+
+@kernel
+def _drop_later_ties(terms: Spans, tied: Flags, bound: Bytes, wanted: Flags) -> None:
+    for row in range(len(tied)):
+        if tied[row]:
+            start, length, at = (
+                terms.starts[row],
+                min(terms.ends[row] - terms.starts[row], len(bound)),
+                0,
+            )
+            while at < length and terms.data[start + at] == bound[at]:
+                at += 1
+            wanted[row] = terms.data[start + at] < bound[at] if at < length else at < len(bound)

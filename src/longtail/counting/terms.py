@@ -1,0 +1,155 @@
+"""From the rows of a split to terms: byte strings, with weights where those are not all 1."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.errors import InputError
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, Longs, Ragged
+from longtail.kernels.strings import Spans, as_spans
+from longtail.tables import cells
+from longtail.tables.numbers import parse_numbers
+from longtail.tables.source import Split
+from longtail.tables.table import SKIP_HINT, Batch
+
+#: A weight is a whole number and a fraction of this many parts, so no sum depends on its order.
+PARTS = 10**9
+NONE = np.empty(0, np.int64)
+
+_BYTES = pa.large_binary()
+#: Joins a group's values and a term into one key. It is never part of UTF-8 text.
+_BETWEEN = b"\xff"
+
+
+class Terms(NamedTuple):
+    """`weights` and `fractions` are empty if they would be all 1 and all 0."""
+
+    spans: Spans
+    weights: Longs = NONE
+    fractions: Longs = NONE
+    bad_rows: int = 0
+
+    def select(self, chosen: Array | slice) -> "Terms":
+        weights, fractions = (each[chosen] if len(each) else each for each in self[1:3])
+        return Terms(self.spans.select(chosen), weights, fractions, self.bad_rows)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What a term is. `types` are those of the groups' columns and then of the terms."""
+
+    column: str
+    types: tuple[pa.DataType, ...]
+    by: tuple[str, ...] = ()
+    weight: str | None = None
+    split: str | None = None
+    fold: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([self.column, *self.by, *filter(None, [self.weight])]))
+
+    def read(self, split: Split) -> Iterator[Terms]:
+        lines = None if self.split or self.fold or len(self.columns) > 1 else split.lines()
+        if lines is None:
+            return map(self._terms, split.read())
+        return (Terms(spans, bad_rows=bad_rows) for spans, bad_rows in lines)
+
+    def decode(self, keys: Ragged) -> list[pa.Array]:
+        """The groups' columns and the terms."""
+        if not self.by:
+            return [arrow.from_bytes(keys, self.types[0])]
+        parts = pc.split_pattern(arrow.from_bytes(keys, _BYTES), _BETWEEN)
+        texts = (pc.list_element(parts, at).view(cells.TEXT) for at in range(len(self.types)))
+        return [
+            cells.empty_as_null(text).cast(kind)
+            for text, kind in zip(texts, self.types, strict=True)
+        ]
+
+    def _terms(self, batch: Batch) -> Terms:
+        column = batch.columns[self.column]
+        if pa.types.is_dictionary(column.type) and len(self.columns) == 1 and not self.by:
+            # Count the codes, and go on with each distinct value once.
+            codes = column.indices.drop_null()
+            counts = np.bincount(arrow.numbers(codes, str(codes.type)))
+            used = np.flatnonzero(counts)
+            column, weights, fractions = (
+                column.dictionary.take(arrow.column(used)),
+                counts[used],
+                NONE,
+            )
+        else:
+            weights, fractions = (
+                _weights(batch, self.weight, self.column) if self.weight else (NONE, NONE)
+            )
+            column = batch.columns[self.column]
+        terms, rows = self._pieces(cells.plain(column))
+        if self.by:
+            groups = [cells.plain(batch.columns[name]) for name in self.by]
+            terms = _joined(
+                [*(each if rows is None else each.take(rows) for each in groups), terms]
+            )
+        if rows is not None:
+            weights, fractions = (
+                each[rows] if len(each) else each for each in (weights, fractions)
+            )
+        return Terms(as_spans(arrow.as_bytes(terms)), weights, fractions, batch.bad_rows)
+
+    def _pieces(self, column: pa.Array) -> tuple[pa.Array, Longs | None]:
+        """The terms that are present, and the row of each unless it is their own position."""
+        rows = None
+        if self.split:
+            column = cells.split(column, self.split)
+        if cells.is_list(column.type):
+            offsets, column = cells.unpack(column)
+            rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        if self.fold:
+            column = cells.folded(column)
+        if pa.types.is_floating(column.type):
+            column = pc.add(column, pa.scalar(0, column.type))  # Makes -0 the same as 0.
+        if not (present := cells.present(column)).all():
+            column = column.filter(arrow.mask(present))
+            rows = np.flatnonzero(present) if rows is None else rows[present]
+        return column, rows
+
+
+def read_numbers(batch: Batch, name: str) -> pa.Array:
+    """A column as int64 or float64. A row that has no number there is broken."""
+    column = batch.columns[name]
+    numbers = parse_numbers(column)
+    if numbers.null_count:
+        batch.reject(
+            arrow.flags(numbers.is_null()),
+            lambda row: (
+                f"{column[row].as_py()!r} in {name!r} is not a number such as 1234.5. {SKIP_HINT}"
+            ),
+        )
+        numbers = parse_numbers(batch.columns[name])
+    return numbers
+
+
+def _weights(batch: Batch, name: str, terms: str) -> tuple[Longs, Longs]:
+    if not cells.is_list(batch.columns[terms].type):
+        batch.keep(cells.present(cells.plain(batch.columns[terms])))
+    numbers = read_numbers(batch, name)
+    if numbers.type == pa.int64():
+        return arrow.numbers(numbers, np.int64), NONE
+    values = arrow.numbers(numbers, np.float64)
+    if np.abs(values).max(initial=0) >= 2**62:
+        raise InputError(f"The weights in {name!r} are too large to add up exactly.")
+    whole = np.trunc(values)
+    fractions = np.rint((values - whole) * PARTS).astype(np.int64)
+    return whole.astype(np.int64), fractions if fractions.any() else NONE
+
+
+def _joined(columns: list[pa.Array]) -> pa.Array:
+    try:
+        texts = [column.cast(cells.TEXT).view(_BYTES) for column in columns]
+    except pa.ArrowException as error:
+        raise InputError(f"--by needs text, numbers or times: {error}.") from None
+    return pc.binary_join_element_wise(*texts, pa.scalar(_BETWEEN, _BYTES), null_handling="replace")
