@@ -2,9 +2,11 @@
 
 import argparse
 
-from benchmarks import atlas, patterns
+from benchmarks import atlas, counting, patterns
 
-SUITES = {suite.__name__: suite for module in (atlas, patterns) for suite in module.SUITES}
+SUITES = {
+    suite.__name__: suite for module in (atlas, patterns, counting) for suite in module.SUITES
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(

@@ -1,7 +1,7 @@
 """Exact counts of terms in memory."""
 
 from longtail.counting.terms import NONE, Terms
-from longtail.kernels.arrays import Array, Longs, grown
+from longtail.kernels.arrays import Ids, Longs, grown
 from longtail.kernels.interner import Interner
 from longtail.kernels.jit import kernel
 from longtail.kernels.strings import as_spans
@@ -27,12 +27,12 @@ class Counter:
         known = self._distinct.size
         ids = self._distinct.add(terms.spans)
         self._weights = self._extended(self._weights, known)
-        add_weights(ids, terms.weights, self._weights)
+        _add(ids, terms.weights, self._weights)
         if self._has_fractions or len(terms.fractions):
             self._fractions = self._extended(self._fractions, known * self._has_fractions)
             self._has_fractions = True
         if len(terms.fractions):
-            add_weights(ids, terms.fractions, self._fractions)
+            _add(ids, terms.fractions, self._fractions)
 
     def _extended(self, totals: Longs, known: int) -> Longs:
         totals = grown(totals, known, self._distinct.size)
@@ -40,13 +40,13 @@ class Counter:
         return totals
 
 
-def count(terms: Terms) -> Terms:
-    counter = Counter()
+def count(terms: Terms, expected: int = 0) -> Terms:
+    counter = Counter(expected)
     counter.add(terms)
     return counter.terms
 
 
 @kernel
-def add_weights(ids: Array, weights: Longs, totals: Longs) -> None:
+def _add(ids: Ids, weights: Longs, totals: Longs) -> None:
     for at in range(len(ids)):
         totals[ids[at]] += weights[at] if len(weights) else 1

@@ -88,7 +88,7 @@ def reduce_share(
     counter: Counter | None = None
     for terms in share.batches(batch_size):
         store.check()
-        counter = counter or Counter(terms.spans.rows // 2)
+        counter = counter or Counter(terms.spans.rows)
         counter.add(terms)
         if 2 * counter.nbytes > memory and level + 1 < LEVELS:
             break
@@ -120,4 +120,5 @@ def _map(store: Store, read: Callable[[Split], Iterable[Terms]], split: Split) -
 def _combined(terms: Terms) -> Terms:
     """Add up repeats, unless a probe finds too few to repay it."""
     probe = Terms(terms.spans.select(slice(None, None, terms.spans.rows // _PROBED + 1)))
-    return terms if count(probe).spans.rows > _FEW_REPEATS * probe.spans.rows else count(terms)
+    distinct = count(probe).spans.rows / probe.spans.rows
+    return terms if distinct > _FEW_REPEATS else count(terms, int(terms.spans.rows * distinct / 2))

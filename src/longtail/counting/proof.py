@@ -8,29 +8,38 @@ left to count (Polychroniou and Ross, "High Throughput Heavy Hitter Aggregation"
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from longtail.counting.counter import Counter, add_weights
+from longtail.counting.counter import Counter
 from longtail.counting.terms import Reader, Terms
 from longtail.engine.base import Block, Run, Store
 from longtail.kernels import strings
-from longtail.kernels.arrays import Array, Flags, Ids, Longs, Ragged
+from longtail.kernels.arrays import Array, Bytes, Flags, Ids, Longs, Ragged
 from longtail.kernels.bits import shift_right, signed
 from longtail.kernels.jit import helper, kernel
-from longtail.kernels.strings import SHORT, Spans, as_spans, same_inside, words_of
+from longtail.kernels.strings import (
+    SHORT,
+    Spans,
+    as_spans,
+    hash_string,
+    hash_words,
+    same_inside,
+    words_of,
+)
 from longtail.tables.source import Split
 
 #: Splits this small are still in the cache when they are counted.
-SPLIT_SIZE = 1 << 20
+SPLIT_SIZE = 1 << 21
 
 #: Smaller input is not worth a sample.
 _SMALLEST_INPUT = 4 << 20
 _LEAST_SAMPLE, _SAMPLE_PER_TERM, _SAMPLED_SHARE, _PLACES = 1 << 19, 8000, 8, 32
 #: The K-th term must be seen this often in the sample, and a candidate a third as often.
 _LEAST_SEEN, _MARGIN = 9, 3
-_SPLITS_IN_A_TASK = 32
+_SPLITS_IN_A_TASK = 16
+_LEAST_BUCKET_BITS, _MOST_BUCKET_BITS = 12, 26
 
 #: `next` is another candidate of the same bucket. Candidate 0 is no term.
 _CANDIDATE = np.dtype(
@@ -64,8 +73,8 @@ def make_plan(run: Run, reader: Reader, splits: Sequence[Split], size: int, k: i
     if None in heads:
         return None
     counter = Counter()
-    for head in filter(None, heads):
-        for terms in reader.read(head):
+    for batches in run.stream("Sampling", partial(_sample, reader), list(filter(None, heads))):
+        for terms in batches:
             counter.add(terms)
     spans, seen = counter.terms[:2]
     if len(seen) < k or (kth := int(np.partition(seen, -k)[-k])) < _LEAST_SEEN:
@@ -95,26 +104,27 @@ def in_doubt(reader: Reader, shared: Block[tuple[Plan, Flags]], split: Split) ->
     plan, doubtful = shared.get()
     wanted = np.concatenate([np.zeros(len(plan.candidates), np.bool_), doubtful])
     for terms in reader.read(split):
-        yield terms.select(np.flatnonzero(wanted[_places(plan, terms.spans)]))._replace(bad_rows=0)
+        chosen = np.empty(terms.spans.rows, np.bool_)
+        _choose(plan, terms.spans, wanted, chosen)
+        yield terms.select(np.flatnonzero(chosen))
+
+
+def _sample(reader: Reader, split: Split) -> list[Terms]:
+    return list(reader.read(split))
 
 
 def _plan(likely: Spans, buckets: int) -> Plan:
-    bits = max(12, (buckets + 4 * likely.rows).bit_length())
+    # Few buckets stay in the cache, but in too few the candidates would meet.
+    buckets += max(4 * likely.rows, min(32 * likely.rows, 1 << 13))
+    bits = min(max(_LEAST_BUCKET_BITS, buckets.bit_length()), _MOST_BUCKET_BITS)
     plan = Plan(
         strings.packed(likely),
         np.zeros(likely.rows + 1, _CANDIDATE),
         np.zeros(1 << bits, np.uint32),
         64 - bits,
     )
-    _enter(plan, strings.hashes(likely))
+    _enter(plan)
     return plan
-
-
-def _places(plan: Plan, terms: Spans) -> Longs:
-    """Each term's place among the totals: its candidate's, or after those, its bucket's."""
-    places = strings.hashes(terms)
-    _place(plan, terms, places)
-    return places
 
 
 def _scan(
@@ -125,47 +135,70 @@ def _scan(
     for split in splits:
         store.check()
         for terms in reader.read(split):
-            add_weights(_places(plan, terms.spans), terms.weights, totals)
+            _count(plan, terms.spans, terms.weights, totals)
             bad_rows += terms.bad_rows
     return totals, bad_rows
 
 
 @kernel
-def _enter(plan: Plan, hashes: Longs) -> None:
+def _enter(plan: Plan) -> None:
     """Chain the candidates, so that the most frequent of a bucket is its first."""
     offsets, data = plan.terms
-    for at in range(len(hashes) - 1, -1, -1):
-        candidate, bucket = plan.candidates[at + 1], shift_right(hashes[at], plan.shift)
-        length = offsets[at + 1] - offsets[at]
-        candidate.first, candidate.middle, candidate.last = words_of(data, offsets[at], length)
+    for number in range(len(offsets) - 1, 0, -1):
+        start, length = offsets[number - 1], offsets[number] - offsets[number - 1]
+        candidate, bucket = (
+            plan.candidates[number],
+            shift_right(hash_string(data, start, length), plan.shift),
+        )
+        candidate.first, candidate.middle, candidate.last = words_of(data, start, length)
         candidate.length, candidate.next, plan.buckets[bucket] = (
             length,
             plan.buckets[bucket],
-            at + 1,
+            number,
         )
 
 
 @helper
-def _is_candidate(plan: Plan, number: int, data: Array, start: int, length: int) -> bool:
-    candidate = plan.candidates[number]
-    first, middle, last = words_of(data, start, length)
-    differences = (first ^ candidate.first) | (middle ^ candidate.middle) | (last ^ candidate.last)
-    same: bool = differences | (length ^ candidate.length) == 0
-    if length > SHORT and same:
-        return same_inside(data, start, plan.terms.values, plan.terms.offsets[number - 1], length)
-    return same
+def _differences(candidate: Any, words: tuple[int, int, int], length: int) -> int:
+    return int(
+        (words[0] ^ candidate.first)
+        | (words[1] ^ candidate.middle)
+        | (words[2] ^ candidate.last)
+        | (length ^ candidate.length)
+    )
+
+
+@helper
+def _place(plan: Plan, data: Bytes, start: int, length: int) -> int:
+    """A term's place among the totals: its candidate's, or after those, its bucket's.
+
+    Whether a short term is a candidate cannot be predicted, so it decides no branch.
+    """
+    words = words_of(data, start, length)
+    bucket = shift_right(hash_words(words, data, start, length), plan.shift)
+    number, other = signed(plan.buckets[bucket]), len(plan.candidates) + bucket
+    if length <= SHORT and plan.candidates[number].next == 0:
+        return number if _differences(plan.candidates[number], words, length) == 0 else other
+    offsets, text = plan.terms
+    while number:
+        if _differences(plan.candidates[number], words, length) == 0 and (
+            length <= SHORT or same_inside(data, start, text, offsets[number - 1], length)
+        ):
+            return number
+        number = signed(plan.candidates[number].next)
+    return other
 
 
 @kernel
-def _place(plan: Plan, terms: Spans, hashes: Longs) -> None:
-    """Replace each hash by a place. Whether a term is a candidate decides no branch."""
-    for row in range(len(hashes)):
-        start, length = terms.starts[row], terms.ends[row] - terms.starts[row]
-        bucket = shift_right(hashes[row], plan.shift)
-        number = signed(plan.buckets[bucket])
-        same = _is_candidate(plan, number, terms.data, start, length)
-        while plan.candidates[number].next * (1 - same):
-            number = signed(plan.candidates[number].next)
-            same = _is_candidate(plan, number, terms.data, start, length)
-        other = len(plan.candidates) + bucket
-        hashes[row] = other + (number - other) * same
+def _count(plan: Plan, terms: Spans, weights: Longs, totals: Longs) -> None:
+    for row in range(len(terms.starts)):
+        place = _place(plan, terms.data, terms.starts[row], terms.ends[row] - terms.starts[row])
+        totals[place] += weights[row] if len(weights) else 1
+
+
+@kernel
+def _choose(plan: Plan, terms: Spans, wanted: Flags, chosen: Flags) -> None:
+    for row in range(len(chosen)):
+        chosen[row] = wanted[
+            _place(plan, terms.data, terms.starts[row], terms.ends[row] - terms.starts[row])
+        ]

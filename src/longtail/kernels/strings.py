@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.kernels.arrays import Array, Bytes, Longs, Ragged, offsets_of
-from longtail.kernels.bits import folded_product, load_eight, prefetch, signed
+from longtail.kernels.bits import folded_product, load_eight, prefetch, shift_right, signed
 from longtail.kernels.jit import helper, kernel
 from longtail.kernels.lanes import LANES, copy_at_least
 
@@ -58,13 +58,13 @@ def packed(strings: Spans) -> Ragged:
 @helper
 def words_of(data: Bytes, start: int, length: int) -> tuple[int, int, int]:
     """A string's first, middle and last word. Under eight bytes, they are padded with zeros."""
-    if length < 8 and start + 8 > len(data):
+    if start + 8 > len(data) or length == 0:
         word = 0
         for at in range(length):
             word |= signed(data[start + at]) << 8 * at
         return word, word, word
     last = max(length - 8, 0)
-    mask = (1 << 4 * min(length, 8) << 4 * min(length, 8)) - 1
+    mask = shift_right(-1, 64 - 8 * min(length, 8))
     return (
         load_eight(data, start) & mask,
         load_eight(data, start + (last >> 1)) & mask,
@@ -74,7 +74,13 @@ def words_of(data: Bytes, start: int, length: int) -> tuple[int, int, int]:
 
 @helper
 def hash_string(data: Bytes, start: int, length: int) -> int:
-    first, middle, last = words_of(data, start, length)
+    return hash_words(words_of(data, start, length), data, start, length)
+
+
+@helper
+def hash_words(words: tuple[int, int, int], data: Bytes, start: int, length: int) -> int:
+    """The hash of a string whose `words_of` are at hand."""
+    first, middle, last = words
     state = folded_product(first ^ (length + 1) * MIXER, MIXER)
     if length > SHORT:
         for at in range(start + 8, start + length - 8, 8):

@@ -63,6 +63,8 @@ def trimmed(text: pa.Array) -> pa.Array:
 
 
 def is_utf8(cells: pa.Array) -> bool:
+    if arrow.as_bytes(cells).values.max(initial=0) <= _DELETE:
+        return True
     try:
         cells.cast(TEXT)
     except pa.ArrowInvalid:

@@ -18,6 +18,7 @@ from longtail.kernels.strings import Spans, packed
 from longtail.tables import cells
 from longtail.tables.textfile import CARRIAGE_RETURN, ENCODING_HINT, LINE_FEED, Chunk, check_line
 
+_AT_ONCE = 8
 _BYTES = pa.large_binary()
 _SPACE, _DELETE = 0x20, 0x7F
 #: What Unicode and Python count as blanks, with their UTF-8 bytes as big-endian numbers.
@@ -35,7 +36,7 @@ def find_lines(chunk: Chunk, skip_bad_rows: bool) -> Lines:
     data = chunk.data
     marks = np.empty(len(data) // 64 + 1, np.int64)
     ends, is_ascii = _mark_ends(data, marks)
-    bounds = np.empty((2, ends), np.int64)
+    bounds = np.empty((2, ends + _AT_ONCE), np.int64)
     found, longest = _cut(data, marks, bounds[0], bounds[1])
     check_line(chunk.name, longest)
     spans = Spans(data, bounds[0, :found], bounds[1, :found])
@@ -69,20 +70,25 @@ def _mark_ends(data: Bytes, marks: Longs) -> tuple[int, bool]:
 @kernel
 def _cut(data: Bytes, marks: Longs, starts: Longs, ends: Longs) -> tuple[int, int]:
     """Fill the bounds of the lines that are not blank. Return their number, and the longest."""
-    found = start = longest = 0
+    lines = 0
     for word in range(len(marks)):
-        bits = marks[word]
-        while bits:
-            end = (word << 6) + lowest_bit(bits)
-            bits &= bits - 1
-            if start < end:
-                longest = max(longest, end - start)
-                first, last = start, end
-                if not (_is_visible(data[start]) & _is_visible(data[end - 1])):
-                    first, last = _trim(data, start, end)
-                starts[found], ends[found] = first, last
-                found += first < last
-            start = end + 1
+        # Writing more ends than there are saves a branch that could not be predicted.
+        bits, at = marks[word], lines
+        lines += popcount(bits)
+        while at < lines:
+            for ahead in range(_AT_ONCE):
+                ends[at + ahead] = (word << 6) + lowest_bit(bits)
+                bits &= bits - 1
+            at += _AT_ONCE
+    found = start = longest = 0
+    for line in range(lines):
+        first, last = start, ends[line]
+        start, longest = last + 1, max(longest, last - first)
+        if first < last:
+            if not (_is_visible(data[first]) & _is_visible(data[last - 1])):
+                first, last = _trim(data, first, last)
+            starts[found], ends[found] = first, last
+            found += first < last
     return found, longest
 
 

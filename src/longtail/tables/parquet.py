@@ -1,8 +1,9 @@
 """Parquet files, cut at their row groups."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -61,19 +62,21 @@ class _Groups:
     batch_rows: int
     reading: Reading
     encoded: list[str]
+    batches: int | None = None
 
     def read(self, columns: Sequence[str]) -> Iterator[Batch]:
         before = self.rows_before
         with _opened(self.path, self.encoded) as file:
-            for rows in file.iter_batches(self.batch_rows, self.groups, columns, use_threads=False):
+            batches = file.iter_batches(self.batch_rows, self.groups, columns, use_threads=False)
+            for rows in itertools.islice(batches, self.batches):
                 locate = partial(row_place, str(self.path), before)
                 yield Batch(
                     {name: rows[name] for name in columns}, locate, self.reading.skip_bad_rows
                 )
                 before += len(rows)
 
-    def head(self, size: int) -> None:
-        return None
+    def head(self, size: int) -> Piece:
+        return replace(self, batch_rows=size // _VALUE_BYTES + 1, batches=1)
 
 
 def _repetitive_text(group: pq.RowGroupMetaData) -> list[str]:

@@ -2,6 +2,8 @@
 
 import codecs
 import itertools
+import mmap
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -17,7 +19,9 @@ import pyarrow as pa
 from longtail.errors import InputError, TooLargeError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Bytes
+from longtail.kernels.bits import popcount
 from longtail.kernels.jit import kernel
+from longtail.kernels.lanes import equal_bytes
 from longtail.tables.options import Reading
 
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
@@ -90,15 +94,23 @@ class Range:
         return [replace(self, start=start, stop=stop) for start, stop in bounds if start < stop]
 
     def chunks(self) -> Iterator[Chunk]:
-        with _explained(str(self.path)), pa.OSFile(str(self.path)) as file:
-            file.seek(self.start)
-            data = arrow.view(file.read_buffer(self.stop - self.start))
-        if len(data) < self.stop - self.start:
-            raise InputError(f"{self.path} became shorter while it was being read.")
-        yield Chunk(str(self.path), data, self._lines_before)
+        yield Chunk(str(self.path), self._mapped(self.start, self.stop), self._lines_before)
 
     def _lines_before(self) -> int:
-        return count_line_ends(np.memmap(self.path, mode="c")[: self.start].view(np.ndarray))
+        return count_line_ends(self._mapped(0, self.start))
+
+    def _mapped(self, start: int, stop: int) -> Bytes:
+        """Map only these bytes, since mapped pages count as memory. Writes stay private."""
+        if start == stop:
+            return np.empty(0, np.uint8)
+        aligned = start - start % mmap.ALLOCATIONGRANULARITY
+        with _explained(str(self.path)), self.path.open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size < stop:
+                raise InputError(f"{self.path} became shorter while it was being read.")
+            window = mmap.mmap(
+                file.fileno(), stop - aligned, access=mmap.ACCESS_COPY, offset=aligned
+            )
+        return np.frombuffer(window, np.uint8, offset=start - aligned)
 
 
 @dataclass(frozen=True)
@@ -210,8 +222,14 @@ def _explained(name: str) -> Iterator[None]:
 @kernel
 def count_line_ends(data: Bytes) -> int:
     """Count line ends in any system's spelling."""
-    count = 0
-    for at in range(len(data) - 1):
-        lone_return = (data[at] == CARRIAGE_RETURN) & (data[at + 1] != LINE_FEED)
-        count += (data[at] == LINE_FEED) | lone_return
-    return count + (len(data) > 0 and (data[-1] == LINE_FEED or data[-1] == CARRIAGE_RETURN))
+    count = at = 0
+    while at + 65 <= len(data):
+        count += popcount(equal_bytes(data, at, LINE_FEED, LINE_FEED)[0])
+        returns = equal_bytes(data, at, CARRIAGE_RETURN, CARRIAGE_RETURN)[0]
+        if returns:
+            count += popcount(returns & ~equal_bytes(data, at + 1, LINE_FEED, LINE_FEED)[0])
+        at += 64
+    for rest in range(at, len(data)):
+        is_paired = rest + 1 < len(data) and data[rest + 1] == LINE_FEED
+        count += data[rest] == LINE_FEED or (data[rest] == CARRIAGE_RETURN and not is_paired)
+    return count
