@@ -2,10 +2,12 @@
 
 import argparse
 
-from benchmarks import atlas, counting, patterns
+from benchmarks import atlas, counting, patterns, similarity
 
 SUITES = {
-    suite.__name__: suite for module in (atlas, patterns, counting) for suite in module.SUITES
+    suite.__name__: suite
+    for module in (atlas, patterns, counting, similarity)
+    for suite in module.SUITES
 }
 
 if __name__ == "__main__":

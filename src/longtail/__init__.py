@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from longtail.patterns.associations.predicting import predict
     from longtail.patterns.frequent import itemsets
     from longtail.patterns.top import top_patterns
+    from longtail.similarity.clusters import dedupe
+    from longtail.similarity.lookup import FuzzyIndex
+    from longtail.similarity.pairs import similar
+    from longtail.similarity.tables import fuzzy_join
 
 __all__ = [
     "Atlas",
@@ -40,6 +44,10 @@ __all__ = [
     "itemsets",
     "predict",
     "rules",
+    "FuzzyIndex",
+    "dedupe",
+    "fuzzy_join",
+    "similar",
     "top",
     "top_patterns",
 ]
@@ -51,6 +59,10 @@ _HOMES = {
     "itemsets": "patterns.frequent",
     "predict": "patterns.associations.predicting",
     "rules": "patterns.associations.finding",
+    "FuzzyIndex": "similarity.lookup",
+    "dedupe": "similarity.clusters",
+    "fuzzy_join": "similarity.tables",
+    "similar": "similarity.pairs",
     "top": "counting.frequent",
     "top_patterns": "patterns.top",
 }

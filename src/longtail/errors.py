@@ -1,5 +1,6 @@
 """Errors that a user can mend. Each message names the cause and the cure."""
 
+from fractions import Fraction
 from numbers import Integral
 
 
@@ -43,6 +44,18 @@ def whole_number(option: str, value: object, least: int = 1) -> int:
             f"{flag(option)} must be a whole number of at least {least}, not {value!r}."
         )
     return min(int(value), 2**62)
+
+
+def fraction(option: str, value: float | str) -> float:
+    """Read a number from 0 to 1, or a percentage such as "0.5%"."""
+    text = str(value).strip()
+    try:
+        share = float(Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+    except (ValueError, ZeroDivisionError, OverflowError):
+        share = -1
+    if not 0 <= share <= 1:
+        raise OptionError(f"{flag(option)} must be from 0 to 1, or from 0% to 100%, not {value!r}.")
+    return share
 
 
 def one_of(option: str, value: object, choices: tuple[str, ...]) -> None:

@@ -10,8 +10,7 @@ from longtail.baskets.roles import Roles
 from longtail.errors import InputError
 from longtail.kernels import arrow, heap, ragged, strings
 from longtail.kernels.arrays import Array, Ids, Longs, Ragged
-from longtail.kernels.encoding import encode, pair_up
-from longtail.kernels.interner import intern
+from longtail.kernels.encoding import encode_together
 from longtail.kernels.jit import kernel
 from longtail.tables import cells
 
@@ -54,7 +53,7 @@ def group_rows(roles: Roles, rows: pa.RecordBatch) -> tuple[Baskets, Ids]:
     )
     if not (keys := _keys(rows)):
         return Baskets(items, users, weights), np.arange(len(rows), dtype=np.uint32)
-    starts, order = ragged.group_by(*_number_keys(keys))
+    starts, order = ragged.group_by(*encode_together(keys))
     starts = starts[np.diff(starts, prepend=-1) > 0]  # A code may have no rows.
     if roles.time:
         starts = _cut_at_gaps(starts, order, arrow.numbers(rows["time"], np.int64), roles.gap)
@@ -86,15 +85,6 @@ def _items(column: pa.Array) -> Ragged:
 
 def _keys(rows: pa.RecordBatch) -> list[pa.Array]:
     return [rows[name] for name in rows.schema.names if name.startswith("key")]
-
-
-def _number_keys(keys: list[pa.Array]) -> tuple[Ids, int]:
-    codes, distinct = encode(keys[0])
-    size = len(distinct)
-    for key in keys[1:]:
-        codes, pairs = intern(pair_up(codes, encode(key)[0]))
-        size = pairs.rows
-    return codes, size
 
 
 def _cut_at_gaps(starts: Longs, order: Ids, times: Longs, gap: int) -> Longs:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from longtail.cli import atlas, counting, patterns
+from longtail.cli import atlas, counting, patterns, similarity
 from longtail.cli.options import command
 
 app = typer.Typer(
@@ -47,5 +47,8 @@ for function in (
     patterns.rules,
     patterns.predict,
     patterns.top_patterns,
+    similarity.similar,
+    similarity.join,
+    similarity.dedupe,
 ):
     app.command()(command(function))

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.counting import general, proof, ranking
-from longtail.counting.general import Mapped, Share
+from longtail.counting.general import Mapped
 from longtail.counting.largest import largest_values
 from longtail.counting.ranking import Bound, Leaders
 from longtail.counting.terms import NONE, Reader, Terms
 from longtail.engine.base import Block, Engine, Run, Store
 from longtail.engine.limits import Limit
+from longtail.engine.mapreduce import Share
 from longtail.engine.threads import chosen_engine
 from longtail.errors import InputError, OptionError, one_of, whole_number
 from longtail.kernels.strings import Spans
@@ -22,7 +23,7 @@ from longtail.tables import cells
 from longtail.tables.items import as_list
 from longtail.tables.names import listed, simplify
 from longtail.tables.options import Reading, ReadKeywords
-from longtail.tables.results import Batches, Destination, Output
+from longtail.tables.results import Batches, Destination, Output, text_as_string
 from longtail.tables.source import Source
 from longtail.tables.table import report_skipped
 
@@ -131,11 +132,7 @@ def _batches(
         names = [f"{name}_group" if name in own else name for name in reader.by] + own
         with closing(found):
             for batch in found:
-                columns = [
-                    each.cast(pa.string()) if each.type == cells.TEXT else each
-                    for each in batch.columns
-                ]
-                yield pa.record_batch(columns, names)
+                yield text_as_string(dict(zip(names, batch.columns, strict=True)))
 
 
 def _nothing(reader: Reader, fractional: bool) -> pa.RecordBatch:

@@ -4,7 +4,6 @@ A map task first adds up its own repeats if it has many, so a hot term reaches a
 each task. A partition whose table outgrows a task's memory is split again.
 """
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -13,10 +12,13 @@ import numpy as np
 
 from longtail.counting import partitions
 from longtail.counting.counter import Counter, count
-from longtail.counting.partitions import LEVELS, PARTITIONS, Scattered
+from longtail.counting.partitions import LEVELS
 from longtail.counting.terms import Terms
+from longtail.engine import mapreduce
 from longtail.engine.base import Result, Run, Store
+from longtail.engine.mapreduce import Scattered, Share
 from longtail.errors import InputError
+from longtail.kernels.arrays import Bytes
 from longtail.tables.source import Split
 
 _PROBED, _FEW_REPEATS = 1 << 13, 0.85
@@ -32,26 +34,6 @@ class Mapped(NamedTuple):
     has_fractions: bool
     #: The sum of the weights' sizes, which bounds every count.
     weight: float
-
-
-class Share(NamedTuple):
-    """A range of partitions, in every block."""
-
-    blocks: Sequence[Scattered]
-    first: int
-    stop: int
-
-    def batches(self, size: int) -> Iterator[Terms]:
-        held, held_size, records = [], 0, 0
-        for block in self.blocks:
-            start, stop = int(block.offsets[self.first]), int(block.offsets[self.stop])
-            if start < stop:
-                held.append(block.pieces.get(start, stop))
-                held_size += stop - start
-                records += int(block.records[self.stop]) - int(block.records[self.first])
-            if held and (held_size >= size or block is self.blocks[-1]):
-                yield partitions.parse(np.concatenate(held), records)
-                held, held_size, records = [], 0, 0
 
 
 def map_terms(
@@ -70,13 +52,7 @@ def map_terms(
 
 
 def shares(blocks: Sequence[Scattered], task_memory: int) -> list[Share]:
-    """Cut the partitions into reducers' shares."""
-    if not blocks:
-        return []
-    ends = sum((block.offsets for block in blocks), np.zeros(PARTITIONS + 1, np.int64))
-    size = max(min(_IDEAL_REDUCER, task_memory // _GROWTH), 1 << 10)
-    cuts = [0, *(np.flatnonzero(np.diff(ends[1:] // size)) + 1).tolist(), PARTITIONS]
-    return [Share(blocks, first, stop) for first, stop in itertools.pairwise(cuts)]
+    return mapreduce.shares(blocks, min(_IDEAL_REDUCER, task_memory // _GROWTH))
 
 
 def reduce_share(
@@ -86,7 +62,7 @@ def reduce_share(
     memory = max(memory, 1 << 16)
     batch_size = min(memory // _GROWTH, 4 * _IDEAL_REDUCER)
     counter: Counter | None = None
-    for terms in share.batches(batch_size):
+    for terms in _batches(share, batch_size):
         store.check()
         counter = counter or Counter(terms.spans.rows)
         counter.add(terms)
@@ -97,12 +73,25 @@ def reduce_share(
     del counter
     blocks = [
         partitions.scatter(store, _combined(terms), level + 1)
-        for terms in share.batches(batch_size)
+        for terms in _batches(share, batch_size)
     ]
     smaller = shares(blocks, memory)
     return [
         found for each in smaller for found in reduce_share(store, memory, finish, each, level + 1)
     ]
+
+
+def _batches(share: Share, size: int) -> Iterator[Terms]:
+    held: list[Bytes] = []
+    held_size = records = 0
+    for data, more in share.pieces():
+        held.append(data)
+        held_size, records = held_size + len(data), records + more
+        if held_size >= size:
+            yield partitions.parse(np.concatenate(held), records)
+            held, held_size, records = [], 0, 0
+    if held:
+        yield partitions.parse(np.concatenate(held), records)
 
 
 def _map(store: Store, read: Callable[[Split], Iterable[Terms]], split: Split) -> Mapped:

@@ -4,14 +4,13 @@ A record is a header byte, then the length if it is LONG or more, then the weigh
 they are not 1 and 0, and then the term. The header is the length, up to LONG, and a bit for each.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from longtail.counting.terms import NONE, Terms
-from longtail.engine.base import Pieces, Store
+from longtail.engine.base import Store
+from longtail.engine.mapreduce import Scattered
 from longtail.kernels import arrow, strings
-from longtail.kernels.arrays import Array, Bytes, Longs
+from longtail.kernels.arrays import Bytes, Longs
 from longtail.kernels.bits import load_eight, store_eight
 from longtail.kernels.jit import helper, kernel
 from longtail.kernels.lanes import LANES
@@ -25,13 +24,6 @@ LEVELS = 32 // PARTITION_BITS
 _LONG, _WEIGHT, _FRACTION = 63, 64, 128
 #: Between partitions, as a record is copied in lanes. A zero byte is a record of nothing.
 _GAP = LANES
-
-
-class Scattered(NamedTuple):
-    pieces: Pieces
-    #: Where each partition starts, and how many records precede it.
-    offsets: Array
-    records: Array
 
 
 def scatter(store: Store, terms: Terms, level: int) -> Scattered:

@@ -23,6 +23,14 @@ class Limit:
     cure: str
     memory: int | None
 
+    def foresee(self, rows: float, size: float) -> None:
+        """Refuse a result by an estimate. One that is streamed may have any number of rows."""
+        if self.memory is not None and not fits(size, self.memory):
+            raise TooLargeError(
+                f"There would be about {rows:,.0f} {self.noun} ({format_size(size)}), which do not "
+                f"fit the memory budget of {format_size(self.memory)}. {self.cure}."
+            )
+
     def check(self, rows: float, size: float) -> None:
         if rows > MOST_ROWS:
             raise TooLargeError(f"There are over {MOST_ROWS:,} {self.noun}. {self.cure}.")

@@ -1,12 +1,56 @@
 """The map/reduce driver: map each split to a block per partition, then reduce each partition."""
 
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from longtail.engine.base import Block, Draining, Result, Run, Store, Task
+import numpy as np
+
+from longtail.engine.base import Block, Draining, Pieces, Result, Run, Store, Task
+from longtail.kernels.arrays import Array, Bytes
 
 Part = TypeVar("Part")
+
+
+class Scattered(NamedTuple):
+    """A map task's records as one block of bytes, which suits a shuffle into many small parts."""
+
+    pieces: Pieces
+    #: Where each partition starts, and how many records precede it.
+    offsets: Array
+    records: Array
+
+
+class Share(NamedTuple):
+    """A range of partitions, in every block."""
+
+    blocks: Sequence[Scattered]
+    first: int
+    stop: int
+
+    def pieces(self) -> Iterator[tuple[Bytes, int]]:
+        """Each block's bytes, if it has any, and their number of records."""
+        for pieces, offsets, records in self.blocks:
+            if (start := int(offsets[self.first])) < (stop := int(offsets[self.stop])):
+                yield pieces.get(start, stop), int(records[self.stop]) - int(records[self.first])
+
+
+def shares(blocks: Sequence[Scattered], size: int) -> list[Share]:
+    """Cut the partitions into reducers' shares of about `size` bytes. None is empty."""
+    if not blocks:
+        return []
+    offsets = sum((block.offsets for block in blocks), np.zeros(len(blocks[0].offsets), np.int64))
+    cuts = [
+        0,
+        *(np.flatnonzero(np.diff(offsets[1:] // max(size, 1 << 10))) + 1).tolist(),
+        len(offsets) - 1,
+    ]
+    return [
+        Share(blocks, first, stop)
+        for first, stop in itertools.pairwise(cuts)
+        if offsets[first] < offsets[stop]
+    ]
 
 
 def shuffle(

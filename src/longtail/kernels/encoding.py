@@ -1,5 +1,7 @@
 """Dictionary encoding: a column as small integers, and the values that they stand for."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -22,6 +24,19 @@ def encode(column: pa.Array) -> tuple[Ids, pa.Array]:
             return codes, arrow.column(np.arange(least, most + 1, dtype=values.dtype))
     codes, distinct = intern(arrow.as_bytes(column))
     return codes, arrow.from_bytes(distinct, column.type)
+
+
+def encode_together(columns: Sequence[pa.Array]) -> tuple[Ids, int]:
+    """Return a code for each row that is the same for equal rows, and one more than the highest.
+
+    A row with a null gets any code.
+    """
+    codes, distinct = encode(columns[0])
+    size = len(distinct)
+    for column in columns[1:]:
+        codes, pairs = intern(pair_up(codes, encode(column)[0]))
+        size = pairs.rows
+    return codes, size
 
 
 def pair_up(left: Ids, right: Ids) -> Ragged:

@@ -18,6 +18,8 @@ from longtail.kernels.strings import Spans, as_spans, copy_string, same_string
 _ID_BITS = 0xFFFF_FFFF
 _MOST_SLOTS = 2**32
 _AHEAD = 8
+#: As the size, this makes `_insert` leave new strings out, with the id -1.
+_NO_ROOM = -1
 
 
 class Interner:
@@ -52,6 +54,21 @@ class Interner:
             done, self.size = _insert(
                 *added, hashes, done, ids, self._slots, self._offsets, self._data, self.size
             )
+        return ids
+
+    def find(self, sought: Spans) -> Ids:
+        """Return the id of each string, or NO_ID."""
+        ids = np.empty(sought.rows, np.uint32)
+        _insert(
+            *sought,
+            strings.hashes(sought),
+            0,
+            ids,
+            self._slots,
+            self._offsets,
+            self._data,
+            _NO_ROOM,
+        )
         return ids
 
     def _grow_table(self) -> None:
@@ -113,7 +130,7 @@ def _insert(
                     found = known
                     break
             at = (at + 1) & (len(slots) - 1)
-        if found < 0:
+        if found < 0 and size != _NO_ROOM:
             if 2 * size >= len(slots):
                 return row, size
             found = size

@@ -4,19 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from longtail.errors import OptionError, flag, whole_number
-
-
-def fraction(option: str, value: float | str) -> float:
-    """Read a number from 0 to 1, or a percentage such as "0.5%"."""
-    text = str(value).strip()
-    try:
-        share = float(Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
-    except (ValueError, ZeroDivisionError, OverflowError):
-        share = math.nan
-    if not 0 <= share <= 1:
-        raise OptionError(f"{flag(option)} must be from 0 to 1, or from 0% to 100%, not {value!r}.")
-    return share
+from longtail.errors import OptionError, fraction, whole_number
 
 
 @dataclass(frozen=True)

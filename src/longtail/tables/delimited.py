@@ -13,7 +13,7 @@ import pyarrow.csv
 from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.tables import cells, quotes
-from longtail.tables.header import find_layout, slow_reader
+from longtail.tables.header import find_layout, named, slow_reader
 from longtail.tables.options import Reading
 from longtail.tables.table import SKIP_HINT, Batch, EmptyTableError, Piece
 from longtail.tables.text import text_pieces
@@ -39,9 +39,9 @@ class DelimitedTable:
             # Tab-separated logs do not quote. A file that does shows it in its header or its name.
             named_csv = ".csv" in file.name.lower()
             quoting = layout.separator != "\t" or named_csv or top[-1].startswith('"')
-        self.schema = pa.schema([(name, cells.TEXT) for name in layout.names])
+        self.schema = pa.schema([(name, cells.TEXT) for name in named(layout.names)])
         self._start = file.start + len("".join(top).encode(errors="surrogateescape"))
-        self._parser = _Parser(tuple(layout.names), layout.separator, quoting, reading)
+        self._parser = _Parser(tuple(self.schema.names), layout.separator, quoting, reading)
 
     def pieces(self, size: int, alone: bool) -> Iterable[Piece]:
         parser = self._parser

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from longtail.errors import InputError
 from longtail.tables import cells, sql
-from longtail.tables.header import SAMPLE_ROWS, find_header
+from longtail.tables.header import SAMPLE_ROWS, find_header, named
 from longtail.tables.memory import MemoryTable
 from longtail.tables.names import listed, matches, simplify
 from longtail.tables.options import Reading
@@ -53,4 +53,4 @@ def _read_sheet(
     if (at := find_header(rows, expected)) is None:
         return None
     columns = [cells.trimmed(cells.plain(column[at + 1 :])) for column in sheet.columns]
-    return pa.table(columns, [cell.strip() for cell in rows[at]]), at + 1
+    return pa.table(columns, named(rows[at])), at + 1

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 #: How many rows of a file are looked at, and how many of them may stand above the header.
 SAMPLE_ROWS, _MOST_TITLES = 200, 30
+UNNAMED = "unnamed "
 _SEPARATORS = ",;\t|"
 
 
@@ -62,6 +63,11 @@ def find_layout(
         if best is None or score > best[0]:
             best = score, Layout(candidate, names, lines[at])
     return best[1] if best else None
+
+
+def named(header: Sequence[str]) -> list[str]:
+    """The columns' names. One that has none is named by its position."""
+    return [name.strip() or f"{UNNAMED}{position}" for position, name in enumerate(header, 1)]
 
 
 def _commonest(values: list[int]) -> int:

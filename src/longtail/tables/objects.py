@@ -20,7 +20,7 @@ from longtail.tables import cells
 from longtail.tables.memory import MemoryTable, StreamTable
 from longtail.tables.names import simplify
 from longtail.tables.options import Reading
-from longtail.tables.table import LINE, Table
+from longtail.tables.table import EVERY_COLUMN, LINE, Table
 
 _NAME = "the input"
 _ROWS_AT_ONCE, _BASKETS_AT_ONCE = 1 << 17, 1 << 12
@@ -70,7 +70,11 @@ def _from_frame(frame: nw.DataFrame[Any], expected: Collection[str], reading: Re
         try:
             columns[str(name)] = _from_series(frame.get_column(name))
         except InputError:
-            if simplify(str(name)) in expected or str(name) in (reading.where or ""):
+            if (
+                EVERY_COLUMN in expected
+                or simplify(str(name)) in expected
+                or str(name) in (reading.where or "")
+            ):
                 raise
     return pa.table(columns)
 

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,16 @@ from longtail.errors import OptionError
 #: A miner's result. Its first batch, which may be empty, gives the schema.
 Batches = Generator[pa.RecordBatch, None, None]
 Output = str | os.PathLike[str] | None
+
+
+def text_as_string(columns: Mapping[str, pa.Array]) -> pa.RecordBatch:
+    """A batch of results, with text in the type that most of Arrow's users expect."""
+    return pa.record_batch(
+        {
+            name: each.cast(pa.string()) if each.type == pa.large_string() else each
+            for name, each in columns.items()
+        }
+    )
 
 
 class Destination:

@@ -103,6 +103,10 @@ class Source:
 
             self._tables = [open_object(source, reading, expected, one_hot)]
         self.name = self._tables[0].name
+        #: Whether all of it is files whose cells are text.
+        self.is_text = bool(self.paths) and all(
+            _format(path, reading) != "parquet" for path in self.paths
+        )
         self.columns: list[str] = self._tables[0].schema.names
 
     @property
@@ -201,9 +205,13 @@ def _open_files(
     return tables
 
 
-def _open_file(path: Path, reading: Reading, expected: Collection[str], lines: bool) -> Table:
+def _format(path: Path, reading: Reading) -> str | None:
     inner = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
-    kind = reading.format or _FORMATS.get(inner.suffix.lower(), "lines" if lines else None)
+    return reading.format or _FORMATS.get(inner.suffix.lower())
+
+
+def _open_file(path: Path, reading: Reading, expected: Collection[str], lines: bool) -> Table:
+    kind = _format(path, reading) or ("lines" if lines else None)
     if reading.lines and kind in ("parquet", "xlsx"):
         raise OptionError(f"--lines is for text, which {path} is not. Name a column with --item.")
     if kind == "parquet":

@@ -17,6 +17,9 @@ LINE = "line"
 #: A column that a split can add: each row's position in its batch, before any filter.
 ROW = "\0row"
 
+#: Among the expected names, this says that no column may be left out.
+EVERY_COLUMN = "\0"
+
 SKIP_HINT = "Mend it, or pass --skip-bad-rows."
 
 

@@ -15,7 +15,7 @@ from longtail.baskets.gather import gather_baskets
 from longtail.engine.base import Run
 from longtail.engine.limits import MOST_ROWS, Limit, fits
 from longtail.engine.memory import format_size
-from longtail.errors import OptionError, TooLargeError, one_of, whole_number
+from longtail.errors import OptionError, TooLargeError, fraction, one_of, whole_number
 from longtail.patterns import pfp
 from longtail.patterns.associations import supports
 from longtail.patterns.associations.listing import Lister, keep_best
@@ -27,7 +27,7 @@ from longtail.patterns.mining import NO_LIMIT, BasketKeywords, Job, Method, open
 from longtail.patterns.names import Names
 from longtail.patterns.pfp import Ranked
 from longtail.patterns.records import ALL, Search
-from longtail.patterns.thresholds import Threshold, fraction
+from longtail.patterns.thresholds import Threshold
 from longtail.tables.items import Items, as_list
 from longtail.tables.results import Batches
 

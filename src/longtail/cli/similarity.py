@@ -1,0 +1,129 @@
+"""The commands that match similar text."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import longtail as lt
+from longtail.cli.options import Files, Machine, OutputFile, Reading, keywords
+from longtail.cli.output import delivery, show
+from longtail.errors import OptionError
+
+Left = Annotated[Path, Argument(metavar="LEFT", help="A file or glob. - is standard input.")]
+
+
+@dataclass
+class Match:
+    """Each but `fold` can be repeated, or given as COLUMN=VALUE, for several columns of --on."""
+
+    max_distance: Annotated[list[str] | None, Option(help="The most edits.")] = None
+    min_similarity: Annotated[list[str] | None, Option(help="The least similarity, as 0.8.")] = None
+    metric: Annotated[
+        list[str] | None, Option(help="levenshtein (the default), osa, hamming, jaccard or cosine.")
+    ] = None
+    q: Annotated[list[str] | None, Option("--q", help="Compare sets of grams, not of words.")] = (
+        None
+    )
+    fold: Annotated[str, Option(help="Ignore any of case,accents,blanks,punctuation; or all.")] = (
+        "none"
+    )
+    matching_segments: Annotated[int | None, Option(help="Pass-Join-K's K, if not chosen.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        options = vars(self) | {"metric": self.metric or ["levenshtein"]}
+        for name in ("max_distance", "min_similarity", "metric", "q"):
+            pairs = [text.rpartition("=") for text in options[name] or []]
+            values = [int(value) if value.isdecimal() else value for _, _, value in pairs]
+            if any(column for column, _, _ in pairs):
+                options[name] = {
+                    column: value for (column, _, _), value in zip(pairs, values, strict=True)
+                }
+            else:
+                options[name] = values if len(values) > 1 else next(iter(values), None)
+        return options
+
+
+@dataclass
+class Keys:
+    on: Annotated[list[str] | None, Option(help="A column to compare. Repeat for several.")] = None
+    exact: Annotated[list[str] | None, Option(help="A column that must be equal.")] = None
+
+
+@dataclass
+class Joining:
+    how: Annotated[str, Option(help="inner, left or anti.")] = "inner"
+    keep: Annotated[str, Option(help="all, best, a number, or one-to-one.")] = "all"
+    right_on: Annotated[list[str] | None, Option(help="--on's name in RIGHT.")] = None
+    right_exact: Annotated[list[str] | None, Option(help="--exact's name in RIGHT.")] = None
+    right_encoding: Annotated[str | None, Option(help="RIGHT's encoding, if it differs.")] = None
+
+
+def similar(
+    left: Left,
+    match: Match,
+    reading: Reading,
+    machine: Machine,
+    right: Annotated[Path | None, Argument(metavar="[RIGHT]")] = None,
+    on: Annotated[str | None, Option(help="The column of strings. By default, lines.")] = None,
+    text: Annotated[
+        bool, Option("--text", help="Show the strings too, as a terminal does.")
+    ] = False,
+    output: OutputFile = None,
+) -> None:
+    """List the pairs of similar strings, in one file or between two.
+
+    \b
+      longtail similar names.txt --max-distance 2
+      longtail similar titles.txt --metric jaccard --min-similarity 0.8 --fold case --text
+    """
+    _refuse_two_pipes(left, right)
+    options = match.keywords() | keywords(reading) | delivery(output)
+    text = text or (output is None and sys.stdout.isatty())
+    show(lt.similar(left, right, on=on, text=text, engine=machine.engine(), **options))
+
+
+def join(
+    left: Left,
+    right: Annotated[Path, Argument(metavar="RIGHT")],
+    keys: Keys,
+    match: Match,
+    joining: Joining,
+    reading: Reading,
+    machine: Machine,
+    output: OutputFile = None,
+) -> None:
+    """Join the rows of two tables whose text is similar.
+
+    \b
+      longtail join a.csv b.csv --on name --max-distance 2 --keep best
+      longtail join a.csv b.csv --on name --on city --max-distance name=2 --max-distance city=1
+    """
+    _refuse_two_pipes(left, right)
+    options = match.keywords() | keywords(keys, joining, reading) | delivery(output)
+    show(lt.fuzzy_join(left, right, engine=machine.engine(), **options))
+
+
+def dedupe(
+    files: Files,
+    keys: Keys,
+    match: Match,
+    reading: Reading,
+    machine: Machine,
+    chain: Annotated[bool, Option("--chain", help="Join rows through chains of matches.")] = False,
+    output: OutputFile = None,
+) -> None:
+    """Give each row a cluster of near duplicates, and a representative.
+
+    \b
+      longtail dedupe customers.csv --on name --exact postcode --max-distance 2 --fold all
+    """
+    options = match.keywords() | keywords(keys, reading) | delivery(output)
+    show(lt.dedupe(files, chain=chain, engine=machine.engine(), **options))
+
+
+def _refuse_two_pipes(left: Path, right: Path | None) -> None:
+    if str(left) == str(right) == "-":
+        raise OptionError("Only one of the two files can be standard input.")

@@ -1,0 +1,235 @@
+"""What the three joins share: reading tables, the conditions of a match, and finding matches."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.engine.base import Engine, Run
+from longtail.engine.threads import chosen_engine
+from longtail.errors import InputError, OptionError, whole_number
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, Flags, Ids, Longs
+from longtail.kernels.encoding import encode_together
+from longtail.similarity import distances
+from longtail.similarity.joining import Join
+from longtail.similarity.metrics import Metric
+from longtail.similarity.symbols import Alphabet, Side
+from longtail.tables import cells
+from longtail.tables.folding import fold
+from longtail.tables.names import matches
+from longtail.tables.options import Reading, ReadKeywords
+from longtail.tables.results import Output
+
+#: One value for every column of `on`, or a list of them in its order, or a mapping by name.
+PerColumn = Any
+
+
+class JoinKeywords(ReadKeywords, total=False):
+    """The keywords of every join, beside those that say what a match is."""
+
+    engine: Engine | None
+    output: Output
+    stream: bool
+
+
+def split_keywords(keywords: JoinKeywords) -> tuple[Reading, Engine, Output, bool]:
+    options: dict[str, Any] = dict(keywords)
+    engine, output, stream = (options.pop(name, None) for name in ("engine", "output", "stream"))
+    return Reading(**options), chosen_engine(engine), output, bool(stream)
+
+
+def metrics_for(
+    on: Sequence[str],
+    metric: PerColumn,
+    max_distance: PerColumn,
+    min_similarity: PerColumn,
+    q: PerColumn,
+) -> list[Metric]:
+    def each(option: str, given: PerColumn) -> list[Any]:
+        if isinstance(given, Mapping):
+            if unknown := [name for name in given if not matches(name, on)]:
+                raise OptionError(f"--{option} names {unknown[0]!r}, which is not in --on.")
+            return [
+                next((given[name] for name in matches(column, list(given))), None) for column in on
+            ]
+        given = list(given) if isinstance(given, list | tuple) else [given]
+        if len(given) not in (1, len(on)):
+            raise OptionError(f"--{option} needs one value, or one for each column of --on.")
+        return given * (len(on) // len(given))
+
+    names = [name or "levenshtein" for name in each("metric", metric)]
+    thresholds = each("max-distance", max_distance), each("min-similarity", min_similarity)
+    return list(map(Metric.of, names, *thresholds, each("q", q)))
+
+
+class Columns(NamedTuple):
+    """The columns of one table that decide its matches, folded."""
+
+    fuzzy: list[pa.Array]
+    exact: list[pa.Array]
+
+    @classmethod
+    def of(
+        cls, table: pa.Table, on: Sequence[str], exact: Sequence[str], ignored: frozenset[str]
+    ) -> "Columns":
+        columns = [cells.plain(arrow.single(table[name])) for name in [*on, *exact]]
+        for name, column in zip([*on, *exact], columns, strict=True):
+            if pa.types.is_nested(column.type) or (
+                name in on and column.type != cells.TEXT and column.null_count < len(column)
+            ):
+                raise InputError(
+                    f"The column {name!r} holds {column.type}, not text. Convert it to text, "
+                    "or if its values must be equal, name it with --exact."
+                )
+        columns[: len(on)] = [column.cast(cells.TEXT) for column in columns[: len(on)]]
+        columns = [
+            fold(column, ignored) if column.type == cells.TEXT else column for column in columns
+        ]
+        return cls(columns[: len(on)], columns[len(on) :])
+
+    @property
+    def complete(self) -> Flags:
+        """The rows with no null, which alone can match."""
+        nulls = [arrow.flags(each.is_null(nan_is_null=True)) for each in [*self.fuzzy, *self.exact]]
+        return ~np.logical_or.reduce(nulls)
+
+    def distinct(self) -> tuple[Ids, int]:
+        """A code for each row that is the same for equal rows, and one more than the highest."""
+        return encode_together([*self.fuzzy, *self.exact])
+
+    def take(self, rows: Longs) -> "Columns":
+        return Columns(*([column.take(arrow.column(rows)) for column in some] for some in self))
+
+
+class Matches(NamedTuple):
+    """Pairs of rows in order, with a score for each fuzzy column."""
+
+    left: Longs
+    right: Longs
+    scores: list[Array]
+
+    @classmethod
+    def none(cls, metrics: list[Metric]) -> "Matches":
+        kinds = [np.float64 if metric.max_distance is None else np.int64 for metric in metrics]
+        return cls(
+            np.empty(0, np.int64), np.empty(0, np.int64), [np.empty(0, kind) for kind in kinds]
+        )
+
+    @classmethod
+    def joined(cls, parts: list["Matches"]) -> "Matches":
+        left, right, scores = zip(*parts, strict=True)
+        return cls(
+            np.concatenate(left),
+            np.concatenate(right),
+            list(map(np.concatenate, zip(*scores, strict=True))),
+        )
+
+    def select(self, chosen: Array | slice) -> "Matches":
+        return Matches(
+            self.left[chosen], self.right[chosen], [each[chosen] for each in self.scores]
+        )
+
+    def gaps(self) -> Array:
+        """How far apart each pair is: the sum of its distances, and of 1 − its similarities."""
+        return np.sum(
+            [1 - each if each.dtype.kind == "f" else each for each in self.scores],
+            axis=0,
+            dtype=float,
+        )  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class _Fuzzy:
+    metric: Metric
+    alphabet: int
+    left: Side
+    right: Side
+
+    def values(self, left: Longs, right: Longs) -> Longs:
+        """Each pair's value, or -1 if it does not match."""
+        bounds = np.stack(
+            [
+                self.left.starts[left],
+                self.left.lengths[left],
+                self.right.starts[right],
+                self.right.lengths[right],
+            ]
+        )
+        limits, values = self.metric.limits(bounds[1], bounds[3]), np.empty(len(left), np.int64)
+        furthest = np.empty(2 * limits.max(initial=0) + 3, np.int64)
+        distances.fill_values(
+            self.metric.kernel,
+            self.left.strings.symbols,
+            self.right.strings.symbols,
+            bounds,
+            limits,
+            furthest,
+            values,
+        )
+        return values
+
+    def scores(self, values: Longs, left: Longs, right: Longs) -> Array:
+        if self.metric.max_distance is not None:
+            return values
+        return self.metric.similarities(values, self.left.lengths[left], self.right.lengths[right])
+
+
+class Matcher:
+    """Joins on the first fuzzy column, within groups of equal exact ones, and checks the others.
+
+    `tables` has the columns of the left and the right table, or of one to join with itself.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        metrics: list[Metric],
+        tables: list[Columns],
+        wanted: list[Flags],
+        segments: int | None,
+    ) -> None:
+        segments = None if segments is None else whole_number("matching_segments", segments)
+        groups = _groups(tables)
+        self._columns = []
+        for at, metric in enumerate(metrics):
+            texts = [table.fuzzy[at] for table in tables]
+            alphabet = Alphabet(metric, texts)
+            sides = [
+                alphabet.side(*each) for each in zip(range(2), texts, wanted, groups, strict=False)
+            ]
+            self._columns.append(_Fuzzy(metric, alphabet.size, sides[0], sides[-1]))
+        first = self._columns[0]
+        self._join = Join(
+            run,
+            first.metric,
+            first.alphabet,
+            first.left,
+            first.right if len(tables) > 1 else None,
+            segments,
+        )
+        #: About how many pairs match on the first fuzzy column.
+        self.estimate = self._join.estimate
+
+    def __iter__(self) -> Iterator[Matches]:
+        for left, right, values in self._join.pairs():
+            found = Matches(left, right, [self._columns[0].scores(values, left, right)])
+            for column in self._columns[1:]:
+                values = column.values(found.left, found.right)
+                found.scores.append(column.scores(values, found.left, found.right))
+                found = found.select(values >= 0)
+            yield found
+
+
+def _groups(tables: list[Columns]) -> list[Ids]:
+    """Number the values of the exact columns alike in both tables."""
+    if not tables[0].exact:
+        return [np.empty(0, np.uint32)] * len(tables)
+    both = []
+    for columns in zip(*(table.exact for table in tables), strict=True):
+        if len({column.type for column in columns}) > 1:
+            columns = tuple(column.cast(cells.TEXT) for column in columns)
+        both.append(pa.concat_arrays(columns))
+    return np.split(encode_together(both)[0], [len(tables[0].fuzzy[0])])[: len(tables)]

@@ -1,0 +1,200 @@
+"""Text as strings of small numbers, sorted by length.
+
+For edits a symbol is a character, numbered by falling frequency. For sets it is a word or a gram,
+numbered by rising frequency, and a string holds its distinct symbols in ascending order.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.errors import TooLargeError
+from longtail.kernels import arrow, ragged
+from longtail.kernels.arrays import NO_ID, Array, Bytes, Flags, Ids, Longs, Ragged, offsets_of
+from longtail.kernels.bits import signed
+from longtail.kernels.interner import Interner
+from longtail.kernels.jit import helper, kernel
+from longtail.kernels.strings import Spans, as_spans
+from longtail.similarity.metrics import Metric
+from longtail.tables import cells
+
+LONGEST, _MOST_ROWS = 1_000_000, 2**31 - 1
+#: Every `step`-th string from `first` to `stop`, all of one length. The first's symbols are at `start`.
+RUN = np.dtype([(field, "i8") for field in ("length", "first", "stop", "step", "start", "limit")])
+
+
+class Strings(NamedTuple):
+    symbols: Array
+    #: Each string's row, and the group that it must share with a match, or none at all.
+    rows: Ids
+    groups: Ids
+
+
+class Side(NamedTuple):
+    strings: Strings
+    runs: Array
+    #: By row. A row that is left out has no string, whatever these say.
+    starts: Longs
+    lengths: Longs
+
+
+class Alphabet:
+    """The symbols of some columns of text. Any other character or token is given an unused one."""
+
+    def __init__(self, metric: Metric, columns: Sequence[pa.Array]) -> None:
+        self._metric = metric
+        if metric.is_set:
+            self._tokens = Interner()
+            tokens = [self._token_ids(column) for column in columns]
+            counts = sum(np.bincount(each.values, minlength=self._tokens.size) for each in tokens)
+            self._numbers = np.argsort(np.argsort(counts, kind="stable")).astype(np.uint32)
+            self._read: list[Ragged] = [self._as_sets(each) for each in tokens]
+            self.size, self._dtype = len(self._numbers), "uint32"
+            return
+        self._read = [
+            Ragged(np.zeros(len(each) + 1, np.int64), arrow.as_bytes(each).values)
+            for each in columns
+        ]
+        widest = max(each.values.max(initial=0) for each in self._read)
+        counts = np.zeros(0x80 if widest < 0x80 else 0x800 if widest < 0xE0 else 0x110000, np.int64)
+        for column, read in zip(columns, self._read, strict=True):
+            _count_characters(*arrow.as_bytes(column), counts, read.offsets)
+        used = np.flatnonzero(counts)
+        self.size, self._dtype = len(used) + 1, "uint8" if len(used) < 256 else "uint32"
+        self._numbers = np.full(len(counts) + 1, len(used), np.uint32)
+        self._numbers[used[np.argsort(-counts[used], kind="stable")]] = np.arange(len(used))
+
+    def side(self, position: int, column: pa.Array, wanted: Flags, groups: Ids) -> Side:
+        """The `wanted` rows of the column that stood at `position` when this was made."""
+        if len(column) > _MOST_ROWS:
+            raise TooLargeError(f"A join takes at most {_MOST_ROWS:,} rows.")
+        read = self._read[position]
+        lengths = read.lengths
+        if (longest := int(lengths.max(initial=0))) > LONGEST:
+            raise TooLargeError(
+                f"Row {lengths.argmax()} has over {LONGEST:,} characters or tokens."
+            )
+        firsts, rows = ragged.group_by(
+            np.where(wanted, lengths, longest + 1).astype(np.uint32), longest + 2
+        )
+        rows, sizes = rows[: firsts[-2]], np.diff(firsts[:-1])
+        present = np.flatnonzero(sizes)
+        runs = np.ones(len(present), RUN)
+        runs["length"], runs["first"], runs["stop"] = present, firsts[present], firsts[present + 1]
+        runs["start"] = offsets_of(present * sizes[present])[:-1]
+        starts = np.zeros(len(column), np.int64)
+        if self._metric.is_set:
+            offsets, symbols = ragged.take(read, rows)
+            starts[rows] = offsets[:-1]
+        else:
+            symbols = np.empty(int(present @ sizes[present]), self._dtype)
+            _spell(*arrow.as_bytes(column), rows, self._numbers, symbols, starts)
+        return Side(
+            Strings(symbols, rows, ragged.look_up(groups, rows) if len(groups) else groups),
+            runs,
+            starts,
+            lengths,
+        )
+
+    def symbols_of(self, text: str) -> Array:
+        """One more string, for a look-up."""
+        if not self._metric.is_set:
+            points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+            return self._numbers.take(points, mode="clip").astype(self._dtype)
+        tokens = self._tokens_of(arrow.text([text]))[1]
+        known = self._tokens.find(tokens)
+        spelled = {
+            tokens.data[start:end].tobytes()
+            for start, end in zip(tokens.starts, tokens.ends, strict=True)
+        }
+        symbols = np.unique(self._numbers[known[known != NO_ID]])
+        return np.concatenate(
+            [symbols, self.size + np.arange(len(spelled) - len(symbols), dtype=np.uint32)]
+        )
+
+    def _tokens_of(self, column: pa.Array) -> tuple[Longs, Spans]:
+        """The words or grams of each row. Text that is shorter than a gram is one."""
+        if self._metric.q is None:
+            offsets, words = cells.unpack(pc.utf8_split_whitespace(column))
+            present = cells.present(words)
+            return offsets_of(present)[offsets], as_spans(arrow.as_bytes(words)).select(present)
+        bounds, data = arrow.as_bytes(column)
+        offsets, starts, ends = (
+            np.zeros(size, np.int64) for size in (len(bounds), len(data), len(data))
+        )
+        _cut_grams(bounds, data, self._metric.q, offsets, starts, ends)
+        return offsets, Spans(data, starts[: offsets[-1]], ends[: offsets[-1]])
+
+    def _token_ids(self, column: pa.Array) -> Ragged:
+        offsets, tokens = self._tokens_of(column)
+        return Ragged(offsets, self._tokens.add(tokens))
+
+    def _as_sets(self, tokens: Ragged) -> Ragged:
+        numbered = Ragged(tokens.offsets, ragged.look_up(self._numbers, tokens.values))
+        offsets, values = ragged.transpose(
+            ragged.transpose(numbered, len(self._numbers)), tokens.rows
+        )
+        is_new = np.ones(len(values) + 1, np.bool_)
+        is_new[1:-1] = values[1:] != values[:-1]
+        is_new[offsets] = True
+        return Ragged(offsets_of(is_new)[offsets], values[is_new[:-1]])
+
+
+@helper
+def _decode(data: Bytes, at: int) -> tuple[int, int]:
+    """The code point that starts at a position in UTF-8, and the position after it."""
+    point = signed(data[at])
+    if point < 0x80:
+        return point, at + 1
+    size = 2 + (point >= 0xE0) + (point >= 0xF0)
+    point &= 0x7F >> size
+    for following in range(at + 1, at + size):
+        point = point << 6 | data[following] & 0x3F
+    return point, at + size
+
+
+@kernel
+def _count_characters(bounds: Longs, data: Bytes, counts: Longs, offsets: Longs) -> None:
+    """Count each code point, and fill the rows' offsets in characters."""
+    if len(counts) == 0x80:
+        for at in range(bounds[0], bounds[-1]):
+            counts[data[at]] += 1
+    for row in range(len(bounds) - 1):
+        at, length = bounds[row], bounds[row + 1] - bounds[row]
+        while len(counts) > 0x80 and at < bounds[row + 1]:
+            point, after = _decode(data, at)
+            counts[point] += 1
+            at, length = after, length - (after - at - 1)
+        offsets[row + 1] = offsets[row] + length
+
+
+@kernel
+def _spell(
+    bounds: Longs, data: Bytes, rows: Ids, numbers: Ids, symbols: Array, starts: Longs
+) -> None:
+    used = 0
+    for row in rows:
+        at, starts[row] = bounds[row], used
+        while at < bounds[row + 1]:
+            point, at = _decode(data, at)
+            symbols[used] = numbers[point]
+            used += 1
+
+
+@kernel
+def _cut_grams(
+    bounds: Longs, data: Bytes, q: int, offsets: Longs, starts: Longs, ends: Longs
+) -> None:
+    grams = 0
+    for row in range(len(bounds) - 1):
+        start = end = bounds[row]
+        characters = 0
+        while end < bounds[row + 1]:
+            end, characters = _decode(data, end)[1], characters + 1
+            if characters >= q or end == bounds[row + 1]:
+                starts[grams], ends[grams] = start, end
+                start, grams = _decode(data, start)[1], grams + 1
+        offsets[row + 1] = grams
