@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 #: A contender runs until it has had this long, or this many runs. The fastest run counts.
-_SECONDS, _RUNS = 2.0, 9
+_SECONDS, _RUNS = 2.0, 15
 
 
 class Measured(NamedTuple):
@@ -65,7 +65,7 @@ def _call(setup, arguments):
     gc.disable()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, times = _memory("VmRSS"), []
-    while len(times) < 2 or (sum(times) < _SECONDS and len(times) < _RUNS):
+    while sum(times) < _SECONDS and len(times) < _RUNS:
         result = None
         started = time.perf_counter()
         result = function()

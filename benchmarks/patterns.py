@@ -76,8 +76,12 @@ def _pyfim(name, min_count, target, algorithm="fpgrowth"):
 
 
 def _print_means(gains):
+    if not gains:
+        return
     known = [
-        gain for name, gain in zip(baskets.available(), gains, strict=True) if name in baskets.KNOWN
+        gain
+        for name, gain in zip(baskets.available(), gains, strict=False)
+        if name in baskets.KNOWN
     ]
     on_known = f" ({times(geometric_mean(known))} on the first {len(known)})" if known else ""
     print(f"\nGeometric mean: {times(geometric_mean(gains))}{on_known}.")
@@ -117,6 +121,8 @@ def _against_pyfim(title, target, algorithm, miner, options):
     heading(title, "Data", "Rows", "pyfim", "Longtail", "Gain", "pyfim's memory", "Longtail's")
     gains = []
     for name, count in baskets.available().items():
+        if algorithm == "apriori" and name.startswith("made"):
+            continue  # pyfim's Apriori needs many minutes there.
         theirs = call(_pyfim, name, count, target, algorithm)
         ours = call(_ours, name, count, list, miner, options)
         agree(name, theirs.answer, ours.answer)

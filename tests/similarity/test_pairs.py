@@ -89,6 +89,10 @@ def test_budgets_and_passes_change_no_row(monkeypatch, two):
     sides = (strings[:9000], strings[9000:]) if two else (strings,)
     expected = lt.similar(*sides, max_distance=2)
     assert lt.similar(*sides, max_distance=2, engine=lt.Threads(3, "1MB")).equals(expected)
+    monkeypatch.setattr(joining, "_REPEATED_PAIR", 0)
+    for segments, index_size in ((1, 1), (2, 100_000), (3, 1)):
+        monkeypatch.setattr(joining, "_IDEAL_INDEX", index_size)
+        assert lt.similar(*sides, max_distance=2, matching_segments=segments).equals(expected)
     monkeypatch.setattr(joining, "_PAIRS_IN_A_PASS", len(expected) // 4)
     assert lt.similar(*sides, max_distance=2, stream=True).read_all().equals(expected)
 

@@ -15,17 +15,21 @@ from longtail.engine.base import Block, Run, Store
 from longtail.engine.mapreduce import Scattered
 from longtail.kernels.arrays import Array
 from longtail.similarity import ordering, planner
-from longtail.similarity.index import BYTES_PER_KEY, Searcher, build_index, keys_per_string
+from longtail.similarity.distances import OVERLAP
+from longtail.similarity.index import BYTES_PER_KEY, build_index, keys_per_string
 from longtail.similarity.keys import Scheme
 from longtail.similarity.metrics import NEVER, Metric
 from longtail.similarity.ordering import Layout, Sorted
 from longtail.similarity.planner import Inputs, Plan, Task, part_of, size_of
+from longtail.similarity.search import Searcher
 from longtail.similarity.symbols import Side
 
 #: More pairs than this are found in several passes over the left rows, which bounds the spill.
 _PAIRS_IN_A_PASS = 200_000_000
 _IDEAL_SHARE = 2 << 20
-_TASKS_PER_WORKER = 3
+_TASKS_PER_WORKER, _IDEAL_INDEX = 3, 6 << 20
+#: In nanoseconds: the smallest task worth cutting, and four times the cost of finding a pair again.
+_SMALLEST_TASK, _REPEATED_PAIR = 1e6, 250
 
 
 class Join:
@@ -69,7 +73,7 @@ class Join:
         )
         tasks = list(tasks_by_length(self._metric, held.runs, sought.runs, inputs.is_self))
         plan = partial(_plan_some, self._run.store.put(inputs))
-        count = min(len(tasks), 2 * self._run.workers)
+        count = min(len(tasks), self._run.workers)
         planned = self._run.map("Planning", plan, [tasks[start::count] for start in range(count)])
         return (
             inputs,
@@ -83,7 +87,9 @@ class Join:
     ) -> Iterator[Sorted]:
         run = self._run
         layout = ordering.make_layout(
-            len(self._left.lengths), len((self._right or self._left).lengths)
+            len(self._left.lengths),
+            len((self._right or self._left).lengths),
+            sum(plan.pairs for plan in plans),
         )
         work, costs = _balanced(run, tasks, plans, inputs.is_self)
         search = partial(
@@ -117,7 +123,7 @@ def _between(side: Side, first: int, stop: int) -> Side:
 
 
 def _plan_some(inputs: Block[Inputs], tasks: list[Task]) -> list[Plan]:
-    return list(map(partial(planner.make_plan, inputs.get()), tasks))
+    return planner.make_plans(inputs.get(), tasks)
 
 
 def _balanced(
@@ -127,29 +133,46 @@ def _balanced(
     fair = sum(plan.nanoseconds for plan in plans) / (_TASKS_PER_WORKER * run.workers)
     work: list[list[tuple[Task, Scheme]]] = [[]]
     costs = [0.0]
-    for (held, sought), plan in zip(tasks, plans, strict=True):
-        size = int(size_of(held))
-        memory = max(run.task_memory // 2, 1 << 16)
-        parts = min(
-            size * keys_per_string(plan.scheme) * BYTES_PER_KEY // min(memory, 1 << 32) + 1, size
-        )
-        turns = int(plan.nanoseconds / parts / max(fair, 1e6) / 1.5) + 1
-        cuts = held["first"] + np.arange(parts + 1) * size // parts
-        for (first, stop), turn in itertools.product(itertools.pairwise(cuts), range(turns)):
+    for task, plan in zip(tasks, plans, strict=True):
+        pieces = list(_pieces(run, task, plan, is_self, max(fair, _SMALLEST_TASK)))
+        for piece in pieces:
+            if costs[-1] > fair / 4:
+                work.append([])
+                costs.append(0.0)
+            work[-1].append(piece)
+            costs[-1] += plan.nanoseconds / len(pieces)
+    return work, costs
+
+
+def _pieces(
+    run: Run, task: Task, plan: Plan, is_self: bool, fair: float
+) -> Iterator[tuple[Task, Scheme]]:
+    """Cut a task by its choices of segments, then by the strings held, then by those sought."""
+    (held, sought), scheme, size = task, plan.scheme, int(size_of(task.held))
+    keys, parts = keys_per_string(scheme), 1
+    if scheme.needed == 1 and scheme.metric != OVERLAP:
+        # Smaller indexes are faster, and share no key. But each finds many of the same pairs.
+        wanted = max(size * keys * BYTES_PER_KEY / _IDEAL_INDEX, plan.nanoseconds / fair)
+        parts = max(1, int(min(wanted, keys, plan.nanoseconds / (_REPEATED_PAIR * plan.pairs + 1))))
+    memory = min(max(run.task_memory // 2, 1 << 16), 1 << 32)
+    chunks = min(size * -(-keys // parts) * BYTES_PER_KEY // memory + 1, size)
+    # Each turn builds the index again.
+    worth = max(
+        plan.nanoseconds / (4 * planner.building_time(scheme, task)),
+        plan.nanoseconds / fair / _TASKS_PER_WORKER / parts,
+    )
+    turns = max(1, round(min(plan.nanoseconds / parts / chunks / fair, worth)))
+    cuts = itertools.pairwise(held["first"] + np.arange(chunks + 1) * size // chunks)
+    for (first, stop), turn, part in itertools.product(cuts, range(turns), range(parts)):
+        if chunks * turns > 1:
             lowest = np.where(
                 is_self & (sought["length"] == held["length"]), first, sought["first"]
             )
             bounds = (
                 lowest + (sought["stop"] - lowest) * each // turns for each in (turn, turn + 1)
             )
-            if costs[-1] > fair / 4:
-                work.append([])
-                costs.append(0.0)
-            work[-1].append(
-                (Task(part_of(held, first, stop), part_of(sought, *bounds)), plan.scheme)
-            )
-            costs[-1] += plan.nanoseconds / parts / turns
-    return work, costs
+            task = Task(part_of(held, first, stop), part_of(sought, *bounds))
+        yield task, scheme._replace(part=part, parts=parts)
 
 
 def _search(

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.arrays import Array, Flags, Longs
 from longtail.kernels.jit import helper
 from longtail.kernels.strings import MIXER
 from longtail.similarity.distances import HAMMING, OSA, OVERLAP
@@ -40,12 +40,16 @@ class Scheme(NamedTuple):
     limit: int
     joined: int
     needed: int
+    #: The choices of segments may be dealt out among several indexes, of which this is one.
+    part: int = 0
+    parts: int = 1
 
 
 class Recipe(NamedTuple):
     terms: Array
-    #: For each key, a label that is the same for the shifts of one segment.
+    #: For each key, a label that is the same for all shifts of one segment, and if it has none.
     labels: Longs
+    unshifted: Flags
     #: The segments of the key that is being made, and their shifts.
     picks: Longs
     shifts: Longs
@@ -53,7 +57,10 @@ class Recipe(NamedTuple):
 
 def new_recipe(size: int, joined: int) -> Recipe:
     return Recipe(
-        np.empty(size, TERM), np.empty(size, np.int64), *np.empty((2, joined + 1), np.int64)
+        np.empty(size, TERM),
+        np.empty(size, np.int64),
+        np.empty(size, np.bool_),
+        *np.empty((2, joined + 1), np.int64),
     )
 
 
@@ -67,7 +74,7 @@ def write_recipe(
     """
     if scheme.joined == 0:
         _write_term(recipe, 0, 0, 0, 0, 0)
-        recipe.labels[0] = 0
+        recipe.labels[0], recipe.unshifted[0] = 0, True
         return 1, 1
     if scheme.metric != OVERLAP:
         return _write_segments(
@@ -76,7 +83,7 @@ def write_recipe(
     keys = min(length - limit + scheme.needed, length, len(recipe.terms) + 1)
     for key in range(min(keys, len(recipe.terms))):
         _write_term(recipe, key, key, key + 1, key, key)
-        recipe.labels[key] = key
+        recipe.labels[key], recipe.unshifted[key] = key, True
     return keys, keys
 
 
@@ -91,17 +98,18 @@ def make_keys(
     terms: int,
     prefixes: Longs,
     made: Longs,
+    first: int,
 ) -> None:
     total, power = 0, 1
     for at in range(length):
         prefixes[at] = total
         total, power = total + (symbols[start + at] + 1) * power, power * BASE
     prefixes[length] = total
-    for key in range(keys):
+    for key in range(first, first + keys):
         made[key] = group * MIXER
     for at in range(terms):
         term = recipe.terms[at]
-        made[term.key] += (prefixes[term.stop] - prefixes[term.start]) * term.factor
+        made[first + term.key] += (prefixes[term.stop] - prefixes[term.start]) * term.factor
 
 
 @helper
@@ -146,12 +154,24 @@ def _write_segments(scheme: Scheme, growth: int, most: int, recipe: Recipe) -> t
         elif depth < joined:
             depth += 1
             picks[depth], shifts[depth] = picks[depth - 1] + 1, -segments - 1
-        elif terms + joined > len(recipe.terms):
-            return keys, len(recipe.terms) + 1
-        else:
-            recipe.labels[keys] = picks[1]
+        elif scheme.parts == 1 or _number_of_choice(picks, joined) % scheme.parts == scheme.part:
+            if terms + joined > len(recipe.terms):
+                return keys, len(recipe.terms) + 1
+            recipe.labels[keys], recipe.unshifted[keys] = picks[1], True
             keys, terms = keys + 1, _write_key(scheme, segments, keys, terms, recipe)
     return keys, terms
+
+
+@helper
+def _number_of_choice(picks: Longs, joined: int) -> int:
+    """Number the choices of segments from 0, by the combinatorial number system."""
+    number = 0
+    for depth in range(1, joined + 1):
+        ways = 1
+        for taken in range(depth):
+            ways = ways * (picks[depth] - taken) // (taken + 1)
+        number += ways
+    return number
 
 
 @helper
@@ -167,5 +187,6 @@ def _write_key(scheme: Scheme, segments: int, key: int, terms: int, recipe: Reci
             stop -= scheme.metric == OSA and picks[last] + 1 < segments
             shift = recipe.shifts[last]
             _write_term(recipe, terms, start + shift, stop + shift, key, shift)
+            recipe.unshifted[key] &= shift == 0
             terms, first = terms + 1, last + 1
     return terms

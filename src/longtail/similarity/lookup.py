@@ -13,11 +13,12 @@ from longtail.errors import OptionError, whole_number
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array
 from longtail.similarity import planner
-from longtail.similarity.index import Searcher, build_index
+from longtail.similarity.index import build_index
 from longtail.similarity.inputs import only_column, read_table
 from longtail.similarity.matching import Columns
 from longtail.similarity.metrics import NEVER, Metric
 from longtail.similarity.planner import Inputs, Task
+from longtail.similarity.search import Searcher
 from longtail.similarity.symbols import LONGEST, RUN, Alphabet, Strings
 from longtail.tables import cells
 from longtail.tables.folding import aspects, fold

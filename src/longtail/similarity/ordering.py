@@ -11,10 +11,11 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, offsets_of
 from longtail.kernels.bits import signed
 from longtail.kernels.jit import kernel
-from longtail.similarity.index import Pairs
+from longtail.similarity.search import Pairs
 from longtail.similarity.symbols import LONGEST
 
-_PARTITION_BITS, _VALUE_BITS = 9, LONGEST.bit_length()
+#: A partition should hold about two to this power of pairs.
+_PAIR_BITS, _VALUE_BITS = 14, LONGEST.bit_length()
 
 
 class Sorted(NamedTuple):
@@ -24,7 +25,7 @@ class Sorted(NamedTuple):
     right: Longs
     values: Longs
 
-    def select(self, chosen: Array) -> "Sorted":
+    def select(self, chosen: Array | slice) -> "Sorted":
         return Sorted(self.left[chosen], self.right[chosen], self.values[chosen])
 
 
@@ -39,9 +40,10 @@ class Layout(NamedTuple):
     partitions: int
 
 
-def make_layout(left_rows: int, right_rows: int) -> Layout:
+def make_layout(left_rows: int, right_rows: int, pairs: float) -> Layout:
+    partition_bits = min(max(int(pairs).bit_length() - _PAIR_BITS, 5), 12)
     right_bits = right_rows.bit_length()
-    low = min(max(left_rows.bit_length() - _PARTITION_BITS, 0), 63 - right_bits - _VALUE_BITS)
+    low = min(max(left_rows.bit_length() - partition_bits, 0), 63 - right_bits - _VALUE_BITS)
     return Layout(low, right_bits, (left_rows >> low) + 1)
 
 
@@ -67,8 +69,7 @@ def sort_share(layout: Layout, share: Share) -> Sorted:
     for first, stop in itertools.pairwise(ends.tolist()):
         if stop - first > 1:
             ordered.values[first:stop].sort()
-    _unpack(layout, share.first, ends, ordered)
-    return ordered
+    return ordered.select(slice(_unpack(layout, share.first, ends, ordered)))
 
 
 @kernel
@@ -104,11 +105,17 @@ def _by_partition(words: Longs, counts: Longs, cursors: Longs, ordered: Longs) -
 
 
 @kernel
-def _unpack(layout: Layout, first: int, ends: Longs, pairs: Sorted) -> None:
-    """Turn the words in `pairs.values` into pairs."""
+def _unpack(layout: Layout, first: int, ends: Longs, pairs: Sorted) -> int:
+    """Turn the words in `pairs.values` into pairs, each once. Return their number."""
+    found = 0
     for partition in range(len(ends) - 1):
+        previous = -1
         for at in range(ends[partition], ends[partition + 1]):
-            rows = pairs.values[at] >> _VALUE_BITS
-            pairs.left[at] = (first + partition) << layout.low | rows >> layout.right_bits
-            pairs.right[at] = rows & ((1 << layout.right_bits) - 1)
-            pairs.values[at] &= (1 << _VALUE_BITS) - 1
+            word = pairs.values[at]
+            pairs.left[found] = (
+                first + partition
+            ) << layout.low | word >> _VALUE_BITS >> layout.right_bits
+            pairs.right[found] = word >> _VALUE_BITS & ((1 << layout.right_bits) - 1)
+            pairs.values[found] = word & ((1 << _VALUE_BITS) - 1)
+            found, previous = found + (word != previous), word
+    return found

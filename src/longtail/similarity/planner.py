@@ -11,18 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from longtail.kernels.arrays import Array
-from longtail.similarity import index
+from longtail.similarity import search
 from longtail.similarity.distances import HAMMING, OVERLAP
-from longtail.similarity.index import Searcher, build_index, keys_per_string
+from longtail.similarity.index import build_index, keys_per_string
 from longtail.similarity.keys import Scheme
+from longtail.similarity.search import Searcher
 from longtail.similarity.symbols import Strings
 
 #: Nanoseconds to index a key, seek one, scan an entry, count a hit, and verify a symbol.
-_INDEXED, _SOUGHT, _SCANNED, _PASSED, _VERIFIED = 14, 11, 1.6, 4, 3.5
+_INDEXED, _SOUGHT, _SCANNED, _PASSED, _VERIFIED = 22, 14, 2.5, 5, 2.5
 #: A length whose strings can be compared with all their partners in this long needs no sample.
 _TRIVIAL = 200_000
+_FEW_MEETINGS, _LIKE_SIZE, _LIKE_LENGTH = 0.25, 4, 1.1
 _LEAST_INDEXED, _INDEXED_SHARE, _SOUGHT_SAMPLE = 300, 50, 200
-_MOST_KEYS, MOST_SEGMENTS = 500, 64
+_LEAST_STEP, _MOST_KEYS, MOST_SEGMENTS = 40, 500, 64
 
 
 class Task(NamedTuple):
@@ -46,6 +48,8 @@ class Plan(NamedTuple):
     scheme: Scheme
     nanoseconds: float
     pairs: float
+    #: The part of the time that goes on strings that meet.
+    meetings: float = 0
 
 
 def size_of(runs: Array) -> Any:
@@ -60,13 +64,58 @@ def part_of(runs: Array, first: Any, stop: Any) -> Array:
     return part
 
 
-def make_plan(inputs: Inputs, task: Task, loosest: int | None = None) -> Plan:
-    """`loosest` is the limit that the index must allow for, if not just the task's own."""
-    limits, length = task.sought["limit"], int(task.held["length"])
-    if loosest is None:
-        loosest = int(limits.min() if inputs.metric == OVERLAP else limits.max())
+def make_plans(inputs: Inputs, tasks: list[Task]) -> list[Plan]:
+    """Plan tasks of rising length. A plan that was sampled also serves the tasks that are like it."""
+    plans: list[Plan] = []
+    model, model_size = None, 0
+    for task in tasks:
+        size, length, loosest = _comparisons(task), int(task.held["length"]), _loosest(inputs, task)
+        if model and size <= _LIKE_SIZE * model_size and _serves(model, length, loosest):
+            scheme, scale = model.scheme._replace(length=length, limit=loosest), size / model_size
+            plans.append(
+                Plan(
+                    scheme, _fixed_cost(scheme, task) + model.meetings * scale, model.pairs * scale
+                )
+            )
+        else:
+            plans.append(make_plan(inputs, task, loosest))
+            model, model_size = plans[-1] if plans[-1].scheme.joined else None, size
+    return plans
+
+
+def _serves(model: Plan, length: int, limit: int) -> bool:
+    """A plan serves about its own length. Where few strings met, longer ones will meet less."""
+    scheme = model.scheme
+    if max(scheme.joined, scheme.needed) > _most_segments(
+        scheme._replace(length=length, limit=limit)
+    ):
+        return False
+    is_sparse = model.meetings < _FEW_MEETINGS * model.nanoseconds and limit == scheme.limit
+    return is_sparse or length <= _LIKE_LENGTH * scheme.length
+
+
+def _loosest(inputs: Inputs, task: Task) -> int:
+    return int(
+        task.sought["limit"].min() if inputs.metric == OVERLAP else task.sought["limit"].max()
+    )
+
+
+def _most_segments(scheme: Scheme) -> int:
+    """A segment needs a symbol, and two sets share no more tokens than their overlap."""
+    return min(
+        scheme.limit if scheme.metric == OVERLAP else scheme.length - scheme.limit, MOST_SEGMENTS
+    )
+
+
+def _comparisons(task: Task) -> int:
+    return int(size_of(task.held)) * int(size_of(task.sought).sum())
+
+
+def make_plan(inputs: Inputs, task: Task, loosest: int) -> Plan:
+    """`loosest` is the limit that the index must allow for."""
+    length = int(task.held["length"])
     everything = Scheme(inputs.metric, length, loosest, 0, 1)
-    comparisons = int(size_of(task.held)) * int(size_of(task.sought).sum())
+    comparisons = _comparisons(task)
     if inputs.segments is None and comparisons * _VERIFIED * (length + 1) < _TRIVIAL:
         return Plan(everything, _TRIVIAL, 0)
     best = None
@@ -81,12 +130,13 @@ def make_plan(inputs: Inputs, task: Task, loosest: int | None = None) -> Plan:
                 else comparisons * _VERIFIED * (length + 1)
             ):
                 break
-            plan = _try(inputs, task, scheme, fixed)
-            if best and plan.nanoseconds > best.nanoseconds:
-                break
-            best = plan
+            plan = _try(inputs, task, scheme)
+            if best is None or plan.nanoseconds < best.nanoseconds:
+                best = plan
+            elif plan.meetings < best.meetings / 2:
+                break  # It met far less, and still lost.
     if best is None or (inputs.segments is None and best.nanoseconds > comparisons * _SCANNED):
-        plan = _try(inputs, task, everything, 0)
+        plan = _try(inputs, task, everything)
         best = plan if best is None or plan.nanoseconds < best.nanoseconds else best
     return best
 
@@ -94,7 +144,7 @@ def make_plan(inputs: Inputs, task: Task, loosest: int | None = None) -> Plan:
 def _families(everything: Scheme, forced: int | None) -> Iterator[list[Scheme]]:
     """The schemes that join K segments into a key, and those that count K, each by rising K."""
     is_set = everything.metric == OVERLAP
-    most = min(everything.limit if is_set else everything.length - everything.limit, MOST_SEGMENTS)
+    most = _most_segments(everything)
     choices = range(1, most + 1) if forced is None else [min(forced, most)] * (most > 0)
     if not is_set:
         joined = (everything._replace(joined=k) for k in choices)
@@ -104,7 +154,7 @@ def _families(everything: Scheme, forced: int | None) -> Iterator[list[Scheme]]:
 
 
 def _fixed_cost(scheme: Scheme, task: Task) -> float:
-    """The time that goes on keys, before any two strings meet."""
+    """About the time that goes on keys, before any two strings meet."""
     keys, growth = keys_per_string(scheme), np.abs(task.sought["length"] - scheme.length)
     shifts = 1.0
     if scheme.metric not in (OVERLAP, HAMMING):
@@ -113,13 +163,17 @@ def _fixed_cost(scheme: Scheme, task: Task) -> float:
             scheme.joined, max(scheme.limit, 1), 1 + scheme.limit / 2
         )
     sought = float(((size_of(task.sought) + 10) * shifts).sum())
-    return keys * (_INDEXED * int(size_of(task.held)) + _SOUGHT * sought)
+    return building_time(scheme, task) + keys * _SOUGHT * sought
 
 
-def _try(inputs: Inputs, task: Task, scheme: Scheme, fixed: float) -> Plan:
+def building_time(scheme: Scheme, task: Task) -> float:
+    return _INDEXED * keys_per_string(scheme) * int(size_of(task.held))
+
+
+def _try(inputs: Inputs, task: Task, scheme: Scheme) -> Plan:
     held, sought = np.asarray(task.held).copy(), task.sought.copy()
     held["step"] = max(1, min(size_of(held) // _LEAST_INDEXED, _INDEXED_SHARE))
-    sought["step"] = step = max(1, size_of(sought).sum() // _SOUGHT_SAMPLE)
+    sought["step"] = step = max(_LEAST_STEP, size_of(sought).sum() // _SOUGHT_SAMPLE)
     # From the middle of each step, so that the two samples are not the same strings.
     sought = part_of(
         sought, sought["first"] + np.minimum(step, size_of(task.sought)) // 2, sought["stop"]
@@ -130,12 +184,9 @@ def _try(inputs: Inputs, task: Task, scheme: Scheme, fixed: float) -> Plan:
     )
     pairs = sum(len(found.left) for found in searcher.search(inputs.sought, sought, inputs.is_self))
     tally = searcher.tally.tolist()
-    scale = (
-        int(size_of(task.held))
-        / int(size_of(held))
-        * int(size_of(task.sought).sum())
-        / tally[index.STRINGS]
-    )
-    meetings = _SCANNED * tally[index.SCANNED] + _PASSED * tally[index.PASSED]
-    meetings += _VERIFIED * (scheme.length + 4) * tally[index.VERIFIED]
-    return Plan(scheme, fixed + meetings * scale, pairs * scale)
+    more_sought = int(size_of(task.sought).sum()) / tally[search.STRINGS]
+    scale = more_sought * int(size_of(task.held)) / int(size_of(held))
+    meetings = _SCANNED * tally[search.SCANNED] + _PASSED * tally[search.PASSED]
+    meetings += _VERIFIED * (scheme.length + 4) * tally[search.VERIFIED]
+    fixed = building_time(scheme, task) + _SOUGHT * tally[search.KEYS] * more_sought
+    return Plan(scheme, fixed + meetings * scale, pairs * scale, meetings * scale)

@@ -1,6 +1,6 @@
 """Text as strings of small numbers, sorted by length.
 
-For edits a symbol is a character, numbered by falling frequency. For sets it is a word or a gram,
+For edits a symbol is a character, numbered by falling frequency unless all are ASCII. For sets it is a word or a gram,
 numbered by rising frequency, and a string holds its distinct symbols in ascending order.
 """
 
@@ -17,10 +17,12 @@ from longtail.kernels.arrays import NO_ID, Array, Bytes, Flags, Ids, Longs, Ragg
 from longtail.kernels.bits import signed
 from longtail.kernels.interner import Interner
 from longtail.kernels.jit import helper, kernel
-from longtail.kernels.strings import Spans, as_spans
+from longtail.kernels.lanes import LANES
+from longtail.kernels.strings import Spans, as_spans, copy_string
 from longtail.similarity.metrics import Metric
 from longtail.tables import cells
 
+_ASCII = 0x80
 LONGEST, _MOST_ROWS = 1_000_000, 2**31 - 1
 #: Every `step`-th string from `first` to `stop`, all of one length. The first's symbols are at `start`.
 RUN = np.dtype([(field, "i8") for field in ("length", "first", "stop", "step", "start", "limit")])
@@ -54,12 +56,18 @@ class Alphabet:
             self._read: list[Ragged] = [self._as_sets(each) for each in tokens]
             self.size, self._dtype = len(self._numbers), "uint32"
             return
-        self._read = [
-            Ragged(np.zeros(len(each) + 1, np.int64), arrow.as_bytes(each).values)
-            for each in columns
-        ]
+        self._read = list(map(arrow.as_bytes, columns))
         widest = max(each.values.max(initial=0) for each in self._read)
-        counts = np.zeros(0x80 if widest < 0x80 else 0x800 if widest < 0xE0 else 0x110000, np.int64)
+        self._is_ascii = bool(widest < _ASCII)
+        if self._is_ascii:
+            self.size, self._dtype, self._numbers = (
+                _ASCII + 1,
+                "uint8",
+                np.arange(_ASCII + 1, dtype=np.uint32),
+            )
+            return
+        self._read = [each._replace(offsets=np.zeros_like(each.offsets)) for each in self._read]
+        counts = np.zeros(0x800 if widest < 0xE0 else 0x110000, np.int64)
         for column, read in zip(columns, self._read, strict=True):
             _count_characters(*arrow.as_bytes(column), counts, read.offsets)
         used = np.flatnonzero(counts)
@@ -77,21 +85,25 @@ class Alphabet:
             raise TooLargeError(
                 f"Row {lengths.argmax()} has over {LONGEST:,} characters or tokens."
             )
-        firsts, rows = ragged.group_by(
-            np.where(wanted, lengths, longest + 1).astype(np.uint32), longest + 2
-        )
+        keys = lengths.astype(np.uint32)
+        keys[~wanted] = longest + 1
+        firsts, rows = ragged.group_by(keys, longest + 2)
         rows, sizes = rows[: firsts[-2]], np.diff(firsts[:-1])
         present = np.flatnonzero(sizes)
         runs = np.ones(len(present), RUN)
         runs["length"], runs["first"], runs["stop"] = present, firsts[present], firsts[present + 1]
         runs["start"] = offsets_of(present * sizes[present])[:-1]
-        starts = np.zeros(len(column), np.int64)
+        starts = arrow.empty(len(column), np.int64)
         if self._metric.is_set:
             offsets, symbols = ragged.take(read, rows)
             starts[rows] = offsets[:-1]
         else:
-            symbols = np.empty(int(present @ sizes[present]), self._dtype)
-            _spell(*arrow.as_bytes(column), rows, self._numbers, symbols, starts)
+            symbols = arrow.empty(int(present @ sizes[present]) + LANES, self._dtype)
+            bounds, data = arrow.as_bytes(column)
+            if self._is_ascii:
+                _copy(bounds, data, rows, symbols, starts)
+            else:
+                _spell(bounds, data, rows, self._numbers, symbols, starts)
         return Side(
             Strings(symbols, rows, ragged.look_up(groups, rows) if len(groups) else groups),
             runs,
@@ -159,16 +171,22 @@ def _decode(data: Bytes, at: int) -> tuple[int, int]:
 @kernel
 def _count_characters(bounds: Longs, data: Bytes, counts: Longs, offsets: Longs) -> None:
     """Count each code point, and fill the rows' offsets in characters."""
-    if len(counts) == 0x80:
-        for at in range(bounds[0], bounds[-1]):
-            counts[data[at]] += 1
     for row in range(len(bounds) - 1):
         at, length = bounds[row], bounds[row + 1] - bounds[row]
-        while len(counts) > 0x80 and at < bounds[row + 1]:
+        while at < bounds[row + 1]:
             point, after = _decode(data, at)
             counts[point] += 1
             at, length = after, length - (after - at - 1)
         offsets[row + 1] = offsets[row] + length
+
+
+@kernel
+def _copy(bounds: Longs, data: Bytes, rows: Ids, symbols: Bytes, starts: Longs) -> None:
+    used = 0
+    for row in rows:
+        starts[row], length = used, bounds[row + 1] - bounds[row]
+        copy_string(data, bounds[row], symbols, used, length)
+        used += length
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Python objects as tables: data frames, Arrow streams, matrices and iterables."""
 
+import contextlib
 import functools
 import itertools
 import operator
@@ -90,7 +91,11 @@ def _from_values(values: Sequence[Any] | Array, kind: pa.DataType | None = None)
     """Convert strings, numbers or baskets. A basket is any iterable, such as a frozenset."""
     try:
         try:
-            converted = _from_plain_baskets(values) or pa.array(values, from_pandas=True)
+            converted = (
+                _from_plain_baskets(values)
+                or _from_text(values)
+                or pa.array(values, from_pandas=True)
+            )
         except pa.ArrowInvalid:
             listed = [list(row) if _is_basket(row) else row for row in values]
             converted = pa.array(listed, from_pandas=True)
@@ -102,17 +107,26 @@ def _from_values(values: Sequence[Any] | Array, kind: pa.DataType | None = None)
         raise InputError(f"Items must all be text, or all be numbers: {error}.") from None
 
 
+def _from_text(values: Sequence[Any] | Array) -> pa.Array | None:
+    """Convert a list of nothing but text. Naming the type saves Arrow a pass over it."""
+    if isinstance(values, list) and values and type(values[0]) is str:
+        with contextlib.suppress(pa.ArrowTypeError):
+            return pa.array(values, cells.TEXT)
+    return None
+
+
 def _from_plain_baskets(rows: Sequence[Any] | Array) -> pa.Array | None:
     """Convert baskets of nothing but integers, or nothing but text, or else return None.
 
     This takes a third of the time of `pa.array`, which would be longer than many searches.
     """
-    if not isinstance(rows, list | tuple) or not set(map(type, rows)) <= {
-        list,
-        tuple,
-        set,
-        frozenset,
-    }:
+    kinds = {list, tuple, set, frozenset}
+    if not (
+        isinstance(rows, list | tuple)
+        and rows
+        and type(rows[0]) in kinds
+        and set(map(type, rows)) <= kinds
+    ):
         return None
     chunks = []
     for start in range(0, len(rows), _BASKETS_AT_ONCE):
