@@ -259,7 +259,7 @@ def similar_at_scale():
         row(f"{pq.read_metadata(output).num_rows:,}", seconds(ours.seconds), megabytes(ours.memory))
     if PUBLIC.is_dir():
         print(
-            f"\nA look-up of a real typo in `words` at τ = 2: {in_child(_look_up_time) * 1e6:.0f} µs."
+            f"\nA real typo, looked up in `words` at τ = 2: {in_child(_look_up_time) * 1e6:.0f} µs."
         )
 
 

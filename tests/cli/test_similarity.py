@@ -5,14 +5,7 @@ def test_similar(write):
     path = write("smith\nsmyth\njones\n", "names.txt")
     assert run("similar", path, "--max-distance", 1).stdout == "left,right,distance\n0,1,1\n"
     found = run(
-        "similar",
-        "-",
-        path,
-        "--min-similarity",
-        "80%",
-        "--text",
-        input="Jonas\n",
-        *["--fold", "case"],
+        "similar", "-", path, "--min-similarity", "80%", "--text", "--fold", "case", input="Jonas\n"
     )
     assert found.stdout == "left,right,similarity,left_text,right_text\n0,2,0.8,Jonas,jones\n"
     assert "smyth" in on_terminal("similar", path, "--max-distance", 1)

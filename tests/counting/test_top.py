@@ -237,5 +237,5 @@ def test_a_truncated_archive_gives_no_answer(write):
 
 
 def test_an_unclear_column(write):
-    with pytest.raises(lt.InputError, match="'a', 'b'. Name it with --column"):
+    with pytest.raises(lt.InputError, match=r"'a', 'b'\. Name it with --column"):
         lt.top(write("a,b\n1,2\n"))

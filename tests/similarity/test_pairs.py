@@ -2,6 +2,7 @@ import gzip
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -118,10 +119,19 @@ def test_known_counts(shared_data, name, lines, options, pairs):
     assert len(lt.similar(strings[:lines], **options)) == pairs
 
 
-def test_an_explosion_is_refused_with_an_estimate_or_streamed(shared_data):
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_explosion_is_refused_with_an_estimate(shared_data, stream):
     path = shared_data / "strings" / "zh_names.txt.gz"
     with pytest.raises(lt.TooLargeError, match=r"about [\d,]{13,} pairs.*-o FILE"):
-        lt.similar(path, max_distance=2)
+        lt.similar(path, max_distance=2, stream=stream)
+
+
+def test_what_does_not_fit_goes_to_a_file(tmp_path):
+    options = {"max_distance": 0, "engine": lt.Threads(memory="50MB")}
+    with pytest.raises(lt.TooLargeError, match="memory budget"):
+        lt.similar(["a"] * 5000, **options)
+    lt.similar(["a"] * 5000, output=tmp_path / "pairs.parquet", **options)
+    assert pq.read_metadata(tmp_path / "pairs.parquet").num_rows == 5000 * 4999 // 2
 
 
 def test_a_million_copies_are_refused_at_once():

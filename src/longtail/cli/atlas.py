@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,34 +20,33 @@ if TYPE_CHECKING:
 AtlasFile = Annotated[Path, Argument(metavar="ATLAS", help="A file that `longtail build` wrote.")]
 
 
+@dataclass
+class Log:
+    user: Annotated[str | None, Option(help="The column of users, for the privacy rule.")] = None
+    time: Annotated[str | None, Option(help="The column of times, to cut baskets at --gap.")] = None
+    gap: Annotated[str, Option(help="A longer pause starts a new basket.")] = "30m"
+    time_format: Annotated[
+        str | None, Option(help="day-first, month-first, s, ms, or a pattern such as %d/%m/%Y.")
+    ] = None
+    label: Annotated[str | None, Option(help="A column of names to show beside items.")] = None
+    fold: Annotated[str, Option(help="text ignores case and blanks; none; or auto.")] = "auto"
+    min_count: Annotated[int, Option(help="The fewest baskets for anything to be stored.")] = 2
+    k: Annotated[int, Option("-k", "--k", help="Related items and patterns for each item.")] = 50
+    max_basket: Annotated[int, Option(help="Leave out baskets with more items.")] = 2000
+
+
 def build(
     files: Files,
     columns: BasketColumns,
+    log: Log,
+    reading: Reading,
+    machine: Machine,
     output: Annotated[
-        Path | None,
-        Option("-o", "--output", help="The atlas to write. By default, NAME.atlas here."),
-    ] = None,
-    user: Annotated[
-        str | None, Option(help="The column of users. What only one produced is not stored.")
+        Path | None, Option("-o", "--output", help="The atlas to write. By default, NAME.atlas.")
     ] = None,
     no_user: Annotated[
         bool, Option("--no-user", help="Take no column for users, and so apply no privacy rule.")
     ] = False,
-    time_column: Annotated[
-        str | None, Option("--time", help="The column of times, which cut baskets at --gap.")
-    ] = None,
-    gap: Annotated[str, Option(help="A longer pause starts a new basket.")] = "30m",
-    time_format: Annotated[
-        str | None, Option(help="day-first, month-first, s, ms, or a pattern such as %d/%m/%Y.")
-    ] = None,
-    label: Annotated[str | None, Option(help="A column of names to show beside items.")] = None,
-    fold: Annotated[str, Option(help="text ignores case and blanks; none; or auto.")] = "auto",
-    min_count: Annotated[int, Option(help="The fewest baskets for anything to be stored.")] = 2,
-    k: Annotated[int, Option("-k", "--k", help="Related items and patterns for each item.")] = 50,
-    max_basket: Annotated[int, Option(help="Leave out baskets with more items.")] = 2000,
-    *,
-    reading: Reading,
-    machine: Machine,
 ) -> None:
     """Turn a search, tag or order log into an atlas of related items.
 
@@ -55,24 +55,12 @@ def build(
       longtail build orders.csv --basket InvoiceNo --item StockCode --label Description
       longtail build questions.csv --item Tags --split '[<>]'
     """
-    if user and no_user:
+    if log.user and no_user:
         raise OptionError("Pass --user or --no-user, not both.")
     started = time.monotonic()
-    atlas = lt.build(
-        files,
-        output or _default_name(files[0]),
-        user=False if no_user else user,
-        time=time_column,
-        gap=gap,
-        time_format=time_format,
-        label=label,
-        fold=fold,
-        min_count=min_count,
-        k=k,
-        max_basket=max_basket,
-        engine=machine.engine(),
-        **keywords(columns, reading),
-    )
+    options = keywords(columns, log, reading)
+    options["user"] = False if no_user else log.user
+    atlas = lt.build(files, output or _default_name(files[0]), engine=machine.engine(), **options)
     with atlas:
         _report(atlas, time.monotonic() - started)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from longtail.engine.memory import format_size
 from longtail.errors import TooLargeError
+from longtail.tables.results import Destination
 
 #: A result this small is returned under any budget.
 _ALWAYS_FITS = 256_000_000
@@ -22,14 +23,21 @@ class Limit:
     #: The options that would shrink the result.
     cure: str
     memory: int | None
+    #: Whether `foresee` allows any number of rows.
+    is_endless: bool = False
+
+    @classmethod
+    def of(cls, noun: str, cure: str, memory: int, destination: Destination) -> "Limit":
+        return cls(noun, cure, memory if destination.in_memory else None, destination.is_file)
 
     def foresee(self, rows: float, size: float) -> None:
-        """Refuse a result by an estimate. One that is streamed may have any number of rows."""
+        """Refuse a result by an estimate."""
+        estimate = f"There would be about {rows:,.0f} {self.noun} ({format_size(size)})"
         if self.memory is not None and not fits(size, self.memory):
-            raise TooLargeError(
-                f"There would be about {rows:,.0f} {self.noun} ({format_size(size)}), which do not "
-                f"fit the memory budget of {format_size(self.memory)}. {self.cure}."
-            )
+            budget = format_size(self.memory)
+            raise TooLargeError(f"{estimate}, over the memory budget of {budget}. {self.cure}.")
+        if rows > MOST_ROWS and not self.is_endless:
+            raise TooLargeError(f"{estimate}. {self.cure}.")
 
     def check(self, rows: float, size: float) -> None:
         if rows > MOST_ROWS:

@@ -24,9 +24,9 @@ def _as_unsigned(node: Any, signature: Any) -> Any:
         array, index, *value = signature.args
         if isinstance(array, types.Array) and index == types.intp:
             return signature.replace(args=(array, types.uintp, *value))
-    elif operation in ("binop", "inplace_binop") and node.fn in _WRAPPING:
-        if signature.args == (types.int64, types.int64):
-            return types.uint64(types.uint64, types.uint64)
+    is_wrapping = operation in ("binop", "inplace_binop") and node.fn in _WRAPPING
+    if is_wrapping and signature.args == (types.int64, types.int64):
+        return types.uint64(types.uint64, types.uint64)
     return None
 
 

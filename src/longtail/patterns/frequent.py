@@ -136,7 +136,7 @@ def _batches(job: Job, request: _Request) -> Batches:
     with job.engine.start() as run:
         selection, search = _select(run, job, request)
         names, start, method = Names(selection.catalog.items), selection.start, request.method
-        limit = Limit("itemsets", _CURE, run.memory if job.destination.in_memory else None)
+        limit = Limit.of("itemsets", _CURE, run.memory, job.destination)
         if request.k is not None:
             rank = partial(selection.rank, run, again=True)
             found, search = best.find(

@@ -121,7 +121,7 @@ class Growth:
 
 
 def _grown(stack: Database, top: Frame, needed: int) -> Database:
-    """Copy only what is in use, since the rest of each array costs no memory until it is touched."""
+    """Copy only what is in use, since the rest costs no memory until it is touched."""
     if needed <= len(stack.items):
         return stack
     rows = top["free_row"] + 1

@@ -101,13 +101,13 @@ def mine_neighbourhoods(
 
 def _batches(job: Job, rules: Rules, groups: int | None) -> Batches:
     with job.engine.start() as run:
-        roles, whole = job.roles, job.destination.in_memory
+        roles = job.roles
         gathered = gather_baskets(run, job.source, roles)
         catalog = make_catalog(
             gathered.vocabulary.items, gathered.counts, gathered.counts >= rules.min_count
         )
         names = Names(catalog.items)
-        limit = Limit("patterns", "Lower -k or raise --min-count", run.memory if whole else None)
+        limit = Limit.of("patterns", "Lower -k or raise --min-count", run.memory, job.destination)
         blocks = mine_neighbourhoods(
             run, gathered, catalog, roles, rules, limit, groups, names.width
         )

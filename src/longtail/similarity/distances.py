@@ -1,4 +1,4 @@
-"""Exact values of pairs of symbol strings. Beyond a pair's limit, a value is only some that fails."""
+"""Exact values of pairs of symbol strings. Past a pair's limit, any failing value will do."""
 
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.bits import popcount, shift_right
@@ -37,7 +37,7 @@ def bit_parallel(
 
 @helper
 def _by_diagonals(left: Array, right: Array, limit: int, swaps: bool, furthest: Longs) -> int:
-    """The edit distance, from how far each number of edits reaches on each diagonal (Ukkonen, 1985).
+    """The edit distance, from how far the edits reach on each diagonal (Ukkonen, 1985).
 
     `furthest` needs 2 × limit + 3 cells.
     """
@@ -108,7 +108,7 @@ def fill_values(
     furthest: Longs,
     values: Longs,
 ) -> None:
-    """Give each pair its value, or -1 if it fails. `bounds` has its starts and lengths in 4 rows."""
+    """Give each pair its value, or -1 if it fails. `bounds` has its starts and lengths."""
     for pair in range(len(values)):
         values[pair] = -1
         if limits[pair] >= 0:

@@ -127,7 +127,7 @@ def _write_term(recipe: Recipe, at: int, start: int, stop: int, key: int, shift:
 
 @helper
 def _shift_range(before: int, gap: int, after: int, growth: int, most: int) -> tuple[int, int]:
-    """A segment's shifts, given the last one's, the segments dropped since, and those left to drop."""
+    """A segment's shifts, given the last one's, and the segments dropped since and after."""
     slack = (most - abs(growth)) >> 1
     least = max(before - gap, growth - after, min(growth, 0) - slack)
     return least, min(before + gap, growth + after, max(growth, 0) + slack)

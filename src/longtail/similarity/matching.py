@@ -55,10 +55,10 @@ def metrics_for(
             return [
                 next((given[name] for name in matches(column, list(given))), None) for column in on
             ]
-        given = list(given) if isinstance(given, list | tuple) else [given]
-        if len(given) not in (1, len(on)):
+        values = list(given) if isinstance(given, list | tuple) else [given]
+        if len(values) not in (1, len(on)):
             raise OptionError(f"--{option} needs one value, or one for each column of --on.")
-        return given * (len(on) // len(given))
+        return values * (len(on) // len(values))
 
     names = [name or "levenshtein" for name in each("metric", metric)]
     thresholds = each("max-distance", max_distance), each("min-similarity", min_similarity)
@@ -94,7 +94,7 @@ class Columns(NamedTuple):
     def complete(self) -> Flags:
         """The rows with no null, which alone can match."""
         nulls = [arrow.flags(each.is_null(nan_is_null=True)) for each in [*self.fuzzy, *self.exact]]
-        return ~np.logical_or.reduce(nulls)
+        return np.asarray(~np.logical_or.reduce(nulls))
 
     def distinct(self) -> tuple[Ids, int]:
         """A code for each row that is the same for equal rows, and one more than the highest."""
@@ -134,11 +134,8 @@ class Matches(NamedTuple):
 
     def gaps(self) -> Array:
         """How far apart each pair is: the sum of its distances, and of 1 − its similarities."""
-        return np.sum(
-            [1 - each if each.dtype.kind == "f" else each for each in self.scores],
-            axis=0,
-            dtype=float,
-        )  # type: ignore[no-any-return]
+        gaps = [1 - each if each.dtype.kind == "f" else each for each in self.scores]
+        return np.asarray(np.sum(gaps, axis=0, dtype=float))
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,14 @@ from longtail.engine.base import Engine
 from longtail.engine.limits import Limit
 from longtail.kernels import arrow
 from longtail.similarity.inputs import only_column, read_table
-from longtail.similarity.matching import (
-    Columns,
-    JoinKeywords,
-    Matcher,
-    Matches,
-    split_keywords,
-)
+from longtail.similarity.matching import Columns, JoinKeywords, Matcher, Matches, split_keywords
 from longtail.similarity.metrics import Metric
 from longtail.tables import cells
 from longtail.tables.folding import aspects
 from longtail.tables.results import Batches, Destination, text_as_string
 from longtail.tables.source import Source
 
-CURE = "Tighten the threshold, or stream the result with -o FILE, output= or stream=True"
+_CURE = "Tighten the threshold, or write the result to a file with -o FILE (output= in Python)"
 _PAIR_BYTES = 24
 
 
@@ -47,7 +41,7 @@ def similar(
         right: The same, or None to compare `left` with itself.
         max_distance: The most edits.
         min_similarity: The least similarity: for edits, 1 − distance ÷ the longer length.
-        metric: "levenshtein", "osa" (a transposition is one edit), "hamming", "jaccard" or "cosine".
+        metric: "levenshtein", "osa" (a swap is one edit), "hamming", "jaccard" or "cosine".
         q: For jaccard and cosine, compare sets of grams of this length instead of sets of words.
         on: The column of strings, if there are several.
         fold: What to ignore: any of "case", "accents", "blanks" and "punctuation", or "all".
@@ -68,7 +62,7 @@ def similar(
         left, [path for each in sources for path in each.paths], output, stream
     )
     batches = _batches(
-        engine, sources, names, chosen, ignored, text, matching_segments, destination.in_memory
+        engine, sources, names, chosen, ignored, text, matching_segments, destination
     )
     return destination.deliver(batches)
 
@@ -81,7 +75,7 @@ def _batches(
     ignored: frozenset[str],
     with_text: bool,
     segments: int | None,
-    whole: bool,
+    destination: Destination,
 ) -> Batches:
     with engine.start() as run:
         tables = [
@@ -98,7 +92,7 @@ def _batches(
             (each.nbytes / (len(each) + 1) for each in texts), default=0
         )
         del tables, columns
-        limit = Limit("pairs", CURE, run.memory if whole else None)
+        limit = Limit.of("pairs", _CURE, run.memory, destination)
         limit.foresee(matcher.estimate, matcher.estimate * row_bytes)
         yield _as_batch(Matches.none([metric]), metric, texts)
         rows = 0

@@ -65,7 +65,7 @@ def part_of(runs: Array, first: Any, stop: Any) -> Array:
 
 
 def make_plans(inputs: Inputs, tasks: list[Task]) -> list[Plan]:
-    """Plan tasks of rising length. A plan that was sampled also serves the tasks that are like it."""
+    """Plan tasks of rising length. A sampled plan also serves the tasks that are like it."""
     plans: list[Plan] = []
     model, model_size = None, 0
     for task in tasks:
@@ -133,8 +133,8 @@ def make_plan(inputs: Inputs, task: Task, loosest: int) -> Plan:
             plan = _try(inputs, task, scheme)
             if best is None or plan.nanoseconds < best.nanoseconds:
                 best = plan
-            elif plan.meetings < best.meetings / 2:
-                break  # It met far less, and still lost.
+            elif scheme.needed > 1 or scheme.joined > best.scheme.joined + 1:
+                break  # Joined keys get a second chance, as where their segments fall is luck.
     if best is None or (inputs.segments is None and best.nanoseconds > comparisons * _SCANNED):
         plan = _try(inputs, task, everything)
         best = plan if best is None or plan.nanoseconds < best.nanoseconds else best

@@ -41,7 +41,7 @@ class _Work(NamedTuple):
     passed: Longs
     #: A string above a place, for pairs to verify.
     candidates: Longs
-    #: By place: the stamp of the last string that met it, the label that it met it by, and its hits.
+    #: By place: the stamp of the last string that met it, the label of that key, and its hits.
     met: Longs
     #: By symbol: the bits of its places in the string that is being verified.
     places: Longs

@@ -1,7 +1,7 @@
 """Text as strings of small numbers, sorted by length.
 
-For edits a symbol is a character, numbered by falling frequency unless all are ASCII. For sets it is a word or a gram,
-numbered by rising frequency, and a string holds its distinct symbols in ascending order.
+For edits a symbol is a character, numbered by falling frequency unless all are ASCII. For sets it
+is a word or a gram, numbered by rising frequency, and a string has its distinct symbols in order.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from longtail.tables import cells
 
 _ASCII = 0x80
 LONGEST, _MOST_ROWS = 1_000_000, 2**31 - 1
-#: Every `step`-th string from `first` to `stop`, all of one length. The first's symbols are at `start`.
+#: Every `step`-th string from `first` to `stop`, all of one length. Symbols begin at `start`.
 RUN = np.dtype([(field, "i8") for field in ("length", "first", "stop", "step", "start", "limit")])
 
 

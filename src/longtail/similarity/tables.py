@@ -29,7 +29,7 @@ from longtail.tables.folding import aspects
 from longtail.tables.items import as_list
 from longtail.tables.results import Batches, Destination
 
-_CURE = "Tighten the threshold, add --exact, pass --keep best, or stream the result with -o FILE"
+_CURE = "Tighten the threshold, add --exact, pass --keep best, or write the result with -o FILE"
 _ONE_TO_ONE, _HELD_PAIR_BYTES = "one-to-one", 100
 _ROWS_AT_ONCE = 1 << 16
 
@@ -94,7 +94,7 @@ def fuzzy_join(
     destination = Destination(
         left, [path for each in sides for path in each.source.paths], output, stream
     )
-    return destination.deliver(_batches(engine, sides, request, destination.in_memory))
+    return destination.deliver(_batches(engine, sides, request, destination))
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,9 @@ class _Request:
     segments: int | None
 
 
-def _batches(engine: Engine, sides: list[Input], request: _Request, whole: bool) -> Batches:
+def _batches(
+    engine: Engine, sides: list[Input], request: _Request, destination: Destination
+) -> Batches:
     with engine.start() as run:
         tables = [read_table(run, side.source, side.source.columns) for side in sides]
         columns = [
@@ -119,7 +121,7 @@ def _batches(engine: Engine, sides: list[Input], request: _Request, whole: bool)
         matcher = Matcher(run, request.metrics, columns, wanted, request.segments)
         left, right = (whole_batch(table) for table in tables)
         row_bytes = 8 + sum(each.nbytes / (len(each) + 1) for each in (left, right))
-        limit = Limit("rows", _CURE, run.memory if whole else None)
+        limit = Limit.of("rows", _CURE, run.memory, destination)
         if request.keep == "all" and len(request.metrics) == 1:
             limit.foresee(matcher.estimate, matcher.estimate * row_bytes)
         names = _names(left, right, sides[0].on, request)
@@ -166,11 +168,17 @@ def _kept(
         rows += len(found.left)
         limit.foresee(rows, rows * _HELD_PAIR_BYTES)
     pairs = Matches.joined(parts)
-    chosen, taken = (
-        np.zeros(rows, np.bool_),
-        (np.zeros(size, np.bool_) for size in (left_rows, right_rows)),
+    left_taken, right_taken, chosen = (
+        np.zeros(size, np.bool_) for size in (left_rows, right_rows, rows)
     )
-    _take_in_turn(pairs.left, pairs.right, np.argsort(pairs.gaps(), kind="stable"), *taken, chosen)
+    _take_in_turn(
+        pairs.left,
+        pairs.right,
+        np.argsort(pairs.gaps(), kind="stable"),
+        left_taken,
+        right_taken,
+        chosen,
+    )
     yield pairs.select(chosen)
 
 

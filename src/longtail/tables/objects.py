@@ -128,7 +128,7 @@ def _from_plain_baskets(rows: Sequence[Any] | Array) -> pa.Array | None:
         and set(map(type, rows)) <= kinds
     ):
         return None
-    chunks = []
+    chunks: list[pa.Array] = []
     for start in range(0, len(rows), _BASKETS_AT_ONCE):
         some = rows[start : start + _BASKETS_AT_ONCE]
         values = _from_plain_items(functools.reduce(operator.iadd, some, []))

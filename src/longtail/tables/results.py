@@ -34,7 +34,7 @@ class Destination:
             raise OptionError("Pass either output or stream=True, not both.")
         self._like, self._stream = like, stream
         self._path = None if output is None else Path(output).expanduser()
-        self.in_memory = output is None and not stream
+        self.is_file, self.in_memory = output is not None, output is None and not stream
         if self._path is not None:
             from longtail.tables.writing import check_output
 

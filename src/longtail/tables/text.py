@@ -12,14 +12,7 @@ from longtail.tables import cells
 from longtail.tables.lines import Lines, find_lines
 from longtail.tables.options import Reading
 from longtail.tables.table import LINE, Batch, EmptyTableError, Piece
-from longtail.tables.textfile import (
-    ENCODING_HINT,
-    Chunk,
-    Range,
-    TextFile,
-    Whole,
-    line_start,
-)
+from longtail.tables.textfile import ENCODING_HINT, Chunk, Range, TextFile, Whole, line_start
 
 Parser = Callable[[Chunk, Sequence[str]], Batch]
 

@@ -153,7 +153,7 @@ def _batches(job: Job, request: _Request) -> Batches:
         lister = Lister(search, table, demands, names, total, request.measures, request.min_lift)
         kept = [each for _, group in groups for each in group]
         tasks = slices(run, kept, names.most // 64, lister.bytes_of_itemset)
-        limit = Limit("rules", _FEWER_RULES, run.memory if job.destination.in_memory else None)
+        limit = Limit.of("rules", _FEWER_RULES, run.memory, job.destination)
         if request.k is None:
             _refuse_billions(run, lister, tasks, limit)
             yield from _all_rules(run, lister, tasks, limit)
