@@ -40,7 +40,7 @@ def _compare(atlas, pairs):
             FROM (SELECT item, unnest(best, recursive := true) FROM theirs.related) peer
             JOIN ours.items given ON given.key = peer.item
             JOIN ours.items other ON other.key = peer.other
-            JOIN ours.related ON item_id = given.id AND related_id = other.id""").fetchone()
+            JOIN ours.related ON item_id = given.id AND related_id = other.id""").fetchall()[0]
 
 
 def build():

@@ -1,0 +1,49 @@
+"""The manual's examples run, and it leaves out no command and no table of the atlas."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import longtail as lt
+from longtail.cli.app import app
+from tests.cli.running import EXAMPLE, run
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    return [line for block in blocks for line in block.splitlines() if line.startswith("longtail ")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links(page, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    for line in commands(page):
+        run(*shlex.split(line)[1:])
+    results = doctest.testfile(
+        str(page), False, optionflags=doctest.NORMALIZE_WHITESPACE, encoding="utf-8"
+    )
+    assert results.failed == 0
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+def test_every_command_has_an_example():
+    shown = {line.split()[1] for page in PAGES for line in commands(page)}
+    assert shown == {each.callback.__name__.replace("_", "-") for each in app.registered_commands}
+
+
+def test_the_atlas_has_the_documented_tables(tmp_path):
+    lt.build(EXAMPLE, tmp_path / "a").close()
+    section = (ROOT / "docs" / "atlas.md").read_text().partition("## The file")[2]
+    documented = dict(re.findall(r"^\| `(\w+)` \| `(.*?)` \|", section, re.MULTILINE))
+    with duckdb.connect(tmp_path / "a", read_only=True) as client:
+        tables = client.sql("SELECT name, column_names FROM (SHOW ALL TABLES)").fetchall()
+    assert {name: ", ".join(columns) for name, columns in tables} == documented
