@@ -175,6 +175,12 @@ def test_every_kind_of_source(tmp_path, shape):
     assert isinstance(lt.top(frame["query"]), pd.DataFrame)
 
 
+def test_aspects_of_folding():
+    terms = ["Café!", "café!", "cafe", "a  b"]
+    assert rows(lt.top(terms, 2, fold="case")) == [("café!", 2), ("a  b", 1)]
+    assert rows(lt.top(terms, fold="all")) == [("cafe", 3), ("a b", 1)]
+
+
 def test_lists_nulls_and_zeros():
     assert rows(lt.top([["a", "b", "a"], None, [], [None, ""]])) == [("a", 2), ("b", 1)]
     assert rows(lt.top([0.0, -0.0, None, float("nan"), -1.5])) == [(0, 2), (-1.5, 1)]

@@ -23,7 +23,9 @@ class Terms:
     split: Annotated[
         str | None, Option(help=r"A regular expression between terms. '\s+' gives words.")
     ] = None
-    fold: Annotated[str, Option(help="text ignores case and runs of blanks; or none.")] = "none"
+    fold: Annotated[str, Option(help="Ignore any of case,accents,blanks,punctuation; or all.")] = (
+        "none"
+    )
     all: Annotated[bool, Option("--all", help="List every term.")] = False
     largest: Annotated[bool, Option("--largest", help="List the largest numbers instead.")] = False
 

@@ -17,9 +17,10 @@ from longtail.engine.base import Block, Engine, Run, Store
 from longtail.engine.limits import Limit
 from longtail.engine.mapreduce import Share
 from longtail.engine.threads import chosen_engine
-from longtail.errors import InputError, OptionError, one_of, whole_number
+from longtail.errors import InputError, OptionError, whole_number
 from longtail.kernels.strings import Spans
 from longtail.tables import cells
+from longtail.tables.folding import aspects
 from longtail.tables.items import as_list
 from longtail.tables.names import listed, simplify
 from longtail.tables.options import Reading, ReadKeywords
@@ -41,7 +42,7 @@ def top(
     weight: str | None = None,
     by: str | Sequence[str] | None = None,
     split: str | None = None,
-    fold: str = "none",
+    fold: str | Sequence[str] = "none",
     all: bool = False,
     largest: bool = False,
     engine: Engine | None = None,
@@ -60,7 +61,8 @@ def top(
         weight: A column of numbers to add up, instead of counting rows.
         by: A column, or several, that makes groups. Each group gets its own top `k`.
         split: A regular expression that cuts each line or cell into terms. `\\s+` gives words.
-        fold: "text" to ignore case and runs of blanks, or "none".
+        fold: What to ignore: any of "case", "accents", "blanks" and "punctuation"; "text" for
+            case and blanks; or "all".
         all: Return every term, whatever `k` is.
         largest: Return the largest values of a numeric column instead, as `value`.
         engine: Where to run. By default, `Threads()`.
@@ -72,14 +74,14 @@ def top(
         The groups' columns, `term` and `count`: by group, then by falling count, then by term.
     """
     kept = None if all else whole_number("k", k)
-    one_of("fold", fold, ("text", "none"))
-    if largest and (weight or split or fold != "none"):
+    ignored = aspects(fold)
+    if largest and (weight or split or ignored):
         raise OptionError("--largest cannot be combined with --weight, --split or --fold.")
     if split is not None:
         cells.check_separators(split)
     named = [str(name) for name in [column, weight, *as_list(by)] if name is not None]
     opened = Source(source, Reading(**reading), named or _USUAL, lines=not named)
-    reader = _reader(opened, column, weight, as_list(by), split, fold, largest)
+    reader = _reader(opened, column, weight, as_list(by), split, ignored, largest)
     destination = Destination(source, opened.paths, output, stream)
     return destination.deliver(
         _batches(chosen_engine(engine), opened, reader, kept, largest, destination.in_memory)
@@ -92,7 +94,7 @@ def _reader(
     weight: str | None,
     by: list[str],
     split: str | None,
-    fold: str,
+    fold: frozenset[str],
     largest: bool,
 ) -> Reader:
     groups = tuple(dict.fromkeys(map(source.find, by)))
@@ -115,7 +117,9 @@ def _reader(
     )
     if nested := [each for each in kinds if pa.types.is_nested(each)]:
         raise InputError(f"Terms and groups must be text, numbers or times, not {nested[0]}.")
-    return Reader(column, kinds, groups, weight, split, fold == "text" and kinds[-1] == cells.TEXT)
+    return Reader(
+        column, kinds, groups, weight, split, fold if kinds[-1] == cells.TEXT else frozenset()
+    )
 
 
 def _batches(

@@ -48,7 +48,7 @@ class Reader:
     by: tuple[str, ...] = ()
     weight: str | None = None
     split: str | None = None
-    fold: bool = False
+    fold: frozenset[str] = frozenset()
 
     @property
     def columns(self) -> list[str]:
@@ -88,7 +88,7 @@ class Reader:
                 _weights(batch, self.weight, self.column) if self.weight else (NONE, NONE)
             )
             column = batch.columns[self.column]
-        terms, rows = self._pieces(cells.plain(column))
+        terms, rows = self._pieces(cells.plain(column), bool(self.by or len(weights)))
         if self.by:
             groups = [cells.plain(batch.columns[name]) for name in self.by]
             terms = _joined(
@@ -100,21 +100,22 @@ class Reader:
             )
         return Terms(as_spans(arrow.as_bytes(terms)), weights, fractions, batch.bad_rows)
 
-    def _pieces(self, column: pa.Array) -> tuple[pa.Array, Longs | None]:
-        """The terms that are present, and the row of each unless it is their own position."""
+    def _pieces(self, column: pa.Array, traced: bool) -> tuple[pa.Array, Longs | None]:
+        """The terms that are present and, if `traced`, their rows where those differ."""
         rows = None
         if self.split:
             column = cells.split(column, self.split)
         if cells.is_list(column.type):
             offsets, column = cells.unpack(column)
-            rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+            rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)) if traced else None
         if self.fold:
-            column = cells.folded(column)
+            column = cells.folded(column, self.fold)
         if pa.types.is_floating(column.type):
             column = pc.add(column, pa.scalar(0, column.type))  # Makes -0 the same as 0.
         if not (present := cells.present(column)).all():
             column = column.filter(arrow.mask(present))
-            rows = np.flatnonzero(present) if rows is None else rows[present]
+            if traced:
+                rows = np.flatnonzero(present) if rows is None else rows[present]
         return column, rows
 
 

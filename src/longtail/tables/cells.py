@@ -1,5 +1,7 @@
 """Cleaning columns: one type for all text, trimming, missing values, and packed cells."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +11,7 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Bytes, Flags, Longs, offsets_of
 from longtail.kernels.jit import kernel
 from longtail.tables import sql
-from longtail.tables.folding import fold
+from longtail.tables.folding import CASE_AND_BLANKS, fold
 from longtail.tables.table import Batch
 from longtail.tables.textfile import ENCODING_HINT
 
@@ -86,14 +88,16 @@ def decode(batch: Batch) -> None:
         batch.columns[name] = trimmed(batch.columns[name].view(TEXT))
 
 
-def folded(text: pa.Array) -> pa.Array:
+def folded(text: pa.Array, ignored: Collection[str] = CASE_AND_BLANKS) -> pa.Array:
     """Fold the text that needs it. Most of a search log is folded as it comes."""
+    if "punctuation" in ignored:
+        return fold(text, ignored)
     doubtful = np.empty(len(text), np.bool_)
     _flag_unfolded(*arrow.as_bytes(text), doubtful)
     if not doubtful.any():
         return text
     mask = arrow.mask(doubtful)
-    return pc.replace_with_mask(text, mask, fold(text.filter(mask)))
+    return pc.replace_with_mask(text, mask, fold(text.filter(mask), ignored))
 
 
 def check_separators(pattern: str) -> None:

@@ -6,9 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.errors import one_of
+from longtail.tables.items import as_list
 
 _ASPECTS = ("case", "accents", "blanks", "punctuation")
-_NAMED = {"none": (), "text": ("case", "blanks"), "all": _ASPECTS}
+CASE_AND_BLANKS = ("case", "blanks")
+_NAMED = {"none": (), "text": CASE_AND_BLANKS, "all": _ASPECTS}
 #: Letters whose stroke is no combining accent to Unicode.
 _STROKED = dict(zip("øØłŁđĐ", "oOlLdD", strict=True))
 
@@ -16,13 +18,13 @@ _STROKED = dict(zip("øØłŁđĐ", "oOlLdD", strict=True))
 def aspects(names: str | Sequence[str]) -> frozenset[str]:
     """Read what to fold: aspects, or a name for several, as a list or separated by commas."""
     found: set[str] = set()
-    for name in names.replace(",", " ").split() if isinstance(names, str) else names:
+    for name in names.replace(",", " ").split() if isinstance(names, str) else as_list(names):
         one_of("fold", name, (*_NAMED, *_ASPECTS))
         found.update(_NAMED.get(name, [name]))
     return frozenset(found)
 
 
-def fold(text: pa.Array, ignored: Collection[str] = _NAMED["text"]) -> pa.Array:
+def fold(text: pa.Array, ignored: Collection[str] = CASE_AND_BLANKS) -> pa.Array:
     """Fold away the `ignored` aspects. If there are any, accents are also composed."""
     if "accents" in ignored:
         text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFD"), r"[\x{300}-\x{36f}]", "")
