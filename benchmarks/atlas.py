@@ -1,6 +1,7 @@
 """Building an atlas and asking it questions, as whole processes with a warm cache."""
 
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -122,7 +123,7 @@ def paper_scale():
             roles = ["--basket", "user", "--basket", other, "--item", item]
             built = process(longtail("build", log, "-o", path, "-q", *roles), runs=1)
             info, asked, repeated = in_child(_look_ups, path)
-            once = process(longtail("related", path, asked))
+            once = process(longtail("related", path, asked), stderr=subprocess.DEVNULL)
             found = (f"{info[fact]:,}" for fact in ("rows", "items", "patterns"))
             row(
                 f"{item}s",

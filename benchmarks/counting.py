@@ -92,7 +92,7 @@ def _rows(output):
 
 
 def top_as_process():
-    """150 million skewed lines (2.1 GB), as whole processes."""
+    """170 million skewed lines (2.2 GB), as whole processes."""
     heading(
         "Top terms, whole process",
         "File",
@@ -104,7 +104,7 @@ def top_as_process():
         "Peers' least memory",
         "Longtail's",
     )
-    path, best, _ = in_child(term_file, "skewed", 150_000_000)
+    path, best, _ = in_child(term_file, "skewed", 170_000_000)
     floor, ours = process(["wc", "-l", path]), process(longtail("top", path, "-q"))
     peers = [
         process([sys.executable, Path(top_by_peers.__file__), name, path], runs=1)
