@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from longtail.errors import InputError, OptionError, flag
 from longtail.tables import cells
+from longtail.tables.items import as_list
 from longtail.tables.names import listed, simplify
 from longtail.tables.options import Reading
 from longtail.tables.source import Source
@@ -79,7 +80,7 @@ def open_baskets(
     weight: str | None = None,
 ) -> tuple[Source, Roles]:
     """Open a source whose baskets are given, in any of their forms."""
-    opened = _open(source, reading, item, [*_as_list(basket), weight], split)
+    opened = _open(source, reading, item, [*as_list(basket), weight], split)
     roles = _item_roles(opened, item, split)
     keys = _find_all(opened, basket)
     if not keys and not _row_is_basket(opened, roles):
@@ -103,7 +104,7 @@ def open_log(
     fold: str,
 ) -> tuple[Source, Roles]:
     """Open a search log, a tagging log or an order export."""
-    opened = _open(source, reading, item, [*_as_list(basket), user or None, time, label], split)
+    opened = _open(source, reading, item, [*as_list(basket), user or None, time, label], split)
     roles = _item_roles(opened, item, split)
     name = simplify(roles.item)
     keys, in_cell = _find_all(opened, basket), _row_is_basket(opened, roles)
@@ -146,12 +147,8 @@ def _open(
     return Source(source, reading, given + usual, one_hot=not given)
 
 
-def _as_list(columns: Columns) -> list[str]:
-    return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
-
-
 def _find_all(source: Source, columns: Columns) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(source.find, _as_list(columns))))
+    return tuple(dict.fromkeys(map(source.find, as_list(columns))))
 
 
 def _usual(source: Source, names: str, taken: Collection[str | None]) -> str | None:

@@ -53,8 +53,7 @@ def _next(run: Run, ranked: Ranked, level: Level, min_count: int, groups: int | 
     shared = run.store.put((level, candidates.make_sieve(level, items)))
     mine = partial(_mine, run.store, shared, min_count, run.memory)
     miner = Miner(True, pfp.merge_equal, partial(candidates.build_shard, items), mine)
-    costs = ranked.volume + 1
-    mined = in_order(mine_groups(run, miner, ranked.parts, ranked.volume, costs, groups))
+    mined = in_order(mine_groups(run, miner, ranked.parts, ranked.volume, ranked.costs, groups))
     blocks = [block for _, blocks in mined for block in blocks]
     _check_fits(sum(block.size for block in blocks), run.memory)
     return Level(*map(np.concatenate, zip(*(block.get() for block in blocks), strict=True)))

@@ -32,6 +32,11 @@ class Ranked(NamedTuple):
     parts: list[Block[Part]]
     volume: Longs
 
+    @property
+    def costs(self) -> Longs:
+        """Each item's estimated mining time. None is free."""
+        return self.volume + 1
+
 
 def rank_baskets(
     run: Run, blocks: list[Block[Baskets]], catalog: Catalog, on_list: Flags
@@ -57,11 +62,7 @@ def grow(
     """Mine every group. Yield its range of the F-list, and what `collect` made of its records."""
     build = partial(_build, run.store.put(ranked.f_list), search.kind)
     miner = Miner(search.kind == ALL, merge_equal, build, partial(_mine, search, start, collect))
-    return mine_groups(run, miner, ranked.parts, ranked.volume, _costs(ranked), groups)
-
-
-def _costs(ranked: Ranked) -> Longs:
-    return ranked.volume + 1
+    return mine_groups(run, miner, ranked.parts, ranked.volume, ranked.costs, groups)
 
 
 def _rank(store: Store, ranks: Block[Ids], items: int, block: Block[Baskets]) -> Placed:
