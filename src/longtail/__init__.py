@@ -54,7 +54,10 @@ __all__ = [
 
 _HOMES = {
     "Atlas": "atlas.lookup",
+    "Graph": "graph.graph",
+    "Ray": "engine.cluster",
     "Threads": "engine.threads",
+    "evaluate": "atlas.evaluation",
     "build": "atlas.building",
     "itemsets": "patterns.frequent",
     "predict": "patterns.associations.predicting",

@@ -38,17 +38,6 @@ def longtail(
     """
 
 
-for function in (
-    atlas.build,
-    atlas.related,
-    atlas.patterns,
-    counting.top,
-    patterns.itemsets,
-    patterns.rules,
-    patterns.predict,
-    patterns.top_patterns,
-    similarity.similar,
-    similarity.join,
-    similarity.dedupe,
-):
-    app.command()(command(function))
+for module in (atlas, counting, patterns, similarity):
+    for function in module.COMMANDS:
+        app.command()(command(function))

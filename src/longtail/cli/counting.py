@@ -41,3 +41,6 @@ def top(
       zcat book.txt.gz | longtail top - --split '\\s+'
     """
     show(lt.top(files, engine=machine.engine(), **keywords(terms, reading), **delivery(output)))
+
+
+COMMANDS = (top,)

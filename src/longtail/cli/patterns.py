@@ -134,3 +134,6 @@ def top_patterns(
             files, k, min_count=min_count, kind=kind, engine=machine.engine(), **options
         )
     )
+
+
+COMMANDS = (itemsets, rules, predict, top_patterns)

@@ -8,7 +8,7 @@ run again, anywhere, and the driver never holds the rows.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from longtail.kernels.arrays import Bytes
@@ -64,12 +64,31 @@ class Draining(Generic[Task]):
             yield self._tasks.pop()
 
 
+class Finished(NamedTuple):
+    result: Any
+
+
+class Partition(Protocol):
+    """A part of a job that keeps its state between supersteps. Pickled, it is a checkpoint."""
+
+    def advance(self, received: list[Any]) -> list[Any] | Finished:
+        """Take a message from each partition (none at first), and return one for each.
+
+        All partitions finish in the same superstep.
+        """
+
+    def interrupt(self) -> None:
+        """Make `advance`, which runs in another thread, end soon."""
+
+
 class Run(ABC):
     """One job on an engine."""
 
     workers: int
     memory: int
     store: Store
+    #: How many partitions a job of supersteps needs to use every machine.
+    partitions: int = 1
 
     @property
     def driver_memory(self) -> int:
@@ -96,6 +115,10 @@ class Run(ABC):
         costs: Sequence[float],
     ) -> Iterator[tuple[int, Result]]:
         """Yield each task's position and result as it ends. The heaviest tasks start first."""
+
+    @abstractmethod
+    def supersteps(self, step: str, starts: Iterable[Callable[[], Partition]]) -> list[Any]:
+        """Make each partition where it will stay, advance them together, and return the results."""
 
     def map(
         self,

@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from typing import Any
 
-from longtail.engine.base import Engine, Progress, Result, Run, Task
+from longtail.engine.base import Engine, Finished, Partition, Progress, Result, Run, Task
 from longtail.engine.memory import default_budget, parse_size
 from longtail.engine.store import LocalStore
 from longtail.errors import OptionError, TooLargeError, whole_number
@@ -105,6 +106,26 @@ class _ThreadRun(Run):
         for done, future in enumerate(as_completed(futures), 1):
             self._report(step, done, len(tasks))
             yield futures.pop(future), future.result()
+
+    def supersteps(self, step: str, starts: Iterable[Callable[[], Partition]]) -> list[Any]:
+        self._report(step, 0, None)
+        partitions = [start() for start in starts]
+        received: list[list[Any]] = [[] for _ in partitions]
+        try:
+            while True:
+                # Even one partition runs in the pool, so that this thread is free for Ctrl-C.
+                futures = [
+                    self._pool.submit(partition.advance, messages)
+                    for partition, messages in zip(partitions, received, strict=True)
+                ]
+                sent: list[Any] = [future.result() for future in futures]
+                if isinstance(sent[0], Finished):
+                    return [each.result for each in sent]
+                received = [list(messages) for messages in zip(*sent, strict=True)]
+        except BaseException:
+            for partition in partitions:
+                partition.interrupt()
+            raise
 
     def _ahead(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         waiting: deque[Future[Result]] = deque()

@@ -1,0 +1,1 @@
+"""Graphs, and the FLASH language in which their algorithms are written."""

@@ -1,0 +1,29 @@
+"""A graph's data, which never changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.int32]
+
+#: The most vertices, and the most edges.
+MOST_ELEMENTS = 2**31 - 2
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Vertices are numbered in the order of their ids, and edges in the order they were given.
+
+    A property is an array by that number. Labels are the property `label`, and weights `weight`.
+    """
+
+    #: Distinct and ascending: int64 or large_string.
+    ids: pa.Array
+    sources: Numbers
+    targets: Numbers
+    directed: bool
+    vertex_properties: Mapping[str, pa.Array] = field(default_factory=dict)
+    edge_properties: Mapping[str, pa.Array] = field(default_factory=dict)
