@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from longtail.engine.base import Engine, Run
 from longtail.engine.limits import MOST_ROWS
+from longtail.engine.whole import read_table
 from longtail.errors import TooLargeError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.jit import helper, kernel
-from longtail.similarity.inputs import Input, read_table, whole_batch, with_free_names
+from longtail.similarity.inputs import Input, whole_batch, with_free_names
 from longtail.similarity.matching import (
     Columns,
     JoinKeywords,

@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
-from longtail.engine.base import Run
 from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.tables import cells
-from longtail.tables.header import UNNAMED
 from longtail.tables.names import listed
 from longtail.tables.options import Reading
-from longtail.tables.source import Source, Split
-from longtail.tables.table import EVERY_COLUMN, Batch, report_skipped
+from longtail.tables.source import Source
+from longtail.tables.table import EVERY_COLUMN
 
 
 class Input(NamedTuple):
@@ -43,41 +40,6 @@ def only_column(source: Source) -> str:
             f"{listed(source.columns)}. Name it with --on."
         )
     return source.columns[0]
-
-
-def read_table(run: Run, source: Source, columns: Sequence[str]) -> pa.Table:
-    """Read whole columns. In a text file an empty cell is null, and a blank row is no row."""
-    names = [source.find(name) for name in columns]
-    splits = source.splits(names, run.workers, run.task_memory)
-    batches = [batch for some in run.stream("Reading", _read, splits) for batch in some]
-    report_skipped(sum(batch.bad_rows for batch in batches))
-    table = {}
-    for name in names:
-        chunks = [batch.columns[name] for batch in batches]
-        if len({chunk.type for chunk in chunks}) != 1 or source.is_text:
-            chunks = [pa.nulls(0, source.type_of(name)), *map(cells.plain, chunks)]
-        table[name] = pa.chunked_array(
-            map(cells.empty_as_null, chunks) if source.is_text else chunks
-        )
-    if not source.is_text:
-        return pa.table(table)
-    return (
-        _without_blanks(pa.table(table)) if len(names) == len(source.columns) else pa.table(table)
-    )
-
-
-def _without_blanks(table: pa.Table) -> pa.Table:
-    """Drop the empty rows, and the empty columns with no name, that spreadsheets leave."""
-    filled = np.logical_or.reduce(
-        [arrow.flags(arrow.single(each.is_valid())) for each in table.columns]
-    )
-    names = [name for name in table.column_names if name.startswith(UNNAMED)]
-    table = table.drop_columns([name for name in names if table[name].null_count == len(table)])
-    return table if filled.all() else table.filter(arrow.mask(filled))
-
-
-def _read(split: Split) -> list[Batch]:
-    return list(split.read())
 
 
 def whole_batch(table: pa.Table) -> pa.RecordBatch:

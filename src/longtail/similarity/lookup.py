@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from longtail.engine.base import Engine
 from longtail.engine.threads import chosen_engine
+from longtail.engine.whole import read_table
 from longtail.errors import OptionError, whole_number
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array
 from longtail.similarity import planner
 from longtail.similarity.index import build_index
-from longtail.similarity.inputs import only_column, read_table
+from longtail.similarity.inputs import only_column
 from longtail.similarity.matching import Columns
 from longtail.similarity.metrics import NEVER, Metric
 from longtail.similarity.planner import Inputs, Task

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from longtail.engine.base import Engine
 from longtail.engine.limits import Limit
+from longtail.engine.whole import read_table
 from longtail.kernels import arrow
-from longtail.similarity.inputs import only_column, read_table
+from longtail.similarity.inputs import only_column
 from longtail.similarity.matching import Columns, JoinKeywords, Matcher, Matches, split_keywords
 from longtail.similarity.metrics import Metric
 from longtail.tables import cells

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from longtail.engine.base import Engine, Run
 from longtail.engine.limits import Limit
+from longtail.engine.whole import read_table
 from longtail.errors import OptionError, one_of, whole_number
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Flags, Longs
 from longtail.kernels.jit import kernel
-from longtail.similarity.inputs import Input, read_table, whole_batch, with_free_names
+from longtail.similarity.inputs import Input, whole_batch, with_free_names
 from longtail.similarity.matching import (
     Columns,
     JoinKeywords,
