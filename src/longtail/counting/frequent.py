@@ -14,17 +14,16 @@ from longtail.counting.largest import largest_values
 from longtail.counting.ranking import Bound, Leaders
 from longtail.counting.terms import NONE, Reader, Terms
 from longtail.engine.base import Block, Engine, Run, Store
+from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import Limit
 from longtail.engine.mapreduce import Share
-from longtail.engine.threads import chosen_engine
 from longtail.errors import InputError, OptionError, whole_number
 from longtail.kernels.strings import Spans
 from longtail.tables import cells
 from longtail.tables.folding import aspects
 from longtail.tables.items import as_list
 from longtail.tables.names import listed, simplify
-from longtail.tables.options import Reading, ReadKeywords
-from longtail.tables.results import Batches, Destination, Output, text_as_string
+from longtail.tables.results import Batches, Destination, text_as_string
 from longtail.tables.source import Source
 from longtail.tables.table import report_skipped
 
@@ -45,10 +44,7 @@ def top(
     fold: str | Sequence[str] = "none",
     all: bool = False,
     largest: bool = False,
-    engine: Engine | None = None,
-    output: Output = None,
-    stream: bool = False,
-    **reading: Unpack[ReadKeywords],
+    **options: Unpack[JobKeywords],
 ) -> Any:
     """Find the `k` most frequent terms, exactly.
 
@@ -65,10 +61,9 @@ def top(
             case and blanks; or "all".
         all: Return every term, whatever `k` is.
         largest: Return the largest values of a numeric column instead, as `value`.
-        engine: Where to run. By default, `Threads()`.
-        output: A .csv, .jsonl or .parquet file to write, instead of returning the result.
-        stream: Return a `pyarrow.RecordBatchReader`.
-        reading: `where`, `encoding` and the other options for reading files.
+        options: `engine`, where to run; `output`, a .csv, .jsonl or .parquet file to write;
+            `stream`, for a `pyarrow.RecordBatchReader`; and `where`, `encoding` and the other
+            options for reading files.
 
     Returns:
         The groups' columns, `term` and `count`: by group, then by falling count, then by term.
@@ -80,11 +75,12 @@ def top(
     if split is not None:
         cells.check_separators(split)
     named = [str(name) for name in [column, weight, *as_list(by)] if name is not None]
-    opened = Source(source, Reading(**reading), named or _USUAL, lines=not named)
+    reading, engine, output, stream = split_keywords(options)
+    opened = Source(source, reading, named or _USUAL, lines=not named)
     reader = _reader(opened, column, weight, as_list(by), split, ignored, largest)
     destination = Destination(source, opened.paths, output, stream)
     return destination.deliver(
-        _batches(chosen_engine(engine), opened, reader, kept, largest, destination.in_memory)
+        _batches(engine, opened, reader, kept, largest, destination.in_memory)
     )
 
 

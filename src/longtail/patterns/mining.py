@@ -9,29 +9,25 @@ import numpy as np
 
 from longtail.baskets.roles import Columns, Roles, open_baskets
 from longtail.engine.base import Engine, Run
-from longtail.engine.threads import chosen_engine
+from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.errors import OptionError, one_of, whole_number
 from longtail.kernels.arrays import Ids
 from longtail.patterns import pfp
 from longtail.patterns.listing import Keeper, Kept
 from longtail.patterns.pfp import Ranked
-from longtail.tables.options import Reading, ReadKeywords
-from longtail.tables.results import Destination, Output
+from longtail.tables.results import Destination
 from longtail.tables.source import Source
 
 NO_LIMIT = 2**62
 NO_ITEMS = np.empty(0, np.uint32)
 
 
-class BasketKeywords(ReadKeywords, total=False):
+class BasketKeywords(JobKeywords, total=False):
     """The keywords of everything that mines baskets."""
 
     basket: Columns
     item: str | None
     split: str | None
-    engine: Engine | None
-    output: Output
-    stream: bool
 
 
 class Job(NamedTuple):
@@ -47,10 +43,9 @@ def open_job(
     source: Any, keywords: BasketKeywords, weight: str | None = None, also_read: Sequence[Path] = ()
 ) -> Job:
     options: dict[str, Any] = dict(keywords)
-    engine = chosen_engine(options.pop("engine", None))
-    output, stream = options.pop("output", None), options.pop("stream", False)
     basket, item, split = (options.pop(name, None) for name in ("basket", "item", "split"))
-    opened, roles = open_baskets(source, Reading(**options), basket, item, split, weight)
+    reading, engine, output, stream = split_keywords(options)
+    opened, roles = open_baskets(source, reading, basket, item, split, weight)
     return Job(
         opened, roles, engine, Destination(source, [*opened.paths, *also_read], output, stream)
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Engine, Run
+from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import MOST_ROWS
 from longtail.engine.whole import read_table
 from longtail.errors import TooLargeError
@@ -14,14 +15,7 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.jit import helper, kernel
 from longtail.similarity.inputs import Input, whole_batch, with_free_names
-from longtail.similarity.matching import (
-    Columns,
-    JoinKeywords,
-    Matcher,
-    PerColumn,
-    metrics_for,
-    split_keywords,
-)
+from longtail.similarity.matching import Columns, Matcher, PerColumn, metrics_for
 from longtail.similarity.metrics import Metric
 from longtail.tables.folding import aspects
 from longtail.tables.items import as_list
@@ -42,7 +36,7 @@ def dedupe(
     q: PerColumn = None,
     fold: str | Sequence[str] = "none",
     matching_segments: int | None = None,
-    **options: Unpack[JoinKeywords],
+    **options: Unpack[JobKeywords],
 ) -> Any:
     """Put rows with similar text in clusters.
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from longtail.engine.base import Engine, Run
-from longtail.engine.threads import chosen_engine
+from longtail.engine.base import Run
 from longtail.errors import InputError, OptionError, whole_number
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags, Ids, Longs
@@ -20,25 +19,9 @@ from longtail.similarity.symbols import Alphabet, Side
 from longtail.tables import cells
 from longtail.tables.folding import fold
 from longtail.tables.names import matches
-from longtail.tables.options import Reading, ReadKeywords
-from longtail.tables.results import Output
 
 #: One value for every column of `on`, or a list of them in its order, or a mapping by name.
 PerColumn = Any
-
-
-class JoinKeywords(ReadKeywords, total=False):
-    """The keywords of every join, beside those that say what a match is."""
-
-    engine: Engine | None
-    output: Output
-    stream: bool
-
-
-def split_keywords(keywords: JoinKeywords) -> tuple[Reading, Engine, Output, bool]:
-    options: dict[str, Any] = dict(keywords)
-    engine, output, stream = (options.pop(name, None) for name in ("engine", "output", "stream"))
-    return Reading(**options), chosen_engine(engine), output, bool(stream)
 
 
 def metrics_for(

@@ -6,11 +6,12 @@ from typing import Any, Unpack
 import pyarrow as pa
 
 from longtail.engine.base import Engine
+from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import Limit
 from longtail.engine.whole import read_table
 from longtail.kernels import arrow
 from longtail.similarity.inputs import only_column
-from longtail.similarity.matching import Columns, JoinKeywords, Matcher, Matches, split_keywords
+from longtail.similarity.matching import Columns, Matcher, Matches
 from longtail.similarity.metrics import Metric
 from longtail.tables import cells
 from longtail.tables.folding import aspects
@@ -33,7 +34,7 @@ def similar(
     fold: str | Sequence[str] = "none",
     text: bool = False,
     matching_segments: int | None = None,
-    **options: Unpack[JoinKeywords],
+    **options: Unpack[JobKeywords],
 ) -> Any:
     """Find every pair of similar strings, within one source or between two.
 

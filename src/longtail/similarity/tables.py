@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Engine, Run
+from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import Limit
 from longtail.engine.whole import read_table
 from longtail.errors import OptionError, one_of, whole_number
@@ -16,15 +17,7 @@ from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Flags, Longs
 from longtail.kernels.jit import kernel
 from longtail.similarity.inputs import Input, whole_batch, with_free_names
-from longtail.similarity.matching import (
-    Columns,
-    JoinKeywords,
-    Matcher,
-    Matches,
-    PerColumn,
-    metrics_for,
-    split_keywords,
-)
+from longtail.similarity.matching import Columns, Matcher, Matches, PerColumn, metrics_for
 from longtail.similarity.metrics import Metric
 from longtail.tables.folding import aspects
 from longtail.tables.items import as_list
@@ -52,7 +45,7 @@ def fuzzy_join(
     fold: str | Sequence[str] = "none",
     matching_segments: int | None = None,
     right_encoding: str | None = None,
-    **options: Unpack[JoinKeywords],
+    **options: Unpack[JobKeywords],
 ) -> Any:
     """Join the rows of two tables whose text is similar.
 
