@@ -64,6 +64,9 @@ def _announce_compiling() -> None:
 
 
 class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
+    def get_source_stamp(self) -> int:
+        return 0  # The folder's name stands for the source, which need not be in a file.
+
     def get_cache_path(self) -> str:
         return str(cache_folder() / Path(self._py_file).parent.name)
 

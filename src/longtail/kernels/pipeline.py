@@ -15,6 +15,7 @@ from numba import types
 from numba.core import compiler, compiler_machinery, ir, typed_passes
 
 _WRAPPING = {operator.add, operator.sub, operator.mul, operator.iadd, operator.isub, operator.imul}
+_UNSIGNED = {types.int64: types.uint64, types.int32: types.uint32}
 
 
 def _as_unsigned(node: Any, signature: Any) -> Any:
@@ -22,8 +23,8 @@ def _as_unsigned(node: Any, signature: Any) -> Any:
     operation = node.op if isinstance(node, ir.Expr) else type(node)
     if operation in ("getitem", ir.SetItem):
         array, index, *value = signature.args
-        if isinstance(array, types.Array) and index == types.intp:
-            return signature.replace(args=(array, types.uintp, *value))
+        if isinstance(array, types.Array) and index in _UNSIGNED:
+            return signature.replace(args=(array, _UNSIGNED[index], *value))
     is_wrapping = operation in ("binop", "inplace_binop") and node.fn in _WRAPPING
     if is_wrapping and signature.args == (types.int64, types.int64):
         return types.uint64(types.uint64, types.uint64)

@@ -13,7 +13,8 @@ from longtail.engine.whole import read_table
 from longtail.errors import TooLargeError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs
-from longtail.kernels.jit import helper, kernel
+from longtail.kernels.jit import kernel
+from longtail.kernels.unionfind import flatten, unite
 from longtail.similarity.inputs import Input, whole_batch, with_free_names
 from longtail.similarity.matching import Columns, Matcher, PerColumn, metrics_for
 from longtail.similarity.metrics import Metric
@@ -107,7 +108,7 @@ def _clusters(
             _unite(found.left, found.right, leaders)
         else:
             _follow_nearest(found.left, found.right, found.gaps(), leaders, gaps)
-    _flatten(leaders)
+    flatten(leaders)
     leader_rows = np.empty(size, np.int64)
     leader_rows[order] = first_rows[order[leaders]]
     clusters = np.arange(len(columns.fuzzy[0]))
@@ -125,23 +126,7 @@ def _follow_nearest(
             leaders[right[pair]], gaps[right[pair]] = left[pair], pair_gaps[pair]
 
 
-@helper
-def _root(leaders: Longs, value: int) -> int:
-    while leaders[value] != value:
-        leaders[value] = leaders[leaders[value]]
-        value = leaders[value]
-    return value
-
-
 @kernel
 def _unite(left: Longs, right: Longs, leaders: Longs) -> None:
     for pair in range(len(left)):
-        one, other = _root(leaders, left[pair]), _root(leaders, right[pair])
-        leaders[max(one, other)] = min(one, other)
-
-
-@kernel
-def _flatten(leaders: Longs) -> None:
-    """A leader always precedes its followers, so one pass leads each straight to its root."""
-    for value in range(len(leaders)):
-        leaders[value] = leaders[leaders[value]]
+        unite(leaders, left[pair], right[pair])

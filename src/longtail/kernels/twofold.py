@@ -1,0 +1,82 @@
+"""Functions that run either as plain Python or compiled, so that small jobs wait for no compiler.
+
+Python calls the function itself, and compiled code calls its machine code.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core.imputils import lower_builtin
+from numba.core.typing.templates import AbstractTemplate, infer_global
+
+from longtail.kernels.jit import Function, kernel
+
+#: Takes Numba's context, builder, signature and values, and returns the result's value.
+Emitter = Callable[[Any, Any, Any, Any], Any]
+
+#: The kernel made from a function.
+compiled = functools.cache(kernel)
+
+
+def routine(function: Function) -> Function:
+    """Declare a function that is compiled once and cached, and then linked into its callers."""
+
+    def machine_code(kinds: Any) -> Any:
+        kinds = tuple(map(_widened, kinds))
+        dispatcher: Any = compiled(function)
+        dispatcher.compile(kinds)
+        return dispatcher.overloads[kinds]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        code = machine_code(signature.args)
+        context.add_linking_libs([code.library])
+        return context.call_internal(builder, code.fndesc, code.signature, values)
+
+    _declare(function, lambda kinds: machine_code(kinds).signature, emit)
+    return function
+
+
+def instruction(
+    result: Any, emit: Emitter, literal: bool = False
+) -> Callable[[Function], Function]:
+    """Give a function a few machine instructions that do the same.
+
+    Args:
+        literal: Whether the last argument is a constant, which `emit` reads from its type.
+    """
+
+    def signature(kinds: Any) -> Any:
+        if not literal:
+            return result(*map(_widened, kinds))
+        is_known = isinstance(kinds[-1], types.Literal)
+        return result(*map(_widened, kinds[:-1]), kinds[-1]) if is_known else None
+
+    def declare(function: Function) -> Function:
+        _declare(function, signature, emit)
+        return function
+
+    return declare
+
+
+def call(function: Callable[..., Any], is_large: bool, *arguments: Any) -> Any:
+    """Run a routine on arrays and numbers: compiled if the job is large, or it is loaded."""
+    machine_code: Any = compiled(function)
+    if is_large or machine_code.overloads:
+        return machine_code(*arguments)
+    return function(*[each.data if isinstance(each, np.ndarray) else each for each in arguments])
+
+
+def _widened(kind: Any) -> Any:
+    return types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
+
+
+def _declare(function: Callable[..., Any], signature: Callable[[Any], Any], emit: Emitter) -> None:
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        def generic(self, kinds: Any, _: Any) -> Any:
+            return signature(kinds)
+
+    infer_global(function)(Template)
+    lower_builtin(function, types.VarArg(types.Any))(emit)
