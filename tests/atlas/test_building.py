@@ -23,7 +23,8 @@ def assert_equals_brute_force(atlas, owned_baskets, min_count, k, private):
     assert dict(obvious.rows(atlas.top(10**6))) == counts
     for item in counts:
         expected = [
-            (other, pytest.approx(float(score)), count) for other, score, count in related[item]
+            (other, pytest.approx(float(score)), count, False)
+            for other, score, count in related[item]
         ]
         assert obvious.rows(atlas.related(item, 100)) == expected
         assert obvious.rows(atlas.patterns(item)) == patterns[item]
@@ -104,7 +105,7 @@ def test_a_robots_repeats_count_once(tmp_path):
     rows += [("ann", 0, "tea"), ("ann", 1, "spam")]
     rows += [(user, 0, query) for user in ("bob", "cy", "di") for query in ("tea", "milk")]
     atlas = lt.build(table(rows, ["user", "time", "query"]), tmp_path / "a")
-    assert obvious.rows(atlas.related("tea")) == [("milk", 0.6, 3), ("spam", 0.4, 51)]
+    assert obvious.rows(atlas.related("tea")) == [("milk", 0.6, 3, False), ("spam", 0.4, 51, False)]
 
 
 def test_folding_is_for_typed_text_and_not_for_codes(tmp_path):
@@ -125,7 +126,7 @@ def test_an_item_has_its_commonest_label_that_two_users_gave(tmp_path):
     log = table(rows, ["order", "customer", "sku", "name"])
     atlas = lt.build(log, tmp_path / "a", label="name")
     assert obvious.rows(atlas.top()) == [("M1", 6, "Mug"), ("T1", 2, None)]
-    assert obvious.rows(atlas.related("T1")) == [("M1", 1.0, 2, "Mug")]
+    assert obvious.rows(atlas.related("T1")) == [("M1", 1.0, 2, False, "Mug")]
     assert obvious.rows(atlas.patterns("mug", 1)) == [(["M1"], 6, ["Mug"])]
     public = lt.build(log, tmp_path / "a", label="name", user=False)
     assert public.top()["label"].to_pylist() == ["gift for Zoe", "Chai"]
@@ -146,7 +147,7 @@ def test_a_huge_basket_is_left_out_and_reported(tmp_path):
     baskets = [list(range(100_000))] * 2 + [[1, 2], [1, 2], [3] * 5000]
     atlas = lt.build(baskets, tmp_path / "a")
     assert (atlas.info["baskets"], atlas.info["baskets_too_large"]) == (3, 2)
-    assert obvious.rows(atlas.related(1)) == [(2, 1.0, 2)]
+    assert obvious.rows(atlas.related(1)) == [(2, 1.0, 2, False)]
 
 
 def test_a_million_equal_baskets(tmp_path):

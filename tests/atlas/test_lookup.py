@@ -26,14 +26,17 @@ def test_a_query_and_memory_give_the_same_answers(path):
     for item in ("tea", "it's; --", "salt"):
         assert lt.Atlas(path).related(item).equals(loaded.related(item))
         assert lt.Atlas(path).patterns(item).equals(loaded.patterns(item))
-    assert rows(loaded.related("tea", 2)) == [("milk", 4 / 6, 4), ("it's; --", 1 / 6, 2)]
+    assert rows(loaded.related("tea", 2)) == [
+        ("milk", 4 / 6, 4, False),
+        ("it's; --", 1 / 6, 2, False),
+    ]
     assert rows(loaded.related("salt")) == []
 
 
 def test_several_items_add_their_scores(path):
     assert rows(lt.Atlas(path).related(["tea", "jam", "tea"])) == [
-        ("milk", pytest.approx(4 / 6 + 2 / 4), 4),
-        ("it's; --", pytest.approx(1 / 6 + 1 / 4), 2),
+        ("milk", pytest.approx(4 / 6 + 2 / 4), 4, False),
+        ("it's; --", pytest.approx(1 / 6 + 1 / 4), 2, False),
     ]
 
 
@@ -47,7 +50,7 @@ def test_an_unknown_item(path, item):
 
 def test_numbers_can_be_asked_for_as_text(tmp_path):
     atlas = lt.build([[10, 9]] * 2, tmp_path / "a")
-    assert rows(atlas.related("10")) == rows(atlas.related(10)) == [(9, 1.0, 2)]
+    assert rows(atlas.related("10")) == rows(atlas.related(10)) == [(9, 1.0, 2, False)]
     with pytest.raises(lt.UnknownItemError):
         atlas.related("ten")
 

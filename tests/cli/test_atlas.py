@@ -37,7 +37,7 @@ def test_a_search_log_needs_no_options(built):
     assert "item: query; basket: user; user: user; time: time; gap: 30m; fold: text" in done.stderr
     assert f"Read     {len(EXAMPLE.read_text().splitlines()) - 1:,} rows" in done.stderr
     header, first, *others = run("related", path, "Bee  Smoker", "-n", 3).stdout.splitlines()
-    assert (header, first.split(",")[0], len(others)) == ("item,score,count", "bee suit", 2)
+    assert (header, first.split(",")[0], len(others)) == ("item,score,count,inferred", "bee suit", 2)
     assert '"[""sleeping bag"",""tent""]",' in run("patterns", path, "tent").stdout
 
 

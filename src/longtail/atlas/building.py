@@ -147,7 +147,8 @@ def _item_rows(gathered: Gathered, catalog: Catalog, roles: Roles) -> pa.Table:
 def _related_rows(block: Block[Found]) -> pa.RecordBatch:
     related = block.get().related
     fields = ["item", "rank", "partner", "score", "count"]
-    return pa.record_batch([arrow.column(related[field]) for field in fields], fields)
+    columns = {field: arrow.column(related[field]) for field in fields}
+    return pa.record_batch(columns | {"inferred": arrow.mask(related["count"] == 0)})
 
 
 def _fold(roles: Roles) -> str:

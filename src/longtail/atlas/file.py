@@ -21,12 +21,18 @@ _LEAST_MEMORY, _LARGEST_INSERT = 256 << 20, 256 << 20
 _SCHEMA = """
 CREATE TABLE longtail (name VARCHAR, value VARCHAR);
 CREATE TABLE related (
-    item_id INTEGER, rank INTEGER, related_id INTEGER, score DOUBLE, count BIGINT);
+    item_id INTEGER, rank INTEGER, related_id INTEGER, score DOUBLE, count BIGINT,
+    inferred BOOLEAN);
 CREATE TABLE patterns (id BIGINT, item_ids INTEGER[], count BIGINT);
 CREATE TABLE item_patterns (item_id INTEGER, rank INTEGER, pattern_id BIGINT);
+CREATE TABLE spellings (
+    spelling VARCHAR, count BIGINT, item_id INTEGER, kind VARCHAR, merged BOOLEAN);
+CREATE TABLE topics (id INTEGER, name VARCHAR);
+CREATE TABLE topic_items (topic_id INTEGER, item_id INTEGER);
 CREATE TABLE items AS FROM new_items;
 CREATE VIEW related_items AS
-    SELECT given.item, related.rank, other.item AS related, related.score, related.count
+    SELECT given.item, related.rank, other.item AS related, related.score, related.count,
+        related.inferred
     FROM related
     JOIN items AS given ON given.id = related.item_id
     JOIN items AS other ON other.id = related.related_id;

@@ -2,23 +2,28 @@
 
 import bisect
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.atlas.file import damage_explained, open_atlas
 from longtail.errors import AtlasError
 from longtail.kernels import arrow
+from longtail.kernels.arrays import Ids, offsets_of
 
-_COLUMNS = {
-    "items": "id, key, item, label, count",
-    "related": "item_id, related_id, score, count",
-    "item_patterns": "item_id, pattern_id",
-    "patterns": "id, item_ids, count",
-}
+Made = TypeVar("Made")
+
+#: Tables with a row for each id from 0.
+_NUMBERED = {"items": "item, count, label", "patterns": "item_ids, count"}
+#: Tables with a list of rows for each item.
+_LISTS = {"related": "related_id, score, count, inferred", "item_patterns": "pattern_id"}
+_BATCH = 1 << 18
 
 
 class Rows:
@@ -32,7 +37,7 @@ class Rows:
         self._path = path
         self._connection, self.facts = open_atlas(path)
         self._lock = threading.RLock()
-        self._loaded: dict[str, pa.RecordBatch] = {}
+        self._kept: dict[object, Any] = {}
         self._closed = False
         self.in_memory = False
         self.key_type: pa.DataType = self.query("SELECT key FROM items LIMIT 0").schema[0].type
@@ -40,47 +45,90 @@ class Rows:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._loaded.clear()
+            self._kept.clear()
             self._connection.close()
 
+    def load(self) -> None:
+        self.in_memory = True
+        for table in _NUMBERED:
+            self.kept(_numbered, table)
+        for table in _LISTS:
+            self.kept(_lists, table)
+        self.kept(keys)
+        self.kept(by_count)
+
+    def kept(self, make: Callable[..., Made], *arguments: str) -> Made:
+        """`make(self, *arguments)`, which is called once."""
+        made: Made | None = self._kept.get((make, arguments))
+        if made is None:
+            with self._lock:
+                if (made := self._kept.get((make, arguments))) is None:
+                    made = self._kept[make, arguments] = make(self, *arguments)
+        return made
+
     def query(self, text: str, *parameters: object) -> pa.RecordBatch:
-        with self._lock:
-            if self._closed:
-                raise AtlasError(f"The atlas {self._path} has been closed.")
-            with damage_explained(self._path):
-                table = self._connection.sql(text, params=parameters).to_arrow_table(1 << 30)
+        with self._lock, self._cursor() as cursor:
+            table = cursor.sql(text, params=parameters).to_arrow_table(1 << 30)
         return pa.record_batch(list(map(arrow.single, table.columns)), table.column_names)
+
+    def stream(self, text: str) -> Iterator[pa.RecordBatch]:
+        """Yield a query's rows in batches, of which the first is empty."""
+        with self._cursor() as cursor:
+            reader = cursor.sql(text).to_arrow_reader(_BATCH)
+            yield pa.RecordBatch.from_pylist([], reader.schema)
+            yield from reader
 
     def id_of(self, key: Any) -> int | None:
         if not self.in_memory:
             found = self.query("SELECT id FROM items WHERE key = ?", key)["id"]
             return found[0].as_py() if len(found) else None
-        keys = self._whole("items")["key"]
-        at = bisect.bisect_left(keys, key, key=lambda scalar: scalar.as_py())
-        return at if at < len(keys) and keys[at].as_py() == key else None
+        ordered = self.kept(keys)
+        at = bisect.bisect_left(ordered, key)
+        return at if at < len(ordered) and ordered[at] == key else None
 
-    def of(self, table: str, ids: Sequence[int] | np.ndarray) -> pa.RecordBatch:
-        """The rows that have each of the ids in their first column, in the order of the ids."""
-        ids = np.asarray(ids, np.int64)
+    def listed(self, table: str, item: int, n: int = 2**62) -> pa.RecordBatch:
+        """The first `n` rows of an item's list."""
+        if not self.in_memory:
+            text = f"SELECT {_LISTS[table]} FROM {table} WHERE item_id = {item} ORDER BY rank"
+            return self.query(text)[:n]
+        offsets, rows = self.kept(_lists, table)
+        return rows.slice(offsets[item], min(n, offsets[item + 1] - offsets[item]))
+
+    def take(self, table: str, ids: pa.Array) -> pa.RecordBatch:
+        """The rows with these ids, in their order."""
         if self.in_memory:
-            rows = self._whole(table)
-        else:
-            first = _COLUMNS[table].partition(",")[0]
-            listed = ", ".join(map(str, [*np.unique(ids).tolist(), "NULL"]))
-            rows = self.query(
-                f"SELECT {_COLUMNS[table]} FROM {table} WHERE {first} IN ({listed}) ORDER BY rowid"
-            )
-        sorted_ids = arrow.numbers(rows.column(0), str(rows.schema[0].type))
-        ids = ids.astype(sorted_ids.dtype)
-        starts = sorted_ids.searchsorted(ids)
-        lengths = sorted_ids.searchsorted(ids, "right") - starts
-        positions = np.arange(lengths.sum()) + np.repeat(
-            starts - lengths.cumsum() + lengths, lengths
-        )
-        return rows.take(arrow.column(positions))
+            return pc.call_function("take", [self.kept(_numbered, table), ids])
+        distinct, places = np.unique(arrow.numbers(ids, str(ids.type)), return_inverse=True)
+        listed = ", ".join(map(str, [*distinct.tolist(), "NULL"]))
+        text = f"SELECT {_NUMBERED[table]} FROM {table} WHERE id IN ({listed}) ORDER BY id"
+        return self.query(text).take(arrow.column(places))
 
-    def _whole(self, table: str) -> pa.RecordBatch:
-        with self._lock:
-            if table not in self._loaded:
-                self._loaded[table] = self.query(f"SELECT {_COLUMNS[table]} FROM {table}")
-            return self._loaded[table]
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        if self._closed:
+            raise AtlasError(f"The atlas {self._path} has been closed.")
+        with damage_explained(self._path), self._connection.cursor() as cursor:
+            yield cursor.execute("USE atlas; SET enable_progress_bar = false")
+
+
+def keys(rows: Rows) -> tuple[Any, ...]:
+    """A tuple, because the garbage collector would walk a list again and again."""
+    return tuple(rows.query("SELECT key FROM items")["key"].to_pylist())
+
+
+def by_count(rows: Rows) -> Ids:
+    """The items' ids, from the most frequent."""
+    counts = arrow.numbers(rows.query("SELECT count FROM items")["count"], np.int64)
+    return np.argsort(-counts, kind="stable").astype(np.uint32)
+
+
+def _numbered(rows: Rows, table: str) -> pa.RecordBatch:
+    whole = rows.query(f"SELECT {_NUMBERED[table]} FROM {table}")
+    return whole.drop_columns("label") if table == "items" and not rows.facts["label"] else whole
+
+
+def _lists(rows: Rows, table: str) -> tuple[memoryview, pa.RecordBatch]:
+    whole = rows.query(f"SELECT item_id, {_LISTS[table]} FROM {table}")
+    owners = arrow.numbers(whole["item_id"], np.int32)
+    offsets = offsets_of(np.bincount(owners, minlength=rows.facts["items"]))
+    return offsets.data, whole.drop_columns("item_id")

@@ -1,0 +1,84 @@
+"""Which item of an atlas is meant by what a user typed, and what to say if there is none."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from longtail.atlas.rows import Rows
+from longtail.atlas.suggesting import suggestions
+from longtail.atlas.words import squashed
+from longtail.errors import OptionError, UnknownItemError
+from longtail.kernels import arrow
+from longtail.tables.folding import fold
+from longtail.tables.items import as_type
+
+_MOST_NAMED, _MOST_OFFERED = 5, 3
+
+
+def find(rows: Rows, item: Any) -> int:
+    """The id of an item, given as itself, in another spelling of it, or by its label."""
+    is_plain = isinstance(item, str) and item.isascii() and str(rows.key_type) == "string"
+    key = item if is_plain else as_type(item, rows.key_type)
+    found = None if key is None else rows.id_of(key)
+    if found is None and isinstance(key, str):
+        key = _folded(key) if rows.facts["fold"] == "text" else key.strip()
+        found = rows.id_of(key)
+        if found is None and key in (known := rows.kept(spellings)):
+            found = known[key]
+    if found is None and rows.facts["label"] and isinstance(item, str):
+        found = _labelled(rows, item)
+    return _respelled(rows, item, key) if found is None else found
+
+
+def spellings(rows: Rows) -> dict[str, int]:
+    """For each merged spelling and each alias, the item that it stands for."""
+    table = rows.query("SELECT spelling, item_id FROM spellings")
+    return dict(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def aliases(rows: Rows) -> dict[int, int]:
+    """For each item that is a typo, the item that was meant."""
+    table = rows.query("""
+        SELECT id, item_id FROM spellings JOIN items ON key::VARCHAR = spelling WHERE NOT merged""")
+    return dict(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def labels(rows: Rows) -> dict[str, tuple[int, ...]]:
+    table = rows.query("""
+        SELECT lower(label), list(id ORDER BY count DESC, id)
+        FROM items WHERE label NOTNULL GROUP BY ALL""")
+    return dict(zip(table[0].to_pylist(), map(tuple, table[1].to_pylist()), strict=True))
+
+
+def _folded(text: str) -> str:
+    if text.isascii() and text.isprintable():  # The same as `fold`, but cheaper for one text.
+        return " ".join(text.lower().split())
+    return str(fold(arrow.text([text]))[0].as_py())
+
+
+def _labelled(rows: Rows, label: str) -> int | None:
+    # Arrow lowers a letter at a time, as DuckDB does and Python does not.
+    text = arrow.text([label.strip().encode(errors="replace").decode()])
+    found = rows.kept(labels).get(pc.utf8_lower(text)[0].as_py(), ())
+    if len(found) > 1:
+        items = rows.take("items", arrow.column(np.array(found[:_MOST_NAMED])))["item"]
+        named = ", ".join(map(repr, items.to_pylist()))
+        raise OptionError(f"{len(found)} items have the label {label!r}. Ask for one: {named}.")
+    return found[0] if found else None
+
+
+def _respelled(rows: Rows, item: Any, key: Any) -> int:
+    """The item that differs only in what is safely folded. If there is none, offer near ones."""
+    near = suggestions(rows, item if isinstance(item, str) else "", _MOST_OFFERED, enough=1)
+    near = near[: _MOST_OFFERED * (isinstance(item, str) and bool(item.strip()))]
+    offered = rows.take("items", arrow.column(near))["item"].to_pylist()
+    facts = rows.facts
+    if offered and facts["fold"] == "text" and isinstance(key, str):
+        own, *others = squashed(arrow.text([key, *map(_folded, offered)])).to_pylist()
+        if others.count(own) == 1:
+            return int(near[others.index(own)])
+    rule = f"in at least {facts['min_count']} baskets"
+    rule += ", from at least 2 users" if facts["user"] else ""
+    hint = f" Did you mean {' or '.join(map(repr, offered))}?" if offered else ""
+    raise UnknownItemError(f"{item!r} is not in the atlas, which holds the items {rule}.{hint}")

@@ -1,0 +1,86 @@
+import re
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
+
+import longtail as lt
+
+COUNTS = {"iphone": 9, "iphone case": 12, "iphone 14": 5, "red iphone": 20, "Café Noir": 3}
+COUNTS |= {"<script>": 2, "😀": 2, "שלום עולם": 2, "85123A": 4}
+
+
+def atlas_of(counts, path):
+    return lt.build([[item] for item, count in counts.items() for _ in range(count)], path)
+
+
+@pytest.fixture(scope="module")
+def atlas(tmp_path_factory):
+    return atlas_of(COUNTS, tmp_path_factory.mktemp("suggest") / "a").load()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("IPH", ["iphone case", "iphone", "iphone 14", "red iphone"]),
+        (" iphone ", ["iphone", "iphone case", "iphone 14", "red iphone"]),
+        ("ihpone", ["iphone", "iphone case", "iphone 14"]),
+        ("iphone cse", ["iphone case"]),
+        ("cafe-n", ["Café Noir"]),
+        ("NOÍR", ["Café Noir"]),
+        ("<scr", ["<script>"]),
+        ("😀", ["😀"]),
+        ("עול", ["שלום עולם"]),
+        ("85123", ["85123A"]),
+        *[(text, []) for text in ("85123B", "iphone 15", "'; drop", "\ud800", "x" * 10**6, "%")],
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_suggestions(atlas, text, expected):
+    assert atlas.suggest(text).to_pydict() == {
+        "item": expected,
+        "count": [COUNTS[item] for item in expected],
+    }
+
+
+def test_nothing_typed_gives_the_top_items(atlas):
+    assert atlas.suggest("", 3).equals(atlas.top(3))
+    assert len(atlas.suggest("iph", 0)) == 0
+    with pytest.raises(lt.OptionError):
+        atlas.suggest(None)
+
+
+def test_an_unknown_item_is_offered_near_ones(atlas):
+    with pytest.raises(lt.UnknownItemError, match=r"Did you mean 'iphone case'\?"):
+        atlas.related("iphone caes")
+
+
+def test_labels_are_names(tmp_path):
+    log = pa.table({"order": [1, 2], "sku": [7, 7], "description": ["GREEN TEACUP"] * 2})
+    atlas = lt.build(log, tmp_path / "a")
+    for text in ("7", "gre", "teac", "taecup"):
+        assert atlas.suggest(text).to_pylist() == [{"item": 7, "count": 2, "label": "GREEN TEACUP"}]
+
+
+@given(
+    counts=st.dictionaries(st.text("abc", min_size=1, max_size=7), st.integers(2, 5), min_size=1),
+    texts=st.lists(st.text("abc", min_size=1, max_size=6), min_size=10, max_size=10),
+)
+def test_suggestions_equal_brute_force(tmp_path, counts, texts):
+    names = sorted(counts, key=lambda name: (-counts[name], name))
+    with atlas_of(counts, tmp_path / "a") as atlas:
+        for text in texts:
+            found = atlas.suggest(text, 100)["item"].to_pylist()
+            starting = sorted(filter(re.compile(text).match, names), key=text.__ne__)
+            if starting or len(text) < 4:
+                assert found == starting
+                assert atlas.suggest(text, 1)["item"].to_pylist() == starting[:1]
+            else:
+                assert set(found) == {
+                    name
+                    for name in names
+                    for end in range(1, len(name) + 1)
+                    if OSA.distance(name[1:end], text[1:]) == 1 and name[0] == text[0]
+                }
