@@ -1,0 +1,166 @@
+"""A caller's values as columns of ids, weights and properties.
+
+`pa.array` imports pandas, which takes longer than making a small graph, so usual values avoid it.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.errors import InputError
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, Flags
+
+TEXT = pa.large_string()
+CONVERSION_ERRORS = (pa.ArrowException, TypeError, ValueError, OverflowError)
+#: Beyond this, neighbouring integers are the same float64.
+_EXACT = 2**53
+_TOO_WIDE = "Integers must fit in 64 bits with a sign. Pass larger ids as strings."
+
+#: Names the place of a row.
+Place = Callable[[int], str]
+
+
+def positions(name: str) -> Place:
+    return lambda row: f"{name}[{row}]"
+
+
+def refuse(broken: Flags, place: Place, problem: str) -> None:
+    if broken.any():
+        raise InputError(f"{place(int(broken.argmax()))}: {problem}")
+
+
+def as_column(values: Any, name: str) -> pa.Array:
+    """Convert any one-dimensional collection. The result may share the caller's memory."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return plain(values)
+    is_flat = getattr(values, "ndim", 1) == 1 and not hasattr(values, "columns")
+    if isinstance(values, str | bytes | Mapping) or not (isinstance(values, Iterable) and is_flat):
+        raise InputError(f"{name} must be a list, an array of one dimension or a column.")
+    kind = getattr(values, "dtype", None)
+    if isinstance(kind, np.dtype) and kind.kind in "iuf" and not np.ma.isMaskedArray(values):
+        return arrow.column(np.asarray(values, kind.newbyteorder("=")))
+    try:
+        if hasattr(values, "__arrow_c_stream__") and str(kind).lower() != "object":
+            return plain(pa.chunked_array(values))
+        return _from_list(values.tolist() if hasattr(values, "tolist") else list(values))
+    except OverflowError:
+        raise InputError(f"{name} holds too large a number. {_TOO_WIDE}") from None
+    except CONVERSION_ERRORS as error:
+        raise InputError(f"{name} must be all numbers or all strings: {error}.") from None
+
+
+def _from_list(values: list[Any]) -> pa.Array:
+    kinds = set(map(type, values))
+    if kinds <= {int} or kinds == {float}:
+        return arrow.column(np.array(values, np.float64 if float in kinds else np.int64))
+    if kinds == {str} and len(values) < 1 << 18:
+        return arrow.text(values)
+    if any(issubclass(kind, str) for kind in kinds) and kinds != {str}:
+        for row, value in enumerate(values):
+            if isinstance(value, Real) and value == value:
+                raise TypeError(f"it holds strings, and {value!r} at position {row}")
+    return plain(pa.array(values, from_pandas=True))
+
+
+def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One array, without a dictionary, and with its text as large_string."""
+    if isinstance(column, pa.ChunkedArray):
+        chunks = [plain(chunk) for chunk in column.chunks] or [plain(pa.nulls(0, column.type))]
+        return arrow.single(pa.chunked_array(chunks))
+    if pa.types.is_dictionary(column.type):
+        return plain(column.dictionary).take(column.indices)
+    if column.type in (pa.string(), pa.string_view()):
+        return column.cast(TEXT)
+    return column.cast(pa.large_binary()) if column.type == pa.binary_view() else column
+
+
+def numbers_of(column: pa.Array) -> Array:
+    """View a column of integers or of float64."""
+    return arrow.numbers(column, "float64" if column.type == pa.float64() else str(column.type))
+
+
+def missing(column: pa.Array) -> Flags:
+    """Which values are null, NaN or blank."""
+    if column.type == TEXT:
+        import pyarrow.compute as pc
+
+        offsets, data = arrow.as_bytes(column)
+        found: Flags = offsets[1:] == offsets[:-1]
+        if len(data) and (data.min() <= ord(" ") or data.max() > ord("~")):
+            found |= arrow.flags(pc.utf8_is_space(column))
+    else:
+        found = np.zeros(len(column), np.bool_)
+    if column.null_count or pa.types.is_floating(column.type):
+        found |= arrow.flags(column.is_null(nan_is_null=True))
+    return found
+
+
+def as_ids(column: pa.Array, place: Place) -> pa.Array:
+    """Return int32, int64 or large_string, with no value missing."""
+    kind = column.type
+    if column.null_count or not pa.types.is_integer(kind):
+        refuse(missing(column), place, "the vertex id is missing.")
+    if kind in (pa.int32(), pa.int64(), TEXT):
+        return column
+    if len(column) == 0:
+        return pa.nulls(0, pa.int64())
+    if pa.types.is_floating(kind):
+        values = numbers_of(column.cast(pa.float64()))
+        refuse(np.abs(values) >= _EXACT, place, "a float this large is not an exact vertex id.")
+        refuse(values != np.floor(values), place, "a vertex id must be whole, or a string.")
+    elif kind == pa.uint64():
+        refuse(numbers_of(column) >= 2**63, place, f"the vertex id is too large. {_TOO_WIDE}")
+    elif not (pa.types.is_integer(kind) or pa.types.is_decimal(kind)):
+        raise InputError(f"{place(0)}: a vertex id must be an integer or a string, not {kind}.")
+    try:
+        return column.cast(pa.int64())
+    except pa.ArrowInvalid:
+        raise InputError(f"A decimal vertex id must be whole. {_TOO_WIDE}") from None
+
+
+def as_numbers(column: pa.Array) -> pa.Array:
+    """Return int64 or float64. What is not a number becomes null."""
+    kind = column.type
+    if kind == TEXT:
+        from longtail.tables.numbers import parse_numbers
+
+        return parse_numbers(column)
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return column.cast(pa.float64())
+    if kind == pa.uint64() and numbers_of(column).max(initial=0) >= 2**63:
+        return column.cast(pa.float64(), safe=False)
+    if pa.types.is_integer(kind) or kind == pa.bool_():
+        return column.cast(pa.int64())
+    return pa.nulls(len(column), pa.int64())
+
+
+def not_finite(numbers: pa.Array) -> Flags:
+    broken: Flags = ~np.isfinite(numbers_of(numbers))
+    return broken | missing(numbers) if numbers.null_count else broken
+
+
+def weight_problem(given: pa.Array, row: int) -> str:
+    value = given[row].as_py()
+    if value in (None, ""):
+        return "the weight is missing."
+    return f"the weight {value!r:.40} is not a finite number."
+
+
+def as_weights(column: pa.Array, place: Place) -> pa.Array:
+    """Return a copy: int64 if every weight is whole, and otherwise float64."""
+    numbers = as_numbers(column)
+    if (broken := not_finite(numbers)).any():
+        refuse(broken, place, weight_problem(column, int(broken.argmax())))
+    values = numbers_of(numbers)
+    is_whole = numbers.type == pa.int64() or (_are_whole(values[:100]) and _are_whole(values))
+    copy = arrow.empty(len(values), np.int64 if is_whole else np.float64)
+    copy[:] = values
+    return arrow.column(copy)
+
+
+def _are_whole(values: Array) -> bool:
+    return bool((values == np.floor(values)).all() and np.abs(values).max(initial=0) <= _EXACT)

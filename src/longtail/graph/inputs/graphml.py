@@ -1,0 +1,143 @@
+"""GraphML: one graph, whose keys declare typed properties and their defaults."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, iterparse
+
+import pyarrow as pa
+
+from longtail.errors import InputError, OptionError
+from longtail.graph.inputs import columns, texts
+from longtail.graph.inputs.numbering import Edges, Vertices, assemble
+from longtail.graph.inputs.roles import TYPES, find_column
+from longtail.graph.inputs.rows import free_name
+from longtail.graph.snapshot import Snapshot
+from longtail.tables.options import Reading
+from longtail.tables.textfile import COMPRESSIONS
+
+#: TinkerPop's names for labels.
+_LABELS = ("labelV", "labelE")
+
+
+class _Key(NamedTuple):
+    name: str
+    kind: str
+    domain: str
+    default: str | None
+
+
+class _Elements:
+    """The nodes or the edges: their ids or ends, and the text of their data by key and row."""
+
+    def __init__(self, domain: str, *attributes: str) -> None:
+        self.domain, self.count = domain, 0
+        self._ids: dict[str, list[str]] = {name: [] for name in attributes}
+        self._data: dict[str, dict[int, str]] = {}
+
+    def add(self, element: Element) -> None:
+        for name, values in self._ids.items():
+            values.append(element.get(name, ""))
+        for child in element:
+            # Data with elements inside is an editor's drawing.
+            if _tag(child) == "data" and len(child) == 0:
+                self._data.setdefault(child.get("key", ""), {})[self.count] = child.text or ""
+        self.count += 1
+        element.clear()
+
+    def ids(self, path: Path) -> list[list[pa.Array]]:
+        found = [columns.as_column(values, name) for name, values in self._ids.items()]
+        checked = [columns.as_ids(column, self.place(path)) for column in found]
+        return [[texts.integers_if_plain(column)] if self.count else [] for column in checked]
+
+    def place(self, path: Path) -> columns.Place:
+        return lambda row: f"{path}, {self.domain} {row + 1}"
+
+    def properties(self, keys: dict[str, _Key], path: Path) -> dict[str, pa.Array]:
+        if unknown := sorted(self._data.keys() - keys.keys()):
+            raise InputError(f"{path} has data for the key {unknown[0]!r}, but no such <key>.")
+        # NetworkX declares a name once for each type that its values have.
+        by_name: dict[str, dict[str, _Key]] = {}
+        for code, key in keys.items():
+            if code in self._data or (
+                key.default is not None and key.domain in (self.domain, "all")
+            ):
+                by_name.setdefault(key.name, {})[code] = key
+        return {name: self._property(some, path) for name, some in by_name.items()}
+
+    def _property(self, keys: dict[str, _Key], path: Path) -> pa.Array:
+        key, kinds = next(iter(keys.values())), {key.kind for key in keys.values()}
+        kind = key.kind if len(kinds) == 1 else "float" if kinds == {"int", "float"} else "string"
+        given = {row: text for code in keys for row, text in self._data.get(code, {}).items()}
+        values = [given.get(row, key.default) for row in range(self.count)]
+        if kind != "string":
+            values = [(value or "").strip() or None for value in values]
+        return texts.typed(pa.array(values, columns.TEXT), kind, f"{path}: the key {key.name!r}")
+
+
+def read_graphml(path: Path, _reading: Reading, directed: bool, weight: str | None) -> Snapshot:
+    """The file says whether it is directed, and what its encoding is."""
+    keys: dict[str, _Key] = {}
+    nodes, edges = _Elements("node", "id"), _Elements("edge", "source", "target")
+    defaults, stated = [], set()
+    for element in _ended_elements(path):
+        match _tag(element):
+            case "key":
+                keys[element.get("id", "")] = _key(element)
+            case "node":
+                nodes.add(element)
+            case "edge":
+                stated.add(element.get("directed"))
+                edges.add(element)
+            case "graph":
+                defaults.append(element.get("edgedefault") == "directed")
+            case "hyperedge":
+                raise InputError(f"{path} has a hyperedge, but an edge must have two ends.")
+    if len(defaults) != 1:
+        raise InputError(f"{path} must hold one <graph>, but it holds {len(defaults)}.")
+    ways = {defaults[0] if each is None else each in ("true", "1") for each in stated or [None]}
+    if len(ways) > 1:
+        raise InputError(f"{path} mixes directed and undirected edges. Make them all one kind.")
+    if directed and ways == {False}:
+        raise OptionError(f"{path} says that it is undirected. Leave out --directed.")
+    properties = _with_weights(edges.properties(keys, path), weight, path, edges.place(path))
+    sources, targets, ids = texts.agreeing_ids([*edges.ids(path), *nodes.ids(path)], [True] * 3)
+    vertices = Vertices(str(path), ids, nodes.properties(keys, path))
+    return assemble(Edges(sources, targets, properties), vertices, ways.pop())
+
+
+def _with_weights(
+    properties: dict[str, pa.Array], named: str | None, path: Path, place: columns.Place
+) -> dict[str, pa.Array]:
+    if named is None:
+        named = next((name for name in properties if name.lower() == "weight"), None)
+    if named is None:
+        return properties
+    weights = properties.pop(find_column(named, list(properties), str(path)))
+    found = {"weight": columns.as_weights(weights, place)}
+    for name, column in properties.items():
+        found[free_name(name, found)] = column
+    return found
+
+
+def _ended_elements(path: Path) -> Iterator[Element]:
+    try:
+        with pa.input_stream(str(path), COMPRESSIONS.get(path.suffix.lower())) as stream:
+            for _, element in iterparse(stream):
+                yield element
+    except (ParseError, OSError, ValueError, LookupError) as error:
+        raise InputError(f"Cannot read {path} as GraphML: {error}.") from None
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _key(element: Element) -> _Key:
+    name = element.get("attr.name") or element.get("id", "")
+    return _Key(
+        "label" if name in _LABELS else name,
+        TYPES.get(element.get("attr.type", "string").lower(), "string"),
+        element.get("for", "all"),
+        next((child.text or "" for child in element if _tag(child) == "default"), None),
+    )

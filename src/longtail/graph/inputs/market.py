@@ -1,0 +1,69 @@
+"""Matrix Market's coordinate format: a banner, a line of sizes, and then an edge list from 1."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.engine.threads import Threads
+from longtail.errors import InputError, OptionError
+from longtail.graph.inputs import texts
+from longtail.graph.inputs.columns import numbers_of
+from longtail.graph.inputs.libraries import one_of_each_mirror, square_size
+from longtail.graph.inputs.roles import Roles
+from longtail.graph.inputs.rows import read_rows
+from longtail.graph.snapshot import Snapshot
+from longtail.kernels import arrow
+from longtail.tables.fields import BLANKS, Fields, FieldsSource
+from longtail.tables.options import Reading
+from longtail.tables.textfile import TextFile
+
+_TOP = re.compile(
+    rb"%%?MatrixMarket\s+matrix\s+coordinate\s+(real|double|integer|pattern)\s+(general|symmetric)"
+    rb"(?:\s|%[^\r\n]*)*+(\d+)[ \t]+(\d+)[ \t]+(\d+)",
+    re.IGNORECASE,
+)
+
+
+def read_matrix_market(
+    path: Path, reading: Reading, directed: bool, weight: str | None
+) -> Snapshot:
+    """Entries become edges as in `from_scipy`, but ids are the file's own."""
+    if weight is not None:
+        raise OptionError(f"The weights of {path} are its values. Leave out --weight.")
+    file = TextFile(path, reading)
+    if (top := _TOP.match(file.head[file.start :])) is None:
+        raise InputError(
+            f"{path} must start as a Matrix Market file of coordinates does, with real, integer "
+            "or pattern values, and general or symmetric."
+        )
+    size, entries = square_size((int(top[3]), int(top[4])), str(path)), int(top[5])
+    weight = None if top[1].lower() == b"pattern" else "weight"
+    fields = Fields(["row", "column", *([weight] if weight else [])], BLANKS, False, top.end())
+    source = FieldsSource([path], reading, (), lambda *_: fields)
+    with Threads().start() as run:
+        read = read_rows(run, source, Roles(fields.names[:2], weight))
+    ends = texts.agreeing_ids(read.ids, [True, True])
+    if len(ends[0]) != entries and not reading.skip_bad_rows:
+        raise InputError(f"{path} declares {entries:,} entries, but holds {len(ends[0]):,}.")
+    if not all(_are_within(end, size) for end in ends):
+        raise InputError(f"Rows and columns in {path} must be whole numbers from 1 to {size:,}.")
+    sources, targets = ((numbers_of(end) - 1).astype(np.int32) for end in ends)
+    kept = np.arange(len(sources))
+    if not directed:
+        kept = kept[one_of_each_mirror(sources, targets)]
+    sources, targets = sources[kept], targets[kept]
+    if directed and top[2].lower() == b"symmetric":
+        mirrored = np.flatnonzero(sources != targets)
+        sources, targets = np.r_[sources, targets[mirrored]], np.r_[targets, sources[mirrored]]
+        kept = np.r_[kept, mirrored]
+    properties = {name: each.take(arrow.column(kept)) for name, each in read.properties.items()}
+    ids = arrow.column(np.arange(1, size + 1))
+    return Snapshot(ids, sources, targets, bool(directed), {}, properties)
+
+
+def _are_within(column: pa.Array, size: int) -> bool:
+    if column.type != pa.int64():
+        return False
+    return bool(((numbers_of(column) >= 1) & (numbers_of(column) <= size)).all())

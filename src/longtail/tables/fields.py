@@ -1,0 +1,177 @@
+"""Text tables as programs write them: with comment lines, runs of blanks, or no header.
+
+A kernel tidies each chunk, keeping its lines where they are, and the CSV parser does the rest.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.errors import InputError
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Bytes
+from longtail.kernels.jit import kernel
+from longtail.tables import cells
+from longtail.tables.delimited import DelimitedTable, _Parser
+from longtail.tables.jsonlines import JsonLinesTable
+from longtail.tables.options import Reading
+from longtail.tables.source import Source, _format, _open_file
+from longtail.tables.table import Batch, EmptyTableError, Piece, Table
+from longtail.tables.text import text_pieces
+from longtail.tables.textfile import (
+    CARRIAGE_RETURN,
+    ENCODING_HINT,
+    LINE_FEED,
+    Chunk,
+    TextFile,
+    line_start,
+)
+from longtail.tables.where import Condition
+
+#: As a separator, this is any run of spaces and tabs.
+BLANKS = " "
+COMMENT_MARKS = ("#", "%")
+_HASH, _PERCENT, _SPACE, _TAB, _QUOTE, _BRACE = b'#% \t"{'
+
+
+class Fields(NamedTuple):
+    """The layout of a file that is not a usual table."""
+
+    names: list[str]
+    separator: str
+    quoting: bool
+    #: How many bytes of text stand before the rows.
+    start: int
+
+
+class FieldsTable:
+    def __init__(self, file: TextFile, reading: Reading, fields: Fields) -> None:
+        self.name, self.size, self._file, self._start = file.name, file.size, file, fields.start
+        self.schema = pa.schema([(name, cells.TEXT) for name in fields.names])
+        at_blanks = fields.separator == BLANKS
+        separator = "\t" if at_blanks else fields.separator
+        parser = _Parser(tuple(fields.names), separator, fields.quoting, reading)
+        self._parse = _TidyingParser(parser, at_blanks)
+
+    def pieces(self, size: int, alone: bool) -> Iterable[Piece]:
+        start = self._file.start + self._start
+        return text_pieces(self._file.parts(start, size, line_start, alone), self._parse)
+
+
+class FieldsSource(Source):
+    """Files whose layout the caller finds. Empty ones are passed over.
+
+    Args:
+        find_fields: Returns a text file's layout, or None if it is a usual table with a header.
+            It is also told whether the file's name or `format` says CSV or TSV.
+    """
+
+    def __init__(
+        self,
+        paths: list[Path],
+        reading: Reading,
+        expected: Collection[str],
+        find_fields: Callable[[TextFile, bool], Fields | None],
+    ) -> None:
+        self.paths, self._tables = paths, []
+        self._condition = None if reading.where is None else Condition.parse(reading.where)
+        for path in paths:
+            try:
+                self._tables.append(_open(path, reading, expected, find_fields))
+            except EmptyTableError:
+                continue
+        if not self._tables:
+            raise EmptyTableError(str(paths[0]))
+        self.name, self.columns = self._tables[0].name, self._tables[0].schema.names
+        formats = {_format(path, reading) for path in paths}
+        self.is_text, self.is_workbook = "parquet" not in formats, "xlsx" in formats
+        if any(len(table.schema) > len(self.columns) for table in self._tables):
+            raise InputError(f"{self.name} has fewer columns than the files that follow it.")
+
+
+def _open(
+    path: Path,
+    reading: Reading,
+    expected: Collection[str],
+    find_fields: Callable[[TextFile, bool], Fields | None],
+) -> Table:
+    kind = _format(path, reading)
+    if kind in ("parquet", "xlsx", "jsonl"):
+        return _open_file(path, reading, expected, False)
+    file = TextFile(path, reading)
+    if kind is None and file.head[file.start :].startswith(b'{"'):
+        return JsonLinesTable(file, reading)
+    if b"\0" in file.head[:8]:
+        raise InputError(f"{file.name} is not UTF-8 text. {ENCODING_HINT}")
+    if fields := find_fields(file, kind in ("csv", "tsv")):
+        return FieldsTable(file, reading, fields)
+    return DelimitedTable(file, reading, "\t" if kind == "tsv" else ",", expected)
+
+
+@dataclass(frozen=True)
+class _TidyingParser:
+    parser: _Parser
+    at_blanks: bool
+
+    def __call__(self, chunk: Chunk, columns: Sequence[str]) -> Batch:
+        tidy = arrow.empty(len(chunk.data) + 1, np.uint8)
+        length, doubtful = _tidy(chunk.data, tidy, self.at_blanks, self.parser.quoting)
+        batch = self.parser.parse(replace(chunk, data=tidy[:length]), columns)
+        if doubtful >= 0 and _starts_with(batch, chunk.data[doubtful], self.parser.names[1:2]):
+            raise InputError(
+                f"{chunk.place(doubtful)}: is this a comment? Ids in this file start as it does. "
+                "Save the file as CSV with a header, below which no line is a comment."
+            )
+        return batch
+
+
+def _starts_with(batch: Batch, mark: int, names: Sequence[str]) -> bool:
+    texts = (arrow.as_bytes(batch.columns[name]) for name in names if name in batch.columns)
+    return any((text.values[text.offsets[:-1][text.lengths > 0]] == mark).any() for text in texts)
+
+
+@kernel
+def _tidy(data: Bytes, tidy: Bytes, at_blanks: bool, quoting: bool) -> tuple[int, int]:
+    """Copy lines without comments and indents, and perhaps with a tab for each run of blanks.
+
+    Between blanks, a `#` after the second cell also starts a comment, and a `{` that opens the
+    third keeps its blanks. Return the new length, and the place of a comment line that has no blank
+    after its mark, or -1.
+    """
+    length = cell = 0
+    doubtful = -1
+    is_begun = in_gap = in_quotes = in_comment = False
+    for at in range(len(data)):
+        byte = data[at]
+        if byte > _PERCENT and not (in_gap | in_comment):
+            is_begun = True
+        elif byte in (LINE_FEED, CARRIAGE_RETURN):
+            is_begun = in_gap = in_quotes = in_comment = False
+            cell = 0
+        elif in_comment:
+            continue
+        elif not in_quotes and byte in (_SPACE, _TAB) and at_blanks:
+            in_gap = is_begun
+            continue
+        elif not is_begun and byte in (_HASH, _PERCENT, _SPACE):
+            in_comment = byte != _SPACE
+            if in_comment and at + 1 < len(data) and data[at + 1] > _PERCENT:
+                doubtful = at
+            continue
+        elif in_gap and byte == _HASH and cell > 0:
+            in_comment = True
+            continue
+        else:
+            if in_gap:
+                tidy[length] = _TAB
+                length, cell = length + 1, cell + 1
+                in_quotes = cell == 2 and byte == _BRACE
+            is_begun, in_gap = True, False
+            in_quotes ^= quoting and byte == _QUOTE
+        tidy[length] = byte
+        length += 1
+    return length, doubtful
