@@ -5,6 +5,7 @@ A kernel tidies each chunk, keeping its lines where they are, and the CSV parser
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,18 +16,19 @@ from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Bytes
 from longtail.kernels.jit import kernel
-from longtail.tables import cells
+from longtail.tables import cells, quotes
 from longtail.tables.delimited import DelimitedTable, _Parser
 from longtail.tables.jsonlines import JsonLinesTable
 from longtail.tables.options import Reading
 from longtail.tables.source import Source, _format, _open_file
 from longtail.tables.table import Batch, EmptyTableError, Piece, Table
-from longtail.tables.text import text_pieces
+from longtail.tables.text import Parser, text_pieces
 from longtail.tables.textfile import (
     CARRIAGE_RETURN,
     ENCODING_HINT,
     LINE_FEED,
     Chunk,
+    Cutter,
     TextFile,
     line_start,
 )
@@ -46,6 +48,8 @@ class Fields(NamedTuple):
     quoting: bool
     #: How many bytes of text stand before the rows.
     start: int
+    #: Whether lines among the rows may be comments. Between blanks they always may.
+    comments: bool = True
 
 
 class FieldsTable:
@@ -55,11 +59,15 @@ class FieldsTable:
         at_blanks = fields.separator == BLANKS
         separator = "\t" if at_blanks else fields.separator
         parser = _Parser(tuple(fields.names), separator, fields.quoting, reading)
-        self._parse = _TidyingParser(parser, at_blanks)
+        self._parse: Parser = _TidyingParser(parser, at_blanks)
+        self._cutter: Cutter = line_start
+        if not (fields.comments or at_blanks):
+            self._parse = parser.parse
+            self._cutter = partial(quotes.record_start, separator) if fields.quoting else line_start
 
     def pieces(self, size: int, alone: bool) -> Iterable[Piece]:
         start = self._file.start + self._start
-        return text_pieces(self._file.parts(start, size, line_start, alone), self._parse)
+        return text_pieces(self._file.parts(start, size, self._cutter, alone), self._parse)
 
 
 class FieldsSource(Source):

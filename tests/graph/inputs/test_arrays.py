@@ -30,6 +30,7 @@ def test_edges_are_kept_in_order(worth_kernels, drawn):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(numbering, "WORTH_KERNELS", worth_kernels)
         patch.setattr(large, "_BLOCK", 4)
+        patch.setattr(large, "_FEWEST_SLOTS", 0)
         patch.setattr(large, "_HASHED_AT_ONCE", 4)
         graph = from_edges([s for s, _ in edges], [t for _, t in edges], vertices=further)
     assert edges_of(graph) == edges

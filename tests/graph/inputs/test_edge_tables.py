@@ -46,6 +46,8 @@ NAMES = [("ann", "bo"), ("bo", "cy")]
         ("ann bo\nbo cy\n", NAMES),
         ("ann,bo\nbo,cy\n", NAMES),
         ("from,to\nann,bo\nbo,cy\n", NAMES),
+        ("from,to\nto,be\n", [("to", "be")]),
+        ("tag,user\n#a,1\n2,3\n", [("#a", "1"), ("2", "3")]),
         ("start end\nend x\n", [("start", "end"), ("end", "x")]),
         ("a,b\nu,v\nb,a\n", [("a", "b"), ("u", "v"), ("b", "a")]),
         ("New York\tSan Jose\nSan Jose\tRio\n", [("New York", "San Jose"), ("San Jose", "Rio")]),
@@ -146,6 +148,11 @@ def test_a_frame_keeps_its_types_and_may_change():
     assert listed(graph.edge_properties) == {"size": [5, 6], "ok": [True, None]}
 
 
+def test_nested_properties():
+    graph = from_tables([(1, 2)], pl.DataFrame({"id": [2], "tags": [[{"name": "a"}]]}))
+    assert listed(graph.vertex_properties) == {"tags": [None, [{"name": "a"}]]}
+
+
 @pytest.mark.parametrize("name", ["graph.v", "vertices.csv"])
 @pytest.mark.parametrize(
     ("edges", "vertices", "ids"),
@@ -175,6 +182,8 @@ def test_vertex_files(write, name, edges, vertices, ids):
         ("1 2 0,5\n", None, "line 1: the weight '0,5'"),
         ("1,2.0\n2,3.0\n", None, "2 and 2.0"),
         ("target,kind,weight\na,b,1\n", None, "Which columns"),
+        ("from,to\n1,2\nfrom,to\n2,3\n", None, "line 3: this row is a header"),
+        ("a b\n1 2\n2 x\n", None, "--no-header"),
         ("1 2\n3\n4 5\n", None, "line 2"),
         ("1 2\n3 4 5\n4 5\n", None, "line 2"),
         ("1\n2\n", None, "line 1"),

@@ -73,9 +73,19 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         return arrow.single(pa.chunked_array(chunks))
     if pa.types.is_dictionary(column.type):
         return plain(column.dictionary).take(column.indices)
-    if column.type in (pa.string(), pa.string_view()):
-        return column.cast(TEXT)
-    return column.cast(pa.large_binary()) if column.type == pa.binary_view() else column
+    kind = _without_views(column.type)
+    return column if kind == column.type else column.cast(kind)
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """Arrow cannot take rows from the views that Polars makes. Other types stay as they are."""
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.large_list(_without_views(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_views(field.type)) for field in kind])
+    if kind in (pa.string(), pa.string_view()):
+        return TEXT
+    return pa.large_binary() if kind == pa.binary_view() else kind
 
 
 def numbers_of(column: pa.Array) -> Array:

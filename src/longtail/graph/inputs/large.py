@@ -14,14 +14,17 @@ from longtail.engine.threads import Threads
 from longtail.graph.inputs.columns import TEXT, numbers_of
 from longtail.graph.snapshot import MOST_ELEMENTS, Numbers
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Flags
+from longtail.kernels.arrays import Array, Flags, Longs
+from longtail.kernels.bits import folded_product, prefetch
 from longtail.kernels.interner import Interner
-from longtail.kernels.jit import kernel
+from longtail.kernels.jit import helper, kernel
+from longtail.kernels.strings import MIXER
 
 Numbered = tuple[pa.Array, list[Numbers]]
 
 _STEP = "Numbering vertices"
 _BLOCK, _HASHED_AT_ONCE = 1 << 19, 1 << 16
+_FEWEST_SLOTS, _AHEAD = 1 << 12, 24
 #: A table may have this many cells for each id that is given.
 _CELLS_PER_ID = 4
 
@@ -65,12 +68,55 @@ def _by_table(run: Run, columns: Sequence[pa.Array], numbers: list[Numbers]) -> 
 
 def _hash(column: pa.Array, codes: Numbers) -> pa.Array:
     """Fill in a code for each id, and return the distinct ids by code."""
-    kind = TEXT if column.type == TEXT else pa.int64()
+    if column.type != TEXT:
+        return arrow.column(_hash_integers(numbers_of(column.cast(pa.int64())), codes))
     interner = Interner()
     for start in range(0, len(column), _HASHED_AT_ONCE):
-        some = column.slice(start, _HASHED_AT_ONCE).cast(kind)
+        some = column.slice(start, _HASHED_AT_ONCE)
         codes[start : start + len(some)] = interner.add(arrow.as_bytes(some))
-    return arrow.from_bytes(interner.strings, kind)
+    return arrow.from_bytes(interner.strings, TEXT)
+
+
+def _hash_integers(values: Longs, codes: Numbers) -> Longs:
+    """An integer fits in its slot, so a look-up takes one load where the interner's takes three."""
+    distinct = np.empty(len(values), np.int64)
+    done = size = 0
+    while done < len(values):
+        slots = np.zeros((2 << (2 * size + _FEWEST_SLOTS).bit_length(), 2), np.int64)
+        _insert(distinct[:size], np.empty(size, np.int32), slots, distinct, 0)
+        count, size = _insert(values[done:], codes[done:], slots, distinct, size)
+        done += count
+    return distinct[:size]
+
+
+@kernel
+def _insert(
+    values: Longs, codes: Numbers, slots: Longs, distinct: Longs, size: int
+) -> tuple[int, int]:
+    """Code values until the table is half full. Return how many, and the size of `distinct`.
+
+    A slot holds a value and its code plus one.
+    """
+    last = len(slots) - 1
+    for row in range(len(values)):
+        prefetch(slots, 2 * (_scrambled(values[min(row + _AHEAD, len(values) - 1)]) & last))
+        value = values[row]
+        at = _scrambled(value) & last
+        while slots[at, 1] != 0 and slots[at, 0] != value:
+            at = (at + 1) & last
+        if slots[at, 1] == 0:
+            if 2 * size > last:
+                return row, size
+            distinct[size] = value
+            size += 1
+            slots[at, 0], slots[at, 1] = value, size
+        codes[row] = slots[at, 1] - 1
+    return len(values), size
+
+
+@helper
+def _scrambled(value: int) -> int:
+    return folded_product(folded_product(value, MIXER), MIXER)
 
 
 @kernel

@@ -22,6 +22,7 @@ from longtail.tables.textfile import TextFile
 ATTRIBUTES = "networkx attributes"
 
 _SEPARATORS = "\t,;|"
+_LIKELY_IDS = {"u", "v", "start", "end", "node1", "node2", "vertex1", "vertex2", "id1", "id2"}
 _SAMPLE_LINES, _MOST_TITLES = 2000, 30
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _QUOTED = re.compile(r'(^|[\s,;|])"')
@@ -81,7 +82,7 @@ class Layouts:
             return Fields(named(names), separator, quoting, start)
         if self._has_header(file.name, rows, is_table or separator != BLANKS):
             at = next(at for at, row in enumerate(rows) if len(row) == width)
-            return Fields(named(rows[at]), separator, quoting, lines[titles + at].end)
+            return Fields(named(rows[at]), separator, quoting, lines[titles + at].end, False)
         names = [self._name(rows, column) for column in range(max(width, self.ids))]
         return Fields(named(names), separator, quoting, start)
 
@@ -131,7 +132,7 @@ class Layouts:
             return None
         full = 0
         for at, row in enumerate(rows[:_MOST_TITLES]):
-            if len(row) >= width and self._names_ids(row) and not self._recurs(rows[at:]):
+            if len(row) >= width and self._names_ids(row) and not self._is_edge(rows[at:]):
                 # Edges above it must not be taken for titles.
                 return at if not full or _is_numeric(rows[at + 1 :], 0) else None
             if len(row) == width and all(row):
@@ -139,6 +140,11 @@ class Layouts:
                 if _NUMBER.fullmatch(row[0]):
                     break
         return None
+
+    def _is_edge(self, rows: list[list[str]]) -> bool:
+        """Whether a first row of usual names is only ids that happen to be called so."""
+        are_likely = {simplify(cell) for cell in rows[0][: self.ids]} <= _LIKELY_IDS
+        return self.header is None and are_likely and self._recurs(rows)
 
     def _recurs(self, rows: list[list[str]]) -> bool:
         """Whether the first row's ids are also ids elsewhere."""
@@ -154,8 +160,11 @@ class Layouts:
         rows = [row for row in rows if len(row) == width]
         if any(map(_NUMBER.fullmatch, rows[0])) or self._recurs(rows):
             return False
-        if any(cell and _is_numeric(rows[1:], column) for column, cell in enumerate(rows[0])):
+        numeric = [bool(cell) and _is_numeric(rows[1:], at) for at, cell in enumerate(rows[0])]
+        if all(numeric[: self.ids]) or any(numeric[self.ids :]):
             return True
+        # Beside a column of numbers, words are no likelier an edge than a header.
+        is_usual |= any(numeric)
         if self.header is not None or not is_usual or width < self.ids:
             return bool(self.header)
         raise InputError(

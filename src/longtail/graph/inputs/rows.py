@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.engine.base import Run
 from longtail.errors import InputError
 from longtail.graph.inputs import columns, texts
 from longtail.graph.inputs.roles import Roles, parse_header
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Flags
 from longtail.tables import cells
 from longtail.tables.header import UNNAMED
 from longtail.tables.source import Source, Split
@@ -76,6 +79,8 @@ def _checked(batch: Batch, roles: Roles, is_text: bool) -> dict[str, pa.Array]:
         for name in roles.ids:
             problem = f"the vertex id in {name!r} is missing. {SKIP_HINT}"
             batch.reject(columns.missing(batch.columns[name]), partial(_say, problem))
+    if is_text and len(roles.ids) > 1:
+        batch.reject(_are_headers(batch), partial(_say, f"this row is a header. {SKIP_HINT}"))
     if roles.weight is not None:
         given = batch.columns[roles.weight]
         numbers = batch.columns[roles.weight] = columns.as_numbers(given)
@@ -93,6 +98,17 @@ def _checked(batch: Batch, roles: Roles, is_text: bool) -> dict[str, pa.Array]:
             found[name] = texts.integers_if_plain(column)
         else:
             raise InputError(f"The column {name!r} holds lists, which cannot be vertex ids.")
+    return found
+
+
+def _are_headers(batch: Batch) -> Flags:
+    """Which rows repeat the header, as in files that were joined."""
+    found = np.ones(len(batch), np.bool_)
+    for name, column in batch.columns.items():
+        if column.type != cells.TEXT or not found.any():
+            return np.zeros_like(found)
+        if not name.startswith(UNNAMED):
+            found &= arrow.flags(pc.equal(column, arrow.text([name])[0]))
     return found
 
 
