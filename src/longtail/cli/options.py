@@ -14,13 +14,15 @@ from typer import Argument, Option
 
 from longtail.cli import terminal
 from longtail.engine.base import Engine
+from longtail.errors import OptionError, whole_number
 
 Files = Annotated[
     list[Path],
     Argument(metavar="FILE...", help="Files or globs, read as one. - is standard input."),
 ]
 OutputFile = Annotated[
-    Path | None, Option("-o", "--output", help="A .csv, .jsonl or .parquet file to write.")
+    Path | None,
+    Option("-o", "--output", help="A .csv, .jsonl or .parquet file, or parts as in out/{}.csv."),
 ]
 
 
@@ -61,6 +63,12 @@ class Machine:
     memory: Annotated[
         str | None, Option(help="The memory budget, such as 2GB. By default, half the machine's.")
     ] = None
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on Ray: HOST:PORT, auto or local.")
+    ] = None
+    scratch: Annotated[
+        str | None, Option(help="A folder or URL that all the cluster's nodes can write.")
+    ] = None
     quiet: Annotated[bool, Option("-q", "--quiet", help="Show no progress or notes.")] = False
 
     def engine(self) -> Engine:
@@ -68,7 +76,21 @@ class Machine:
 
         if self.quiet:
             terminal.hush()
-        return Threads(self.threads, self.memory, None if self.quiet else terminal.progress)
+        progress = None if self.quiet else terminal.progress
+        if self.cluster is None:
+            if self.scratch is not None:
+                raise OptionError("--scratch is for --cluster. Threads spill to TMPDIR.")
+            return Threads(self.threads, self.memory, progress)
+        from longtail.engine.cluster import Ray
+
+        workers = None if self.threads is None else whole_number("threads", self.threads)
+        return Ray(
+            self.cluster,
+            scratch=self.scratch,
+            workers=workers,
+            memory=self.memory,
+            progress=progress,
+        )
 
 
 def keywords(*groups: object) -> dict[str, Any]:

@@ -43,10 +43,11 @@ def show_or_write(table: "pa.Table", output: Path | None, source: Path) -> None:
     if output is None:
         show(table.to_reader())
     else:
+        from longtail.tables.locations import locate
         from longtail.tables.writing import check_output, write_file
 
-        check_output(output, [source])
-        write_file(output, table.schema, table.to_batches())
+        check_output(locate(output), [source])
+        write_file(locate(output), table.schema, table.to_batches())
 
 
 def _draw(schema: "pa.Schema", batches: "Iterator[pa.RecordBatch]") -> None:

@@ -1,7 +1,6 @@
 """The most frequent terms of a file, a column or a stream."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, Unpack
 
@@ -16,6 +15,7 @@ from longtail.counting.terms import NONE, Reader, Terms
 from longtail.engine.base import Block, Engine, Run, Store
 from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import Limit
+from longtail.engine.listing import Rows, list_in_one_task
 from longtail.engine.mapreduce import Share
 from longtail.errors import InputError, OptionError, whole_number
 from longtail.kernels.strings import Spans
@@ -79,9 +79,7 @@ def top(
     opened = Source(source, reading, named or _USUAL, lines=not named)
     reader = _reader(opened, column, weight, as_list(by), split, ignored, largest)
     destination = Destination(source, opened.paths, output, stream)
-    return destination.deliver(
-        _batches(engine, opened, reader, kept, largest, destination.in_memory)
-    )
+    return destination.deliver(_batches(engine, opened, reader, kept, largest, destination))
 
 
 def _reader(
@@ -119,20 +117,33 @@ def _reader(
 
 
 def _batches(
-    engine: Engine, source: Source, reader: Reader, k: int | None, largest: bool, whole: bool
+    engine: Engine,
+    source: Source,
+    reader: Reader,
+    k: int | None,
+    largest: bool,
+    destination: Destination,
 ) -> Batches:
+    own = ["value"] if largest else ["term", "count"]
+    names = [f"{name}_group" if name in own else name for name in reader.by] + own
     with engine.start() as run:
         if largest:
-            found = largest_values(run, source, reader, k)
+            nothing, sort = largest_values(run, source, reader, k)
         elif reader.by or k is None or k > _LARGEST_HEAP:
-            found = _sorted_counts(run, source, reader, k, whole)
+            nothing, sort = _sorted_counts(run, source, reader, k, destination.in_memory)
         else:
-            found = _most_frequent(run, source, reader, k)
-        own = ["value"] if largest else ["term", "count"]
-        names = [f"{name}_group" if name in own else name for name in reader.by] + own
-        with closing(found):
-            for batch in found:
-                yield text_as_string(dict(zip(names, batch.columns, strict=True)))
+            yield _named(names, _most_frequent(run, source, reader, k))
+            return
+        rows = partial(_all_named, names, sort)
+        yield from list_in_one_task(run, destination, _named(names, nothing), rows)
+
+
+def _named(names: list[str], batch: pa.RecordBatch) -> pa.RecordBatch:
+    return text_as_string(dict(zip(names, batch.columns, strict=True)))
+
+
+def _all_named(names: list[str], sort: Callable[[], Rows]) -> Rows:
+    return (_named(names, batch) for batch in sort())
 
 
 def _nothing(reader: Reader, fractional: bool) -> pa.RecordBatch:
@@ -140,7 +151,7 @@ def _nothing(reader: Reader, fractional: bool) -> pa.RecordBatch:
     return ranking.as_rows(reader, terms, ranking.totals(terms, fractional))
 
 
-def _most_frequent(run: Run, source: Source, reader: Reader, k: int) -> Batches:
+def _most_frequent(run: Run, source: Source, reader: Reader, k: int) -> pa.RecordBatch:
     cut = partial(source.splits, reader.columns, run.workers, run.task_memory)
     plan, counted = None, None
     if source.size is not None and reader.weight is None:
@@ -167,7 +178,7 @@ def _most_frequent(run: Run, source: Source, reader: Reader, k: int) -> Batches:
     for batches in run.stream("Counting", reducer, tasks):
         for batch in batches:
             leaders.add(batch)
-    yield leaders.best()
+    return leaders.best()
 
 
 def _best_of_share(
@@ -183,7 +194,10 @@ def _best_of_share(
     )
 
 
-def _sorted_counts(run: Run, source: Source, reader: Reader, k: int | None, whole: bool) -> Batches:
+def _sorted_counts(
+    run: Run, source: Source, reader: Reader, k: int | None, whole: bool
+) -> tuple[pa.RecordBatch, Callable[[], Rows]]:
+    """Return an empty batch, and what sorts the counts."""
     mapped = general.map_terms(
         run, reader.read, source.splits(reader.columns, run.workers, run.task_memory)
     )
@@ -194,11 +208,15 @@ def _sorted_counts(run: Run, source: Source, reader: Reader, k: int | None, whol
     limit = Limit("terms", "Ask for fewer with -k", run.memory if whole else None)
     if k is None:
         limit.check(sum(rows for _, rows in counted), sum(block.size for block, _ in counted))
-    yield nothing
+    sort = partial(ranking.sort_beyond_memory, run.threads, run.memory, nothing.schema, _ORDER, k)
+    return nothing, partial(_in_order, sort, limit, [block for block, _ in counted])
+
+
+def _in_order(
+    sort: Callable[[Rows], Rows], limit: Limit, blocks: list[Block[pa.RecordBatch]]
+) -> Rows:
     rows = size = 0
-    for batch in ranking.sort_beyond_memory(
-        run, nothing.schema, (block.get() for block, _ in counted), _ORDER, k
-    ):
+    for batch in sort(block.get() for block in blocks):
         rows, size = rows + len(batch), size + batch.nbytes
         limit.check(rows, size)
         yield batch

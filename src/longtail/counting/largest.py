@@ -1,5 +1,6 @@
 """The K largest values of a numeric column, overall or in each group."""
 
+from collections.abc import Callable
 from functools import partial
 
 import pyarrow as pa
@@ -8,16 +9,18 @@ import pyarrow.compute as pc
 from longtail.counting.ranking import first_of_groups, sort_beyond_memory
 from longtail.counting.terms import Reader, read_numbers
 from longtail.engine.base import Block, Run, Store
+from longtail.engine.listing import Rows
 from longtail.tables import cells, sql
-from longtail.tables.results import Batches
 from longtail.tables.source import Source, Split
 from longtail.tables.table import report_skipped
 
 _ORDER = "value DESC"
 
 
-def largest_values(run: Run, source: Source, reader: Reader, k: int | None) -> Batches:
-    """Yield an empty batch, and then rows of `group0` and so on, and `value`."""
+def largest_values(
+    run: Run, source: Source, reader: Reader, k: int | None
+) -> tuple[pa.RecordBatch, Callable[[], Rows]]:
+    """Return an empty batch, and what sorts the rows of `group0` and so on, and `value`."""
     splits = source.splits(reader.columns, run.workers, run.task_memory)
     found = [
         each
@@ -29,13 +32,14 @@ def largest_values(run: Run, source: Source, reader: Reader, k: int | None) -> B
     kind = kinds.pop() if len(kinds) == 1 else pa.float64()
     groups = [(f"group{at}", each) for at, each in enumerate(reader.types[:-1])]
     schema = pa.schema([*groups, ("value", kind)])
-    yield pa.RecordBatch.from_pylist([], schema)
-    batches = (
-        batch
-        for block, _, _ in found
-        for batch in block.get().cast(schema, safe=False).to_batches()
-    )
-    yield from sort_beyond_memory(run, schema, batches, _ORDER, k)
+    sort = partial(sort_beyond_memory, run.threads, run.memory, schema, _ORDER, k)
+    blocks = [block for block, _, _ in found]
+    return pa.RecordBatch.from_pylist([], schema), partial(_sorted, sort, schema, blocks)
+
+
+def _sorted(sort: Callable[[Rows], Rows], schema: pa.Schema, blocks: list[Block[pa.Table]]) -> Rows:
+    tables = (block.get().cast(schema, safe=False) for block in blocks)
+    return sort(batch for table in tables for batch in table.to_batches())
 
 
 def _read(

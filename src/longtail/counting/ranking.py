@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.counting.terms import PARTS, Reader, Terms
-from longtail.engine.base import Run
 from longtail.errors import OutputError
 from longtail.kernels import arrow, strings
 from longtail.kernels.arrays import Array, Bytes, Flags
@@ -84,14 +83,19 @@ class Leaders:
 
 
 def sort_beyond_memory(
-    run: Run, schema: pa.Schema, batches: Iterable[pa.RecordBatch], order: str, k: int | None
+    threads: int,
+    memory: int,
+    schema: pa.Schema,
+    order: str,
+    k: int | None,
+    batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """Sort by the groups and then by `order`, and keep the first `k` of each group."""
     import duckdb
 
-    memory = max(run.memory // 2, _LEAST_MEMORY * run.workers)
+    memory = max(memory // 2, _LEAST_MEMORY * threads)
     with tempfile.TemporaryDirectory(prefix="longtail-") as folder:
-        settings = {"threads": run.workers, "memory_limit": f"{memory}B", "temp_directory": folder}
+        settings = {"threads": threads, "memory_limit": f"{memory}B", "temp_directory": folder}
         try:
             with duckdb.connect(config={**sql.OFFLINE, **settings}) as connection:  # type: ignore[dict-item]
                 connection.execute("SET enable_progress_bar = false")

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
+from longtail.errors import LongtailError
+
 if TYPE_CHECKING:
     from longtail.kernels.arrays import Bytes
 
@@ -19,6 +21,10 @@ Held = TypeVar("Held", covariant=True)
 
 #: Called with a step's name, the tasks done, and their total if it is known.
 Progress = Callable[[str, int, int | None], None]
+
+
+class ClusterError(LongtailError):
+    """A cluster cannot be reached, is not fit for the job, or keeps losing its workers."""
 
 
 class Block(Protocol[Held]):
@@ -41,9 +47,12 @@ class Store(Protocol):
     """The part of a run that tasks see."""
 
     def put(self, value: Result) -> Block[Result]:
-        """Keep arrays, or tuples of them, in memory or beyond it. Nobody may change them after."""
+        """Keep arrays, or tuples of them, but no handles. Nobody may change them after."""
 
     def put_pieces(self, data: "Bytes") -> Pieces: ...
+
+    def share(self, value: Result) -> Block[Result]:
+        """Keep what every task of a step reads whole, and so is not worth spilling."""
 
     def check(self) -> None:
         """Raise if the run has been stopped. A long task calls this between its kernels."""
@@ -84,9 +93,14 @@ class Partition(Protocol):
 class Run(ABC):
     """One job on an engine."""
 
+    #: How many tasks run at once.
     workers: int
+    #: The cores and the memory budget of one machine.
+    threads: int
     memory: int
     store: Store
+    #: Whether tasks run in other processes, so that what they take and return is copied.
+    is_remote: bool = False
     #: How many partitions a job of supersteps needs to use every machine.
     partitions: int = 1
 
@@ -99,6 +113,11 @@ class Run(ABC):
     def task_memory(self) -> int:
         """What one task may use. The tasks share half of the budget."""
         return self.memory // (2 * self.workers)
+
+    @property
+    def shared_memory(self) -> int:
+        """How large a value may be that every task reads."""
+        return self.driver_memory + self.workers * self.task_memory // 2
 
     @abstractmethod
     def stream(

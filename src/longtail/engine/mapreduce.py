@@ -23,31 +23,39 @@ class Scattered(NamedTuple):
 
 
 class Share(NamedTuple):
-    """A range of partitions, in every block."""
+    """A range of partitions from `first`, in every block.
 
-    blocks: Sequence[Scattered]
+    `offsets` and `records` have a row for each block, with the bounds of these partitions alone.
+    """
+
+    blocks: Sequence[Pieces]
+    offsets: Array
+    records: Array
     first: int
-    stop: int
 
     def pieces(self) -> Iterator[tuple[Bytes, int]]:
         """Each block's bytes, if it has any, and their number of records."""
-        for pieces, offsets, records in self.blocks:
-            if (start := int(offsets[self.first])) < (stop := int(offsets[self.stop])):
-                yield pieces.get(start, stop), int(records[self.stop]) - int(records[self.first])
+        starts, stops = self.offsets[:, 0].tolist(), self.offsets[:, -1].tolist()
+        records = (self.records[:, -1] - self.records[:, 0]).tolist()
+        for block, start, stop, count in zip(self.blocks, starts, stops, records, strict=True):
+            if start < stop:
+                yield block.get(start, stop), count
 
 
 def shares(blocks: Sequence[Scattered], size: int) -> list[Share]:
     """Cut the partitions into reducers' shares of about `size` bytes. None is empty."""
     if not blocks:
         return []
-    offsets = sum((block.offsets for block in blocks), np.zeros(len(blocks[0].offsets), np.int64))
+    pieces, all_offsets, all_records = zip(*blocks, strict=True)
+    bounds, records = np.stack(all_offsets), np.stack(all_records)
+    offsets = bounds.sum(axis=0, dtype=np.int64)
     cuts = [
         0,
         *(np.flatnonzero(np.diff(offsets[1:] // max(size, 1 << 10))) + 1).tolist(),
         len(offsets) - 1,
     ]
     return [
-        Share(blocks, first, stop)
+        Share(pieces, bounds[:, first : stop + 1], records[:, first : stop + 1], first)
         for first, stop in itertools.pairwise(cuts)
         if offsets[first] < offsets[stop]
     ]

@@ -47,6 +47,9 @@ class LocalStore:
             return _PiecesInMemory(_InMemory(self, data, len(data)))
         return _SpilledPieces(self, self._append([data.data]))
 
+    def share(self, value: Result) -> Block[Result]:
+        return _Shared(value, size_of(value))
+
     def read(self, start: int, lengths: list[int]) -> list[Bytes]:
         pieces = [np.empty(length, np.uint8) for length in lengths]
         with self._file_lock:
@@ -92,6 +95,14 @@ class _InMemory(Generic[Result]):
     def __del__(self) -> None:
         with self._store.lock:
             self._store.room += self.size
+
+
+class _Shared(NamedTuple, Generic[Result]):
+    value: Result
+    size: int
+
+    def get(self) -> Result:
+        return self.value
 
 
 class _PiecesInMemory(NamedTuple):

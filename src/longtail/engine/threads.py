@@ -32,7 +32,7 @@ class Threads(Engine):
         memory: int | str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self.threads = _cores() if threads is None else whole_number("threads", threads)
+        self.threads = cores() if threads is None else whole_number("threads", threads)
         if self.threads > _MOST_THREADS:
             raise OptionError(f"--threads can be at most {_MOST_THREADS}.")
         self.memory = _default_budget() if memory is None else parse_size(memory)
@@ -67,13 +67,14 @@ def chosen_engine(engine: Engine | None) -> Engine:
 _default_budget = functools.cache(default_budget)
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _ThreadRun(Run):
     def __init__(self, engine: Threads, store: LocalStore, pool: ThreadPoolExecutor) -> None:
-        self.workers, self.memory, self.store = engine.threads, engine.memory, store
+        self.workers = self.threads = engine.threads
+        self.memory, self.store = engine.memory, store
         self._pool = pool
         self._report: Progress = engine.progress or (lambda step, done, total: None)
 

@@ -10,7 +10,7 @@ from longtail.kernels import arrow
 from longtail.tables import cells
 from longtail.tables.header import UNNAMED
 from longtail.tables.source import Source, Split
-from longtail.tables.table import Batch, report_skipped
+from longtail.tables.table import report_skipped
 
 
 def read_table(run: Run, source: Source, columns: Sequence[str]) -> pa.Table:
@@ -18,10 +18,10 @@ def read_table(run: Run, source: Source, columns: Sequence[str]) -> pa.Table:
     names = [source.find(name) for name in columns]
     splits = source.splits(names, run.workers, run.task_memory)
     batches = [batch for some in run.stream("Reading", _read, splits) for batch in some]
-    report_skipped(sum(batch.bad_rows for batch in batches))
+    report_skipped(sum(bad_rows for _, bad_rows in batches))
     table = {}
     for name in names:
-        chunks = [batch.columns[name] for batch in batches]
+        chunks = [read[name] for read, _ in batches]
         if len({chunk.type for chunk in chunks}) != 1 or source.is_text:
             chunks = [pa.nulls(0, source.type_of(name)), *map(cells.plain, chunks)]
         table[name] = pa.chunked_array(
@@ -44,5 +44,5 @@ def _without_blanks(table: pa.Table) -> pa.Table:
     return table if filled.all() else table.filter(arrow.mask(filled))
 
 
-def _read(split: Split) -> list[Batch]:
-    return list(split.read())
+def _read(split: Split) -> list[tuple[dict[str, pa.Array], int]]:
+    return [(batch.columns, batch.bad_rows) for batch in split.read()]

@@ -156,7 +156,7 @@ def _batches(job: Job, request: _Request) -> Batches:
             each for _, group in method.find(run, ranked, keeper, start) for each in group
         ]
         del ranked
-        yield from list_itemsets(run, kept, search, names, selection.total)
+        yield from list_itemsets(run, job.destination, kept, search, names, selection.total)
 
 
 def _select(run: Run, job: Job, request: _Request) -> tuple[_Selection, Search]:

@@ -109,13 +109,10 @@ def mine_groups(
         return iter(())
     working = _COPIES_OF_A_SHARD * sum(part.size for part in parts)
     tasks = max(_TASKS_PER_WORKER * run.workers, int(volume.sum()) // _LARGEST_TASK)
-    if groups == 1 or (
-        groups is None and working <= run.driver_memory + run.workers * run.task_memory // 2
-    ):
+    if groups == 1 or (groups is None and working <= run.shared_memory):
         ranges = g_list(costs, tasks)
-        (shard,) = mapreduce.reduce(run, "Indexing", partial(_build, miner), [parts])
-        work = partial(miner.mine, shard)
-        return _mine_all(run, work, ranges, ranges, costs)
+        (shard,) = mapreduce.reduce(run, "Indexing", partial(_share, run.store, miner), [parts])
+        return _mine_all(run, partial(_mine_shared, miner, shard), ranges, ranges, costs)
     if groups is None:
         fitting = _COPIES_OF_A_SHARD * 4 * int(volume.sum()) // max(1, run.task_memory) + 1
         groups = min(max(fitting, 2 * run.workers), _MOST_GROUPS)
@@ -150,13 +147,17 @@ def _map(miner: Miner[Shard, Result], ranges: list[range], block: Block[Part]) -
         yield miner.combine(part.take(rows, prefix[rows] if miner.prefixes else None))
 
 
-def _build(miner: Miner[Shard, Result], parts: list[Part]) -> Shard:
-    return miner.build(join(parts))
+def _share(store: Store, miner: Miner[Shard, Result], parts: list[Part]) -> Block[Shard]:
+    return store.share(miner.build(join(parts)))
+
+
+def _mine_shared(miner: Miner[Shard, Result], shard: Block[Shard], items: range) -> Result:
+    return miner.mine(shard.get(), items)
 
 
 def _reduce(miner: Miner[Shard, Result], task: tuple[Sequence[Block[Part]], range]) -> Result:
     blocks, items = task
-    return miner.mine(_build(miner, [block.get() for block in blocks]), items)
+    return miner.mine(miner.build(join([block.get() for block in blocks])), items)
 
 
 @kernel

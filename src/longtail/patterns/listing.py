@@ -1,6 +1,6 @@
 """PFP's last step for itemsets: records, in the order of the F-list, as batches of Arrow rows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from longtail.engine.base import Block, Draining, Run, Store
 from longtail.engine.limits import Limit
+from longtail.engine.listing import list_rows
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, Ragged
 from longtail.kernels.jit import kernel
@@ -19,6 +20,7 @@ from longtail.patterns import expansion, records
 from longtail.patterns.groups import in_order
 from longtail.patterns.names import Names
 from longtail.patterns.records import Extent, Records, Search
+from longtail.tables.results import Batches, Destination
 
 #: A row's offset, count and support.
 ROW_BYTES = 20
@@ -98,12 +100,13 @@ def slices(
 
 
 def list_itemsets(
-    run: Run, kept: list[Kept], search: Search, names: Names, total: int
-) -> Iterator[pa.RecordBatch]:
+    run: Run, destination: Destination, kept: list[Kept], search: Search, names: Names, total: int
+) -> Batches:
     """Yield an empty batch, and then all the itemsets. The list is emptied."""
-    yield itemset_batch(names.items[:0], np.zeros(1, np.int32), np.empty(0, np.int64), total)
+    nothing = itemset_batch(names.items[:0], np.zeros(1, np.int32), np.empty(0, np.int64), total)
     tasks = slices(run, Draining(kept), names.most, lambda size: ROW_BYTES + names.width * size)
-    yield from run.stream("Listing", partial(_list, search, names, total), Draining(tasks))
+    lister = partial(_list, search, names, total)
+    return list_rows(run, destination, nothing, lister, Draining(tasks))
 
 
 def itemset_batch(items: pa.Array, offsets: Array, counts: Longs, total: int) -> pa.RecordBatch:
@@ -119,6 +122,6 @@ def _divide(counts: Longs, total: int, support: Array) -> None:
         support[row] = counts[row] / total
 
 
-def _list(search: Search, names: Names, total: int, part: Slice) -> pa.RecordBatch:
+def _list(search: Search, names: Names, total: int, part: Slice) -> list[pa.RecordBatch]:
     (offsets, codes), counts = part.expand(search, names.codes, names.dtype)
-    return itemset_batch(names.decode(codes), offsets, counts, total)
+    return [itemset_batch(names.decode(codes), offsets, counts, total)]

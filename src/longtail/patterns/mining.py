@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from longtail.kernels.arrays import Ids
 from longtail.patterns import pfp
 from longtail.patterns.listing import Keeper, Kept
 from longtail.patterns.pfp import Ranked
+from longtail.tables.locations import Location
 from longtail.tables.results import Destination
 from longtail.tables.source import Source
 
@@ -40,7 +40,10 @@ class Job(NamedTuple):
 
 
 def open_job(
-    source: Any, keywords: BasketKeywords, weight: str | None = None, also_read: Sequence[Path] = ()
+    source: Any,
+    keywords: BasketKeywords,
+    weight: str | None = None,
+    also_read: Sequence[Location] = (),
 ) -> Job:
     options: dict[str, Any] = dict(keywords)
     basket, item, split = (options.pop(name, None) for name in ("basket", "item", "split"))

@@ -59,9 +59,7 @@ def scatter(
 
 
 def sort_share(layout: Layout, share: Share) -> Sorted:
-    counts = np.array(
-        [np.diff(block.records[share.first : share.stop + 1]) for block in share.blocks]
-    )
+    counts = np.diff(share.records)
     words = np.concatenate([data for data, _ in share.pieces()]).view(np.int64)
     ordered = Sorted(*(arrow.empty(len(words), np.int64) for _ in Sorted._fields))
     ends = offsets_of(counts.sum(axis=0))

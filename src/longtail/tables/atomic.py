@@ -1,25 +1,37 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Writing a file, or a folder of them, so that it appears whole or not at all."""
 
+import contextlib
 import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from longtail.errors import OutputError
+from longtail.tables.locations import Location, Remote, reason
 
 _SUFFIX = ".partial"
+#: The last file to appear in a folder. Spark, Hive and PyArrow pass over it when they read.
+COMPLETE = "_SUCCESS"
 
 
-def check_target(target: Path, inputs: Sequence[Path]) -> None:
+def check_target(target: Location, inputs: Sequence[Location]) -> None:
     """Refuse, before any work is done, a path that cannot or must not be written."""
-    if target.exists():
-        if not target.is_file():
-            raise OutputError(f"{target} is not a file. Name a file to write.")
-        if any(path.exists() and target.samefile(path) for path in inputs):
-            raise OutputError(f"{target} is the input. Name another file to write.")
+    with explained(target):
+        if target.exists():
+            if not target.is_file():
+                raise OutputError(f"{target} is not a file. Name a file to write.")
+            if any(_is_same(target, path) for path in inputs):
+                raise OutputError(f"{target} is the input. Name another file to write.")
+    check_parent(target)
+
+
+def check_parent(target: Location) -> None:
+    if isinstance(target, Remote):
+        return
     folder = target.resolve().parent
     if not folder.is_dir():
         raise OutputError(f"Cannot write {target}: there is no folder {folder}.")
@@ -30,30 +42,95 @@ def check_target(target: Path, inputs: Sequence[Path]) -> None:
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to write, in a private folder, which replaces `target` if all goes well."""
-    final = target.resolve()
-    prefix = f".{final.name[:100]}."
+    with drafting(target) as folder:
+        assert isinstance(folder, Path)
+        yield folder / "draft"
+        sync(folder / "draft")
+        publish(folder / "draft", target)
+
+
+@contextmanager
+def drafting(target: Location) -> Iterator[Location]:
+    """Yield a private folder beside `target`, which is removed afterwards."""
+    with explained(target):
+        if isinstance(target, Remote):
+            remote = target.parent / f".{target.name}.{uuid.uuid4().hex}{_SUFFIX}"
+            remote.mkdir()
+            try:
+                yield remote
+            finally:
+                with contextlib.suppress(OSError):
+                    remote.remove_folder()
+            return
+        final = target.resolve()
+        prefix = f".{final.name[:100]}."
+        remove_abandoned(final.parent, prefix, _SUFFIX)
+        with tempfile.TemporaryDirectory(_SUFFIX, f"{prefix}{os.getpid()}-", final.parent) as local:
+            yield Path(local)
+
+
+def sync(draft: Location) -> None:
+    if isinstance(draft, Path):
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+def publish(draft: Location, target: Location) -> None:
+    """Move a file or folder from where `drafting` had it made."""
+    if isinstance(draft, Remote):
+        assert isinstance(target, Remote)
+        draft.replace(target)
+        return
+    assert isinstance(target, Path)
+    final, earlier = target.resolve(), draft.with_name("earlier")
+    if final.exists():
+        shutil.copymode(final, draft)
     try:
-        _remove_abandoned(final.parent, prefix)
-        with tempfile.TemporaryDirectory(
-            _SUFFIX, f"{prefix}{os.getpid()}-", final.parent
-        ) as folder:
-            draft = Path(folder, "draft")
-            yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            if final.exists():
-                shutil.copymode(final, draft)
-            draft.replace(final)
+        if final.is_dir():
+            final.replace(earlier)
+        draft.replace(final)
+    except BaseException:
+        if earlier.exists() and not final.exists():
+            earlier.replace(final)
+        raise
+
+
+def publish_folder(drafts: Location, files: Mapping[str, Location], target: Location) -> None:
+    """Make `target` a folder of these files, by these names, and of nothing else.
+
+    An object store cannot swap folders, so there only COMPLETE tells that the folder is whole.
+    """
+    folder = target if isinstance(target, Remote) else drafts / "folder"
+    folder.mkdir()
+    for name in sorted((file.name for file in folder.iterdir()), key=COMPLETE.__ne__):
+        (folder / name).unlink()
+    for name, file in files.items():
+        publish(file, folder / name)
+    (folder / COMPLETE).open("wb").close()
+    if folder is not target:
+        publish(folder, target)
+
+
+@contextmanager
+def explained(target: Location) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise OutputError(f"Cannot write {target}: {reason}. It is unchanged.") from error
+        unchanged = " It is unchanged." * isinstance(target, Path)
+        raise OutputError(f"Cannot write {target}: {reason(error)}.{unchanged}") from error
 
 
-def _remove_abandoned(folder: Path, prefix: str) -> None:
-    """Remove the drafts that killed runs left for the same target."""
-    for draft in folder.glob(f"{glob.escape(prefix)}*-*{_SUFFIX}"):
+def remove_abandoned(folder: Path, prefix: str, suffix: str) -> None:
+    """Remove the folders that killed runs left. Their names have the process's id and a dash."""
+    for draft in folder.glob(f"{glob.escape(prefix)}*-*{suffix}"):
         import psutil
 
         process = draft.name.removeprefix(prefix).partition("-")[0]
         if process.isdigit() and not psutil.pid_exists(int(process)):
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def _is_same(one: Location, other: Location) -> bool:
+    if isinstance(one, Path) and isinstance(other, Path):
+        return other.exists() and one.samefile(other)
+    return str(one) == str(other)

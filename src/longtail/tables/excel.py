@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection
-from pathlib import Path
 
 import fastexcel
 import pyarrow as pa
@@ -10,16 +9,21 @@ import pyarrow as pa
 from longtail.errors import InputError
 from longtail.tables import cells, sql
 from longtail.tables.header import SAMPLE_ROWS, find_header, named
+from longtail.tables.locations import Location, Remote
 from longtail.tables.memory import MemoryTable
 from longtail.tables.names import listed, matches, simplify
 from longtail.tables.options import Reading
 from longtail.tables.table import EmptyTableError
+from longtail.tables.textfile import explained
 
 
-def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> MemoryTable:
+def read_workbook(path: Location, reading: Reading, expected: Collection[str]) -> MemoryTable:
     """Read the sheet that the user named, or else the one that has the expected columns."""
     try:
-        book = fastexcel.read_excel(path)
+        with explained(str(path)):
+            book = fastexcel.read_excel(
+                path.open("rb").read() if isinstance(path, Remote) else path
+            )
         names = book.sheet_names
         wanted = names if reading.sheet is None else matches(reading.sheet, names)
         if not wanted:

@@ -4,14 +4,18 @@ import itertools
 import os
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from longtail.errors import OptionError
+from longtail.tables.locations import Location, locate
 
-#: A miner's result. Its first batch, which may be empty, gives the schema.
+if TYPE_CHECKING:
+    from longtail.tables.writing import Draft
+
+#: A miner's result. Its first batch, which may be empty, gives the schema. In the place of a later
+#: one there may be a `Written`, if a task wrote the rows to the destination's draft.
 Batches = Generator[pa.RecordBatch, None, None]
 Output = str | os.PathLike[str] | None
 
@@ -29,11 +33,13 @@ def text_as_string(columns: Mapping[str, pa.Array]) -> pa.RecordBatch:
 class Destination:
     """Where a result goes. It is checked when made, before any work is done."""
 
-    def __init__(self, like: Any, inputs: Sequence[Path], output: Output, stream: bool) -> None:
+    def __init__(self, like: Any, inputs: Sequence[Location], output: Output, stream: bool) -> None:
         if output is not None and stream:
             raise OptionError("Pass either output or stream=True, not both.")
         self._like, self._stream = like, stream
-        self._path = None if output is None else Path(output).expanduser()
+        self._path = None if output is None else locate(output)
+        #: While a file is being delivered, where tasks can write.
+        self.draft: Draft | None = None
         self.is_file, self.in_memory = output is not None, output is None and not stream
         if self._path is not None:
             from longtail.tables.writing import check_output
@@ -42,17 +48,30 @@ class Destination:
 
     def deliver(self, batches: Batches) -> Any:
         """Return the frame or the stream, or None after writing the file."""
+        if self._path is not None:
+            self._write(self._path, batches)
+            return None
         first = next(batches)
         everything = itertools.chain([first], batches)
         if self._stream:
             return pa.RecordBatchReader.from_batches(first.schema, everything)
         with closing(batches):
-            if self._path is None:
-                return as_frame(pa.Table.from_batches(everything, first.schema), self._like)
-            from longtail.tables.writing import write_file
+            return as_frame(pa.Table.from_batches(everything, first.schema), self._like)
 
-            write_file(self._path, first.schema, everything)
-            return None
+    def _write(self, path: Location, batches: Batches) -> None:
+        from longtail.tables.writing import Written, drafting
+
+        with drafting(path) as draft, closing(batches):
+            self.draft, written = draft, list[Written]()
+            first = next(batches)
+            for is_written, some in itertools.groupby(
+                itertools.chain([first], batches), lambda each: isinstance(each, Written)
+            ):
+                if is_written:
+                    written += some
+                else:
+                    written.append(draft.write(first.schema, some))
+            draft.publish(written)
 
 
 def as_frame(table: pa.Table, like: Any) -> Any:

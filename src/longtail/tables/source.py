@@ -3,9 +3,10 @@
 import glob
 import itertools
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from longtail.errors import InputError, OptionError
 from longtail.kernels import arrow
 from longtail.tables import cells, names
 from longtail.tables.lines import Lines
+from longtail.tables.locations import Location, Remote, locate
 from longtail.tables.options import Reading
 from longtail.tables.table import LINE, ROW, Batch, EmptyTableError, Piece, Table
 from longtail.tables.text import LinesTable, TextPiece
-from longtail.tables.textfile import COMPRESSIONS, TextFile
+from longtail.tables.textfile import COMPRESSIONS, TextFile, explained
 from longtail.tables.where import Condition
 
 _FORMATS = {
@@ -74,6 +76,20 @@ class Split:
                 used = {name: read[own] for name, own in self.condition_names.items()}
                 batch.unwanted_rows = batch.keep(self.condition.holds(used or batch.columns))
             yield batch
+
+
+@dataclass(frozen=True)
+class Relayed:
+    """Splits that the caller reads as it hands them out, so that no worker is idle.
+
+    That suits threads. `direct` gives splits that workers read themselves, as far as any can.
+    """
+
+    splits: Iterable[Split]
+    direct: Callable[[], Iterable[Split]]
+
+    def __iter__(self) -> Iterator[Split]:
+        return iter(self.splits)
 
 
 class Source:
@@ -143,11 +159,15 @@ class Source:
         share = largest if self.size is None else self.size // workers + 1
         size = min(max(share, _SMALLEST_SPLIT), largest)
         size = max(min(size, task_memory // _COPIES_OF_A_SPLIT), 1 << 10)
-        alone = len(self._tables) < workers
         kinds = {column: self.type_of(column) for column in columns if column != ROW}
-        parts = [self._split(table, kinds, size, alone, ROW in columns) for table in self._tables]
-        splits = itertools.chain.from_iterable(parts)
-        return list(splits) if all(isinstance(part, list) for part in parts) else splits
+
+        def cut(alone: bool) -> Iterable[Split]:
+            parts = [self._split(each, kinds, size, alone, ROW in columns) for each in self._tables]
+            splits = itertools.chain.from_iterable(parts)
+            return list(splits) if all(isinstance(part, list) for part in parts) else splits
+
+        splits = cut(alone=len(self._tables) < workers)
+        return splits if isinstance(splits, list) else Relayed(splits, partial(cut, alone=False))
 
     def _own_type(self, table: Table, column: str) -> pa.DataType:
         own = names.find(column, table.schema.names, table.name)
@@ -168,32 +188,38 @@ class Source:
         return list(splits) if isinstance(pieces, list) else splits
 
 
-def find_paths(source: object) -> list[Path]:
+def find_paths(source: object) -> list[Location]:
     """The files that a source names, or none if it is another kind of source."""
     if isinstance(source, str | os.PathLike):
-        source = [Path(source)]
-    if not (isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike)):
+        source = [source]
+    elif not (isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike)):
         return []
-    paths = [found for path in source for found in _expand(Path(path))]
+    paths = [found for path in source for found in _expand(locate(path))]
     if len(set(paths)) < len(paths):
         raise OptionError("A file is named twice, which would count its rows twice.")
     return paths
 
 
-def _expand(path: Path) -> list[Path]:
-    path = path if path.exists() else Path(os.path.expanduser(path))
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name its files with a pattern, such as '{path}/*'.")
-    if str(path) == "-" or path.exists():
-        return [path]
-    found = [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]
-    if files := [file for file in found if not file.is_dir()]:
+def _expand(path: Location) -> Sequence[Location]:
+    with explained(str(path)):
+        if path.is_dir():
+            raise InputError(
+                f"{path} is a folder. Name its files with a pattern, such as '{path}/*'."
+            )
+        if str(path) == "-" or path.exists():
+            return [path]
+        found: Sequence[Location] = (
+            path.matching()
+            if isinstance(path, Remote)
+            else [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]
+        )
+    if files := [file for file in found if isinstance(file, Remote) or not file.is_dir()]:
         return files
     raise InputError(f"There is no file {path}.")
 
 
 def _open_files(
-    paths: list[Path], reading: Reading, expected: Collection[str], lines: bool
+    paths: list[Location], reading: Reading, expected: Collection[str], lines: bool
 ) -> list[Table]:
     tables = []
     for path in paths:
@@ -205,12 +231,13 @@ def _open_files(
     return tables
 
 
-def _format(path: Path, reading: Reading) -> str | None:
-    inner = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+def _format(path: Location, reading: Reading) -> str | None:
+    name = PurePath(path.name)
+    inner = name.with_suffix("") if name.suffix.lower() in COMPRESSIONS else name
     return reading.format or _FORMATS.get(inner.suffix.lower())
 
 
-def _open_file(path: Path, reading: Reading, expected: Collection[str], lines: bool) -> Table:
+def _open_file(path: Location, reading: Reading, expected: Collection[str], lines: bool) -> Table:
     kind = _format(path, reading) or ("lines" if lines else None)
     if reading.lines and kind in ("parquet", "xlsx"):
         raise OptionError(f"--lines is for text, which {path} is not. Name a column with --item.")

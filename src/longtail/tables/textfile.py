@@ -6,11 +6,11 @@ import mmap
 import os
 import re
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from longtail.kernels.arrays import Bytes
 from longtail.kernels.bits import popcount
 from longtail.kernels.jit import kernel
 from longtail.kernels.lanes import equal_bytes
+from longtail.tables.locations import Location, Remote, reason, size_of_file
 from longtail.tables.options import Reading
 
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
@@ -43,6 +44,11 @@ def check_line(name: str, length: int) -> None:
         raise TooLargeError(
             f"{name} has a line of over {LONGEST_LINE >> 20} MiB. Is it a text file?"
         )
+
+
+def check_same(name: str, is_same: bool) -> None:
+    if not is_same:
+        raise InputError(f"{name} changed while it was being read, or differs between machines.")
 
 
 def line_start(window: bytes) -> int | None:
@@ -72,7 +78,10 @@ class Chunk:
 class Range:
     """Part of a plain file."""
 
-    path: Path
+    name: str
+    path: Location
+    #: The length and checksum of its first bytes, which tell it from another at the same path.
+    mark: tuple[int, int]
     start: int
     stop: int
     cutter: Cutter
@@ -81,12 +90,12 @@ class Range:
         """Cut into parts of just over `size` bytes, or into only the first few of those."""
         cuts, searched = [self.start], self.start + size
         window = _LINE_WINDOW if self.cutter is line_start else WINDOW
-        with self.path.open("rb", buffering=0) as file:
+        with explained(self.name), self.path.open("rb", buffering=0) as file:
             while searched < self.stop and len(cuts) - 1 != most:
                 file.seek(searched)
                 if (cut := self.cutter(file.read(window))) is None:
                     searched += window - 1
-                    check_line(str(self.path), searched - cuts[-1] - size)
+                    check_line(self.name, searched - cuts[-1] - size)
                 else:
                     cuts.append(min(searched + cut, self.stop))
                     searched = cuts[-1] + size
@@ -94,7 +103,7 @@ class Range:
         return [replace(self, start=start, stop=stop) for start, stop in bounds if start < stop]
 
     def chunks(self) -> Iterator[Chunk]:
-        yield Chunk(str(self.path), self._mapped(self.start, self.stop), self._lines_before)
+        yield Chunk(self.name, self._mapped(self.start, self.stop), self._lines_before)
 
     def _lines_before(self) -> int:
         return count_line_ends(self._mapped(0, self.start))
@@ -104,9 +113,14 @@ class Range:
         if start == stop:
             return np.empty(0, np.uint8)
         aligned = start - start % mmap.ALLOCATIONGRANULARITY
-        with _explained(str(self.path)), self.path.open("rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size < stop:
-                raise InputError(f"{self.path} became shorter while it was being read.")
+        with explained(self.name), self.path.open("rb", buffering=0) as file:
+            first = file.read(self.mark[0])
+            if file.seek(0, os.SEEK_END) < stop:
+                raise InputError(f"{self.name} became shorter while it was being read.")
+            check_same(self.name, zlib.crc32(first) == self.mark[1])
+            if isinstance(self.path, Remote):
+                file.seek(start)
+                return _top_up(np.empty(0, np.uint8), file, stop - start)[0]
             window = mmap.mmap(
                 file.fileno(), stop - aligned, access=mmap.ACCESS_COPY, offset=aligned
             )
@@ -125,7 +139,7 @@ class Whole:
     def chunks(self) -> Iterator[Chunk]:
         file = self.file
         lines = count_line_ends(np.frombuffer(bytearray(file.head[: self.skip]), np.uint8))
-        with _explained(file.name), file.after_head() as stream:
+        with explained(file.name), file.after_head() as stream:
             rest: Bytes = np.frombuffer(file.head[self.skip :], np.uint8)
             ended = False
             while not ended:
@@ -145,12 +159,12 @@ class Whole:
 class TextFile:
     """A file, a pipe or standard input (the path `-`), with its first bytes read."""
 
-    def __init__(self, path: Path, reading: Reading) -> None:
-        self.path, self._reading = path, reading
+    def __init__(self, path: Location, reading: Reading) -> None:
+        self.path, self._reading = path if str(path) == "-" else path.absolute(), reading
         self.name = "standard input" if str(path) == "-" else str(path)
         self._compression = COMPRESSIONS.get(path.suffix.lower())
         self._read_once = str(path) == "-" or not path.is_file()
-        with _explained(self.name):
+        with explained(self.name):
             stream = self._open()
             self.head: bytes = stream.read(WINDOW)
         self._stream = stream if self._read_once else stream.close()
@@ -158,7 +172,7 @@ class TextFile:
         self.start = len(codecs.BOM_UTF8) if self.head.startswith(codecs.BOM_UTF8) else 0
         self.size: int | None = None
         if not self._read_once:
-            self.size = path.stat().st_size * (_ASSUMED_COMPRESSION if self._compression else 1)
+            self.size = size_of_file(path) * (_ASSUMED_COMPRESSION if self._compression else 1)
 
     def head_text(self) -> str:
         """The first whole lines. Bytes that are not UTF-8 become lone surrogates."""
@@ -182,7 +196,7 @@ class TextFile:
             yield self._stream
         else:
             with self._open() as stream:
-                stream.read(len(self.head))
+                check_same(self.name, stream.read(len(self.head)) == self.head)
                 yield stream
 
     def _open(self) -> Any:
@@ -190,13 +204,16 @@ class TextFile:
             raw = sys.stdin.buffer if str(self.path) == "-" else self.path.open("rb")
             stream = pa.input_stream(pa.PythonFile(raw, "r"), compression=self._compression)
         else:
-            stream = pa.input_stream(str(self.path), compression=self._compression)
+            file = self.path.open("rb") if isinstance(self.path, Remote) else str(self.path)
+            stream = pa.input_stream(file, compression=self._compression)
         if self._reading.is_utf8:
             return stream
         return pa.transcoding_input_stream(stream, self._reading.encoding, "utf-8")
 
     def _ranges(self, start: int, size: int, cutter: Cutter) -> list[Range]:
-        return Range(self.path, start, self.path.stat().st_size, cutter).cut(size)
+        first = self.head[:_LINE_WINDOW]
+        mark = len(first), zlib.crc32(first)
+        return Range(self.name, self.path, mark, start, size_of_file(self.path), cutter).cut(size)
 
 
 def _top_up(data: Bytes, stream: Any, size: int) -> tuple[Bytes, bool]:
@@ -210,13 +227,13 @@ def _top_up(data: Bytes, stream: Any, size: int) -> tuple[Bytes, bool]:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
         raise InputError(f"{name} is not in the encoding that --encoding names: {error}.") from None
     except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+        raise InputError(f"Cannot read {name}: {reason(error)}.") from None
 
 
 @kernel

@@ -1,44 +1,116 @@
-"""Writing a result to a file or a pipe."""
+"""Writing a result to a pipe, to a file, or to a folder of numbered files."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import IO
+import re
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 
-from longtail.errors import OptionError
+from longtail.errors import OptionError, OutputError
 from longtail.tables import atomic
+from longtail.tables.locations import Location
 from longtail.tables.textual import CsvLines, json_lines
 
 _EXTENSIONS = (".csv", ".jsonl", ".ndjson", ".parquet")
+#: In the name of an output, this stands for the number of each of its parts.
+_NUMBER = "{}"
 
 
-def check_output(path: Path, inputs: Sequence[Path]) -> None:
+class Written(NamedTuple):
+    """Rows that are in a file of the draft, and how many of their cells were defused."""
+
+    file: Location
+    rows: int
+    defused: int
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An output that is being written. Any task may add a file, but only those published count."""
+
+    target: Location
+    folder: Location
+
+    @property
+    def in_parts(self) -> bool:
+        return _NUMBER in self.target.name
+
+    def write(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Written:
+        """Write a new file, in the format of the target's extension."""
+        path, extension = self.folder / uuid.uuid4().hex, self.target.suffix.lower()
+        rows = defused = 0
+
+        def counted() -> Iterator[pa.RecordBatch]:
+            nonlocal rows
+            for batch in batches:
+                rows += len(batch)
+                yield batch
+
+        with atomic.explained(self.target):
+            with path.open("wb") as file:
+                if extension == ".parquet":
+                    _write_parquet(file, schema, counted())
+                elif extension == ".csv":
+                    defused = write_csv(file, schema, counted(), for_spreadsheet=True)
+                else:
+                    file.writelines(map(json_lines, counted()))
+            atomic.sync(path)
+        return Written(path, rows, defused)
+
+    def publish(self, written: Sequence[Written]) -> None:
+        """Replace the target by the files that have rows, or if none has, by the first."""
+        kept = [each for each in written if each.rows] or written[:1]
+        if self.in_parts:
+            width = max(5, len(str(len(kept))))
+            files = {
+                self.target.name.replace(_NUMBER, f"{number:0{width}}"): each.file
+                for number, each in enumerate(kept)
+            }
+            atomic.publish_folder(self.folder, files, self.target.parent)
+        else:
+            (only,) = kept
+            atomic.publish(only.file, self.target)
+        if defused := sum(each.defused for each in kept):
+            logging.getLogger("longtail").warning(
+                f"{self.target}: {defused:,} cell(s) got a leading apostrophe, so that a "
+                "spreadsheet does not run them as formulas. JSON Lines and Parquet are exact."
+            )
+
+
+def check_output(path: Location, inputs: Sequence[Location]) -> None:
     if path.suffix.lower() not in _EXTENSIONS:
         raise OptionError(f"The output's name must end in .csv, .jsonl or .parquet: {path}.")
-    atomic.check_target(path, inputs)
+    if _NUMBER not in path.name:
+        atomic.check_target(path, inputs)
+        return
+    folder, own = path.parent, re.escape(path.name).replace(re.escape(_NUMBER), r"\d+")
+    if folder.name in ("", ".."):
+        raise OptionError(f"Parts need a folder of their own, as in results/{path.name}.")
+    atomic.check_parent(folder)
+    with atomic.explained(folder):
+        if folder.is_file():
+            raise OutputError(f"{folder} is a file. Name a folder for the parts.")
+        for file in folder.iterdir() if folder.exists() else ():
+            if file.name != atomic.COMPLETE and not re.fullmatch(own, file.name):
+                raise OutputError(
+                    f"{folder} would be replaced, but it holds {file.name}. Name a new folder."
+                )
+            atomic.check_target(file, inputs)
 
 
-def write_file(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-    """Write in the format of the path's extension."""
-    defused = 0
-    with atomic.replacing(path) as draft, draft.open("wb") as file:
-        if path.suffix.lower() == ".parquet":
-            import pyarrow.parquet as pq
+@contextmanager
+def drafting(path: Location) -> Iterator[Draft]:
+    with atomic.drafting(path.parent if _NUMBER in path.name else path) as folder:
+        yield Draft(path, folder)
 
-            with pq.ParquetWriter(file, schema) as writer:
-                for batch in batches:
-                    writer.write_batch(batch)
-        elif path.suffix.lower() == ".csv":
-            defused = write_csv(file, schema, batches, for_spreadsheet=True)
-        else:
-            file.writelines(map(json_lines, batches))
-    if defused:
-        logging.getLogger("longtail").warning(
-            f"{path}: {defused:,} cell(s) got a leading apostrophe, so that a spreadsheet does not "
-            "run them as formulas. JSON Lines and Parquet are exact."
-        )
+
+def write_file(path: Location, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    with drafting(path) as draft:
+        draft.publish([draft.write(schema, batches)])
 
 
 def write_csv(
@@ -52,3 +124,11 @@ def write_csv(
         file.write(text)
         total += defused
     return total
+
+
+def _write_parquet(file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(file, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)

@@ -1,19 +1,19 @@
 """Association rules, as a job on the engine: mine itemsets, tabulate them, and split each."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
-import pyarrow as pa
 
 from longtail.baskets.catalog import Catalog, make_catalog
 from longtail.baskets.gather import gather_baskets
 from longtail.engine.base import Run
 from longtail.engine.limits import MOST_ROWS, Limit, fits
+from longtail.engine.listing import list_rows
 from longtail.engine.memory import format_size
 from longtail.errors import OptionError, TooLargeError, fraction, one_of, whole_number
 from longtail.patterns import pfp
@@ -156,7 +156,9 @@ def _batches(job: Job, request: _Request) -> Batches:
         limit = Limit.of("rules", _FEWER_RULES, run.memory, job.destination)
         if request.k is None:
             _refuse_billions(run, lister, tasks, limit)
-            yield from _all_rules(run, lister, tasks, limit)
+            yield from list_rows(
+                run, job.destination, lister.nothing(), lister.list_all, tasks, limit.check
+            )
         else:
             best = partial(lister.best, request.k, request.by)
             found = lister.nothing()
@@ -173,18 +175,6 @@ def _refuse_billions(run: Run, lister: Lister, tasks: list[Slice], limit: Limit)
         for found in run.stream("Counting", lister.count, tasks):
             rows += found
             limit.check(rows, rows * lister.row_bytes(2))
-
-
-def _all_rules(
-    run: Run, lister: Lister, tasks: list[Slice], limit: Limit
-) -> Iterator[pa.RecordBatch]:
-    yield lister.nothing()
-    rows = size = 0
-    for batches in run.stream("Listing", lister.list_all, tasks):
-        for batch in batches:
-            rows, size = rows + len(batch), size + batch.get_total_buffer_size()
-            limit.check(rows, size)
-            yield batch
 
 
 def _prepare(run: Run, job: Job, request: _Request) -> tuple[Ranked, Catalog, Search, Demands, int]:

@@ -1,0 +1,84 @@
+"""A job's last step: tasks make the rows of the result and, where they can, write them too."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from longtail.engine.base import Block, Run, Store, Task
+from longtail.tables.results import Batches, Destination
+
+if TYPE_CHECKING:
+    from longtail.tables.writing import Draft, Written
+
+Rows = Iterable[pa.RecordBatch]
+
+
+def list_rows(
+    run: Run,
+    destination: Destination,
+    nothing: pa.RecordBatch,
+    function: Callable[[Task], Rows],
+    tasks: Iterable[Task],
+    check: Callable[[int, int], None] = lambda rows, size: None,
+) -> Batches:
+    """The whole result: the empty batch `nothing`, and then each task's rows.
+
+    `check` is told how many rows there are so far, and how many bytes of them the driver has had.
+    """
+    draft, rows, size = destination.draft, 0, 0
+    if draft and run.is_remote and not draft.in_parts:
+        blocks: list[Block[pa.RecordBatch]] = []
+        for kept, more in run.stream("Listing", partial(_keep, run.store, function), tasks):
+            blocks += kept
+            check(rows := rows + more, size)
+        yield from list_in_one_task(run, destination, nothing, partial(_fetch, blocks))
+        return
+    yield nothing
+    if draft and draft.in_parts:
+        for part in run.stream("Listing", partial(_write, draft, nothing.schema, function), tasks):
+            check(rows := rows + part.rows, size)
+            yield part
+        return
+    for batches in run.stream("Listing", partial(_collect, function), tasks):
+        for batch in batches:
+            check(rows := rows + len(batch), size := size + batch.get_total_buffer_size())
+            yield batch
+
+
+def list_in_one_task(
+    run: Run, destination: Destination, nothing: pa.RecordBatch, function: Callable[[], Rows]
+) -> Batches:
+    """The same for rows that come in one sequence. A worker makes them if they go to a file."""
+    yield nothing
+    if destination.draft and run.is_remote:
+        write = partial(_write, destination.draft, nothing.schema, _call)
+        yield from run.map("Writing", write, [function])
+    else:
+        yield from function()
+
+
+def _call(function: Callable[[], Rows]) -> Rows:
+    return function()
+
+
+def _collect(function: Callable[[Task], Rows], task: Task) -> list[pa.RecordBatch]:
+    return list(function(task))
+
+
+def _write(
+    draft: "Draft", schema: pa.Schema, function: Callable[[Task], Rows], task: Task
+) -> "Written":
+    return draft.write(schema, function(task))
+
+
+def _keep(
+    store: Store, function: Callable[[Task], Rows], task: Task
+) -> tuple[list[Block[pa.RecordBatch]], int]:
+    batches = _collect(function, task)
+    return list(map(store.put, batches)), sum(map(len, batches))
+
+
+def _fetch(blocks: list[Block[pa.RecordBatch]]) -> Iterator[pa.RecordBatch]:
+    return (block.get() for block in blocks)

@@ -1,0 +1,1 @@
+"""The engine that runs on Ray. Nothing outside this package imports Ray."""

@@ -1,0 +1,143 @@
+"""A run on Ray: which tasks to hand out, and when. Ray places them, and repeats lost ones."""
+
+import itertools
+import logging
+import uuid
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import ray
+
+from longtail.engine.base import Partition, Progress, Result, Run, Store, Task
+from longtail.engine.memory import default_budget
+from longtail.engine.remote import packing, worker
+from longtail.engine.remote.nodes import Node, fetch, runner, working_nodes
+from longtail.engine.remote.supersteps import Supersteps
+from longtail.engine.threads import cores
+from longtail.tables.source import Relayed
+
+#: A call costs about a millisecond, so quick tasks travel together, up to these bounds.
+_CALL_SECONDS, _CALL_BYTES, _CALL_TASKS = 0.2, 16 << 20, 64
+#: Ray would store a larger argument itself, and drop it before a lost result could be made again.
+_LARGEST_INLINE = 64 << 10
+_SECONDS_TO_STOP, _SECONDS_TO_WORRY = 2, 10
+
+
+class _Call(NamedTuple):
+    """Tasks from position `first` on. Holding them keeps their blocks until they have ended."""
+
+    first: int
+    tasks: list[Any]
+    arguments: tuple[Any, ...]
+
+
+class RayRun(Run):
+    is_remote = True
+
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        store: Store,
+        workers: int | None,
+        memory: int | None,
+        checkpoint_seconds: float,
+        report: Progress,
+    ) -> None:
+        cpus = sum(node.cpus for node in nodes)
+        self.workers = self.partitions = min(workers or cpus, cpus)
+        self.threads = min(cores(), *(node.cpus for node in nodes))
+        self.memory = min(memory or default_budget(), *(node.memory for node in nodes))
+        self.store, self._report, self._checkpoint_seconds = store, report, checkpoint_seconds
+        self._task_memory = min(node.memory // (2 * node.cpus) for node in nodes)
+        # A call waits behind each one that runs, unless it would run too and so pass `workers`.
+        self._calls_at_once = self.workers if self.workers < cpus else 2 * cpus + 1
+        self._unfinished: set[Any] = set()
+
+    @property
+    def task_memory(self) -> int:
+        return self._task_memory
+
+    @property
+    def shared_memory(self) -> int:
+        """Each worker is a process, and has its own copy."""
+        return self._task_memory
+
+    def stream(
+        self, step: str, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        tasks = tasks.direct() if isinstance(tasks, Relayed) else tasks
+        with closing(self._results(step, function, tasks, in_order=True)) as results:
+            yield from (result for _, result in results)
+
+    def finished(
+        self,
+        step: str,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        costs: Sequence[float],
+    ) -> Iterator[tuple[int, Result]]:
+        order = sorted(range(len(tasks)), key=lambda position: -costs[position])
+        heaviest_first = [tasks[position] for position in order]
+        with closing(self._results(step, function, heaviest_first, in_order=False)) as results:
+            yield from ((order[at], result) for at, result in results)
+
+    def supersteps(self, step: str, starts: Iterable[Callable[[], Partition]]) -> list[Any]:
+        self._report(step, 0, None)
+        return Supersteps(list(starts), self.store, self._checkpoint_seconds).run()
+
+    def stop(self) -> None:
+        """End every task, so that none writes to a folder that is being removed."""
+        for force in (False, True):
+            if calls := list(self._unfinished) if ray.is_initialized() else []:
+                for call in calls:
+                    ray.cancel(call, force=force)
+                _, left = ray.wait(
+                    calls, num_returns=len(calls), timeout=_SECONDS_TO_STOP, fetch_local=False
+                )
+                self._unfinished = set(left)
+        self._unfinished.clear()
+
+    def _results(
+        self, step: str, function: Callable[[Task], Any], tasks: Iterable[Task], in_order: bool
+    ) -> Generator[tuple[int, Any], None, None]:
+        """Yield each task's position and result."""
+        total = len(tasks) if isinstance(tasks, Sized) else None
+        self._report(step, 0, total)
+        common = worker.fingerprint(), uuid.uuid4().hex, ray.put(packing.pack(function))
+        left, calls = iter(tasks), dict[Any, _Call]()
+        started = done = 0
+        size = 1
+        while True:
+            while len(calls) < self._calls_at_once:
+                if total is not None:
+                    size = min(size, (total - started) // (2 * self.workers) + 1)
+                if not (some := list(itertools.islice(left, size))):
+                    break
+                packed = packing.pack(some)
+                arguments = (*common, ray.put(packed) if len(packed) > _LARGEST_INLINE else packed)
+                self._unfinished.add(reference := runner().remote(*arguments))
+                calls[reference] = _Call(started, some, arguments)
+                started += len(some)
+                del some, packed
+            if not calls:
+                break
+            reference = _first_ready([next(iter(calls))] if in_order else list(calls))
+            outcome, volume = fetch(reference)
+            self._unfinished.remove(reference)
+            results, first = outcome.result(), calls.pop(reference).first
+            room = min(_CALL_SECONDS / (outcome.seconds + 1e-6), _CALL_BYTES / volume)
+            size = max(1, min(int(len(results) * room), 2 * size, _CALL_TASKS))
+            for position, result in enumerate(results, first):
+                self._report(step, done := done + 1, total)
+                yield position, result
+        if total is None:
+            self._report(step, done, done)
+
+
+def _first_ready(calls: list[Any]) -> Any:
+    has_warned = False
+    while not (ready := ray.wait(calls, timeout=_SECONDS_TO_WORRY)[0]):
+        if not has_warned and (has_warned := not working_nodes()):
+            logging.getLogger("longtail").warning("No worker is left. Waiting for a node to join.")
+    return ready[0]

@@ -1,0 +1,233 @@
+"""The store of a run on a cluster: files in a folder that every node sees.
+
+Blocks are not kept in Ray's object store. There, what a task puts is lost with its worker, small
+results live in the driver, and a reducer cannot fetch a part of an object. In a shared folder a
+block outlives its worker and its node, so a loss costs only the tasks that were running.
+
+A task appends all its blocks to one new file. A repeated task writes another, and only the one
+whose handles reach the driver is ever read. The driver deletes a file when its last handle goes.
+"""
+
+import contextlib
+import os
+import socket
+import tempfile
+import threading
+import uuid
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+
+from longtail.engine.base import Block, ClusterError, Pieces, Result
+from longtail.engine.memory import size_of
+from longtail.engine.remote import packing
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Bytes
+from longtail.tables.atomic import remove_abandoned
+from longtail.tables.locations import Location, Remote, locate, reason, remove_folder
+
+CURE = "Name a folder or URL that all nodes can write with --scratch"
+_SUFFIX = ".scratch"
+
+
+class ScratchStore:
+    def __init__(self, folder: Location) -> None:
+        self.folder = folder
+
+    def put(self, value: Result) -> Block[Result]:
+        return _Stored(*self._append(packing.pieces(value)), size_of(value))
+
+    share = put
+
+    def put_pieces(self, data: Bytes) -> Pieces:
+        return _StoredPieces(*self._append([data.data])[:2])
+
+    def check(self) -> None:
+        """Ray stops a task by raising KeyboardInterrupt in it."""
+
+    def _append(self, pieces: Iterable[memoryview]) -> tuple["File", int, int]:
+        if _task is not None:
+            return _task.append(self.folder, pieces)
+        with contextlib.closing(Writer()) as writer:
+            return writer.append(self.folder, pieces)
+
+
+class File:
+    """A file of blocks. In the driver, there is one of these for each."""
+
+    __slots__ = ("__weakref__", "folder", "name")
+
+    def __init__(self, folder: Location, name: str) -> None:
+        self.folder, self.name = folder, name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _file, (self.folder, self.name)
+
+    def read(self, start: int, length: int) -> Bytes:
+        if _task is not None and _task.files and _task.files[-1].name == self.name:
+            _task.close()  # An object store shows a file only once it is closed.
+        data, filled = arrow.empty(length, np.uint8), 0
+        with _explained(self.folder), (self.folder / self.name).open("rb", buffering=0) as file:
+            file.seek(start)
+            while filled < length:
+                if not (count := file.readinto(data[filled:].data)):
+                    raise OSError("a file in it was cut short")
+                filled += count
+        return data
+
+
+class Writer:
+    """Appends to a file, and after `close` to a new one."""
+
+    def __init__(self) -> None:
+        self.files: list[File] = []
+        self._stream: Any = None
+        self._size = 0
+
+    def append(self, folder: Location, pieces: Iterable[memoryview]) -> tuple[File, int, int]:
+        """Return the file, and the start and length of the pieces in it."""
+        with _explained(folder):
+            if self._stream is None:
+                self.files.append(_file(folder, uuid.uuid4().hex))
+                self._stream, self._size = (folder / self.files[-1].name).open("wb"), 0
+            start = self._size
+            self._size += sum(map(self._stream.write, pieces))
+        return self.files[-1], start, self._size - start
+
+    def close(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            with _explained(self.files[-1].folder):
+                stream.close()
+
+
+@dataclass(slots=True)
+class _Stored(Generic[Result]):
+    file: File
+    start: int
+    length: int
+    size: int
+    #: In a block that a step's function holds, the value once it has been read.
+    kept: list[Result] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _stored, (self.file, self.start, self.length, self.size)
+
+    def get(self) -> Result:
+        if self.kept:
+            return self.kept[0]
+        value: Result = packing.unpack(self.file.read(self.start, self.length))
+        if self.kept is not None:
+            self.kept.append(value)
+        return value
+
+
+class _StoredPieces(NamedTuple):
+    file: File
+    position: int
+
+    def get(self, start: int, stop: int) -> Bytes:
+        return self.file.read(self.position + start, stop - start)
+
+
+class _Owner:
+    """The driver's side of a folder: it deletes each file that is no longer needed."""
+
+    def __init__(self, folder: Location) -> None:
+        self._folder = folder
+        self._files = weakref.WeakValueDictionary[str, File]()
+        # A finaliser may run at any moment, and must neither wait nor take a lock.
+        self._unwanted = SimpleQueue[str | None]()
+        self._sweeper = threading.Thread(target=self._sweep, name="longtail-sweeper", daemon=True)
+        self._sweeper.start()
+
+    def file(self, name: str) -> File:
+        if (file := self._files.get(name)) is None:
+            file = self._files[name] = File(self._folder, name)
+            weakref.finalize(file, self._unwanted.put, name)
+        return file
+
+    def close(self) -> None:
+        self._unwanted.put(None)
+        self._sweeper.join()
+
+    def _sweep(self) -> None:
+        for name in iter(self._unwanted.get, None):
+            with contextlib.suppress(OSError):
+                (self._folder / name).unlink()
+
+
+#: In a driver, the folders of its runs. In a worker, the task that it runs, and whether it is
+#: unpacking a step's function.
+_owners: dict[str, _Owner] = {}
+_task: Writer | None = None
+_is_keeping = False
+
+
+@contextmanager
+def opened(parent: str | os.PathLike[str] | None) -> Iterator[ScratchStore]:
+    """Make a private folder for a run, and remove it afterwards."""
+    place = locate(parent or tempfile.gettempdir()).absolute()
+    prefix = f"longtail.{socket.gethostname()}."
+    folder = place / f"{prefix}{os.getpid()}-{uuid.uuid4().hex}{_SUFFIX}"
+    with _explained(folder):
+        if isinstance(folder, Remote):
+            folder.mkdir()
+        else:
+            remove_abandoned(Path(folder.parent), prefix, _SUFFIX)
+            folder.mkdir(0o700)
+    _owners[folder.name] = _Owner(folder)
+    try:
+        yield ScratchStore(folder)
+    finally:
+        _owners.pop(folder.name).close()
+        with contextlib.suppress(OSError):
+            remove_folder(folder)
+
+
+@contextmanager
+def as_task() -> Iterator[list[File]]:
+    """Gather the blocks that are put meanwhile in as few files as can be. Yield those files."""
+    global _task
+    with contextlib.closing(writer := Writer()):
+        _task = writer
+        try:
+            yield writer.files
+        finally:
+            _task = None
+
+
+def unpack_keeping(data: Bytes) -> Any:
+    """Unpack a step's function. Every task needs the blocks in it, so each is read only once."""
+    global _is_keeping
+    _is_keeping = True
+    try:
+        return packing.unpack(data)
+    finally:
+        _is_keeping = False
+
+
+def _file(folder: Location, name: str) -> File:
+    owner = _owners.get(folder.name)
+    return owner.file(name) if owner else File(folder, name)
+
+
+def _stored(file: File, start: int, length: int, size: int) -> Block[Any]:
+    return _Stored(file, start, length, size, [] if _is_keeping else None)
+
+
+@contextmanager
+def _explained(folder: Location) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ClusterError(
+            f"{socket.gethostname()} cannot use the scratch folder {folder.parent}: "
+            f"{reason(error)}. {CURE}."
+        ) from None

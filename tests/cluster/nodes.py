@@ -1,0 +1,66 @@
+"""A small Ray cluster of several nodes on this machine, for tests and benchmarks."""
+
+import os
+from pathlib import Path
+
+import psutil
+
+OBJECT_STORE = 100 << 20
+#: By default Ray waits 20 seconds before it gives a node up.
+_IMPATIENT = {
+    "health_check_initial_delay_ms": 0,
+    "health_check_period_ms": 300,
+    "health_check_failure_threshold": 3,
+}
+
+
+def is_isolated():
+    """Whether Ray's reports and probes are off, and there is no network for them anyway."""
+    return (
+        [name for name, interface in psutil.net_if_stats().items() if interface.isup] == ["lo"]
+        and os.environ.get("RAY_USAGE_STATS_ENABLED") == "0"
+        and (Path.home() / "ray_bootstrap_config.yaml").exists()
+    )
+
+
+class Nodes:
+    """A head that runs no tasks, and nodes of one CPU each."""
+
+    def __init__(self, count):
+        from ray.cluster_utils import Cluster
+
+        assert is_isolated()
+        head = {"num_cpus": 0, "include_dashboard": False, "object_store_memory": OBJECT_STORE}
+        self._cluster = Cluster(True, head_node_args=head | {"_system_config": _IMPATIENT})
+        self.address, self._count = self._cluster.address, count
+        self.mend()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self._cluster.shutdown()
+
+    def add(self, **options):
+        return self._cluster.add_node(num_cpus=1, object_store_memory=OBJECT_STORE, **options)
+
+    def remove(self, node):
+        self._cluster.remove_node(node)
+
+    def mend(self):
+        """Replace the nodes that were killed, and return how many they were."""
+        dead = [node for node in self._cluster.worker_nodes if _raylet(node).poll() is not None]
+        for node in dead:
+            self.remove(node)
+        while len(self._cluster.worker_nodes) < self._count:
+            self.add()
+        return len(dead)
+
+    @property
+    def raylets(self):
+        """The id of the process that is each node, by the node's id."""
+        return {node.node_id: _raylet(node).pid for node in self._cluster.worker_nodes}
+
+
+def _raylet(node):
+    return node.all_processes["raylet"][0].process

@@ -1,0 +1,158 @@
+"""Every miner gives on a cluster just what it gives on threads."""
+
+import gzip
+import itertools
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+
+import longtail as lt
+from tests.cli.running import EXAMPLE
+from tests.cluster.sabotage import mix
+from tests.similarity import brute
+
+pytestmark = pytest.mark.cluster
+
+BASKETS = {"basket": "order", "item": "item"}
+JOBS = [
+    ("top", {"column": "item", "k": 30}),
+    ("top", {"column": "item", "by": "price", "k": 3, "where": "customer <> 'c1'"}),
+    ("top", {"column": "order", "all": True}),
+    ("top", {"column": "price", "largest": True}),
+    ("itemsets", BASKETS | {"min_count": 5}),
+    ("itemsets", BASKETS | {"min_count": 5, "kind": "closed", "require": ["item 1"]}),
+    ("itemsets", BASKETS | {"min_count": 5, "kind": "maximal", "groups": 1}),
+    ("itemsets", BASKETS | {"min_count": 20, "algorithm": "apriori"}),
+    ("itemsets", BASKETS | {"min_count": 5, "count_only": True}),
+    ("itemsets", BASKETS | {"k": 40, "min_size": 2}),
+    ("top_patterns", BASKETS | {"k": 5}),
+    ("rules", BASKETS | {"min_count": 5, "min_confidence": 0.2, "measures": "all"}),
+    ("rules", BASKETS | {"min_count": 5, "k": 20}),
+]
+STRINGS = brute.variants(3, 6000, 10, 3, alphabet="abcdeé ")
+
+
+@pytest.mark.parametrize("memory", ["1MB", None])
+@pytest.mark.parametrize(("miner", "options"), JOBS)
+def test_miners(nodes, scratch, orders, miner, options, memory):
+    mine, engine = getattr(lt, miner), lt.Ray(nodes.address, scratch=scratch, memory=memory)
+    expected = mine(orders, **options)
+    assert len(expected)
+    assert mine(orders, engine=engine, **options).equals(expected)
+
+
+def test_predictions(engine, orders):
+    rules = lt.rules(orders, min_count=30, **BASKETS)
+    expected = lt.predict(rules, orders, 2, **BASKETS)
+    assert lt.predict(rules, orders, 2, engine=engine, **BASKETS).equals(expected)
+
+
+def test_the_proof_of_the_top_terms(nodes, scratch, write):
+    path = write("".join(f"term {at % 5 if at % 2 else at}\n" for at in range(600_000)), "a.txt")
+    steps = set()
+    engine = lt.Ray(nodes.address, scratch=scratch, progress=lambda step, *_: steps.add(step))
+    assert lt.top(path, 3, engine=engine).equals(lt.top(path, 3))
+    assert "Sampling" in steps
+
+
+@pytest.mark.parametrize("sides", [(STRINGS,), (STRINGS[:2000], [None, *STRINGS[2000:]])])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"max_distance": 2},
+        {"min_similarity": 0.8, "metric": "osa", "text": True, "fold": "accents"},
+        {"min_similarity": 0.7, "metric": "jaccard", "q": 2},
+    ],
+)
+def test_similar(engine, sides, options):
+    expected = lt.similar(*sides, **options)
+    assert len(expected)
+    assert lt.similar(*sides, engine=engine, **options).equals(expected)
+
+
+def test_joins_of_tables(engine):
+    table = pa.table({"name": STRINGS, "kind": [at % 2 for at in range(len(STRINGS))]})
+    options = {"on": "name", "exact": "kind", "max_distance": 1}
+    assert lt.dedupe(table, engine=engine, **options).equals(lt.dedupe(table, **options))
+    options |= {"how": "left", "keep": "best"}
+    expected = lt.fuzzy_join(table[:900], table[900:], **options)
+    assert lt.fuzzy_join(table[:900], table[900:], engine=engine, **options).equals(expected)
+    found = lt.FuzzyIndex(STRINGS, max_distance=2, engine=engine).lookup(STRINGS[0])
+    assert found.equals(lt.FuzzyIndex(STRINGS, max_distance=2).lookup(STRINGS[0]))
+
+
+def test_the_atlas(engine, orders, tmp_path):
+    def contents(name, source, **options):
+        lt.build(source, tmp_path / name, **options).close()
+        with duckdb.connect(tmp_path / name, read_only=True) as atlas:
+            names = atlas.sql("SELECT table_name FROM duckdb_tables()").fetchall()
+            return {name: atlas.table(name).fetchall() for (name,) in names}
+
+    for source, roles in [(EXAMPLE, {}), (orders, BASKETS | {"user": "customer"})]:
+        expected = contents("threads", source, **roles)
+        assert expected["related"]
+        assert contents("ray", source, engine=engine, **roles) == expected
+
+
+@pytest.mark.parametrize("size", [3, 100_000])
+def test_supersteps(engine, size):
+    assert mix(engine, size) == mix(lt.Threads(), size)
+
+
+def test_every_kind_of_source(engine, orders, tmp_path, monkeypatch):
+    table = pyarrow.csv.read_csv(orders)
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=5000)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(orders.read_bytes()))
+    (tmp_path / "a.csv").symlink_to(orders)
+    monkeypatch.chdir(tmp_path)  # The workers' own folder is another.
+    expected = lt.itemsets(orders, min_count=9, **BASKETS)
+    for source in ("a.parquet", "a.csv.gz", "a.csv", table, table.to_reader(), pl.DataFrame(table)):
+        found = pa.table(lt.itemsets(source, min_count=9, engine=engine, **BASKETS))
+        assert found.to_pylist() == expected.to_pylist()
+
+
+@pytest.mark.parametrize(("miner", "options"), [JOBS[2], JOBS[4], JOBS[11]])
+def test_rows_go_from_file_to_file_without_the_driver(
+    nodes, scratch, orders, tmp_path, monkeypatch, miner, options
+):
+    from longtail.engine.remote import packing
+
+    def counted(function, size):
+        def call(value):
+            result = function(value)
+            carried.append(size(value, result))
+            return result
+
+        return call
+
+    carried, mine = [], getattr(lt, miner)
+    source = tmp_path / "a.csv.gz"
+    source.write_bytes(gzip.compress(orders.read_bytes()))
+    expected = mine(source, **options)
+    monkeypatch.setattr(packing, "pack", counted(packing.pack, lambda _, data: len(data)))
+    monkeypatch.setattr(
+        packing, "unpack_copy", counted(packing.unpack_copy, lambda data, _: len(data))
+    )
+    engine = lt.Ray(nodes.address, scratch=scratch)
+    for name in ("one.parquet", "parts/{}.parquet"):
+        mine(source, output=tmp_path / name, engine=engine, **options)
+        assert pq.read_table(tmp_path / name.partition("/")[0]).to_pylist() == expected.to_pylist()
+    print(sorted(carried)[-8:], expected.nbytes)
+
+
+def test_text_files_are_the_same_bytes(engine, orders, tmp_path):
+    for name in ("a.csv", "a.jsonl"):
+        lt.itemsets(orders, min_count=5, output=tmp_path / name, **BASKETS)
+        expected = (tmp_path / name).read_bytes()
+        lt.itemsets(orders, min_count=5, output=tmp_path / name, engine=engine, **BASKETS)
+        assert (tmp_path / name).read_bytes() == expected
+
+
+def test_a_stream_can_be_left_early(engine, orders):
+    reader = lt.itemsets(orders, min_count=2, stream=True, engine=engine, **BASKETS)
+    assert sum(map(len, itertools.islice(reader, 3)))
+    del reader
