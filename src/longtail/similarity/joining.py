@@ -1,18 +1,20 @@
 """The join as a map/reduce job: find pairs length by length, then put them in order of their rows.
 
-The strings stay in memory, at about a byte a character. Their indexes are built a part at a time,
+The strings are on shelves, at about a byte a character. Their indexes are built a part at a time,
 and pairs pass through the store, so both keep to the budget.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from longtail.engine import mapreduce
-from longtail.engine.base import Block, Run, Store
-from longtail.engine.mapreduce import Scattered
+from longtail.engine.base import Draining, Run, Store
+from longtail.engine.mapreduce import Scattered, Share
+from longtail.errors import whole_number
 from longtail.kernels.arrays import Array
 from longtail.similarity import ordering, planner
 from longtail.similarity.distances import OVERLAP
@@ -22,7 +24,7 @@ from longtail.similarity.metrics import NEVER, Metric
 from longtail.similarity.ordering import Layout, Sorted
 from longtail.similarity.planner import Inputs, Plan, Task, part_of, size_of
 from longtail.similarity.search import Searcher
-from longtail.similarity.symbols import Side
+from longtail.similarity.shelves import Shelf, Whole
 
 #: More pairs than this are found in several passes over the left rows, which bounds the spill.
 _PAIRS_IN_A_PASS = 200_000_000
@@ -30,6 +32,38 @@ _IDEAL_SHARE = 2 << 20
 _TASKS_PER_WORKER, _IDEAL_INDEX = 3, 6 << 20
 #: In nanoseconds: the smallest task worth cutting, and four times the cost of finding a pair again.
 _SMALLEST_TASK, _REPEATED_PAIR = 1e6, 250
+
+
+class Unsorted(NamedTuple):
+    """The pairs of a range of left rows. If `one_way`, each pair was found from both its ends."""
+
+    layout: Layout
+    share: Share
+    one_way: bool
+
+    def sorted(self) -> Sorted:
+        found = ordering.sort_share(self.layout, self.share)
+        return found.select(found.left < found.right) if self.one_way else found
+
+
+class _Sides(NamedTuple):
+    """The strings to index and those to seek, and the other fields of `Inputs`."""
+
+    held: Shelf
+    sought: Shelf
+    alphabet: int
+    metric: int
+    is_self: bool
+    segments: int | None
+
+    def fetch(self, task: Task) -> tuple[Inputs, Task]:
+        """The strings of a task, and the task as it reads in them."""
+        run = np.array([task.held])
+        if self.is_self:
+            held, runs = self.held.fetch(np.concatenate([run, task.sought]))
+            return Inputs(held, held, *self[2:]), Task(runs[0], runs[1:])
+        (held, run), (sought, runs) = self.held.fetch(run), self.sought.fetch(task.sought)
+        return Inputs(held, sought, *self[2:]), Task(run[0], runs)
 
 
 class Join:
@@ -40,64 +74,61 @@ class Join:
         run: Run,
         metric: Metric,
         alphabet: int,
-        left: Side,
-        right: Side | None,
+        left: Shelf,
+        right: Shelf | None,
         segments: int | None = None,
     ) -> None:
         self._run, self._metric, self._left, self._right = run, metric, left, right
-        self._inputs = Inputs(left.strings, left.strings, alphabet, metric.kernel, True, segments)
+        self._alphabet = alphabet
+        self._segments = None if segments is None else whole_number("matching_segments", segments)
         self._whole = self._plan(left, right)
         #: About how many pairs there will be.
         self.estimate = sum(plan.pairs for plan in self._whole[2])
 
     def pairs(self) -> Iterator[Sorted]:
-        passes = int(self.estimate // _PAIRS_IN_A_PASS) + 1
-        if passes == 1:
-            yield from self._find(*self._whole)
-            return
-        rows = len(self._left.lengths)
-        for first, stop in itertools.pairwise(
-            np.linspace(0, rows, min(passes, rows) + 1).astype(int)
-        ):
-            right = self._right or _between(self._left, first, rows)
-            for found in self._find(*self._plan(_between(self._left, first, stop), right)):
-                yield found if self._right else found.select(found.left < found.right)
+        return self._run.stream("Sorting", Unsorted.sorted, self.find())
 
-    def _plan(self, left: Side, right: Side | None) -> tuple[Inputs, list[Task], list[Plan], bool]:
+    def find(self) -> Iterable[Unsorted]:
+        """Find the pairs, and leave sorting them to the caller's tasks."""
+        passes = int(self.estimate // _PAIRS_IN_A_PASS) + 1
+        left, right = self._left, self._right
+        if passes > 1 and isinstance(left, Whole):
+            return self._in_passes(left, right, passes)
+        return self._find(*self._whole, one_way=False)
+
+    def _in_passes(self, left: Whole, right: Shelf | None, passes: int) -> Iterator[Unsorted]:
+        cuts = np.linspace(0, left.rows, min(passes, left.rows) + 1).astype(int)
+        for first, stop in itertools.pairwise(cuts):
+            planned = self._plan(left.between(first, stop), right or left.between(first, left.rows))
+            yield from self._find(*planned, one_way=right is None)
+
+    def _plan(
+        self, left: Shelf, right: Shelf | None
+    ) -> tuple[_Sides, list[Task], list[Plan], bool]:
         """Index the larger side, as a string has fewer keys there than when it is sought."""
         held, sought = right or left, left
         if swapped := right is not None and size_of(left.runs).sum() > size_of(right.runs).sum():
             held, sought = sought, held
-        inputs = self._inputs._replace(
-            held=held.strings, sought=sought.strings, is_self=right is None
+        sides = _Sides(
+            held, sought, self._alphabet, self._metric.kernel, right is None, self._segments
         )
-        tasks = list(tasks_by_length(self._metric, held.runs, sought.runs, inputs.is_self))
-        plan = partial(_plan_some, self._run.store.put(inputs))
+        tasks = list(tasks_by_length(self._metric, held.runs, sought.runs, sides.is_self))
+        plan = partial(planner.make_plans, sides.metric, sides.fetch)
         count = min(len(tasks), self._run.workers)
         planned = self._run.map("Planning", plan, [tasks[start::count] for start in range(count)])
-        return (
-            inputs,
-            tasks,
-            [planned[at % count][at // count] for at in range(len(tasks))],
-            swapped,
-        )
+        plans = [planned[at % count][at // count] for at in range(len(tasks))]
+        return sides, tasks, plans, swapped
 
     def _find(
-        self, inputs: Inputs, tasks: list[Task], plans: list[Plan], swapped: bool
-    ) -> Iterator[Sorted]:
-        run = self._run
-        layout = ordering.make_layout(
-            len(self._left.lengths),
-            len((self._right or self._left).lengths),
-            sum(plan.pairs for plan in plans),
-        )
-        work, costs = _balanced(run, tasks, plans, inputs.is_self)
-        search = partial(
-            _search, run.store, run.store.put(inputs), layout, swapped, run.task_memory
-        )
+        self, sides: _Sides, tasks: list[Task], plans: list[Plan], swapped: bool, one_way: bool
+    ) -> Iterable[Unsorted]:
+        run, pairs = self._run, sum(plan.pairs for plan in plans)
+        layout = ordering.make_layout(self._left.rows, (self._right or self._left).rows, pairs)
+        work, costs = _balanced(run, tasks, plans, sides.is_self)
+        search = partial(_search, run.store, sides, layout, swapped, run.task_memory)
         blocks = [block for found in run.map("Joining", search, work, costs) for block in found]
         shares = mapreduce.shares(blocks, min(_IDEAL_SHARE, run.task_memory // 16))
-        return run.stream("Sorting", partial(ordering.sort_share, layout), shares)
+        return Draining([Unsorted(layout, share, one_way) for share in shares])
 
 
 def tasks_by_length(metric: Metric, held: Array, sought: Array, is_self: bool) -> Iterator[Task]:
@@ -107,23 +138,6 @@ def tasks_by_length(metric: Metric, held: Array, sought: Array, is_self: bool) -
         partners["limit"] = metric.limits(partners["length"], run["length"])
         if len(partners := partners[partners["limit"] != NEVER]):
             yield Task(run, partners)
-
-
-def _between(side: Side, first: int, stop: int) -> Side:
-    """The strings of a range of rows."""
-    rows = side.strings.rows
-    cuts = np.array(
-        [
-            run["first"] + np.searchsorted(rows[run["first"] : run["stop"]], [first, stop])
-            for run in side.runs
-        ]
-    )
-    runs = part_of(side.runs, *cuts.reshape(-1, 2).T)
-    return side._replace(runs=runs[runs["first"] < runs["stop"]])
-
-
-def _plan_some(inputs: Block[Inputs], tasks: list[Task]) -> list[Plan]:
-    return planner.make_plans(inputs.get(), tasks)
 
 
 def _balanced(
@@ -177,16 +191,17 @@ def _pieces(
 
 def _search(
     store: Store,
-    shared: Block[Inputs],
+    sides: _Sides,
     layout: Layout,
     swapped: bool,
     memory: int,
     work: list[tuple[Task, Scheme]],
 ) -> list[Scattered]:
-    inputs, blocks = shared.get(), []
+    blocks = []
     held: list[Array] = []
     size = 0
-    for (run, sought), scheme in work:
+    for task, scheme in work:
+        inputs, (run, sought) = sides.fetch(task)
         searcher = Searcher(
             build_index(inputs.held, run, scheme),
             inputs.held,
@@ -198,10 +213,8 @@ def _search(
             held.append(np.array(found))
             size += len(found.left)
             if size > min(memory // 256, 1 << 19):
-                blocks.append(ordering.scatter(store, layout, held, inputs.is_self, swapped))
+                blocks.append(ordering.scatter(store, layout, held, sides.is_self, swapped))
                 held, size = [], 0
     return (
-        [*blocks, ordering.scatter(store, layout, held, inputs.is_self, swapped)]
-        if size
-        else blocks
+        [*blocks, ordering.scatter(store, layout, held, sides.is_self, swapped)] if size else blocks
     )

@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Run
-from longtail.errors import InputError, OptionError, whole_number
+from longtail.errors import InputError, OptionError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags, Ids, Longs
 from longtail.kernels.encoding import encode_together
 from longtail.similarity import distances
 from longtail.similarity.joining import Join
 from longtail.similarity.metrics import Metric
+from longtail.similarity.shelves import Whole
 from longtail.similarity.symbols import Alphabet, Side
 from longtail.tables import cells
 from longtail.tables.folding import fold
@@ -171,7 +172,6 @@ class Matcher:
         wanted: list[Flags],
         segments: int | None,
     ) -> None:
-        segments = None if segments is None else whole_number("matching_segments", segments)
         groups = _groups(tables)
         self._columns = []
         for at, metric in enumerate(metrics):
@@ -186,8 +186,8 @@ class Matcher:
             run,
             first.metric,
             first.alphabet,
-            first.left,
-            first.right if len(tables) > 1 else None,
+            Whole.of(run.store, first.left),
+            Whole.of(run.store, first.right) if len(tables) > 1 else None,
             segments,
         )
         #: About how many pairs match on the first fuzzy column.

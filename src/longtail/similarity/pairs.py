@@ -1,19 +1,22 @@
 """The pairs of similar strings."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Unpack
 
+import numpy as np
 import pyarrow as pa
 
-from longtail.engine.base import Engine
+from longtail.engine.base import Block, Engine
 from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import Limit
-from longtail.engine.whole import read_table
+from longtail.engine.listing import list_rows
 from longtail.kernels import arrow
 from longtail.similarity.inputs import only_column
-from longtail.similarity.matching import Columns, Matcher, Matches
+from longtail.similarity.joining import Join, Unsorted
 from longtail.similarity.metrics import Metric
-from longtail.tables import cells
+from longtail.similarity.ordering import Sorted
+from longtail.similarity.shelving import NO_FACTS, Facts, Wanted, shelve
 from longtail.tables.folding import aspects
 from longtail.tables.results import Batches, Destination, text_as_string
 from longtail.tables.source import Source
@@ -63,50 +66,50 @@ def similar(
     destination = Destination(
         left, [path for each in sources for path in each.paths], output, stream
     )
-    batches = _batches(
-        engine, sources, names, chosen, ignored, text, matching_segments, destination
+    wanted = Wanted(chosen, ignored, text)
+    return destination.deliver(
+        _batches(engine, sources, names, wanted, matching_segments, destination)
     )
-    return destination.deliver(batches)
 
 
 def _batches(
     engine: Engine,
     sources: list[Source],
     names: list[str],
-    metric: Metric,
-    ignored: frozenset[str],
-    with_text: bool,
+    wanted: Wanted,
     segments: int | None,
     destination: Destination,
 ) -> Batches:
     with engine.start() as run:
-        tables = [
-            read_table(run, source, [name]) for source, name in zip(sources, names, strict=True)
-        ]
-        columns = [Columns.of(table, table.column_names, [], ignored) for table in tables]
-        matcher = Matcher(run, [metric], columns, [each.complete for each in columns], segments)
-        texts = [
-            cells.plain(arrow.single(table.column(0))).cast(cells.TEXT)
-            for table in tables
-            if with_text
-        ]
-        row_bytes = _PAIR_BYTES + 2 * max(
-            (each.nbytes / (len(each) + 1) for each in texts), default=0
-        )
-        del tables, columns
+        alphabet, sides = shelve(run, wanted, sources, names)
+        right = sides[1].shelf if len(sides) > 1 else None
+        join = Join(run, wanted.metric, alphabet, sides[0].shelf, right, segments)
+        text_bytes = max(facts.size / (shelf.rows + 1) for shelf, facts in sides)
+        row_bytes = _PAIR_BYTES + 2 * text_bytes * wanted.with_text
         limit = Limit.of("pairs", _CURE, run.memory, destination)
-        limit.foresee(matcher.estimate, matcher.estimate * row_bytes)
-        yield _as_batch(Matches.none([metric]), metric, texts)
-        rows = 0
-        for found in matcher:
-            rows += len(found.left)
-            limit.foresee(rows, rows * row_bytes)
-            yield _as_batch(found, metric, texts)
+        limit.foresee(join.estimate, join.estimate * row_bytes)
+        none = np.empty(0, np.int64)
+        yield from list_rows(
+            run,
+            destination,
+            _as_batch(wanted, Sorted(none, none, none), NO_FACTS, NO_FACTS),
+            partial(_list, wanted, [facts for _, facts in sides]),
+            join.find(),
+            lambda rows, _: limit.foresee(rows, rows * row_bytes),
+        )
 
 
-def _as_batch(found: Matches, metric: Metric, texts: list[pa.Array]) -> pa.RecordBatch:
-    left, right = arrow.column(found.left), arrow.column(found.right)
-    columns = {"left": left, "right": right, metric.column: arrow.column(found.scores[0])}
-    if texts:
-        columns |= {"left_text": texts[0].take(left), "right_text": texts[-1].take(right)}
+def _list(wanted: Wanted, facts: list[Block[Facts]], pairs: Unsorted) -> list[pa.RecordBatch]:
+    return [_as_batch(wanted, pairs.sorted(), facts[0].get(), facts[-1].get())]
+
+
+def _as_batch(wanted: Wanted, found: Sorted, left: Facts, right: Facts) -> pa.RecordBatch:
+    metric, scores = wanted.metric, found.values
+    if metric.max_distance is None:
+        scores = metric.similarities(scores, left.lengths[found.left], right.lengths[found.right])
+    rows = {"left": arrow.column(found.left), "right": arrow.column(found.right)}
+    columns = rows | {metric.column: arrow.column(scores)}
+    if wanted.with_text:
+        columns["left_text"] = left.texts.take(rows["left"])
+        columns["right_text"] = right.texts.take(rows["right"])
     return text_as_string(columns)

@@ -5,7 +5,7 @@ sample shows. K rises for as long as that pays. The same sample foretells the nu
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,12 +64,14 @@ def part_of(runs: Array, first: Any, stop: Any) -> Array:
     return part
 
 
-def make_plans(inputs: Inputs, tasks: list[Task]) -> list[Plan]:
+def make_plans(
+    metric: int, fetch: Callable[[Task], tuple[Inputs, Task]], tasks: list[Task]
+) -> list[Plan]:
     """Plan tasks of rising length. A sampled plan also serves the tasks that are like it."""
     plans: list[Plan] = []
     model, model_size = None, 0
     for task in tasks:
-        size, length, loosest = _comparisons(task), int(task.held["length"]), _loosest(inputs, task)
+        size, length, loosest = _comparisons(task), int(task.held["length"]), _loosest(metric, task)
         if model and size <= _LIKE_SIZE * model_size and _serves(model, length, loosest):
             scheme, scale = model.scheme._replace(length=length, limit=loosest), size / model_size
             plans.append(
@@ -78,7 +80,7 @@ def make_plans(inputs: Inputs, tasks: list[Task]) -> list[Plan]:
                 )
             )
         else:
-            plans.append(make_plan(inputs, task, loosest))
+            plans.append(make_plan(*fetch(task), loosest))
             model, model_size = plans[-1] if plans[-1].scheme.joined else None, size
     return plans
 
@@ -94,10 +96,8 @@ def _serves(model: Plan, length: int, limit: int) -> bool:
     return is_sparse or length <= _LIKE_LENGTH * scheme.length
 
 
-def _loosest(inputs: Inputs, task: Task) -> int:
-    return int(
-        task.sought["limit"].min() if inputs.metric == OVERLAP else task.sought["limit"].max()
-    )
+def _loosest(metric: int, task: Task) -> int:
+    return int(task.sought["limit"].min() if metric == OVERLAP else task.sought["limit"].max())
 
 
 def _most_segments(scheme: Scheme) -> int:

@@ -43,6 +43,29 @@ class Side(NamedTuple):
     lengths: Longs
 
 
+class Numbering(NamedTuple):
+    """The numbers of some symbols, the size of their alphabet, and the type that holds them."""
+
+    numbers: Ids
+    size: int
+    dtype: str
+
+    @classmethod
+    def of(cls, metric: Metric, counts: Longs) -> "Numbering":
+        numbers = np.empty(len(counts), np.uint32)
+        numbers[np.argsort(counts if metric.is_set else -counts, kind="stable")] = np.arange(
+            len(counts)
+        )
+        if metric.is_set:
+            return cls(numbers, len(counts), "uint32")
+        return cls(numbers, len(counts) + 1, "uint8" if len(counts) < 256 else "uint32")
+
+
+def check_rows(rows: int) -> None:
+    if rows > _MOST_ROWS:
+        raise TooLargeError(f"A join takes at most {_MOST_ROWS:,} rows.")
+
+
 class Alphabet:
     """The symbols of some columns of text. Any other character or token is given an unused one."""
 
@@ -50,11 +73,10 @@ class Alphabet:
         self._metric = metric
         if metric.is_set:
             self._tokens = Interner()
-            tokens = [self._token_ids(column) for column in columns]
-            counts = sum(np.bincount(each.values, minlength=self._tokens.size) for each in tokens)
-            self._numbers = np.argsort(np.argsort(counts, kind="stable")).astype(np.uint32)
-            self._read: list[Ragged] = [self._as_sets(each) for each in tokens]
-            self.size, self._dtype = len(self._numbers), "uint32"
+            self._read = [self._token_ids(column) for column in columns]
+            counts = [np.bincount(each.values, minlength=self._tokens.size) for each in self._read]
+            self._counts: Longs = np.sum(counts, axis=0)
+            self.adopt(Numbering.of(metric, self._counts), slice(None))
             return
         self._read = list(map(arrow.as_bytes, columns))
         widest = max(each.values.max(initial=0) for each in self._read)
@@ -67,23 +89,43 @@ class Alphabet:
             )
             return
         self._read = [each._replace(offsets=np.zeros_like(each.offsets)) for each in self._read]
-        counts = np.zeros(0x800 if widest < 0xE0 else 0x110000, np.int64)
+        self._counts = np.zeros(0x800 if widest < 0xE0 else 0x110000, np.int64)
         for column, read in zip(columns, self._read, strict=True):
-            _count_characters(*arrow.as_bytes(column), counts, read.offsets)
-        used = np.flatnonzero(counts)
-        self.size, self._dtype = len(used) + 1, "uint8" if len(used) < 256 else "uint32"
-        self._numbers = np.full(len(counts) + 1, len(used), np.uint32)
-        self._numbers[used[np.argsort(-counts[used], kind="stable")]] = np.arange(len(used))
+            _count_characters(*arrow.as_bytes(column), self._counts, read.offsets)
+        self.adopt(Numbering.of(metric, self._counts[self._counts > 0]), slice(None))
 
-    def side(self, position: int, column: pa.Array, wanted: Flags, groups: Ids) -> Side:
+    def census(self) -> tuple[Ragged, Longs]:
+        """The symbols, as strings of bytes that are alike in all alphabets, and their counts."""
+        if self._metric.is_set:
+            return self._tokens.strings, self._counts
+        used = np.flatnonzero(counts := self._character_counts())
+        return arrow.as_bytes(arrow.column(used)), counts[used]
+
+    def adopt(self, numbering: Numbering, places: Ids | slice) -> None:
+        """Use a numbering, in which the symbols of `census` have these places."""
+        self._numbers, self.size, self._dtype = numbering.numbers[places], *numbering[1:]
+        if not self._metric.is_set:
+            counts, self._is_ascii = self._character_counts(), False
+            self._numbers = np.full(len(counts) + 1, self.size - 1, np.uint32)
+            self._numbers[np.flatnonzero(counts)] = numbering.numbers[places]
+
+    def _character_counts(self) -> Longs:
+        if self._is_ascii:
+            texts = [data[offsets[0] : offsets[-1]] for offsets, data in self._read]
+            self._counts = np.sum([np.bincount(text, minlength=_ASCII) for text in texts], axis=0)
+        return self._counts
+
+    def side(
+        self, position: int, column: pa.Array, wanted: Flags, groups: Ids, rows_before: int = 0
+    ) -> Side:
         """The `wanted` rows of the column that stood at `position` when this was made."""
-        if len(column) > _MOST_ROWS:
-            raise TooLargeError(f"A join takes at most {_MOST_ROWS:,} rows.")
+        check_rows(len(column))
         read = self._read[position]
+        read = self._as_sets(read) if self._metric.is_set else read
         lengths = read.lengths
         if (longest := int(lengths.max(initial=0))) > LONGEST:
             raise TooLargeError(
-                f"Row {lengths.argmax()} has over {LONGEST:,} characters or tokens."
+                f"Row {rows_before + lengths.argmax()} has over {LONGEST:,} characters or tokens."
             )
         keys = lengths.astype(np.uint32)
         keys[~wanted] = longest + 1
@@ -104,12 +146,9 @@ class Alphabet:
                 _copy(bounds, data, rows, symbols, starts)
             else:
                 _spell(bounds, data, rows, self._numbers, symbols, starts)
-        return Side(
-            Strings(symbols, rows, ragged.look_up(groups, rows) if len(groups) else groups),
-            runs,
-            starts,
-            lengths,
-        )
+        groups = ragged.look_up(groups, rows) if len(groups) else groups
+        rows += np.uint32(rows_before)
+        return Side(Strings(symbols, rows, groups), runs, starts, lengths)
 
     def symbols_of(self, text: str) -> Array:
         """One more string, for a look-up."""
@@ -146,9 +185,7 @@ class Alphabet:
 
     def _as_sets(self, tokens: Ragged) -> Ragged:
         numbered = Ragged(tokens.offsets, ragged.look_up(self._numbers, tokens.values))
-        offsets, values = ragged.transpose(
-            ragged.transpose(numbered, len(self._numbers)), tokens.rows
-        )
+        offsets, values = ragged.transpose(ragged.transpose(numbered, self.size), tokens.rows)
         is_new = np.ones(len(values) + 1, np.bool_)
         is_new[1:-1] = values[1:] != values[:-1]
         is_new[offsets] = True
