@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import longtail as lt
 from longtail.similarity import joining
+from tests.engine.apart import Apart
 from tests.obvious import engines, rows
 from tests.similarity import brute
 
@@ -36,6 +37,19 @@ thresholds = (
 def test_equals_brute_force(left, right, options, segments, engine):
     found = lt.similar(left, right, matching_segments=segments, engine=engine, **options)
     assert rows(found) == brute.pairs(left, right, **options)
+
+
+@given(strings, st.none() | strings, thresholds, st.integers(1, 3))
+def test_strings_that_stay_with_their_splits(left, right, options, rows_in_a_split):
+    def padded(texts):
+        table = pa.table({"text": pa.array(texts, pa.string())})
+        return table.append_column(
+            "more", [pa.array(["." * (1024 // rows_in_a_split)] * len(table), pa.string())]
+        )
+
+    sides = [padded(texts) for texts in (left, right) if texts is not None]
+    options |= {"on": "text", "text": True}
+    assert lt.similar(*sides, engine=Apart(2, 1), **options).equals(lt.similar(*sides, **options))
 
 
 @pytest.mark.parametrize("metric", brute.EDITS)
@@ -79,9 +93,15 @@ def test_sets_for_every_k(metric, q):
 
 def test_more_characters_than_a_byte_holds():
     strings = brute.variants(2, 900, 12, 3, alphabet=[chr(0x4E00 + at) for at in range(2000)])
-    assert rows(lt.similar(strings, max_distance=3, metric="osa")) == brute.pairs(
-        strings, max_distance=3, metric="osa"
-    )
+    expected = brute.pairs(strings, max_distance=3, metric="osa")
+    for engine in (None, Apart(2, 1)):
+        assert rows(lt.similar(strings, max_distance=3, metric="osa", engine=engine)) == expected
+
+
+@pytest.mark.parametrize("text", ["name\nab\n\n,\nac\n", "name,n\nab,1\n,2\nac,3\n"])
+def test_empty_cells_have_the_same_row_numbers_on_a_cluster(write, text):
+    path, options = write(text), {"on": "name", "max_distance": 1}
+    assert lt.similar(path, engine=Apart(), **options).equals(lt.similar(path, **options))
 
 
 @pytest.mark.parametrize("two", [False, True])
@@ -89,7 +109,8 @@ def test_budgets_and_passes_change_no_row(monkeypatch, two):
     strings = brute.variants(3, 20_000, 10, 3)
     sides = (strings[:9000], strings[9000:]) if two else (strings,)
     expected = lt.similar(*sides, max_distance=2)
-    assert lt.similar(*sides, max_distance=2, engine=lt.Threads(3, "1MB")).equals(expected)
+    for engine in (lt.Threads(3, "1MB"), Apart(3, "1MB")):
+        assert lt.similar(*sides, max_distance=2, engine=engine).equals(expected)
     monkeypatch.setattr(joining, "_REPEATED_PAIR", 0)
     for segments, index_size in ((1, 1), (2, 100_000), (3, 1)):
         monkeypatch.setattr(joining, "_IDEAL_INDEX", index_size)

@@ -79,3 +79,38 @@ def test_bad_outputs_are_refused(write, tmp_path):
         with pytest.raises(lt.LongtailError, match=message):
             lt.itemsets(source, lines=True, min_count=1, output=tmp_path / name)
     assert source.read_text() == "a b\n"
+
+
+MANY = {"source": [range(14)], "min_count": 1, "engine": lt.Threads(2, "1MB")}
+
+
+def test_parts_hold_the_rows_in_order_and_replace_earlier_parts(tmp_path):
+    folder = tmp_path / "parts"
+    lt.itemsets(**MANY, output=folder / "part-{}.parquet")
+    assert len(list(folder.glob("part-0000?.parquet"))) == 10
+    assert pq.read_table(folder).to_pylist() == lt.itemsets(**MANY).to_pylist()
+    lt.itemsets([[1]], min_count=2, output=folder / "part-{}.parquet")
+    assert sorted(os.listdir(folder)) == ["_SUCCESS", "part-00000.parquet"]
+    assert (pq.read_table(folder).column_names, os.listdir(tmp_path)) == (
+        ["items", "count", "support"],
+        ["parts"],
+    )
+
+
+def test_parts_replace_nothing_else(write, tmp_path, monkeypatch):
+    (tmp_path / "parts").mkdir()
+    source = write("a b\n", "parts/0.csv")
+    monkeypatch.chdir(tmp_path)
+    problems = {
+        "parts/{}.csv": "is the input",
+        "parts/{}.jsonl": "it holds 0.csv",
+        "parts/0.csv/{}.csv": "is a file",
+        "x/y/{}.csv": "no folder",
+        "{}.csv": "folder of their own",
+    }
+    for name, message in problems.items():
+        with pytest.raises(lt.LongtailError, match=message):
+            lt.itemsets(source, lines=True, min_count=1, output=name)
+    with pytest.raises(lt.OptionError, match="required and excluded"):
+        lt.itemsets([[1]], min_count=1, require=[1], exclude=[1], output="parts/{}.csv")
+    assert (source.read_text(), os.listdir()) == ("a b\n", ["parts"])

@@ -46,6 +46,9 @@ class Remote:
     def suffix(self) -> str:
         return self.key.suffix
 
+    def with_suffix(self, suffix: str) -> Self:
+        return replace(self, key=self.key.with_suffix(suffix))
+
     def absolute(self) -> Self:
         return self
 

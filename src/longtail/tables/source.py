@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -188,8 +188,8 @@ class Source:
         return list(splits) if isinstance(pieces, list) else splits
 
 
-def find_paths(source: object) -> list[Location]:
-    """The files that a source names, or none if it is another kind of source."""
+def find_paths(source: object) -> list[Any]:
+    """The `Location` of each file that a source names, or none if it is another kind of source."""
     if isinstance(source, str | os.PathLike):
         source = [source]
     elif not (isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike)):
@@ -232,8 +232,7 @@ def _open_files(
 
 
 def _format(path: Location, reading: Reading) -> str | None:
-    name = PurePath(path.name)
-    inner = name.with_suffix("") if name.suffix.lower() in COMPRESSIONS else name
+    inner = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     return reading.format or _FORMATS.get(inner.suffix.lower())
 
 
