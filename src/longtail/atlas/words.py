@@ -21,11 +21,11 @@ def as_words(texts: pa.Array) -> pa.Array:
         spaced = pc.replace_substring_regex(fold(some, ("case", "accents")), _BREAKS, " ")
         return pc.utf8_trim(spaced, " ")
 
-    return _where(texts, pc.invert(_matches(texts, r"^[a-z0-9]+( [a-z0-9]+)*$")), slowly)
+    return _where(texts, pc.invert(matching(texts, r"^[a-z0-9]+( [a-z0-9]+)*$")), slowly)
 
 
 def is_code(texts: pa.Array) -> pa.Array:
-    return _matches(texts, _CODE)
+    return matching(texts, _CODE)
 
 
 def squashed(keys: pa.Array) -> pa.Array:
@@ -39,21 +39,21 @@ def squashed(keys: pa.Array) -> pa.Array:
         plain = _where(some, pc.invert(pc.string_is_ascii(some)), _without_accents)
         for joint in (r"(\pL{4})[ .-]+(\pN)", r"(\pN)[ -]+(\pL{4})", *[r"(\pL)[ .-]+(\pL)"] * 2):
             plain = pc.replace_substring_regex(plain, joint, r"\1\2")
-        safe = pc.and_not(_matches(some, _FIVE_LETTERS), is_code(some))
+        safe = pc.and_not(matching(some, _FIVE_LETTERS), is_code(some))
         return pc.if_else(safe, plain, some)
 
-    simple = _matches(keys, r"^([a-z] ?){5}[a-z ]*$")
+    simple = matching(keys, r"^([a-z] ?){5}[a-z ]*$")
     joined = pc.if_else(simple, pc.replace_substring(keys, " ", ""), keys)
     return _where(joined, pc.invert(simple), slowly)
 
 
 def _without_accents(texts: pa.Array) -> pa.Array:
     """Only Latin letters lose them: й and и are different letters."""
-    latin = _matches(texts, r"^[\p{Latin}\PL]*$")
+    latin = matching(texts, r"^[\p{Latin}\PL]*$")
     return pc.if_else(latin, fold(texts, ("accents",)), texts)
 
 
-def _matches(texts: pa.Array, pattern: str) -> pa.Array:
+def matching(texts: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(texts, pattern)
 
 

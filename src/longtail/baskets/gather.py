@@ -40,7 +40,7 @@ class Gathered(NamedTuple):
     #: How many rows were `read`, and how many of them were `unwanted`, were `bad`, or had
     #: `no_item` or `no_basket`.
     rows: Counter[str]
-    #: If the roles ask for them, each block's baskets' keys and first `row`.
+    #: If the roles ask for them, each block's baskets' keys, and first `row` and `time`.
     origins: list[Block[pa.RecordBatch]]
 
     @property
@@ -160,6 +160,6 @@ def _reduce(
     tallies = store.put((counted.variants, counted.tallies))
     origins = []
     if roles.origins:
-        named = [name for name in rows.schema.names if name == "row" or name.startswith("key")]
+        named = [name for name in rows.schema.names if name.startswith(("row", "time", "key"))]
         origins.append(store.put(rows.select(named).take(arrow.column(first_rows))))
     return _Reduced(store.put(counted.baskets), tallies, counted.total, counted.oversized, origins)

@@ -31,7 +31,7 @@ _USER = """user userid uid anonid userpseudoid distinctid username customer cust
     owneruserid login customeremail email customername deviceid cookie cookieid ip clientip
     ipaddress"""
 _TIME = """timestamp datetime ts querytime searchtime eventtime eventtimestamp time createdat
-    created date"""
+    created creationdate orderdate invoicedate date"""
 _LABEL = "description productname itemname itemdescription lineitemname title"
 
 
@@ -102,8 +102,9 @@ def open_log(
     time: str | None,
     label: str | None,
     fold: str,
+    dated: bool = False,
 ) -> tuple[Source, Roles]:
-    """Open a search log, a tagging log or an order export."""
+    """Open a search log, a tagging log or an order export. If `dated`, it must have times."""
     opened = _open(source, reading, item, [*as_list(basket), user or None, time, label], split)
     roles = _item_roles(opened, item, split)
     name = simplify(roles.item)
@@ -120,8 +121,13 @@ def open_log(
         raise OptionError(f"An atlas stores no user ids, so {user!r} cannot also be its items.")
     if label is not None and in_cell:
         raise OptionError("--label needs one item on each row, not several in a cell.")
-    if not keys and (time or not in_cell):
+    if not keys and (not in_cell or (time and (user or not dated))):
         keys, time = _log_keys(opened, roles.item, user, time)
+    if dated and (time := time or _usual(opened, _TIME, [roles.item])) is None:
+        raise InputError(
+            f"Which column of {opened.name} holds the times? Its columns are "
+            f"{listed(opened.columns)}. Name it with --time."
+        )
     folded = fold == "text" or (fold == "auto" and _is_typed_text(name))
     kind = opened.type_of(roles.item)
     folded &= cells.TEXT in (kind, getattr(kind, "value_type", None))

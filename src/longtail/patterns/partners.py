@@ -22,8 +22,9 @@ BASKET = np.dtype([("start", "i8"), ("length", "u4"), ("user", "u4"), ("weight",
 PARTNER = np.dtype(
     [("weight", "i8"), ("count", "u4"), ("user", "u4"), ("users", "u4"), ("cursor", "u4")]
 )
+#: `users` are the item's, and `score` is the pair's weight for each of them.
 RELATED = np.dtype(
-    [("item", "u4"), ("rank", "u4"), ("partner", "u4"), ("count", "u4"), ("score", "f8")]
+    [("item", "u4"), ("users", "u4"), ("partner", "u4"), ("count", "u4"), ("score", "f8")]
 )
 
 _AHEAD = 4
@@ -44,6 +45,8 @@ class Rules(NamedTuple):
     closed: bool
     min_count: int
     min_users: int
+    #: Rank partners by plain counts, and then by their own, as a baseline for the weights.
+    by_count: bool = False
 
 
 def build_shard(baskets: Ragged, sizes: Ids, users: Longs, items: int) -> Shard:
@@ -102,13 +105,16 @@ def clear(tally: Array, item: int) -> None:
 
 @helper
 def rank_related(
-    tally: Array, partners: Ids, item: int, users: int, entries: Array, related: Array
+    tally: Array, partners: Ids, counts: Longs, rules: Rules, entries: Array, related: Array
 ) -> None:
-    """Fill `related` with the heaviest partners. A score is the weight per user of the item."""
+    """Give the rows of `related`, which have their item and users, the best partners in order."""
     for at, other in enumerate(partners):
-        heap.put(entries, at, -tally[other].weight, other)
+        key = tally[other].weight
+        if rules.by_count:
+            key = np.int64(tally[other].count) << 31 | min(counts[other], 2**31 - 1)
+        heap.put(entries, at, -key, other)
     heap.heapify(entries, len(partners))
     for rank, row in enumerate(related):
-        weight, other = heap.pop(entries, len(partners) - rank)
-        row.item, row.rank, row.partner, row.count = item, rank + 1, other, tally[other].count
-        row.score = -weight / (UNIT * users)
+        other = heap.pop(entries, len(partners) - rank)[1]
+        row.partner, row.count = other, tally[other].count
+        row.score = tally[other].weight / (UNIT * row.users)

@@ -1,0 +1,222 @@
+"""The final ranking: what was seen with an item, backed by what can be inferred of it.
+
+An item's partners have the weight that baskets gave them. Three more sources each add a few
+imagined users: the neighbours of its neighbours, the items that share its words, and for a typo,
+the item that was meant. That decides the list of a rare item, and hardly moves a common one's.
+All three are read from what the atlas may store, so they give away nothing of a single user.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from longtail.kernels import heap
+from longtail.kernels.arrays import Array, Flags, Ids, Longs, Ragged
+from longtail.kernels.bits import prefetch
+from longtail.kernels.jit import helper, kernel
+
+#: How many users each source stands for.
+NEIGHBOURS, WORDS, TYPO = 3.0, 2.0, 5.0
+#: How many partners make an item's head, and the last rank that an inferred item may have.
+HEAD = 10
+#: How many of a word's most frequent items are looked at.
+HOLDERS = 24
+#: The least squared cosine of two similar names, and so the least share that a word must have in
+#: a name to lead to others.
+LEAST_SIMILARITY = 0.1
+_MOST_INFERRED = HEAD * (HEAD + 1) + 1 + HOLDERS * round(1 / LEAST_SIMILARITY)
+_FIXED_POINT = 2.0**28
+
+NEIGHBOUR = np.dtype([("item", "u4"), ("share", "f4")])
+#: An item with a word: where its own words are, and the root of its count.
+HOLDER = np.dtype([("start", "i8"), ("length", "u4"), ("item", "u4"), ("appeal", "f8")])
+#: A word's `weight` is its IDF, in a name of length 1.
+WORD = np.dtype([("word", "u4"), ("weight", "f4")])
+RANKED = np.dtype(
+    [("item", "u4"), ("rank", "u4"), ("partner", "u4"), ("count", "u4"), ("score", "f8")]
+)
+_CANDIDATE = np.dtype([("item", "u4"), ("count", "u4"), ("weight", "f8"), ("likeness", "f8")])
+
+
+class Hints(NamedTuple):
+    """What is known of all items."""
+
+    #: Each item's heaviest partners, as NEIGHBOURs with their shares of the weight of its list.
+    heads: Ragged
+    #: Each item's WORDs in ascending order, and each word's HOLDERs.
+    names: Ragged
+    holders: Ragged
+    #: For a typo the item that was meant, and for another item itself.
+    meant: Ids
+    is_typo: Flags
+
+
+class _Table(NamedTuple):
+    """One item's candidates, and a hash table of their positions from 1, which fits the cache."""
+
+    candidates: Array
+    slots: Ids
+    used: Longs
+
+
+def rank(seen: Array, items: range, hints: Hints, k: int) -> Array:
+    """Return the items' RANKED rows, given their RELATED ones."""
+    starts = np.searchsorted(seen["item"], np.arange(items.start, items.stop + 1, dtype=np.uint32))
+    most = int(np.diff(starts).max()) + _MOST_INFERRED + 1
+    slots = np.zeros(4 << most.bit_length(), np.uint32)
+    table = _Table(np.empty(most, _CANDIDATE), slots, np.zeros(1, np.int64))
+    ranked = np.empty(len(seen) + HEAD * len(items), RANKED)
+    return ranked[
+        : _rank(seen, starts, items.start, hints, k, table, np.empty(most, heap.ENTRY), ranked)
+    ]
+
+
+@kernel
+def _rank(
+    seen: Array,
+    starts: Longs,
+    first: int,
+    hints: Hints,
+    k: int,
+    table: _Table,
+    entries: Array,
+    ranked: Array,
+) -> int:
+    written = 0
+    for at in range(len(starts) - 1):
+        item, partners = first + at, seen[starts[at] : starts[at + 1]]
+        users = 0
+        for partner in partners:
+            candidate = table.candidates[_place(table, partner.partner)]
+            users = partner.users
+            candidate.count, candidate.weight = partner.count, partner.score * users
+        _add_neighbours(table, hints.heads, item)
+        _add_similar_names(table, hints, item)
+        imagined = NEIGHBOURS + WORDS
+        if hints.is_typo[item]:
+            table.candidates[_place(table, hints.meant[item])].weight += TYPO / 2
+            _add_head(table, hints.heads, hints.meant[item], TYPO / 2)
+            imagined += TYPO
+        # A full list may have lost partners, which must not come back as inferred.
+        size = _queue(table, hints, item, len(partners) < k, entries)
+        written += _write(
+            table, entries, size, len(partners), item, users + imagined, k, ranked[written:]
+        )
+        _clear(table)
+    return written
+
+
+@helper
+def _slot(table: _Table, item: int) -> int:
+    """The slot that holds the item, or the free one that would."""
+    mask = len(table.slots) - 1
+    slot = (np.int64(item) * 0x9E3779B1 >> 20) & mask
+    while table.slots[slot] != 0 and table.candidates[table.slots[slot] - 1].item != item:
+        slot = (slot + 1) & mask
+    return int(slot)
+
+
+@helper
+def _place(table: _Table, item: int) -> int:
+    """The position of a candidate, which is added if it is new."""
+    slot = _slot(table, item)
+    if table.slots[slot] == 0:
+        candidate = table.candidates[table.used[0]]
+        candidate.item, candidate.count, candidate.weight, candidate.likeness = item, 0, 0.0, 0.0
+        table.used[0] += 1
+        table.slots[slot] = table.used[0]
+    return int(table.slots[slot]) - 1
+
+
+@helper
+def _clear(table: _Table) -> None:
+    """Remove the last first, so that the others can still be found."""
+    for at in range(table.used[0] - 1, -1, -1):
+        table.slots[_slot(table, table.candidates[at].item)] = 0
+    table.used[0] = 0
+
+
+@helper
+def _add_head(table: _Table, heads: Ragged, item: int, users: float) -> None:
+    for neighbour in heads.values[heads.offsets[item] : heads.offsets[item + 1]]:
+        table.candidates[_place(table, neighbour.item)].weight += users * neighbour.share
+
+
+@helper
+def _add_neighbours(table: _Table, heads: Ragged, item: int) -> None:
+    """Two steps from head to head. The first is certain to be taken."""
+    head, total = heads.values[heads.offsets[item] : heads.offsets[item + 1]], 0.0
+    for neighbour in head:
+        prefetch(heads.values, heads.offsets[neighbour.item])
+        total += neighbour.share
+    for neighbour in head:
+        _add_head(table, heads, neighbour.item, NEIGHBOURS * neighbour.share / total)
+
+
+@helper
+def _add_similar_names(table: _Table, hints: Hints, item: int) -> None:
+    """Share out WORDS by the squared cosine of the names, times the root of the count."""
+    offsets, words = hints.names
+    own, total = words[offsets[item] : offsets[item + 1]], 0.0
+    for word in own:
+        if word.weight * word.weight < LEAST_SIMILARITY:
+            continue
+        first, stop = hints.holders.offsets[word.word], hints.holders.offsets[word.word + 1]
+        for holder in hints.holders.values[first:stop]:
+            cosine = _cosine(own, words[holder.start : holder.start + holder.length])
+            if cosine * cosine >= LEAST_SIMILARITY and holder.item != item:
+                candidate = table.candidates[_place(table, holder.item)]
+                if candidate.likeness == 0:
+                    candidate.likeness = cosine * cosine * holder.appeal
+                    total += candidate.likeness
+    if total > 0:
+        for candidate in table.candidates[: table.used[0]]:
+            candidate.weight += WORDS * candidate.likeness / total
+
+
+@helper
+def _cosine(ours: Array, theirs: Array) -> float:
+    total, at, other = 0.0, 0, 0
+    while at < len(ours) and other < len(theirs):
+        left, right = ours[at], theirs[other]
+        total += left.weight * right.weight if left.word == right.word else 0.0
+        at, other = at + (left.word <= right.word), other + (right.word <= left.word)
+    return total
+
+
+@helper
+def _queue(table: _Table, hints: Hints, item: int, may_infer: bool, entries: Array) -> int:
+    """Make a heap of the candidates that may be listed, and return its size."""
+    size = 0
+    for candidate in table.candidates[: table.used[0]]:
+        other = candidate.item
+        if candidate.count > 0 or (may_infer and other != item and not hints.is_typo[other]):
+            heap.put(entries, size, -int(candidate.weight * _FIXED_POINT), other)
+            size += 1
+    heap.heapify(entries, size)
+    return size
+
+
+@helper
+def _write(
+    table: _Table,
+    entries: Array,
+    size: int,
+    seen: int,
+    item: int,
+    users: float,
+    k: int,
+    rows: Array,
+) -> int:
+    """List the best `k`: any candidate in the head, and after it only the `seen` ones."""
+    listed = 0
+    while size > 0 and listed < k and (listed < HEAD or seen > 0):
+        candidate = table.candidates[_place(table, heap.pop(entries, size)[1])]
+        size -= 1
+        if candidate.count > 0 or listed < HEAD:
+            row = rows[listed]
+            listed += 1
+            seen -= candidate.count > 0
+            row.item, row.rank, row.partner = item, listed, candidate.item
+            row.count, row.score = candidate.count, candidate.weight / users
+    return listed

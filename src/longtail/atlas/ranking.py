@@ -1,0 +1,106 @@
+"""The related items that an atlas stores, as tasks on the engine."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.atlas import backoff
+from longtail.atlas.backoff import HEAD, HOLDER, HOLDERS, NEIGHBOUR, WORD, Hints
+from longtail.atlas.topics import leading
+from longtail.atlas.wording import Wording
+from longtail.engine.base import Block, Run
+from longtail.kernels import arrow, ragged
+from longtail.kernels.arrays import NO_ID, Array, Ids, Longs, Ragged, offsets_of
+from longtail.patterns.neighbourhoods import Found
+
+#: The words of a name beyond this many are not compared.
+_MOST_WORDS = 32
+
+
+def heads_of(run: Run, blocks: Sequence[Block[Found]]) -> Ragged:
+    """Each item's heaviest partners, as NEIGHBOURs."""
+    parts = list(run.stream("Ranking", _heads, blocks))
+    return ragged.concatenate([Ragged(np.zeros(1, np.int64), np.empty(0, NEIGHBOUR)), *parts])
+
+
+def make_hints(heads: Ragged, wording: Wording, counts: Longs, meant: Ids) -> Hints:
+    is_typo = meant != np.arange(len(meant))
+    by_word = ragged.transpose(
+        leading(wording.of_items, len(counts), _MOST_WORDS), len(wording.words)
+    )
+    words = np.repeat(np.arange(by_word.rows, dtype=np.uint32), by_word.lengths)
+    items = by_word.values
+    first = np.ones(len(items), bool)
+    first[1:] = (words[1:] != words[:-1]) | (items[1:] != items[:-1])
+    first &= wording.where(".")[words]
+    words, items = words[first], items[first]
+    names = _names(words, items, len(counts))
+    return Hints(heads, names, _holders(names, wording, counts, is_typo), meant, is_typo)
+
+
+def related_rows(
+    run: Run, blocks: Sequence[Block[Found]], hints: Hints | None, k: int
+) -> Iterator[pa.RecordBatch]:
+    """The rows of the table `related`. With no hints, they are only what was seen."""
+    stored = None if hints is None else run.store.put(hints)
+    return run.stream("Ranking", partial(_rows, stored, k), blocks)
+
+
+def _items(found: Found) -> range:
+    """Every item has at least its own pattern."""
+    return range(int(found.patterns["item"][0]), int(found.patterns["item"][-1]) + 1)
+
+
+def _lengths(found: Found) -> Longs:
+    items = _items(found)
+    return np.bincount(found.related["item"] - items.start, minlength=len(items))
+
+
+def _heads(block: Block[Found]) -> Ragged:
+    found = block.get()
+    owners = found.related["item"] - _items(found).start
+    totals = np.bincount(owners, found.related["score"])
+    neighbours = np.empty(len(owners), NEIGHBOUR)
+    neighbours["item"] = found.related["partner"]
+    neighbours["share"] = found.related["score"] / totals[owners]
+    return leading(Ragged(offsets_of(_lengths(found)), neighbours), len(found.patterns), HEAD)
+
+
+def _names(words: Ids, items: Ids, count: int) -> Ragged:
+    """Each item's WORDs, given the distinct pairs of word and item in order."""
+    idf = np.log(count / np.bincount(words)[words])
+    lengths = np.sqrt(np.bincount(items, idf**2))
+    offsets, order = ragged.group_by(items, count)
+    weighted = np.empty(len(words), WORD)
+    weighted["word"], weighted["weight"] = words, idf / np.maximum(lengths[items], 1e-9)
+    return Ragged(offsets, weighted.view(np.int64)[order].view(WORD))
+
+
+def _holders(names: Ragged, wording: Wording, counts: Longs, is_typo: Array) -> Ragged:
+    """Each word's most frequent items. A word with a digit has none: it may be part of a code."""
+    ordered = np.argsort(-counts, kind="stable")
+    ordered = ordered[~is_typo[ordered]]
+    words = ragged.take(Ragged(names.offsets, names.values["word"].copy()), ordered)
+    codes = np.where(wording.where(r"\pN"), NO_ID, np.arange(len(wording.words))).astype(np.uint32)
+    places = ragged.transpose(ragged.recode(words, codes), len(codes))
+    offsets, places_kept = leading(places, len(codes), HOLDERS)
+    items = ordered[places_kept]
+    holders = np.empty(len(items), HOLDER)
+    holders["item"], holders["appeal"] = items, np.sqrt(counts[items])
+    holders["start"], holders["length"] = names.offsets[items], names.lengths[items]
+    return Ragged(offsets, holders)
+
+
+def _rows(hints: Block[Hints] | None, k: int, block: Block[Found]) -> pa.RecordBatch:
+    found = block.get()
+    if hints is None:
+        rows, lengths = found.related, _lengths(found)
+        ranks = np.arange(1, len(rows) + 1) - np.repeat(offsets_of(lengths)[:-1], lengths)
+    else:
+        rows = backoff.rank(found.related, _items(found), hints.get(), k)
+        ranks = rows["rank"]
+    columns = [rows["item"], ranks.astype(np.uint32), rows["partner"], rows["score"], rows["count"]]
+    names = ["item_id", "rank", "related_id", "score", "count", "inferred"]
+    return pa.record_batch([*map(arrow.column, columns), arrow.mask(rows["count"] == 0)], names)

@@ -1,0 +1,129 @@
+"""Which items are other spellings of which: safe folds, and typos found by the similarity join.
+
+Of real items one edit apart, about half are different things, and shared context does not tell
+them apart. So the rules for a typo are strict, and it is only an alias unless merging is asked for.
+Only items that the atlas may store take part, so no spelling of a single user is ever listed.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.atlas.wording import Wording, in_tasks
+from longtail.atlas.words import is_code, matching, squashed
+from longtail.engine.base import Run
+from longtail.engine.whole import read_table
+from longtail.kernels import arrow, ragged
+from longtail.kernels.arrays import Flags, Longs
+from longtail.kernels.encoding import encode
+from longtail.similarity.matching import Columns, Matcher
+from longtail.similarity.metrics import Metric
+from longtail.tables import cells
+from longtail.tables.folding import fold
+from longtail.tables.names import matches
+from longtail.tables.options import Reading
+from longtail.tables.source import Source
+
+#: What was meant is at least this many times as frequent as its typo.
+_TIMES = 5
+#: In scripts where a character is a syllable or a word, one edit is no slip.
+_LONG_WORD = r"^[\p{Latin}\p{Cyrillic}\p{Greek}]{6,}$"
+#: A last letter that makes another word: window and windows, russia and russian.
+_ENDING = "[dnrs]$"
+_LOW_HALF = 0xFFFF_FFFF
+
+
+class Spellings(NamedTuple):
+    """For each item, the id of another or its own."""
+
+    #: The commonest of the items that are the same once safely folded.
+    folded: Longs
+    #: What that one is a typo of, at the end of any chain.
+    meant: Longs
+
+
+def read_vetoes(run: Run, veto: Any) -> pa.Array:
+    """The spellings to leave alone, folded: a column `spelling`, or else one on each line."""
+    source = Source(veto, Reading(), ["spelling"], lines=True)
+    if not (named := matches("spelling", source.columns)) and not source.is_headless:
+        source = Source(veto, Reading(lines=True), [], lines=True)
+    column = read_table(run, source, (named or source.columns)[:1]).column(0)
+    vetoes = fold(cells.plain(arrow.single(column)).cast(cells.TEXT).drop_null())
+    # A .csv file that Longtail wrote has an apostrophe before what looks like a formula.
+    return pa.concat_arrays([vetoes, pc.utf8_ltrim(vetoes, "'")])
+
+
+def find_spellings(
+    run: Run, keys: pa.Array, counts: Longs, wording: Wording, vetoes: pa.Array
+) -> Spellings:
+    own, free = np.arange(len(keys)), ~arrow.flags(pc.is_in(keys, vetoes))
+    groups, distinct = encode(in_tasks(run, squashed, keys))
+    leaders = np.zeros(len(distinct), np.int64)
+    np.maximum.at(leaders, groups, _claims(counts, own))
+    folded = np.where(free, _claimant(leaders[groups]), own)
+    counts = np.bincount(folded, counts, len(keys)).astype(np.int64)
+    meant = _typos(run, keys, counts, wording, free)
+    while (meant != meant[meant]).any():
+        meant = meant[meant]
+    return Spellings(folded, meant[folded])
+
+
+def _claims(counts: Longs, ids: Longs) -> Longs:
+    """Numbers of which the highest is that of the most frequent item, and then of the first."""
+    return np.minimum(counts[ids], 2**31 - 1) << 32 | _LOW_HALF - ids
+
+
+def _claimant(claims: Longs) -> Longs:
+    return _LOW_HALF - (claims & _LOW_HALF)
+
+
+def _typos(run: Run, keys: pa.Array, counts: Longs, wording: Wording, free: Flags) -> Longs:
+    """For each item, the most frequent one of which it is a typo, or itself."""
+    best, rules = _claims(counts, np.arange(len(keys))), _WordRules(wording, counts)
+    eligible = (counts > 0) & rules.has_long_word & ~arrow.flags(in_tasks(run, is_code, keys))
+    rare = np.flatnonzero(eligible & free & (counts * _TIMES <= counts.max(initial=0)))
+    common = np.flatnonzero(eligible & (counts >= _TIMES * counts[rare].min(initial=2**40)))
+    if len(rare) and len(common):
+        columns = Columns([keys], [pc.utf8_slice_codeunits(keys, 0, 1)])
+        sides, one_edit = (
+            [columns.take(rare), columns.take(common)],
+            Metric.of("osa", 1, None, None),
+        )
+        for found in Matcher(run, [one_edit], sides, [side.complete for side in sides], None):
+            typos, meant = rare[found.left], common[found.right]
+            likely = counts[typos] * _TIMES <= counts[meant]
+            typos, meant = rules.passing(typos[likely], meant[likely])
+            np.maximum.at(best, typos, _claims(counts, meant))
+    return _claimant(best)
+
+
+class _WordRules:
+    """The changed word is long, has no digit, keeps its first letter, and is itself rare."""
+
+    def __init__(self, wording: Wording, counts: Longs) -> None:
+        self._of_items, words = wording
+        values, self._lengths = self._of_items.values, self._of_items.lengths
+        self._is_long = wording.where(_LONG_WORD)
+        self._uses = np.bincount(values, np.repeat(counts, self._lengths), len(words))
+        self._initials = encode(pc.utf8_slice_codeunits(words, 0, 1))[0]
+        stems = pc.index_in(pc.utf8_slice_codeunits(words, 0, -1), words).fill_null(-1)
+        has_ending = arrow.flags(matching(words, _ENDING))
+        self._stems = np.where(has_ending, arrow.numbers(stems, np.int32), -1)
+        long_before = np.concatenate([[0], np.cumsum(self._is_long[values])])
+        self.has_long_word: Flags = np.diff(long_before[self._of_items.offsets]) > 0
+
+    def passing(self, typos: Longs, meant: Longs) -> tuple[Longs, Longs]:
+        alike = self._lengths[typos] == self._lengths[meant]
+        typos, meant = typos[alike], meant[alike]
+        ours, theirs = (ragged.take(self._of_items, items).values for items in (typos, meant))
+        differs = ours != theirs
+        pairs = np.repeat(np.arange(len(typos)), self._lengths[typos])[differs]
+        wrong, right = ours[differs], theirs[differs]
+        passes = np.bincount(pairs, minlength=len(typos))[pairs] == 1
+        passes &= self._is_long[wrong] & self._is_long[right]
+        passes &= self._initials[wrong] == self._initials[right]
+        passes &= self._uses[wrong] * _TIMES <= self._uses[right]
+        passes &= (self._stems[wrong] != right) & (self._stems[right] != wrong)
+        return typos[pairs[passes]], meant[pairs[passes]]

@@ -1,0 +1,44 @@
+"""The words of all items, numbered, for spelling and for inferring related items."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.atlas.words import as_words, matching
+from longtail.engine.base import Run
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Flags, Ragged
+from longtail.kernels.encoding import encode
+from longtail.tables import cells
+
+_TEXTS_IN_A_TASK = 1 << 16
+
+
+class Wording(NamedTuple):
+    #: Each item's words in order, as positions in `words`.
+    of_items: Ragged
+    words: pa.Array
+
+    def where(self, pattern: str) -> Flags:
+        """Which words match a regular expression."""
+        return arrow.flags(matching(self.words, pattern))
+
+
+def number_words(run: Run, texts: pa.Array) -> Wording:
+    offsets, words = cells.unpack(in_tasks(run, _split, texts))
+    codes, distinct = encode(words)
+    return Wording(Ragged(offsets.astype(np.int64), codes), distinct)
+
+
+def in_tasks(run: Run, function: Callable[[pa.Array], pa.Array], texts: pa.Array) -> pa.Array:
+    """Apply a function of each text. The parts are copied, since a slice pickles as the whole."""
+    starts = range(0, len(texts) + 1, _TEXTS_IN_A_TASK)
+    parts = [pa.concat_arrays([texts[start : start + _TEXTS_IN_A_TASK]]) for start in starts]
+    return pa.concat_arrays(run.map("Spelling", function, parts))
+
+
+def _split(texts: pa.Array) -> pa.Array:
+    return pc.split_pattern(as_words(texts), " ").cast(pa.large_list(cells.TEXT))

@@ -1,0 +1,54 @@
+"""Counting again, after gathered baskets have been changed: some left out, or items merged."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from longtail.baskets.counting import SEVERAL, TALLY, add_tallies, count_items
+from longtail.baskets.gather import Gathered
+from longtail.baskets.grouping import Baskets
+from longtail.baskets.roles import Roles
+from longtail.baskets.scan import NOBODY
+from longtail.engine.base import Block, Draining, Run, Store, Task
+from longtail.kernels import ragged
+from longtail.kernels.arrays import Array, Ids, Ragged
+
+
+def recount(
+    run: Run, gathered: Gathered, roles: Roles, change: Callable[[Task], Baskets], tasks: list[Task]
+) -> Gathered:
+    """Take the baskets that `change` makes of the tasks. The tasks and `gathered` are used up.
+
+    Baskets no longer know their items' names. So variants keep their tallies, except that none
+    has a user if its item no longer has several.
+    """
+    items = len(gathered.vocabulary.items)
+    counted, blocks, total = np.zeros(items, TALLY), [], 0
+    count = partial(_count, run.store, roles, items, change)
+    for block, tallies, baskets in run.stream("Counting", count, Draining(tasks)):
+        add_tallies(*tallies.get(), counted)
+        blocks.append(block)
+        total += baskets
+    gathered.counts[:] = counted["baskets"]
+    alone = counted["user"] != SEVERAL
+    gathered.tallies["user"][np.append(alone, alone[gathered.vocabulary.named_items])] = NOBODY
+    return gathered._replace(blocks=blocks, total=total)
+
+
+def merge_items(run: Run, gathered: Gathered, roles: Roles, targets: Ids) -> Gathered:
+    """Replace each item by its target. A basket with several spellings of one counts once."""
+    return recount(run, gathered, roles, partial(_merged, run.store.put(targets)), gathered.blocks)
+
+
+def _merged(targets: Block[Ids], block: Block[Baskets]) -> Baskets:
+    baskets = block.get()
+    offsets, items = baskets.items
+    return baskets._replace(items=Ragged(offsets, ragged.look_up(targets.get(), items)))
+
+
+def _count(
+    store: Store, roles: Roles, items: int, change: Callable[[Task], Baskets], task: Task
+) -> tuple[Block[Baskets], Block[tuple[Ids, Array]], int]:
+    counted = count_items(change(task), items, np.empty(0, np.uint32), roles)
+    return store.put(counted.baskets), store.put((counted.variants, counted.tallies)), counted.total
