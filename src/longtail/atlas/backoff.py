@@ -16,7 +16,7 @@ from longtail.kernels.bits import prefetch
 from longtail.kernels.jit import helper, kernel
 
 #: How many users each source stands for.
-NEIGHBOURS, WORDS, TYPO = 3.0, 2.0, 5.0
+NEIGHBOURS, WORDS, TYPO = 5.0, 3.0, 5.0
 #: How many partners make an item's head, and the last rank that an inferred item may have.
 HEAD = 10
 #: How many of a word's most frequent items are looked at.
@@ -155,9 +155,9 @@ def _add_neighbours(table: _Table, heads: Ragged, item: int) -> None:
 
 @helper
 def _add_similar_names(table: _Table, hints: Hints, item: int) -> None:
-    """Share out WORDS by the squared cosine of the names, times the root of the count."""
+    """Share by the names' squared cosine times the root of the count. Weak matches share less."""
     offsets, words = hints.names
-    own, total = words[offsets[item] : offsets[item + 1]], 0.0
+    own, total, closest = words[offsets[item] : offsets[item + 1]], 0.0, 0.0
     for word in own:
         if word.weight * word.weight < LEAST_SIMILARITY:
             continue
@@ -168,10 +168,10 @@ def _add_similar_names(table: _Table, hints: Hints, item: int) -> None:
                 candidate = table.candidates[_place(table, holder.item)]
                 if candidate.likeness == 0:
                     candidate.likeness = cosine * cosine * holder.appeal
-                    total += candidate.likeness
+                    total, closest = total + candidate.likeness, max(closest, cosine * cosine)
     if total > 0:
         for candidate in table.candidates[: table.used[0]]:
-            candidate.weight += WORDS * candidate.likeness / total
+            candidate.weight += WORDS * closest * candidate.likeness / total
 
 
 @helper

@@ -5,6 +5,7 @@ them apart. So the rules for a typo are strict, and it is only an alias unless m
 Only items that the atlas may store take part, so no spelling of a single user is ever listed.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.atlas.wording import Wording, in_tasks
-from longtail.atlas.words import is_code, matching, squashed
+from longtail.atlas.words import is_code, squashed
 from longtail.engine.base import Run
 from longtail.engine.whole import read_table
 from longtail.kernels import arrow, ragged
-from longtail.kernels.arrays import Flags, Longs
+from longtail.kernels.arrays import Flags, Longs, offsets_of
 from longtail.kernels.encoding import encode
 from longtail.similarity.matching import Columns, Matcher
 from longtail.similarity.metrics import Metric
@@ -30,8 +31,6 @@ from longtail.tables.source import Source
 _TIMES = 5
 #: In scripts where a character is a syllable or a word, one edit is no slip.
 _LONG_WORD = r"^[\p{Latin}\p{Cyrillic}\p{Greek}]{6,}$"
-#: A last letter that makes another word: window and windows, russia and russian.
-_ENDING = "[dnrs]$"
 _LOW_HALF = 0xFFFF_FFFF
 
 
@@ -63,10 +62,16 @@ def find_spellings(
     leaders = np.zeros(len(distinct), np.int64)
     np.maximum.at(leaders, groups, _claims(counts, own))
     folded = np.where(free, _claimant(leaders[groups]), own)
-    counts = np.bincount(folded, counts, len(keys)).astype(np.int64)
-    meant = _typos(run, keys, counts, wording, free)
+    totals = np.bincount(folded, counts, len(keys)).astype(np.int64)[folded]
+    rules, best = _WordRules(wording, counts), _claims(totals, own)
+    for typos, meant in _one_edit_apart(run, keys, totals, rules.have(rules.is_long), free[folded]):
+        typos, meant = rules.passing(typos, meant)
+        np.maximum.at(best, folded[typos], _claims(totals, folded[meant]))
+    meant = _claimant(best)
     while (meant != meant[meant]).any():
         meant = meant[meant]
+    # One typo is no cure for another.
+    meant = np.where(rules.have(rules.is_misspelt)[meant], own, meant)
     return Spellings(folded, meant[folded])
 
 
@@ -79,10 +84,11 @@ def _claimant(claims: Longs) -> Longs:
     return _LOW_HALF - (claims & _LOW_HALF)
 
 
-def _typos(run: Run, keys: pa.Array, counts: Longs, wording: Wording, free: Flags) -> Longs:
-    """For each item, the most frequent one of which it is a typo, or itself."""
-    best, rules = _claims(counts, np.arange(len(keys))), _WordRules(wording, counts)
-    eligible = (counts > 0) & rules.has_long_word & ~arrow.flags(in_tasks(run, is_code, keys))
+def _one_edit_apart(
+    run: Run, keys: pa.Array, counts: Longs, eligible: Flags, free: Flags
+) -> Iterator[tuple[Longs, Longs]]:
+    """Yield pairs of a `free` item and a much more frequent one. Neither is a code."""
+    eligible = eligible & ~arrow.flags(in_tasks(run, is_code, keys))
     rare = np.flatnonzero(eligible & free & (counts * _TIMES <= counts.max(initial=0)))
     common = np.flatnonzero(eligible & (counts >= _TIMES * counts[rare].min(initial=2**40)))
     if len(rare) and len(common):
@@ -94,25 +100,29 @@ def _typos(run: Run, keys: pa.Array, counts: Longs, wording: Wording, free: Flag
         for found in Matcher(run, [one_edit], sides, [side.complete for side in sides], None):
             typos, meant = rare[found.left], common[found.right]
             likely = counts[typos] * _TIMES <= counts[meant]
-            typos, meant = rules.passing(typos[likely], meant[likely])
-            np.maximum.at(best, typos, _claims(counts, meant))
-    return _claimant(best)
+            yield typos[likely], meant[likely]
 
 
 class _WordRules:
-    """The changed word is long, has no digit, keeps its first letter, and is itself rare."""
+    """The changed word is long, has no digit, keeps its first letter, and is itself rare.
+
+    It also differs before its last letter, which often makes another word or another language's:
+    window and windows, german and germany, vaccino and vaccine.
+    """
 
     def __init__(self, wording: Wording, counts: Longs) -> None:
-        self._of_items, words = wording
-        values, self._lengths = self._of_items.values, self._of_items.lengths
-        self._is_long = wording.where(_LONG_WORD)
-        self._uses = np.bincount(values, np.repeat(counts, self._lengths), len(words))
-        self._initials = encode(pc.utf8_slice_codeunits(words, 0, 1))[0]
-        stems = pc.index_in(pc.utf8_slice_codeunits(words, 0, -1), words).fill_null(-1)
-        has_ending = arrow.flags(matching(words, _ENDING))
-        self._stems = np.where(has_ending, arrow.numbers(stems, np.int32), -1)
-        long_before = np.concatenate([[0], np.cumsum(self._is_long[values])])
-        self.has_long_word: Flags = np.diff(long_before[self._of_items.offsets]) > 0
+        self._of_items, self._words = wording
+        self._lengths = self._of_items.lengths
+        weights = np.repeat(counts, self._lengths)
+        self._uses = np.bincount(self._of_items.values, weights, len(self._words))
+        self.is_long = wording.where(_LONG_WORD)
+        #: The words that `passing` has found to be typos.
+        self.is_misspelt = np.zeros(len(self._words), bool)
+
+    def have(self, chosen: Flags) -> Flags:
+        """Which items have one of the chosen words."""
+        offsets, words = self._of_items
+        return np.diff(offsets_of(chosen[words])[offsets]) > 0
 
     def passing(self, typos: Longs, meant: Longs) -> tuple[Longs, Longs]:
         alike = self._lengths[typos] == self._lengths[meant]
@@ -122,8 +132,19 @@ class _WordRules:
         pairs = np.repeat(np.arange(len(typos)), self._lengths[typos])[differs]
         wrong, right = ours[differs], theirs[differs]
         passes = np.bincount(pairs, minlength=len(typos))[pairs] == 1
-        passes &= self._is_long[wrong] & self._is_long[right]
-        passes &= self._initials[wrong] == self._initials[right]
+        passes &= self.is_long[wrong] & self.is_long[right]
         passes &= self._uses[wrong] * _TIMES <= self._uses[right]
-        passes &= (self._stems[wrong] != right) & (self._stems[right] != wrong)
+        passes[passes] = _differ_inside(
+            *(self._words.take(arrow.column(some[passes])) for some in (wrong, right))
+        )
+        self.is_misspelt[wrong[passes]] = True
         return typos[pairs[passes]], meant[pairs[passes]]
+
+
+def _differ_inside(ours: pa.Array, theirs: pa.Array) -> Flags:
+    initials = [pc.utf8_slice_codeunits(words, 0, 1) for words in (ours, theirs)]
+    our_stems, their_stems = (pc.utf8_slice_codeunits(words, 0, -1) for words in (ours, theirs))
+    inside = arrow.flags(pc.equal(*initials))
+    for pair in ((our_stems, their_stems), (our_stems, theirs), (ours, their_stems)):
+        inside &= arrow.flags(pc.not_equal(*pair))
+    return inside
