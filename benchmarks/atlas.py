@@ -12,6 +12,7 @@ import duckdb
 
 import longtail as lt
 from benchmarks import generate
+from benchmarks.atlas_quality import quality
 from benchmarks.measure import (
     agree,
     heading,
@@ -41,7 +42,8 @@ def _compare(atlas, pairs):
             FROM (SELECT item, unnest(best, recursive := true) FROM theirs.related) peer
             JOIN ours.items given ON given.key = peer.item
             JOIN ours.items other ON other.key = peer.other
-            JOIN ours.related ON item_id = given.id AND related_id = other.id""").fetchall()[0]
+            JOIN ours.related ON item_id = given.id AND related_id = other.id
+            WHERE NOT inferred""").fetchall()[0]
 
 
 def build():
@@ -92,15 +94,16 @@ def _mining_seconds(log, path, threads):
 
 
 def _look_ups(path):
-    """The atlas's facts, an item, and the mean time of a look-up once it is loaded."""
-    atlas = lt.Atlas(path)
+    """The atlas's facts, an item, and the mean times of `related` and `suggest` once loaded."""
+    atlas = lt.Atlas(path).load()
     items = random.Random(0).sample(atlas.top(10**7)["item"].to_pylist(), 5000)
-    for item in items[:2]:
-        atlas.related(item)
-    started = time.perf_counter()
-    for item in items:
-        atlas.related(item)
-    return atlas.info, items[0], (time.perf_counter() - started) / len(items)
+    means = []
+    for ask in (atlas.related, lambda item: atlas.suggest(item[: len(item) // 2])):
+        started = time.perf_counter()
+        for item in items:
+            ask(item)
+        means.append((time.perf_counter() - started) / len(items))
+    return atlas.info, items[0], means
 
 
 def paper_scale():
@@ -115,7 +118,8 @@ def paper_scale():
         "Build",
         "Peak memory",
         "`longtail related`",
-        "Repeated look-up",
+        "Loaded `related`",
+        "Loaded `suggest`",
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "atlas")
@@ -131,10 +135,10 @@ def paper_scale():
                 seconds(built.seconds),
                 megabytes(built.memory),
                 seconds(once.seconds),
-                seconds(repeated),
+                *map(seconds, repeated),
             )
         one, two = (in_child(_mining_seconds, log, path, threads) for threads in (1, 2))
     print(f"\nMining steps: {seconds(one)} on one thread, {seconds(two)} on two: {one / two:.2f}×.")
 
 
-SUITES = [build, paper_scale]
+SUITES = [build, paper_scale, quality]

@@ -49,7 +49,9 @@ def dump(path):
 )
 def test_a_search_log_equals_brute_force(tmp_path, rows, min_count, k, engine):
     log = table(rows, ["user", "time", "query"])
-    with lt.build(log, tmp_path / "a", gap="2s", min_count=min_count, k=k, engine=engine) as atlas:
+    with lt.build(
+        log, tmp_path / "a", gap="2s", infer=False, min_count=min_count, k=k, engine=engine
+    ) as atlas:
         assert_equals_brute_force(atlas, obvious.sessions(rows, 2), min_count, k, private=True)
 
 
@@ -66,7 +68,9 @@ def test_orders_equal_brute_force(tmp_path, orders, private, min_count, k, engin
     rows = [(order, user, sku) for order, (user, skus) in enumerate(orders) for sku in skus]
     random.Random(0).shuffle(rows)
     options = {"user": None if private else False, "min_count": min_count, "k": k, "engine": engine}
-    with lt.build(table(rows, ["order", "customer", "sku"]), tmp_path / "a", **options) as atlas:
+    with lt.build(
+        table(rows, ["order", "customer", "sku"]), tmp_path / "a", infer=False, **options
+    ) as atlas:
         owned = orders if private else [(None, skus) for _, skus in orders]
         assert_equals_brute_force(atlas, owned, min_count, k, private)
 
@@ -80,9 +84,10 @@ def test_a_large_log_equals_brute_force_on_any_engine(tmp_path, basket):
     rows = [(user, f"p{at}", f"t{tag:03}") for at, (user, tags) in enumerate(posts) for tag in tags]
     rng.shuffle(rows)
     log = table(rows, ["user", basket[-1], "tag"])
-    atlas = lt.build(log, tmp_path / "roomy", basket=basket, k=20)
+    atlas = lt.build(log, tmp_path / "a", basket=basket, k=20, infer=False)
     named = [(user, [f"t{tag:03}" for tag in tags]) for user, tags in posts]
     assert_equals_brute_force(atlas, named, 2, 20, private=True)
+    lt.build(log, tmp_path / "roomy", basket=basket, k=20)
     lt.build(log, tmp_path / "tight", basket=basket, k=20, engine=lt.Threads(3, "200KB"))
     assert dump(tmp_path / "tight") == dump(tmp_path / "roomy")
 
@@ -104,7 +109,7 @@ def test_a_robots_repeats_count_once(tmp_path):
     rows = [("robot", hour * 3600, query) for hour in range(50) for query in ("tea", "spam")]
     rows += [("ann", 0, "tea"), ("ann", 1, "spam")]
     rows += [(user, 0, query) for user in ("bob", "cy", "di") for query in ("tea", "milk")]
-    atlas = lt.build(table(rows, ["user", "time", "query"]), tmp_path / "a")
+    atlas = lt.build(table(rows, ["user", "time", "query"]), tmp_path / "a", infer=False)
     assert obvious.rows(atlas.related("tea")) == [("milk", 0.6, 3, False), ("spam", 0.4, 51, False)]
 
 
@@ -124,7 +129,7 @@ def test_an_item_has_its_commonest_label_that_two_users_gave(tmp_path):
     rows = [(order, user, "M1", label) for order, (user, label) in enumerate(labels)]
     rows += [(0, "ann", "T1", "Tea"), (3, "bob", "T1", "Chai")]
     log = table(rows, ["order", "customer", "sku", "name"])
-    atlas = lt.build(log, tmp_path / "a", label="name")
+    atlas = lt.build(log, tmp_path / "a", label="name", infer=False)
     assert obvious.rows(atlas.top()) == [("M1", 6, "Mug"), ("T1", 2, None)]
     assert obvious.rows(atlas.related("T1")) == [("M1", 1.0, 2, False, "Mug")]
     assert obvious.rows(atlas.patterns("mug", 1)) == [(["M1"], 6, ["Mug"])]
@@ -145,7 +150,7 @@ def test_a_basket_of_several_users_is_refused(tmp_path):
 
 def test_a_huge_basket_is_left_out_and_reported(tmp_path):
     baskets = [list(range(100_000))] * 2 + [[1, 2], [1, 2], [3] * 5000]
-    atlas = lt.build(baskets, tmp_path / "a")
+    atlas = lt.build(baskets, tmp_path / "a", infer=False)
     assert (atlas.info["baskets"], atlas.info["baskets_too_large"]) == (3, 2)
     assert obvious.rows(atlas.related(1)) == [(2, 1.0, 2, False)]
 

@@ -16,7 +16,7 @@ BASKETS = (
 
 @pytest.fixture
 def path(tmp_path):
-    lt.build(BASKETS, tmp_path / "it's.atlas").close()
+    lt.build(BASKETS, tmp_path / "it's.atlas", infer=False).close()
     return tmp_path / "it's.atlas"
 
 
@@ -33,11 +33,31 @@ def test_a_query_and_memory_give_the_same_answers(path):
     assert rows(loaded.related("salt")) == []
 
 
-def test_several_items_add_their_scores(path):
+def test_a_basket_adds_its_items_scores_and_its_patterns_confidences(path):
+    rule = 10 * ((4 / 6 + 2 / 4) / 2) ** 2 * 2 / (2 + 5)
     assert rows(lt.Atlas(path).related(["tea", "jam", "tea"])) == [
+        ("it's; --", pytest.approx(1 / 6 + 1 / 4 + rule), 2, False),
         ("milk", pytest.approx(4 / 6 + 2 / 4), 4, False),
-        ("it's; --", pytest.approx(1 / 6 + 1 / 4), 2, False),
     ]
+    assert rows(lt.Atlas(path).related(["salt", "milk"], 1)) == [("tea", 4 / 6, 4, False)]
+
+
+def test_export_has_every_list(path, tmp_path):
+    atlas = lt.Atlas(path)
+    expected = [
+        (item, rank, *row)
+        for item in sorted(atlas.top()["item"].to_pylist())
+        for rank, row in enumerate(rows(atlas.related(item)), 1)
+    ]
+    assert rows(atlas.export()) == rows(atlas.export(stream=True).read_all()) == expected
+    assert rows(atlas.export(n=1)) == [row for row in expected if row[1] == 1]
+    assert atlas.export(n=0).schema == atlas.export().schema
+    for name in ("all.csv", "all.jsonl", "all.parquet"):
+        atlas.export(tmp_path / name)
+        with duckdb.connect() as client:
+            assert client.sql(f"FROM '{tmp_path / name}'").fetchall() == expected
+    with pytest.raises(lt.OptionError, match="must end in"):
+        atlas.export(tmp_path / "all.txt")
 
 
 @pytest.mark.parametrize("item", ["coffee", "TEA", "", "zzz", 5, None, "\ud800", ["tea", "coffee"]])
@@ -49,7 +69,7 @@ def test_an_unknown_item(path, item):
 
 
 def test_numbers_can_be_asked_for_as_text(tmp_path):
-    atlas = lt.build([[10, 9]] * 2, tmp_path / "a")
+    atlas = lt.build([[10, 9]] * 2, tmp_path / "a", infer=False)
     assert rows(atlas.related("10")) == rows(atlas.related(10)) == [(9, 1.0, 2, False)]
     with pytest.raises(lt.UnknownItemError):
         atlas.related("ten")

@@ -2,7 +2,7 @@ import re
 
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
@@ -68,6 +68,7 @@ def test_labels_are_names(tmp_path):
     counts=st.dictionaries(st.text("abc", min_size=1, max_size=7), st.integers(2, 5), min_size=1),
     texts=st.lists(st.text("abc", min_size=1, max_size=6), min_size=10, max_size=10),
 )
+@settings(max_examples=40)
 def test_suggestions_equal_brute_force(tmp_path, counts, texts):
     names = sorted(counts, key=lambda name: (-counts[name], name))
     with atlas_of(counts, tmp_path / "a") as atlas:

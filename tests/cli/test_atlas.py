@@ -37,8 +37,37 @@ def test_a_search_log_needs_no_options(built):
     assert "item: query; basket: user; user: user; time: time; gap: 30m; fold: text" in done.stderr
     assert f"Read     {len(EXAMPLE.read_text().splitlines()) - 1:,} rows" in done.stderr
     header, first, *others = run("related", path, "Bee  Smoker", "-n", 3).stdout.splitlines()
-    assert (header, first.split(",")[0], len(others)) == ("item,score,count,inferred", "bee suit", 2)
+    assert (header, first.split(",")[0], len(others)) == (
+        "item,score,count,inferred",
+        "bee suit",
+        2,
+    )
     assert '"[""sleeping bag"",""tent""]",' in run("patterns", path, "tent").stdout
+
+
+def test_a_typo_is_offered_its_cure_and_can_be_merged_or_vetoed(built, tmp_path):
+    assert (
+        "Did you mean 'sleeping bag'?" in run("related", built[0], "sleepnig bag", status=1).stderr
+    )
+    header, first, *_ = run("spellings", built[0]).stdout.splitlines()
+    typo, _, meant, kind, merged = first.split(",")
+    assert (kind, merged) == ("typo", "false")
+    assert f"Did you mean {meant!r}?" in run("related", built[0], typo).stderr
+    (tmp_path / "veto.csv").write_text(f"{header}\n{first}\n")
+    run("build", EXAMPLE, "--merge-typos", "--veto", "veto.csv", cwd=tmp_path)
+    merges = lt.Atlas(tmp_path / "searches.atlas").spellings().to_pydict()
+    assert set(merges["merged"]) == {True}
+    assert typo not in merges["spelling"]
+
+
+def test_export_and_evaluate_write_csv_to_a_pipe(built):
+    header, *lines = run("export", built[0]).stdout.splitlines()
+    assert header == "item,rank,related,score,count,inferred"
+    assert len(lines) == lt.Atlas(built[0]).info["related"]
+    done = run("evaluate", EXAMPLE, "--by", "time")
+    assert done.stdout.startswith(
+        "given,ranking,recall,mrr,coverage,bestsellers,baskets\nall,atlas,"
+    )
 
 
 def test_an_unknown_item_is_status_1(built):
@@ -47,7 +76,7 @@ def test_an_unknown_item_is_status_1(built):
     assert "'unicorn' is not in the atlas" in done.stderr
 
 
-@pytest.mark.parametrize("question", ["--help", "related", "patterns"])
+@pytest.mark.parametrize("question", ["--help", "related", "patterns", "suggest"])
 def test_questions_load_no_compiler(built, question):
     arguments = [question] if question == "--help" else [question, built[0], "TENT"]
     imports = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
@@ -119,7 +148,7 @@ def test_standard_input(tmp_path):
 
 def test_a_terminal_gets_progress_and_a_table_with_no_control_codes_of_the_log(write, tmp_path):
     log = write("tea,\x1b]0;title\x07[bold]x\n" * 2)
-    shown = on_terminal("build", log, "--lines", "--split", ",", "-o", tmp_path / "a")
+    shown = on_terminal("build", log, "--lines", "--split", ",", "--no-infer", "-o", tmp_path / "a")
     shown += on_terminal("related", tmp_path / "a", "tea")
     assert "Reading" in shown
     assert "%" in shown

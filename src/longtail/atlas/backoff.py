@@ -23,7 +23,7 @@ HEAD = 10
 HOLDERS = 24
 #: The least squared cosine of two similar names, and so the least share that a word must have in
 #: a name to lead to others.
-LEAST_SIMILARITY = 0.1
+LEAST_SIMILARITY = 0.11
 _MOST_INFERRED = HEAD * (HEAD + 1) + 1 + HOLDERS * round(1 / LEAST_SIMILARITY)
 _FIXED_POINT = 2.0**28
 

@@ -87,7 +87,7 @@ def build(
         **reading,
     )
     target = Path(path).expanduser()
-    atomic.check_target(target, recipe.source.paths)
+    atomic.check_target(target, recipe.inputs)
     file.check_replaceable(target)
     with chosen_engine(engine).start() as run:
         vetoes = recipe.vetoes(run)

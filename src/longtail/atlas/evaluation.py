@@ -22,11 +22,16 @@ from longtail.engine.threads import chosen_engine
 from longtail.errors import InputError, OptionError, fraction, one_of, whole_number
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import NO_ID, Array, Flags, Ids, Longs, Ragged
-from longtail.tables.results import as_frame
+from longtail.tables.results import Batches, Destination, Output
 
 #: The head is the fewest items that make up this share of all occurrences.
 _HEAD_SHARE = 0.8
 _BESTSELLERS = 10
+_COLUMNS = pa.schema(
+    dict.fromkeys(["given", "ranking"], pa.string())
+    | dict.fromkeys(["recall", "mrr", "coverage", "bestsellers"], pa.float64())
+    | {"baskets": pa.int64()}
+)
 
 
 def evaluate(
@@ -37,6 +42,8 @@ def evaluate(
     n: int = 10,
     seed: int = 0,
     engine: Engine | None = None,
+    output: Output = None,
+    stream: bool = False,
     **options: Any,
 ) -> Any:
     """Build an atlas from part of a log, and score its lists on the rest.
@@ -51,6 +58,8 @@ def evaluate(
         n: How many related items are shown.
         seed: Another seed draws other users.
         engine: Where to run. By default, `Threads()`.
+        output: A .csv, .jsonl or .parquet file to write instead.
+        stream: Return a `pyarrow.RecordBatchReader`.
         options: Those of `build`.
 
     Returns:
@@ -70,7 +79,12 @@ def evaluate(
             f"The atlas stores {recipe.rules.related} related items. Raise -k to {n}."
         )
     recipe = replace(recipe, roles=replace(recipe.roles, origins=True))
-    with chosen_engine(engine).start() as run:
+    destination = Destination(source, recipe.inputs, output, stream)
+    return destination.deliver(_batches(chosen_engine(engine), recipe, by, share, seed, n))
+
+
+def _batches(engine: Engine, recipe: Recipe, by: str, share: float, seed: int, n: int) -> Batches:
+    with engine.start() as run:
         vetoes, gathered = recipe.vetoes(run), recipe.gather(run)
         total = gathered.total
         gathered, parts = hold_out(run, gathered, recipe.roles, by, share, seed)
@@ -89,7 +103,7 @@ def evaluate(
             for given, chosen in (("all", counts > 0), ("tail", _in_tail(counts))):
                 figures = _figures(np.asarray(sums)[chosen], lists[chosen], counts)
                 rows.append({"given": given, "ranking": name} | figures)
-    return as_frame(pa.Table.from_pylist(sorted(rows, key=lambda row: row["given"])), source)
+    yield pa.RecordBatch.from_pylist(sorted(rows, key=lambda row: row["given"]), _COLUMNS)
 
 
 def _rankings(run: Run, spelled: assembling.Spelled, recipe: Recipe, n: int) -> dict[str, Ids]:

@@ -1,7 +1,9 @@
 """The options that decide an atlas, which `build` and `evaluate` share."""
 
+import os
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
 import pyarrow as pa
@@ -79,6 +81,12 @@ class Recipe:
         announce(roles, *[f"gap: {gap}"] * bool(roles.time and roles.keys), folding)
         rules = Rules(k, k, True, min_count, 2 if roles.user else 0)
         return cls(opened, replace(roles, **cuts), rules, merge_typos, veto, infer)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no result may replace."""
+        is_file = isinstance(self.veto, str | os.PathLike)
+        return self.source.paths + ([Path(self.veto).expanduser()] if is_file else [])
 
     def vetoes(self, run: Run) -> pa.Array:
         return pa.nulls(0, cells.TEXT) if self.veto is None else read_vetoes(run, self.veto)

@@ -26,6 +26,7 @@ from longtail.tables.folding import fold
 from longtail.tables.names import matches
 from longtail.tables.options import Reading
 from longtail.tables.source import Source
+from longtail.tables.table import EmptyTableError
 
 #: What was meant is at least this many times as frequent as its typo.
 _TIMES = 5
@@ -45,7 +46,10 @@ class Spellings(NamedTuple):
 
 def read_vetoes(run: Run, veto: Any) -> pa.Array:
     """The spellings to leave alone, folded: a column `spelling`, or else one on each line."""
-    source = Source(veto, Reading(), ["spelling"], lines=True)
+    try:
+        source = Source(veto, Reading(), ["spelling"], lines=True)
+    except EmptyTableError:
+        return pa.nulls(0, cells.TEXT)
     if not (named := matches("spelling", source.columns)) and not source.is_headless:
         source = Source(veto, Reading(lines=True), [], lines=True)
     column = read_table(run, source, (named or source.columns)[:1]).column(0)

@@ -1,0 +1,138 @@
+import pyarrow as pa
+import pytest
+
+import longtail as lt
+from tests.atlas.test_building import dump
+from tests.obvious import rows
+
+
+def log_of(counts, column="query"):
+    """Each search is by another user."""
+    items = [item for item, count in counts.items() for _ in range(count)]
+    return pa.table({"user": range(len(items)), column: items})
+
+
+def spellings(tmp_path, counts, column="query", **options):
+    with lt.build(log_of(counts, column), tmp_path / "a", **options) as atlas:
+        return rows(atlas.spellings())
+
+
+@pytest.mark.parametrize(
+    ("common", "rare"),
+    [
+        ("t-shirt", "t shirt"),
+        ("t-shirt", "tshirt"),
+        ("café noir", "cafe-noir"),
+        ("node.js", "nodejs"),
+        ("covid-19", "covid19"),
+        ("a b c d e", "abcde"),
+    ],
+)
+def test_safe_folds_are_merged_and_listed(tmp_path, common, rare):
+    atlas = lt.build(log_of({common: 3, rare: 2}), tmp_path / "a")
+    assert rows(atlas.spellings()) == [(rare, 2, common, "fold", True)]
+    assert rows(atlas.top()) == rows(atlas.suggest(rare)) == [(common, 5)]
+    assert rows(atlas.patterns(rare.upper())) == [([common], 5)]
+
+
+@pytest.mark.parametrize(
+    ("common", "rare"),
+    [
+        ("1980s", "1970s"),
+        ("love", "live"),
+        ("love songs", "live songs"),
+        ("iphone 15", "iphone 14"),
+        ("85123A", "85123B"),
+        ("85123A holder", "85123B holder"),
+        ("ab-123", "ab123"),
+        ("filter x1-a2", "filter x1a2"),
+        ("1.5 litre", "15 litre"),
+        (".net core", "net core"),
+        ("c++ compiler", "c+ compiler"),
+        ("año", "ano"),
+        ("новый", "новыи"),
+        ("example.com", "exmaple.com"),
+        ("my-shop.com", "myshop.com"),
+        ("docs/install", "docs/instal1"),
+        ("user_settings", "user_setings"),
+        ("windows", "window"),
+        ("germany", "german"),
+        ("walking boots", "talking boots"),
+        ("best walking boots", "best talking boots"),
+        ("新型冠状病毒肺炎症状", "新型冠状病菌肺炎症状"),
+    ],
+)
+def test_different_things_stay_apart(tmp_path, common, rare):
+    assert spellings(tmp_path, {common: 100, rare: 2}, merge_typos=True) == []
+
+
+def test_a_typo_is_five_times_rarer_and_so_is_its_word(tmp_path):
+    assert spellings(tmp_path, {"blanket": 9, "blankte": 2}) == []
+    assert spellings(tmp_path, {"blanket": 10, "blnaket": 2}) == [
+        ("blnaket", 2, "blanket", "typo", False)
+    ]
+    assert spellings(tmp_path, {"garage door": 50, "garbage door": 2, "garbage bin": 40}) == []
+
+
+def test_codes_are_never_folded_or_aliased(tmp_path):
+    counts = {"blanket": 50, "blnaket": 2, "blan-ket": 2}
+    assert spellings(tmp_path, counts, "sku") == []
+    with pytest.raises(lt.OptionError, match="--fold text"):
+        spellings(tmp_path, counts, "sku", merge_typos=True)
+
+
+def test_an_alias_keeps_its_counts_and_chains_are_followed(tmp_path):
+    counts = {"telescope": 100, "telscope": 10, "telscpe": 2, "tele scope": 3}
+    atlas = lt.build(log_of(counts), tmp_path / "a")
+    assert rows(atlas.top()) == [("telescope", 103), ("telscope", 10), ("telscpe", 2)]
+    assert [atlas.did_you_mean(item) for item in counts] == [None, "telescope", "telescope", None]
+    assert rows(atlas.suggest("tel")) == rows(atlas.suggest("telscpe")) == [("telescope", 103)]
+    assert atlas.related("telscpe")["item"].to_pylist() == ["telescope"]
+    assert rows(atlas.patterns("teles-cope")) == [(["telescope"], 103)]
+
+
+@pytest.mark.parametrize("engine", [lt.Threads(1), lt.Threads(3, "200KB")])
+def test_merging_equals_mending_the_log(tmp_path, engine):
+    baskets = [["telescope", "lens"]] * 20 + [["Telscope", "lens", "tele-scope", "map"]] * 3
+    mended = [["telescope", "lens"]] * 20 + [["telescope", "lens", "map"]] * 3
+    lt.build(baskets, tmp_path / "a", fold="text", merge_typos=True, engine=engine)
+    lt.build(mended, tmp_path / "b", fold="text")
+    merged, expected = dump(tmp_path / "a"), dump(tmp_path / "b")
+    assert len(merged["spellings"]) == 2
+    for table in expected.keys() - {"spellings", "longtail"}:
+        assert merged[table] == expected[table]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("veto.txt", "Telscope\r\n\r\n tele scope\r\n"),
+        ("veto.csv", "telscope\ntele scope\n"),
+        ("veto.csv", "Spelling;count\ntelscope;2\ntele scope;2\n"),
+        (None, ["telscope", "tele scope"]),
+    ],
+)
+def test_vetoes(tmp_path, write, name, text):
+    counts = {"telescope": 100, "telscope": 2, "tele scope": 2, "telesscope": 2}
+    veto = write(text, name) if name else text
+    assert spellings(tmp_path, counts, merge_typos=True, veto=veto) == [
+        ("telesscope", 2, "telescope", "typo", True)
+    ]
+
+
+def test_a_veto_file_may_be_empty_but_not_missing(tmp_path, write):
+    counts = {"telescope": 100, "telscope": 2}
+    assert len(spellings(tmp_path, counts, veto=write("", "veto.txt"))) == 1
+    with pytest.raises(lt.InputError, match="missing"):
+        spellings(tmp_path, counts, veto=tmp_path / "missing.txt")
+
+
+@pytest.mark.parametrize("merge_typos", [False, True])
+def test_one_users_spellings_are_stored_nowhere(tmp_path, merge_typos):
+    own = ["telscope", "tele-scope", "telescope for zoe"]
+    searches = [(0, day * 86_400, query) for day in range(3) for query in [*own, "lens"]]
+    searches += [(user, 0, query) for user in range(1, 40) for query in ("telescope", "lens")]
+    log = pa.table(list(zip(*searches, strict=True)), ["user", "time", "query"])
+    atlas = lt.build(log, tmp_path / "a", merge_typos=merge_typos)
+    assert not any(query in repr(dump(tmp_path / "a")) for query in own)
+    assert rows(atlas.suggest("tel")) == [("telescope", 39)]
