@@ -12,6 +12,7 @@ from longtail.errors import (
     LongtailError,
     OptionError,
     OutputError,
+    ProgramError,
     TooLargeError,
     UnknownItemError,
 )
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from longtail.atlas.lookup import Atlas
     from longtail.counting.frequent import top
     from longtail.engine.threads import Threads
+    from longtail.graph import algorithms
+    from longtail.graph.graph import Graph
     from longtail.patterns.associations.finding import rules
     from longtail.patterns.associations.predicting import predict
     from longtail.patterns.frequent import itemsets
@@ -34,13 +37,16 @@ __all__ = [
     "Atlas",
     "AtlasError",
     "FuzzyIndex",
+    "Graph",
     "InputError",
     "LongtailError",
     "OptionError",
     "OutputError",
+    "ProgramError",
     "Threads",
     "TooLargeError",
     "UnknownItemError",
+    "algorithms",
     "build",
     "dedupe",
     "fuzzy_join",
@@ -72,6 +78,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "algorithms":
+        return import_module("longtail.graph.algorithms")
     if name not in _HOMES:
         raise AttributeError(f"module 'longtail' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"longtail.{_HOMES[name]}"), name)

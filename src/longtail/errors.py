@@ -24,6 +24,17 @@ class TooLargeError(LongtailError):
     """The job would pass a limit or the memory budget."""
 
 
+class ProgramError(LongtailError):
+    """A graph program is wrong. `excerpt` shows the line, with a mark under the column."""
+
+    def __init__(self, message: str, line: int = 1, column: int = 1, excerpt: str = "") -> None:
+        super().__init__(message, line, column, excerpt)
+        self.message, self.line, self.column, self.excerpt = self.args
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.excerpt}".rstrip()
+
+
 class AtlasError(LongtailError):
     """A file is not an atlas that this release can open."""
 

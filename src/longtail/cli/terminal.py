@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from longtail.errors import LongtailError, UnknownItemError
+from longtail.errors import LongtailError, ProgramError, UnknownItemError
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -95,7 +95,13 @@ def session() -> Iterator[None]:
     try:
         yield
     except LongtailError as error:
-        _logger.error(f"longtail: {error}")
+        lines = (
+            [error.message, *error.excerpt.split("\n")]
+            if isinstance(error, ProgramError)
+            else [error]
+        )
+        for line in [f"longtail: {lines[0]}", *lines[1:]]:
+            _logger.error("%s", line)
         raise typer.Exit(1 if isinstance(error, UnknownItemError) else 2) from None
     except BrokenPipeError:
         # The reader, such as `head`, has enough. Python must not try to flush the rest at exit.

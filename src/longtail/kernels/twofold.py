@@ -75,8 +75,10 @@ def _widened(kind: Any) -> Any:
 
 def _declare(function: Callable[..., Any], signature: Callable[[Any], Any], emit: Emitter) -> None:
     class Template(AbstractTemplate):  # type: ignore[misc]
+        key = staticmethod(function)
+
         def generic(self, kinds: Any, _: Any) -> Any:
             return signature(kinds)
 
-    infer_global(function)(Template)
+    infer_global(function, types.Function(Template))
     lower_builtin(function, types.VarArg(types.Any))(emit)

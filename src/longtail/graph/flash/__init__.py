@@ -1,0 +1,1 @@
+"""The FLASH compiler: text, syntax tree, typed operators, rewrites, Python source."""

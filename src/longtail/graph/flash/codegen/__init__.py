@@ -1,0 +1,1 @@
+"""Code generation: from a pass to the Python source of its kernel."""

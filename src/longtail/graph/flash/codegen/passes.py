@@ -1,0 +1,146 @@
+"""The source of a pass's kernel: `kernel(frame, links, start, stop)` takes a range of its rows."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+
+from longtail.graph.flash import ir, walking
+from longtail.graph.flash.codegen import folds, lists, scalars, sending
+from longtail.graph.flash.codegen.writer import Output, Value, Writer
+from longtail.graph.flash.parsing import Mistake, Position
+from longtail.graph.flash.types import INT, ListOf, element_of
+from longtail.graph.runtime import frames
+from longtail.graph.runtime.heap import HEADER
+
+
+def source_of(out: Writer, step: ir.Pass) -> str:
+    return _kernel(out, step.source, lambda: _body(out, step.body, step.source))
+
+
+def merging_source(out: Writer, push: ir.Push) -> str:
+    return _kernel(out, push.place, lambda: sending.merge(out, push))
+
+
+def _kernel(out: Writer, source: ir.Source, write_body: Callable[[], None]) -> str:
+    if isinstance(source, ir.Every):
+        header = "for row in range(start, stop)"
+    else:
+        width, first = folds.entry_width(source), f"{out.words(source, INT)[0]} + {HEADER}"
+        header = f"for entry in range({first} + start * {width}, {first} + stop * {width}, {width})"
+    with out.block(header):
+        if not isinstance(source, ir.Every):
+            out.line("row = heap[entry]")
+        write_body()
+    fixed = {"heap": frames.HEAP, "words": frames.WORDS, "own": frames.OWN}
+    lines = [f"{name} = longs(frame, {slot})" for name, slot in fixed.items()]
+    lines += [*out.opening, *out.lines, *out.closing]
+    return "".join(
+        ["def kernel(frame, links, start, stop):\n", *(f"    {line}\n" for line in lines)]
+    )
+
+
+def _body(out: Writer, body: ir.Body, source: ir.Source) -> None:
+    for node in body:
+        match node:
+            case ir.Assign(place, value):
+                is_list = isinstance(place.type, ListOf)
+                words = (lists.handle(out, value),) if is_list else scalars.value(out, value).words
+                cells = scalars.variable(out, place, is_written=True).words
+                out.assign(
+                    cells, (f"assigned(heap, own, {cells[0]}, {words[0]})",) if is_list else words
+                )
+            case ir.Fold():
+                _fold(out, node)
+            case ir.Put():
+                _put(out, node)
+            case ir.Filter(condition):
+                out.line(f"if not {scalars.truth(out, condition)}: continue")
+            case ir.Keep(place):
+                _keep(out, place)
+            case ir.Push():
+                sending.push(out, node, out.at_row(source.domain, "row"))
+            case ir.Check(condition, message):
+                out.check(scalars.truth(out, condition), None, message)
+            case ir.If(condition, then, otherwise):
+                with out.block(f"if ({scalars.truth(out, condition)})"):
+                    _body(out, then, source)
+                if otherwise:
+                    with out.block("else"):
+                        _body(out, otherwise, source)
+            case ir.While():
+                _while(out, node, source)
+            case ir.For():
+                _for(out, node, source)
+            case ir.Jump(word):
+                out.write(out.jumps[word])
+            case ir.Marking(_, _, inner):
+                with lists.marking(out, node):
+                    _body(out, inner, source)
+
+
+def _fold(out: Writer, node: ir.Fold) -> None:
+    place, value = node.place, node.value
+    if isinstance(node, ir.Total):
+        registers, cells = out.registers(place.type)
+        out.outputs.append(Output(place, node.fold, registers, node.at))
+    else:
+        cells = scalars.variable(out, place, is_written=True).words
+    if node.fold != "list":
+        folds.fold_all(out, node.fold, cells, value, node.at)
+        return
+    out.line(f"{cells[0]} = reserved(heap, own, {cells[0]}, 0)")
+    if place in walking.reads(value):
+        out.line(f"{cells[0]} = extended(heap, own, {cells[0]}, {lists.handle(out, value)})")
+    else:
+        lists.extend(out, cells[0], value)
+
+
+def _put(out: Writer, node: ir.Put) -> None:
+    words = scalars.held(out, node.value).words
+    stored = out.held(scalars.variable(out, node.place).word)
+    exists, at = lists.place_of(out, lists.bounds_of(out, stored), node.place.type, node.index)
+    out.check(exists, node.at, "the list has no element at this index.")
+    out.assign(out.in_heap(element_of(node.place.type), at), words)
+
+
+def _keep(out: Writer, place: ir.Set) -> None:
+    registers, (kept,) = out.registers(ListOf(INT))
+    out.outputs.append(Output(place, "set", registers))
+    out.opening.append(f"{kept} = reserved(heap, own, {kept}, stop - start)")
+    end = out.at_start(f"{kept} + {HEADER} + heap[{kept}]")
+    out.closing.append(f"heap[{kept}] = {end} - {kept} - {HEADER}")
+    out.write([f"heap[{end}] = row", f"{end} += 1"])
+
+
+def _while(out: Writer, node: ir.While, source: ir.Source) -> None:
+    outer, out.jumps = out.jumps, {word: [word] for word in ("break", "continue")}
+    is_tested = out.named(str(not node.at_least_once))
+    with out.loop("while True", None, is_long=True):
+        with out.block(f"if {is_tested}"):
+            _body(out, node.before, source)
+            out.line(f"if not {scalars.truth(out, node.condition)}: break")
+        out.line(f"{is_tested} = True")
+        _body(out, node.body, source)
+    out.jumps = outer
+
+
+def _for(out: Writer, node: ir.For, source: ir.Source) -> None:
+    items, outer, is_done = node.source, out.jumps, None
+    if walking.reads(items) & walking.writes(node.body):
+        if node.edge in walking.reads(node.body):
+            message = "this loop changes what its list depends on. Test that in its body instead."
+            raise Mistake(node.at or Position(1, 1), message)
+        out.bound[held := ir.Variable("", items.type)] = Value((lists.copy(out, items),))
+        items = ir.get(held)
+    out.jumps = {word: [word] for word in ("break", "continue")}
+    if walking.has(node.body, ir.Jump) and not isinstance(items, ir.Neighbours | ir.Get | ir.Read):
+        # The list may be several loops or none, so the body gets one of its own to jump out of.
+        is_done = out.named("False")
+        out.jumps = {"break": [f"{is_done} = True", "break"], "continue": ["break"]}
+
+    def turn(item: Value) -> None:
+        lists.bind_loop(out, node.variable, node.edge, item)
+        with out.block("for _ in range(1)") if is_done else nullcontext():
+            _body(out, node.body, source)
+
+    lists.each(out, items, turn, until=is_done)
+    out.jumps = outer

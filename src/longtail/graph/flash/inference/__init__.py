@@ -1,0 +1,1 @@
+"""Type inference: from a syntax tree to typed operators."""

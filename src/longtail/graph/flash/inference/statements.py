@@ -1,0 +1,252 @@
+"""Typing statements, both the program's own and those in the block of a `local`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from longtail.graph.flash import ir, walking
+from longtail.graph.flash.inference import expressions, names, tables, values, variables
+from longtail.graph.flash.inference.context import Chain, Context, Flow, Scope
+from longtail.graph.flash.parsing import Mistake, Syntax, bare_name, name_of, position, text_of
+from longtail.graph.flash.types import INT, NOTHING, VERTEX, element_of
+
+
+@dataclass
+class _Exits:
+    """What holds at each jump out of the innermost loop and procedure, if there are any."""
+
+    loop: list[Flow] | None = None
+    procedure: list[Flow] | None = None
+    #: The call whose value a `return` gives.
+    call: Syntax = None
+    results: list[Any] = field(default_factory=list)
+
+
+def program(context: Context, tree: Syntax) -> None:
+    _block(context, Scope(), tree.children, _Exits())
+
+
+def in_row(context: Context, scope: Scope, nodes: Sequence[Syntax]) -> None:
+    """The arguments of a `local`."""
+    for node in nodes:
+        if node.data not in ("assignment", "block"):
+            raise Mistake(node, "this should be an assignment, such as x = 1, or a { block }.")
+        _statement(context, scope, node, _Exits())
+
+
+def call(context: Context, scope: Scope, node: Syntax) -> Any:
+    """Write out a call of one of the program's procedures or functions."""
+    name = name_of(node.children[0].children[0])
+    kind, (_, listed, body) = context.procedures[name].data, context.procedures[name].children
+    wanted = list(map(name_of, listed.children))
+    given = expressions.counted(node, name, len(wanted), len(wanted))
+    if any(bare_name(each.children[0]) == name for each in context.calls):
+        raise Mistake(node, f"{name} cannot call itself. Use a loop.")
+    if kind == "procedure" and (context.body is not context.steps or scope.is_inner):
+        raise Mistake(node, "a procedure cannot run for each row or element. Use a function.")
+    evaluate = expressions.evaluate if kind == "procedure" else expressions.expression
+    arguments = dict(zip(wanted, [evaluate(context, scope, each) for each in given], strict=True))
+    context.calls += (node,)
+    try:
+        if kind == "function":
+            return _function(context, replace(scope, names={}), list(arguments.items()), body)
+        return _procedure(context, Scope(), arguments, body, node)
+    finally:
+        context.calls = context.calls[:-1]
+
+
+def _function(context: Context, scope: Scope, arguments: list[Any], body: Syntax) -> ir.Expression:
+    if not arguments:
+        return expressions.expression(context, scope, body)
+    (name, value), *rest = arguments
+    return values.let(
+        value, lambda held: _function(context, scope.binding({name: held}), rest, body)
+    )
+
+
+def _procedure(
+    context: Context, scope: Scope, arguments: dict[str, Any], body: Syntax, node: Syntax
+) -> Any:
+    for name, value in arguments.items():
+        variables.declare(context, scope, name, value, body)
+    exits = _Exits(procedure=[], call=node)
+    with context.collecting() as steps:
+        _block(context, scope, body.children, exits)
+    if steps[-1:] == [ir.Jump("return")]:
+        steps.pop()
+    context.flow = context.flow.joined(*exits.procedure or ())
+    context.steps += (
+        [ir.Procedure(tuple(steps))] if ir.Jump("return") in walking.walk(tuple(steps)) else steps
+    )
+    if not exits.results:
+        return values.NULL
+    return names.look_up(context, Scope(names={"result": exits.results[-1]}), "result", node)
+
+
+def _block(context: Context, scope: Scope, nodes: Sequence[Syntax], exits: _Exits) -> None:
+    outer = scope.names
+    scope.names = dict(outer)
+    for node in nodes:
+        _statement(context, scope, node, exits)
+    scope.names = outer
+
+
+def _branch(context: Context, scope: Scope, node: Syntax | None, exits: _Exits) -> ir.Body:
+    """Statements that may or may not run."""
+    inner = replace(scope, is_certain=False)
+    with context.collecting() as body:
+        _block(context, inner, node.children if node else (), exits)
+    scope.chain = scope.chain._replace(covered=scope.chain.covered & inner.chain.covered)
+    return tuple(body)
+
+
+def _statement(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None:
+    context.count(node)
+    parts, is_in_row = node.children, scope.domain != NOTHING
+    match node.data:
+        case "block":
+            _block(context, scope, parts, exits)
+        case "assignment":
+            variables.assignment(context, scope, node)
+        case "var":
+            variables.var(context, scope, node)
+        case "if":
+            holds = expressions.condition(context, scope, parts[0])
+            before = context.flow.joined()
+            then = _branch(context, scope, parts[1], exits)
+            after, context.flow = context.flow, before
+            context.body.append(ir.If(holds, then, _branch(context, scope, parts[2], exits)))
+            context.flow = context.flow.joined(after)
+        case "while" | "do":
+            test, body = parts if node.data == "while" else parts[::-1]
+            _loop(
+                context,
+                scope,
+                node,
+                body,
+                exits,
+                lambda: expressions.condition(context, scope, test),
+            )
+        case "for":
+            _for(context, scope, node, exits)
+        case "break" | "continue":
+            if exits.loop is None:
+                raise Mistake(node, f"{node.data} can only stand in a loop.")
+            exits.loop.append(context.flow.joined())
+            context.body.append(ir.Jump(str(node.data)))
+        case "return" | "param" | "procedure" | "function" if is_in_row:
+            raise Mistake(node, f"{node.data} cannot stand inside an operator.")
+        case "return":
+            _return(context, scope, node, exits)
+        case "param":
+            variables.parameter(context, scope, node)
+        case "procedure" | "function":
+            if context.procedures.get(name_of(parts[0])) is not node:
+                raise Mistake(node, "this must be defined once, and outside any block.")
+        case "call" if bare_name(parts[0]) == "check":
+            holds, message = expressions.counted(node, "check", 2, 2)
+            if message.data != "string":
+                raise Mistake(message, "this should be the message, in quotes.")
+            holds = expressions.condition(context, scope, holds)
+            context.body.append(ir.Check(holds, text_of(message)))
+        case _:
+            steps = len(context.steps)
+            expressions.evaluate(context, scope, node)
+            is_procedure = node.data == "call" and bare_name(parts[0]) in context.procedures
+            if is_in_row or (len(context.steps) == steps and not is_procedure):
+                context.unknown = context.unknown or Mistake(node, "this statement does nothing.")
+
+
+def _loop(
+    context: Context,
+    scope: Scope,
+    node: Syntax,
+    body: Syntax,
+    exits: _Exits,
+    test: Callable[[], ir.Expression] | None,
+) -> ir.Body:
+    """Type a loop's body, and unless it is a `for`, add the loop. Its head also follows its end."""
+    known = context.kept(node, "head", lambda: [Flow()])
+    context.flow = head = context.flow.joined(known[0])
+    context.flow, exits = head.joined(), replace(exits, loop=[])
+
+    def tested() -> tuple[ir.Body, ir.Expression]:
+        with context.collecting() as before:
+            holds = test() if test else ir.TRUE
+        return tuple(before), holds
+
+    is_do = node.data == "do"
+    first = None if is_do else tested()
+    skipped = [] if is_do else [context.flow.joined()]
+    steps = _branch(context, scope, body, exits)
+    context.flow = context.flow.joined(*exits.loop or ())
+    before, holds = first or tested()
+    if (wider := head.joined(context.flow)) != head:
+        known[0], context.has_changed = wider, True
+    context.flow = context.flow.joined(*skipped)
+    if test:
+        context.body.append(ir.While(before, holds, steps, is_do))
+    return steps
+
+
+def _for(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None:
+    (generator, body), at = node.children, position(node)
+    source = values.as_list(expressions.expression(context, scope, generator.children[2]))
+    if scope.domain != NOTHING:
+        variable, edge, inner = expressions.loop_scope(scope, source, generator)
+        context.body.append(
+            ir.For(variable, edge, source, _loop(context, inner, node, body, exits, None), at)
+        )
+        return
+    if generator.children[1]:
+        raise Mistake(generator.children[1], "`via` works only inside an operator or a list.")
+    # The program's own loop may hold operators, so it counts its way through a copy of the list.
+    item, index = ir.Global("item", element_of(source.type)), ir.Global("index", INT)
+    stop = ir.Global("stop", INT)
+    if isinstance(source, ir.Call) and source.name == "range":
+        (first, last), taken = source.arguments, ir.get(index)
+    else:
+        context.body.append(ir.Assign(items := ir.Global("items", source.type), source))
+        first, last = values.integer(0), values.fold("size", ir.get(items), at)
+        taken = values.element(ir.get(items), ir.get(index))
+    context.body += [ir.Assign(index, first), ir.Assign(stop, last)]
+    inner = replace(
+        scope, names=scope.names | expressions.unpacked(generator.children[0], ir.get(item))
+    )
+    step = ir.Assign(index, values.arithmetic("+", ir.get(index), values.integer(1), at))
+    steps = (ir.Assign(item, taken), step, *_loop(context, inner, node, body, exits, None))
+    context.body.append(ir.While((), ir.test("<", ir.get(index), ir.get(stop)), steps))
+
+
+def _return(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None:
+    (given,) = node.children
+    value: Any = None
+    if given and given.data == "columns":
+        value = tables.table(context, scope, _returned_set(context, given), given)
+    elif given:
+        value = expressions.evaluate(context, scope, given)
+    if exits.procedure is None:
+        if value is not None and not isinstance(value, ir.Table):
+            value = tables.of_value(context, scope, value, node)
+        context.body.append(ir.Return(value))
+        return
+    if value is not None:
+        result = Scope()
+        variables.declare(context, result, "result", value, exits.call)
+        exits.results.append(result.names["result"])
+    exits.procedure.append(context.flow.joined())
+    context.body.append(ir.Jump("return"))
+
+
+def _returned_set(context: Context, columns: Syntax) -> Chain:
+    """`return {x}` reads the last set assigned. If it names no attribute, it is one row."""
+    fixed = [each.children[0] for each in columns.children if each.data == "assignment"]
+    inside = columns.iter_subtrees_topdown()
+    named = {bare_name(each) for each in inside if not any(each is name for name in fixed)}
+    of_sets = [each for each in columns.find_data("call") if each.children[0].data == "member"]
+    named -= {bare_name(each) for call in of_sets for each in call.iter_subtrees()}
+    attributes = {name for _, name in context.columns} | {"id", "rank", *names.DIRECTIONS}
+    if not named & attributes - {*context.globals}:
+        return Chain(ir.ONCE)
+    last = context.last_set
+    return context.flow.sets.get(last, Chain(last)) if last else Chain(ir.Every(VERTEX))

@@ -1,0 +1,237 @@
+"""Tables, and the operators that order and group sets and tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from longtail.graph.flash import ir
+from longtail.graph.flash.inference import expressions, names, sets, values
+from longtail.graph.flash.inference.context import Chain, Context, Holding, Scope
+from longtail.graph.flash.ir import Expression
+from longtail.graph.flash.parsing import Mistake, Syntax, bare_name, name_of, position
+from longtail.graph.flash.types import (
+    EDGE,
+    FLOAT,
+    INT,
+    NOTHING,
+    VERTEX,
+    ListOf,
+    Scalar,
+    TupleOf,
+    Type,
+)
+
+_GROUP_FOLDS = ("count", "sum", "min", "max", "mean", "list")
+
+
+def table(context: Context, scope: Scope, chain: Chain, node: Syntax) -> ir.Table:
+    """`A.{a, b = e}`: a row for each member, or with `for` clauses, for each turn of them."""
+    items, at = list(node.children), position(node)
+    clauses = items.pop().children if items[-1].data == "clauses" else None
+    named = _named(context, items)
+    columns: dict[str, Expression] = {}
+
+    def row_of(inner: Scope) -> Expression:
+        for name, item in named.items():
+            columns[name] = values.as_single(expressions.expression(context, inner, item), at)
+            if isinstance(columns[name].type, TupleOf):
+                raise Mistake(item, "with `for`, a column cannot be a tuple. Name each field.")
+        return values.tuple_of(list(columns.values()), at)
+
+    with sets.each_row(context, scope, chain) as row:
+        if clauses:
+            stored = [_stored(context, row, expressions.looped(context, row, clauses, row_of))]
+        else:
+            columns = {
+                name: expressions.expression(context, row, item) for name, item in named.items()
+            }
+            stored = [_stored(context, row, value) for value in columns.values()]
+    return _collected(context, chain, columns, stored, bool(clauses))
+
+
+def of_value(context: Context, scope: Scope, value: Expression | Chain, node: Syntax) -> ir.Table:
+    """The table of a returned set or plain value."""
+    if isinstance(value, Chain):
+        shown = ("id",) if value.source.domain == VERTEX else ("source", "target")
+        return _of_attributes(context, value, shown, node)
+    context.steps.append(ir.Assign(held := ir.Global("value", value.type), value))
+    with sets.each_row(context, scope, Chain(ir.ONCE)) as row:
+        stored = _stored(context, row, ir.get(held))
+    return _collected(context, Chain(ir.ONCE), {"value": value}, [stored])
+
+
+def set_method(
+    context: Context, scope: Scope, chain: Chain, name: str, node: Syntax
+) -> Chain | ir.Table:
+    if name == "group":
+        return _grouped(context, scope, chain, expressions.counted(node, name, 1, None))
+    count, keys, descending = _ordering(context, scope, name, node)
+    with sets.each_row(context, scope, chain) as row:
+        stored = [_stored(context, row, _key(context, row, key)) for key in keys]
+    if not keys and chain.position:
+        stored, descending = [_stored(context, row, ir.get(chain.position))], [False]
+    domain = chain.source.domain
+    place = context.kept(node, "position", lambda: ir.Column("position", INT, domain))
+    context.steps.append(ir.Order(place, chain.source, tuple(stored), tuple(descending)))
+    chain = chain._replace(position=place)
+    if count is None:
+        return chain
+    return sets.filtered(context, scope, chain, lambda _: ir.test("<", ir.get(place), count))
+
+
+def method(context: Context, scope: Scope, source: ir.Table, node: Syntax) -> ir.Table:
+    name = name_of(node.children[0].children[1]).lower()
+    if name not in ("order", "top", "limit"):
+        raise Mistake(node.children[0].children[1], "a table has only order, top and limit.")
+    count, keys, descending = _ordering(context, scope, name, node)
+    for key in keys:
+        if bare_name(key) not in source.columns or isinstance(
+            source.columns[bare_name(key) or ""], ListOf
+        ):
+            raise Mistake(
+                key, f"this should be a column, and no list: {', '.join(source.columns)}."
+            )
+    if keys:
+        details = tuple(zip(map(bare_name, keys), descending, strict=True))
+        source = _reshaped(context, source, source.columns, "order", details)
+    return (
+        source if count is None else _reshaped(context, source, source.columns, "limit", (count,))
+    )
+
+
+def rewire(context: Context, value: object, node: Syntax) -> None:
+    """`E = value`."""
+    if isinstance(value, Chain) and value.source.domain == EDGE:
+        held = {
+            key[1]: context.holding(key, value) for key in context.flow.holdings if key[0] == EDGE
+        }
+        plain = [
+            name
+            for name, each in held.items()
+            if each and not each.is_mixed and isinstance(each.column.type, Scalar)
+        ]
+        value = _of_attributes(
+            context, value, list(dict.fromkeys(["source", "target", *plain])), node
+        )
+    kinds = list(value.columns.values()) if isinstance(value, ir.Table) else []
+    if not isinstance(value, ir.Table) or len(kinds) < 2 or not {*kinds[:2]} <= {VERTEX, NOTHING}:
+        raise Mistake(
+            node, "E takes a set of edges, or a table that starts with two columns of vertices."
+        )
+    wanted = dict(zip(["source", "target", *list(value.columns)[2:]], kinds, strict=True))
+    if len(wanted) < len(kinds) or not all(isinstance(kind, Scalar) for kind in kinds):
+        raise Mistake(node, "the further columns of E must be scalars, not named source or target.")
+    context.flow.holdings = {
+        key: each for key, each in context.flow.holdings.items() if key[0] != EDGE
+    }
+    everywhere = Chain(ir.Every(EDGE))
+    wanted.setdefault("weight", INT)
+    columns = [
+        context.assign((EDGE, name), kind, everywhere, True)[0] for name, kind in wanted.items()
+    ]
+    context.flow.holdings |= {(EDGE, each.name): Holding(each) for each in columns}
+    context.steps.append(ir.Rewire(value, tuple(columns), position(node)))
+
+
+def _named(context: Context, items: Sequence[Syntax]) -> dict[str, Syntax]:
+    named = {}
+    for item in items:
+        name, value = bare_name(item), item
+        if item.data == "assignment" and item.children[1] == "=":
+            name, value = bare_name(item.children[0]), item.children[2]
+        elif item.data == "member":
+            name = name_of(item.children[1])
+        name = name or context.text[item.meta.start_pos : item.meta.end_pos]
+        if name in named:
+            raise Mistake(item, f"two columns are named {name!r}. Name one, as in other = {name}.")
+        named[name] = value
+    return named
+
+
+def _stored(context: Context, row: Scope, value: Expression) -> ir.Read | ir.Me:
+    """A column that holds the value, which it is given here unless it is one already."""
+    if isinstance(value, ir.Me) or (isinstance(value, ir.Read) and isinstance(value.owner, ir.Me)):
+        return value
+    context.body.append(ir.Assign(column := ir.Column("cell", value.type, row.domain), value))
+    return ir.Read(value.type, column, ir.Me(row.domain))
+
+
+def _collected(
+    context: Context,
+    chain: Chain,
+    columns: dict[str, Expression],
+    stored: Sequence[ir.Read | ir.Me],
+    is_flattened: bool = False,
+) -> ir.Table:
+    place = ir.Table("", NOTHING, {name: value.type for name, value in columns.items()})
+    order = ir.Read(INT, chain.position, ir.Me(chain.source.domain)) if chain.position else None
+    context.steps.append(ir.Collect(place, chain.source, tuple(stored), order, is_flattened))
+    return place
+
+
+def _of_attributes(context: Context, chain: Chain, shown: Sequence[str], node: Syntax) -> ir.Table:
+    row = Scope(chain)
+    columns = {name: names.own(context, row, name, node) for name in shown}
+    return _collected(
+        context, chain, columns, [_stored(context, row, each) for each in columns.values()]
+    )
+
+
+def _reshaped(
+    context: Context, source: ir.Table, columns: dict[str, Type], operation: str, details: Any
+) -> ir.Table:
+    place = ir.Table("", NOTHING, columns)
+    context.steps.append(ir.Reshape(place, source, operation, details))
+    return place
+
+
+def _key(context: Context, row: Scope, node: Syntax) -> Expression:
+    return values.as_single(expressions.expression(context, row, node), position(node))
+
+
+def _ordering(
+    context: Context, scope: Scope, name: str, node: Syntax
+) -> tuple[Expression | None, list[Syntax], list[bool]]:
+    """How many rows to keep, the keys, and whether each descends. Those of `top` do by default."""
+    least, most = {"order": (1, None), "top": (2, None), "limit": (1, 1)}[name]
+    given, count = expressions.counted(node, name, least, most), None
+    if name != "order":
+        value = values.expect(
+            expressions.expression(context, scope, given[0]), position(given[0]), INT
+        )
+        if sets.in_reach(value) is names.OUT_OF_REACH:
+            raise Mistake(given[0], "this must be the same for every row.")
+        context.steps.append(ir.Assign(held := ir.Global("count", INT), value))
+        given, count = given[1:], ir.get(held)
+    keys, descending = [], []
+    for key in given:
+        word = bare_name(key.children[0]) if key.data == "call" else None
+        keys.append(expressions.counted(key, word, 1, 1)[0] if word in ("asc", "desc") else key)
+        descending.append(word == "desc" or (name == "top" and word != "asc"))
+    return count, keys, descending
+
+
+def _grouped(context: Context, scope: Scope, chain: Chain, items: list[Syntax]) -> ir.Table:
+    """`A.group(key, n = count(), total = sum(x))`. A column that is no fold is a key."""
+    columns, folds = {}, []
+    kinds: dict[str, Type] = {}
+    with sets.each_row(context, scope, chain) as row:
+        for name, item in _named(context, items).items():
+            fold = bare_name(item.children[0]) if item.data == "call" else None
+            if fold in _GROUP_FOLDS and len(item.children[1].children) <= 1:
+                given = expressions.counted(item, fold, int(fold != "count"), 1)
+                value = _key(context, row, given[0]) if given else ir.Me(row.domain)
+            else:
+                fold, value = None, _key(context, row, item)
+            if fold in ("sum", "mean"):
+                value = values.expect(value, position(item), INT, FLOAT)
+            if not isinstance(value.type, Scalar):
+                raise Mistake(item, "group works on scalars. Give each field a column.")
+            results: dict[str, Type] = {"count": INT, "mean": FLOAT, "list": ListOf(value.type)}
+            columns[name], kinds[name] = value, results.get(fold or "", value.type)
+            folds.append(fold)
+        stored = [_stored(context, row, value) for value in columns.values()]
+    if all(folds):
+        raise Mistake(items[0], "group needs a key, as in group(label, n = count()).")
+    return _reshaped(
+        context, _collected(context, chain, columns, stored), kinds, "group", tuple(folds)
+    )

@@ -1,0 +1,384 @@
+"""Typed operators: what a program means, in the form that rewrites and the generator work on.
+
+The unit of work is a `Pass`, which runs its body once for each row of its source. A body writes
+only its own row. What it reads of other rows, and of globals, is as it was before the pass.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from longtail.graph.flash.parsing import Position
+from longtail.graph.flash.types import BOOL, INT, NOTHING, Scalar, TupleOf, Type
+
+# Places. Two are the same only if they are one object. A domain is the type of a row: VERTEX,
+# EDGE, or NOTHING for the one row in which a program's own statements run.
+
+
+@dataclass(eq=False)
+class Place:
+    name: str
+    type: Type
+
+
+class Global(Place):
+    """A variable of the program."""
+
+
+@dataclass(eq=False)
+class Variable(Place):
+    """A variable of one row's turn in a pass."""
+
+    #: Whether it is never null.
+    is_sure: bool = False
+
+
+@dataclass(eq=False)
+class Column(Place):
+    """An attribute's values of one type."""
+
+    domain: Scalar
+    #: Whether it starts as the property or built-in of its name, rather than null.
+    is_given: bool = False
+
+
+@dataclass(eq=False)
+class Set(Place):
+    """A set of rows, in no order. As a value, it is its size."""
+
+    domain: Scalar
+
+
+@dataclass(eq=False)
+class Table(Place):
+    columns: dict[str, Type] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Mailbox(Place):
+    """What one push sends. As a source, it is that push's targets."""
+
+    domain: Scalar
+    #: The folds by which messages combine as they are sent, or None if they are kept as bags.
+    folds: tuple[str, ...] | None
+
+    def fold_type(self, fold: str) -> Type:
+        return INT if fold in ("count", "size") else self.type
+
+
+@dataclass(frozen=True)
+class Every:
+    domain: Scalar
+
+
+Source = Every | Set | Mailbox
+ONCE = Every(NOTHING)
+
+
+class Node:
+    """An expression or a statement."""
+
+    __match_args__: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Expression(Node):
+    type: Type
+
+
+@dataclass(frozen=True)
+class Literal(Expression):
+    value: bool | int | float | None
+
+
+@dataclass(frozen=True)
+class Constant(Expression):
+    """A value that is looked up when the program starts: a parameter, a text or a vertex."""
+
+    parameter: str | None
+    value: Any
+    at: Position = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Me(Expression):
+    """The vertex or edge whose turn it is."""
+
+
+@dataclass(frozen=True)
+class Get(Expression):
+    place: Place
+
+
+@dataclass(frozen=True)
+class Read(Expression):
+    column: Column
+    owner: Expression
+
+
+@dataclass(frozen=True)
+class Neighbours(Expression):
+    direction: str
+    owner: Expression
+
+
+@dataclass(frozen=True)
+class Call(Expression):
+    name: str
+    arguments: tuple[Expression, ...]
+    #: Where to point if it fails.
+    at: Position | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Each(Expression):
+    """`[element for variable via edge in source if condition]`. Lists in it are flattened."""
+
+    variable: Variable
+    edge: Variable
+    source: Expression
+    condition: Expression
+    element: Expression
+
+
+@dataclass(frozen=True)
+class Let(Expression):
+    variable: Variable
+    value: Expression
+    body: Expression
+
+
+@dataclass(frozen=True)
+class Incoming(Expression):
+    """A target's bag, or what one of its mailbox's folds made of it."""
+
+    mailbox: Mailbox
+    fold: str | None = None
+
+
+TRUE, FALSE = Literal(BOOL, True), Literal(BOOL, False)
+
+
+class Statement(Node):
+    pass
+
+
+Body = tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
+class Assign(Statement):
+    place: Place
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Fold(Statement):
+    """Fold a value into a place, by `min`, `max`, `sum`, `count`, `size` or `list`."""
+
+    place: Place
+    fold: str
+    value: Expression
+    at: Position | None = field(default=None, compare=False)
+
+
+class Total(Fold):
+    """Fold a value from every row into a global."""
+
+
+@dataclass(frozen=True)
+class Put(Statement):
+    place: Place
+    index: Expression
+    value: Expression
+    at: Position
+
+
+@dataclass(frozen=True)
+class Filter(Statement):
+    """End this row's turn, unless the condition holds."""
+
+    condition: Expression
+
+
+@dataclass(frozen=True)
+class Keep(Statement):
+    """After the pass, the set is the rows that came here."""
+
+    place: Set
+
+
+@dataclass(frozen=True)
+class Push(Statement):
+    place: Mailbox
+    target: Variable
+    edge: Variable
+    route: Expression
+    payload: Expression
+    at: Position
+
+
+@dataclass(frozen=True)
+class Check(Statement):
+    condition: Expression
+    message: str
+
+
+@dataclass(frozen=True)
+class If(Statement):
+    condition: Expression
+    then: Body
+    otherwise: Body = ()
+
+
+@dataclass(frozen=True)
+class While(Statement):
+    #: What must run before each test.
+    before: Body
+    condition: Expression
+    body: Body
+    at_least_once: bool = False
+
+
+@dataclass(frozen=True)
+class For(Statement):
+    variable: Variable
+    edge: Variable
+    source: Expression
+    body: Body
+    at: Position | None = None
+
+
+@dataclass(frozen=True)
+class Jump(Statement):
+    """`break`, `continue`, or `return` from the innermost `Procedure`."""
+
+    word: str
+
+
+@dataclass(frozen=True)
+class Procedure(Statement):
+    body: Body
+
+
+@dataclass(frozen=True)
+class Marking(Statement):
+    """Within the body, `marked(marks, vertex)` says in one step whether the list has it."""
+
+    marks: Variable
+    members: Expression
+    body: Body
+
+
+class Step(Statement):
+    """A statement that works on many rows, and so cannot stand inside a pass."""
+
+
+@dataclass(frozen=True)
+class Pass(Step):
+    source: Source
+    body: Body
+
+
+@dataclass(frozen=True)
+class Append(Step):
+    """Add a set to one that has none of its rows."""
+
+    place: Set
+    source: Set
+
+
+@dataclass(frozen=True)
+class Collect(Step):
+    """Make a table of rows in the order of `position`, or else of their ids."""
+
+    place: Table
+    source: Source
+    values: tuple[Read | Me, ...]
+    position: Read | None
+    #: Whether the one value is a list, each element of which is a row of the table.
+    is_flattened: bool = False
+
+
+@dataclass(frozen=True)
+class Order(Step):
+    """Give each row its position in the order of the keys, and then of the ids."""
+
+    place: Column
+    source: Source
+    keys: tuple[Read | Me, ...]
+    descending: tuple[bool, ...]
+
+
+@dataclass(frozen=True)
+class Reshape(Step):
+    """Make a table from another: `group` it by folds, `order` it, or `limit` it to a count."""
+
+    place: Table
+    source: Table
+    operation: str
+    details: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Rewire(Step):
+    """The table's rows become the edges, and its columns their only attributes."""
+
+    source: Table
+    columns: tuple[Column, ...]
+    at: Position
+
+
+@dataclass(frozen=True)
+class Roots(Step):
+    """Give each vertex one vertex of its component, the same for all of it."""
+
+    place: Column
+    direction: str
+
+
+@dataclass(frozen=True)
+class Return(Step):
+    source: Table | None
+
+
+def get(place: Place) -> Expression:
+    """A place's value. A column's is in the row whose turn it is."""
+    if isinstance(place, Column):
+        return Read(place.type, place, Me(place.domain))
+    return Get(place.type, place)
+
+
+def test(name: str, *arguments: Expression) -> Expression:
+    return Call(BOOL, name, arguments)
+
+
+def null(kind: Type) -> Expression:
+    return Literal(kind, None)
+
+
+def identity(fold: str, kind: Type) -> Expression:
+    """What a fold makes of an empty list."""
+    return null(kind) if fold in ("min", "max") else Literal(kind, 0)
+
+
+def tested_set(condition: Expression) -> Set | None:
+    """The set, if the condition says just that it is not empty."""
+    for each in condition.arguments if isinstance(condition, Call) else ():
+        for size in (each, *getattr(each, "arguments", ())):
+            if isinstance(size, Get) and isinstance(size.place, Set):
+                zero, one = Literal(INT, 0), Literal(INT, 1)
+                unequal = [
+                    test("not", test("==", *sides)) for sides in ((size, zero), (zero, size))
+                ]
+                if condition in (test("<", zero, size), test("<=", one, size), *unequal):
+                    return size.place
+    return None
+
+
+def new_set(domain: Scalar, name: str = "") -> Set:
+    return Set(name, INT, domain)
+
+
+def field_of(value: Expression, index: int) -> Expression:
+    assert isinstance(value.type, TupleOf)
+    return Call(value.type.fields[index], "field", (value, Literal(INT, index)))

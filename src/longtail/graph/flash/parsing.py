@@ -1,0 +1,107 @@
+"""From text to a syntax tree, and mistakes that point into the text."""
+
+import functools
+import re
+from typing import Any, NamedTuple
+
+import lark
+
+from longtail.errors import ProgramError
+
+#: A node of Lark's syntax tree.
+Syntax = Any
+
+LONGEST_PROGRAM = 200_000
+_SHOWN = 100
+_ESCAPES = {"n": "\n", "t": "\t"}
+
+
+class Position(NamedTuple):
+    line: int
+    column: int
+
+
+class Mistake(Exception):
+    """What is wrong in a program, before its text is at hand to show where."""
+
+    def __init__(self, at: Syntax | Position, message: str) -> None:
+        super().__init__(at if isinstance(at, Position) else position(at), message)
+
+    def shown_in(self, text: str) -> ProgramError:
+        (line, column), message = self.args
+        start = max(0, column - _SHOWN // 2)
+        written = text.split("\n")[line - 1].replace("\t", " ")[start : start + _SHOWN].rstrip()
+        where = f"Line {line}, column {column}: {message}"
+        return ProgramError(where, line, column, f"{written}\n{' ' * (column - 1 - start)}^")
+
+
+def position(node: Syntax) -> Position:
+    place = node if isinstance(node, lark.Token) else node.meta
+    return Position(getattr(place, "line", None) or 1, getattr(place, "column", None) or 1)
+
+
+def span(node: Syntax) -> tuple[Position, int]:
+    """Where a node starts and ends, which tells it from the other nodes of its kind."""
+    return position(node), getattr(node.meta, "end_pos", 0)
+
+
+def name_of(token: Syntax) -> str:
+    return str(token).strip("`")
+
+
+def bare_name(node: Syntax) -> str | None:
+    return name_of(node.children[0]) if node.data == "name" else None
+
+
+def text_of(node: Syntax) -> str:
+    """The value of a string."""
+    inside = node.children[0][1:-1]
+    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), inside)
+
+
+def parse(text: str) -> Syntax:
+    if len(text) > LONGEST_PROGRAM:
+        raise Mistake(Position(1, 1), f"a program may have at most {LONGEST_PROGRAM:,} characters.")
+    return _parse(text, "\n;", "program")
+
+
+def unquoted(node: Syntax) -> Syntax:
+    """An argument whose quotes, if it has them, mean nothing."""
+    if node.data != "string":
+        return node
+    line, column = position(node)
+    return _parse("\n" * (line - 1) + " " * column + node.children[0][1:-1], "", "argument")
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    return lark.Lark.open(
+        "grammar.lark",
+        rel_to=__file__,
+        parser="lalr",
+        start=["program", "argument"],
+        propagate_positions=True,
+    )
+
+
+def _parse(text: str, ending: str, start: str) -> Syntax:
+    try:
+        return _parser().parse(text + ending, start)
+    except lark.UnexpectedCharacters as error:
+        problem = "this text has no closing quote" if error.char in "\"'“`" else ""
+        at = Position(error.line, error.column)
+        raise Mistake(at, f"{problem or f'{error.char!r} cannot stand here'}.") from None
+    except lark.UnexpectedToken as error:
+        hint = _hint(error.accepts or error.expected)
+        if error.token.type != "$END" and (error.token.start_pos or 0) < len(text):
+            raise Mistake(error.token, f"{str(error.token)!r} cannot stand here.{hint}") from None
+        lines = text.rstrip().split("\n")
+        at = Position(len(lines), len(lines[-1]) + 1)
+        raise Mistake(at, f"the text ends too soon.{hint}") from None
+
+
+def _hint(expected: set[str]) -> str:
+    for terminal, sign in (("RPAR", ")"), ("RSQB", "]"), ("RBRACE", "}"), ("SEMICOLON", ";")):
+        if terminal in expected:
+            return f" Is a {sign!r} missing?"
+    return " A value or a name should come next." if "NAME" in expected else ""

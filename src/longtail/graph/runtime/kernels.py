@@ -1,0 +1,60 @@
+"""Generated kernels, which start as plain Python and are compiled when that pays."""
+
+import functools
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from longtail.graph.runtime import frames, heap, lists, words
+from longtail.kernels.jit import cache_folder
+from longtail.kernels.twofold import compiled
+
+#: Plain Python's seconds for a unit of work, and the seconds to compile a kernel or load it.
+_UNIT, _COMPILING, _FIRST_LOADING, _LOADING = 3e-7, 0.4, 0.15, 0.005
+
+_MATHEMATICS = ("sqrt", "exp", "log", "power", "floor", "ceil", "rint", "sin", "cos", "arctan2")
+#: All that generated source can name.
+_NAMES: dict[str, Any] = {
+    **{
+        name: value
+        for module in (words, frames, heap, lists)
+        for name, value in vars(module).items()
+        if getattr(value, "__module__", None) == module.__name__ and not name.startswith("_")
+    },
+    **{name: getattr(np, name) for name in _MATHEMATICS},
+    "NULL": words.NULL,
+    "NAN": words.NAN,
+    "INFINITY": np.inf,
+    "__name__": __name__,
+    "__builtins__": {each.__name__: each for each in (abs, float, len, max, min, range)},
+}
+
+
+class Kernel:
+    def __init__(self, source: str) -> None:
+        self._name = f"flash_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
+        names = dict(_NAMES)
+        named = source.replace("def kernel(", f"def {self._name}(", 1)
+        exec(compile(named, f"{self._name}/kernel.py", "exec"), names)
+        self.plain = names[self._name]
+        #: Where its machine code is, or 0.
+        self.address = 0
+        #: The seconds that it has run uncompiled.
+        self.spent = 0.0
+
+    def is_worth_compiling(self, work: float, is_warm: bool) -> bool:
+        """Loading a kernel is quick once another has been, so that Numba `is_warm`."""
+        seconds = self.spent + work * _UNIT
+        is_worth_loading = seconds > (_LOADING if is_warm else _FIRST_LOADING)
+        return seconds > _COMPILING or (is_worth_loading and (cache_folder() / self._name).is_dir())
+
+    def compile(self) -> None:
+        dispatcher: Any = compiled(self.plain)
+        dispatcher.compile(frames.KERNEL)
+        code = dispatcher.overloads[frames.KERNEL.args]
+        self.address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+
+
+#: The kernel with this source. Programs that have a step in common share it.
+kernel_of = functools.lru_cache(maxsize=4096)(Kernel)

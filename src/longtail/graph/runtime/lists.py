@@ -1,0 +1,118 @@
+"""Sorting and grouping a list in place. Its elements are `width` words each.
+
+`floats` has a bit for each field that is a float. Each routine returns the list, which it may
+have moved to get room to work in.
+"""
+
+from longtail.graph.runtime.heap import HEADER, copy_words, reserved, stop_if_told
+from longtail.graph.runtime.words import MOST, NULL, bits_of, float_in, float_sum_of, mixed
+from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.twofold import routine
+
+_SAMPLE, _INFINITY = 16, 0x7FF << 52
+
+
+@routine
+def _compare(heap: Longs, one: int, other: int, width: int) -> int:
+    for field in range(width):
+        if heap[one + field] != heap[other + field]:
+            return -1 if heap[one + field] < heap[other + field] else 1
+    return 0
+
+
+@routine
+def _flip_floats(heap: Longs, handle: int, width: int, floats: int, is_back: bool) -> None:
+    """Turn floats into words of the same order, with null first, or turn them back."""
+    for field in range(width):
+        if floats >> field & 1:
+            for at in range(handle + HEADER + field, handle + HEADER + heap[handle], width):
+                word = heap[at] if is_back else bits_of(float_in(heap[at]) + 0.0)
+                is_null = not is_back and word & MOST > _INFINITY
+                heap[at] = NULL if is_null else word ^ (word >> 63 & MOST)
+
+
+@routine
+def sort(heap: Longs, own: Longs, handle: int, width: int, floats: int) -> int:
+    """A merge sort, between the list and the room after it."""
+    size = heap[handle]
+    handle = reserved(heap, own, handle, size)
+    _flip_floats(heap, handle, width, floats, False)
+    source, target, run = handle + HEADER, handle + HEADER + size, width
+    while run < size:
+        stop_if_told(heap)
+        for start in range(0, size, 2 * run):
+            left, middle = source + start, source + min(start + run, size)
+            right, end = middle, source + min(start + 2 * run, size)
+            for at in range(target + start, target + end - source, width):
+                if right < end and (left == middle or _compare(heap, right, left, width) < 0):
+                    copy_words(heap, right, at, width)
+                    right += width
+                else:
+                    copy_words(heap, left, at, width)
+                    left += width
+        source, target, run = target, source, 2 * run
+    copy_words(heap, source, handle + HEADER, size)
+    _flip_floats(heap, handle, width, floats, True)
+    return handle
+
+
+@routine
+def tally(heap: Longs, own: Longs, handle: int, width: int, floats: int) -> int:
+    """Merge elements that differ only in their last field, by adding it. The first of each stays.
+
+    The room after the list is a hash table of the places of those that stay.
+    """
+    size, key, slots = heap[handle], width - 1, 2
+    while slots * width < 2 * size:
+        slots *= 2
+    handle = reserved(heap, own, handle, slots)
+    kept, table = handle + HEADER, handle + HEADER + size
+    for slot in range(slots):
+        heap[table + slot] = 0
+    for at in range(handle + HEADER, table, width):
+        slot = 0
+        for field in range(key):
+            slot = mixed(slot, heap[at + field])
+        slot = slot >> 24 & slots - 1
+        while heap[table + slot] and _compare(heap, heap[table + slot], at, key):
+            slot = slot + 1 & slots - 1
+        first = heap[table + slot]
+        if not first:
+            heap[table + slot] = kept
+            copy_words(heap, at, kept, width)
+            kept += width
+        elif floats >> key & 1:
+            total = float_sum_of(float_in(heap[first + key]), float_in(heap[at + key]))
+            heap[first + key] = bits_of(total)
+        elif abs(float(heap[first + key]) + float(heap[at + key])) < 2.0**63:
+            heap[first + key] += heap[at + key]
+        else:
+            raise OverflowError
+    heap[handle] = kept - handle - HEADER
+    return handle
+
+
+@routine
+def low_value(heap: Longs, rows: int, column: Array, sign: int) -> int:
+    """A row whose value is among the lowest few in a set, or the highest if `sign` is negative.
+
+    It has the second lowest of a sample, so that about an eighth of the set is no higher.
+    """
+    first = second = heap[rows + HEADER]
+    for taken in range(1, _SAMPLE):
+        row = heap[rows + HEADER + taken * heap[rows] // _SAMPLE]
+        if sign * column[row] < sign * column[first]:
+            first, second = row, first
+        elif second == first or sign * column[row] < sign * column[second]:
+            second = row
+    return second  # type: ignore[no-any-return]
+
+
+@routine
+def position_of(keys: Longs, key: int) -> int:
+    """Where a key is among ascending ones, or null."""
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
+    return low if low < len(keys) and keys[low] == key else NULL

@@ -1,0 +1,195 @@
+"""Arithmetic on FLASH's values, each of which is one machine word.
+
+The least int64 is null, and among floats NaN is. Null spreads through arithmetic, and is skipped
+by the folds. Each function here is written as Python and as the instructions that do the same.
+"""
+
+import math
+import struct
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from longtail.kernels.twofold import Emitter, instruction
+
+NULL, MOST = -(2**63), 2**63 - 1
+NAN = math.nan
+
+_WORD, _FLOAT = ir.IntType(64), ir.DoubleType()
+_MIXERS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+class Fault(Exception):
+    """A kernel met a mistake. The argument is its number among that kernel's faults."""
+
+
+def _plain(emit: Any) -> Emitter:
+    return lambda context, builder, signature, values: emit(builder, *values)
+
+
+def _is_null(builder: Any, word: Any) -> Any:
+    return builder.icmp_signed("==", word, _WORD(NULL))
+
+
+def _fail_if(context: Any, builder: Any, signature: Any, has_failed: Any) -> None:
+    with builder.if_then(has_failed, likely=False):
+        context.call_conv.return_user_exc(builder, Fault, (signature.args[-1].literal_value,))
+
+
+def _exact(operation: str, skips_null: bool = False) -> Emitter:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right, _ = values
+        if skips_null:
+            right = builder.select(_is_null(builder, right), _WORD(0), right)
+        has_null = builder.or_(_is_null(builder, left), _is_null(builder, right))
+        pair = getattr(builder, f"{operation}_with_overflow")(left, right)
+        word, overflows = builder.extract_value(pair, 0), builder.extract_value(pair, 1)
+        overflows = builder.or_(overflows, _is_null(builder, word))
+        _fail_if(context, builder, signature, builder.and_(overflows, builder.not_(has_null)))
+        return builder.select(has_null, _WORD(NULL), word)
+
+    return emit
+
+
+def _checked(number: int, fault: int) -> int:
+    if not NULL < number <= MOST:
+        raise Fault(fault)
+    return number
+
+
+@instruction(types.int64, _exact("sadd"), literal=True)
+def plus(left: int, right: int, fault: int) -> int:
+    return NULL if left == NULL or right == NULL else _checked(left + right, fault)
+
+
+@instruction(types.int64, _exact("ssub"), literal=True)
+def minus(left: int, right: int, fault: int) -> int:
+    return NULL if left == NULL or right == NULL else _checked(left - right, fault)
+
+
+@instruction(types.int64, _exact("smul"), literal=True)
+def times(left: int, right: int, fault: int) -> int:
+    return NULL if left == NULL or right == NULL else _checked(left * right, fault)
+
+
+@instruction(types.int64, _exact("sadd", skips_null=True), literal=True)
+def sum_of(total: int, word: int, fault: int) -> int:
+    return total if word == NULL else _checked(total + word, fault)
+
+
+def _emit_float_sum(builder: Any, total: Any, number: Any) -> Any:
+    is_null = builder.fcmp_unordered("uno", number, number)
+    return builder.fadd(total, builder.select(is_null, _FLOAT(0), number))
+
+
+@instruction(types.float64, _plain(_emit_float_sum))
+def float_sum_of(total: float, number: float) -> float:
+    return total + number if number == number else total
+
+
+def _emit_min(builder: Any, left: Any, right: Any) -> Any:
+    """Less one, null wraps around to the greatest word."""
+    lowered = [builder.sub(word, _WORD(1)) for word in (left, right)]
+    return builder.select(builder.icmp_signed("<", *lowered), left, right)
+
+
+@instruction(types.int64, _plain(_emit_min))
+def min_of(left: int, right: int) -> int:
+    return left if right == NULL or NULL < left < right else right
+
+
+def _emit_max(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.icmp_signed(">", left, right), left, right)
+
+
+@instruction(types.int64, _plain(_emit_max))
+def max_of(left: int, right: int) -> int:
+    return left if left > right else right
+
+
+def _llvm(name: str) -> Emitter:
+    def emit(builder: Any, *values: Any) -> Any:
+        shape = ir.FunctionType(_FLOAT, [_FLOAT] * len(values))
+        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.f64")
+        return builder.call(function, values)
+
+    return _plain(emit)
+
+
+@instruction(types.float64, _llvm("minnum"))
+def float_min_of(left: float, right: float) -> float:
+    return left if right != right or left < right else right
+
+
+@instruction(types.float64, _llvm("maxnum"))
+def float_max_of(left: float, right: float) -> float:
+    return left if right != right or left > right else right
+
+
+@instruction(types.float64, _plain(lambda builder, left, right: builder.fdiv(left, right)))
+def divided(left: float, right: float) -> float:
+    return left / right if right else left * math.copysign(math.inf, right)
+
+
+def _emit_to_float(builder: Any, word: Any) -> Any:
+    return builder.select(_is_null(builder, word), _FLOAT(NAN), builder.sitofp(word, _FLOAT))
+
+
+@instruction(types.float64, _plain(_emit_to_float))
+def to_float(word: int) -> float:
+    return NAN if word == NULL else float(word)
+
+
+def _emit_to_int(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    size = _llvm("fabs")(context, builder, signature, values[:1])
+    _fail_if(context, builder, signature, builder.fcmp_ordered(">=", size, _FLOAT(2.0**63)))
+    is_null = builder.fcmp_unordered("uno", size, size)
+    return builder.select(is_null, _WORD(NULL), builder.fptosi(values[0], _WORD))
+
+
+@instruction(types.int64, _emit_to_int, literal=True)
+def to_int(number: float, fault: int) -> int:
+    if abs(number) >= 2.0**63:
+        raise Fault(fault)
+    return int(number) if number == number else NULL
+
+
+@instruction(types.int64, _plain(lambda builder, flag: builder.zext(flag, _WORD)))
+def one_if(flag: bool) -> int:
+    return 1 if flag else 0
+
+
+@instruction(types.int64, _plain(lambda builder, *values: builder.select(*values)))
+def pick(flag: bool, then: int, otherwise: int) -> int:
+    """A choice without a branch."""
+    return then if flag else otherwise
+
+
+@instruction(types.float64, _plain(lambda builder, word: builder.bitcast(word, _FLOAT)))
+def float_in(word: int) -> float:
+    """The float with these bits."""
+    return float(struct.unpack("d", struct.pack("q", word))[0])
+
+
+@instruction(types.int64, _plain(lambda builder, number: builder.bitcast(number, _WORD)))
+def bits_of(number: float) -> int:
+    return int(struct.unpack("q", struct.pack("d", number))[0])
+
+
+def _emit_mixed(builder: Any, state: Any, word: Any) -> Any:
+    state = builder.add(builder.mul(builder.add(word, _WORD(1)), _WORD(_GOLDEN)), state)
+    for shift, factor in _MIXERS:
+        state = builder.mul(builder.xor(state, builder.lshr(state, _WORD(shift))), _WORD(factor))
+    return builder.lshr(state, _WORD(1))
+
+
+@instruction(types.int64, _plain(_emit_mixed))
+def mixed(state: int, word: int) -> int:
+    """A hash of two words, in 63 bits, by the steps of SplitMix64."""
+    state = ((word + 1) * _GOLDEN + state) % 2**64
+    for shift, factor in _MIXERS:
+        state = (state ^ state >> shift) * factor % 2**64
+    return state >> 1
