@@ -60,6 +60,15 @@ def test_a_typo_is_offered_its_cure_and_can_be_merged_or_vetoed(built, tmp_path)
     assert typo not in merges["spelling"]
 
 
+def test_topics_and_the_items_of_one(built):
+    assert run("topics", built[0], "-n", 2).stdout.startswith("topic,name,items\n1,")
+    done = run("topics", built[0], "--item", "Tarp")
+    assert done.stdout.startswith("item,count\ntent,")
+    number = done.stderr.removeprefix("Topic ").partition(":")[0]
+    assert run("topics", built[0], "--topic", number).stdout == done.stdout
+    assert "tent, sleeping bag" in on_terminal("topics", built[0])
+
+
 def test_export_and_evaluate_write_csv_to_a_pipe(built):
     header, *lines = run("export", built[0]).stdout.splitlines()
     assert header == "item,rank,related,score,count,inferred"

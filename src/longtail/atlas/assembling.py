@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from longtail.atlas import file, ranking
 from longtail.atlas.aggregation import number_patterns
+from longtail.atlas.communities import find_topics, topic_rows
 from longtail.atlas.recipe import Recipe
 from longtail.atlas.spelling import Spellings, find_spellings
 from longtail.atlas.wording import Wording, number_words
@@ -74,18 +75,23 @@ def write_atlas(run: Run, spelled: Spelled, recipe: Recipe, path: Path) -> None:
     found = mine(run, spelled, recipe.roles, recipe.rules)
     items = _item_rows(spelled.gathered, spelled.catalog, recipe.roles)
     facts, counts = _facts(spelled, recipe), spelled.catalog.counts
-    heads, hints = ranking.heads_of(run, found), None
+    topics = find_topics(run, recipe.engine, found, counts, spelled.gathered.total)
+    hints = None
     if recipe.infer:
-        hints = ranking.make_hints(heads, _wording(run, spelled, items), counts, spelled.meant)
+        heads, wording = ranking.heads_of(run, found), _wording(run, spelled, items)
+        hints = ranking.make_hints(heads, wording, counts, spelled.meant)
     listed = spelled.listed
     del spelled
     patterns, links = number_patterns(run, found, len(items))
-    with file.writing(path, items, run.workers, run.memory) as draft:
+    with file.writing(path, items, run.threads, run.memory) as draft:
         related = ranking.related_rows(run, found, hints, recipe.rules.related)
         facts["related"] = draft.append("related", related)
         facts["patterns"] = draft.append("patterns", patterns)
         draft.append("item_patterns", links)
         draft.append("spellings", listed)
+        names, members = topic_rows(topics, items)
+        facts["topics"] = draft.append("topics", [names])
+        draft.append("topic_items", [members])
         draft.describe(facts)
 
 

@@ -11,7 +11,6 @@ from longtail.atlas.lookup import Atlas
 from longtail.atlas.recipe import Recipe
 from longtail.baskets.roles import Columns
 from longtail.engine.base import Engine
-from longtail.engine.threads import chosen_engine
 from longtail.tables import atomic
 from longtail.tables.options import ReadKeywords
 
@@ -84,12 +83,13 @@ def build(
         min_count=min_count,
         k=k,
         max_basket=max_basket,
+        engine=engine,
         **reading,
     )
     target = Path(path).expanduser()
     atomic.check_target(target, recipe.inputs)
     file.check_replaceable(target)
-    with chosen_engine(engine).start() as run:
+    with recipe.engine.start() as run:
         vetoes = recipe.vetoes(run)
         write_atlas(run, spell(run, recipe.gather(run), recipe, vetoes), recipe, target)
     return Atlas(target)

@@ -17,8 +17,7 @@ from longtail.atlas.holdout import Part, hold_out
 from longtail.atlas.recipe import Recipe
 from longtail.atlas.rows import Rows
 from longtail.atlas.scoring import CASES, HITS, RECIPROCAL_RANKS, UNIT, score_baskets
-from longtail.engine.base import Block, Engine, Run
-from longtail.engine.threads import chosen_engine
+from longtail.engine.base import Block, Run
 from longtail.errors import InputError, OptionError, fraction, one_of, whole_number
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import NO_ID, Array, Flags, Ids, Longs, Ragged
@@ -41,7 +40,6 @@ def evaluate(
     held_out: float | str = 0.2,
     n: int = 10,
     seed: int = 0,
-    engine: Engine | None = None,
     output: Output = None,
     stream: bool = False,
     **options: Any,
@@ -57,10 +55,9 @@ def evaluate(
         held_out: The share to hold out, such as 0.2 or "20%".
         n: How many related items are shown.
         seed: Another seed draws other users.
-        engine: Where to run. By default, `Threads()`.
         output: A .csv, .jsonl or .parquet file to write instead.
         stream: Return a `pyarrow.RecordBatchReader`.
-        options: Those of `build`.
+        options: Those of `build`, with `engine`.
 
     Returns:
         A row for each `ranking` ("atlas", "counts" and "popularity") and each set of `given` items
@@ -80,11 +77,11 @@ def evaluate(
         )
     recipe = replace(recipe, roles=replace(recipe.roles, origins=True))
     destination = Destination(source, recipe.inputs, output, stream)
-    return destination.deliver(_batches(chosen_engine(engine), recipe, by, share, seed, n))
+    return destination.deliver(_batches(recipe, by, share, seed, n))
 
 
-def _batches(engine: Engine, recipe: Recipe, by: str, share: float, seed: int, n: int) -> Batches:
-    with engine.start() as run:
+def _batches(recipe: Recipe, by: str, share: float, seed: int, n: int) -> Batches:
+    with recipe.engine.start() as run:
         vetoes, gathered = recipe.vetoes(run), recipe.gather(run)
         total = gathered.total
         gathered, parts = hold_out(run, gathered, recipe.roles, by, share, seed)
@@ -92,9 +89,9 @@ def _batches(engine: Engine, recipe: Recipe, by: str, share: float, seed: int, n
             f"Holding out {total - gathered.total:,} of {total:,} baskets, by {by}."
         )
         spelled = assembling.spell(run, gathered, recipe, vetoes)
-        counts, ids, rows = spelled.catalog.counts, run.store.put(spelled.ids), []
+        counts, ids, rows = spelled.catalog.counts, run.store.share(spelled.ids), []
         for name, lists in _rankings(run, spelled, recipe, min(n, len(counts))).items():
-            sums = sum(run.stream("Scoring", partial(_score, ids, run.store.put(lists)), parts))
+            sums = sum(run.stream("Scoring", partial(_score, ids, run.store.share(lists)), parts))
             if not np.any(sums):
                 raise InputError(
                     "No held-out basket has two items, one of them in the atlas. "

@@ -44,7 +44,7 @@ def related_rows(
     run: Run, blocks: Sequence[Block[Found]], hints: Hints | None, k: int
 ) -> Iterator[pa.RecordBatch]:
     """The rows of the table `related`. With no hints, they are only what was seen."""
-    stored = None if hints is None else run.store.put(hints)
+    stored = None if hints is None else run.store.share(hints)
     return run.stream("Ranking", partial(_rows, stored, k), blocks)
 
 

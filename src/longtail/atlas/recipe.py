@@ -11,7 +11,8 @@ import pyarrow as pa
 from longtail.atlas.spelling import read_vetoes
 from longtail.baskets.gather import Gathered, gather_baskets
 from longtail.baskets.roles import Columns, Roles, announce, open_log
-from longtail.engine.base import Run
+from longtail.engine.base import Engine, Run
+from longtail.engine.threads import chosen_engine
 from longtail.errors import InputError, OptionError, one_of, whole_number
 from longtail.patterns.partners import Rules
 from longtail.tables import cells, times
@@ -27,6 +28,7 @@ class Recipe:
     merge_typos: bool
     veto: Any
     infer: bool
+    engine: Engine
 
     @classmethod
     def of(
@@ -50,6 +52,7 @@ class Recipe:
         min_count: int = 2,
         k: int = 50,
         max_basket: int = 2000,
+        engine: Engine | None = None,
         **reading: Unpack[ReadKeywords],
     ) -> Self:
         """Check the options and open the log. If it must be `dated`, its roles have a time."""
@@ -80,7 +83,9 @@ class Recipe:
         folding = f"fold: {'text' if roles.fold else 'none'}"
         announce(roles, *[f"gap: {gap}"] * bool(roles.time and roles.keys), folding)
         rules = Rules(k, k, True, min_count, 2 if roles.user else 0)
-        return cls(opened, replace(roles, **cuts), rules, merge_typos, veto, infer)
+        return cls(
+            opened, replace(roles, **cuts), rules, merge_typos, veto, infer, chosen_engine(engine)
+        )
 
     @property
     def inputs(self) -> list[Path]:

@@ -244,7 +244,7 @@ def _report(atlas: "Atlas", seconds: float) -> None:
     note(f"Skipped  {'; '.join(skipped) or 'nothing'}")
     note(
         f"Found    {info['items']:,} items, {info['related']:,} related items, "
-        f"{info['patterns']:,} patterns"
+        f"{info['patterns']:,} patterns, {info['topics']:,} topics"
     )
     if info["merges"] or info["aliases"]:
         listing = shlex.join(["longtail", "spellings", str(atlas.path)])
