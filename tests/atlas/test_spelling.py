@@ -85,7 +85,8 @@ def test_an_alias_keeps_its_counts_and_chains_are_followed(tmp_path):
     counts = {"telescope": 100, "telscope": 10, "telscpe": 2, "tele scope": 3}
     atlas = lt.build(log_of(counts), tmp_path / "a")
     assert rows(atlas.top()) == [("telescope", 103), ("telscope", 10), ("telscpe", 2)]
-    assert [atlas.did_you_mean(item) for item in counts] == [None, "telescope", "telescope", None]
+    for each in (atlas, lt.Atlas(atlas.path).load()):
+        assert list(map(each.did_you_mean, counts)) == [None, "telescope", "telescope", None]
     assert rows(atlas.suggest("tel")) == rows(atlas.suggest("telscpe")) == [("telescope", 103)]
     assert atlas.related("telscpe")["item"].to_pylist() == ["telescope"]
     assert rows(atlas.patterns("teles-cope")) == [(["telescope"], 103)]

@@ -75,13 +75,13 @@ def write_atlas(run: Run, spelled: Spelled, recipe: Recipe, path: Path) -> None:
     found = mine(run, spelled, recipe.roles, recipe.rules)
     items = _item_rows(spelled.gathered, spelled.catalog, recipe.roles)
     facts, counts = _facts(spelled, recipe), spelled.catalog.counts
-    topics = find_topics(run, recipe.engine, found, counts, spelled.gathered.total)
     hints = None
     if recipe.infer:
         heads, wording = ranking.heads_of(run, found), _wording(run, spelled, items)
         hints = ranking.make_hints(heads, wording, counts, spelled.meant)
     listed = spelled.listed
     del spelled
+    topics = find_topics(run, recipe.engine, found, counts, facts["baskets"])
     patterns, links = number_patterns(run, found, len(items))
     with file.writing(path, items, run.threads, run.memory) as draft:
         related = ranking.related_rows(run, found, hints, recipe.rules.related)

@@ -37,11 +37,16 @@ def spellings(rows: Rows) -> dict[str, int]:
     return dict(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
-def aliases(rows: Rows) -> dict[int, int]:
+def aliases(rows: Rows, condition: str = "true") -> dict[int, int]:
     """For each item that is a typo, the item that was meant."""
-    table = rows.query("""
-        SELECT id, item_id FROM spellings JOIN items ON key::VARCHAR = spelling WHERE NOT merged""")
+    table = rows.query(f"""
+        SELECT id, item_id FROM spellings JOIN items ON key::VARCHAR = spelling
+        WHERE NOT merged AND {condition}""")
     return dict(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def meant_by(rows: Rows, item: int) -> int | None:
+    return (rows.kept(aliases) if rows.in_memory else aliases(rows, f"id = {item}")).get(item)
 
 
 def labels(rows: Rows) -> dict[str, tuple[int, ...]]:
@@ -70,8 +75,8 @@ def _labelled(rows: Rows, label: str) -> int | None:
 
 def _respelled(rows: Rows, item: Any, key: Any) -> int:
     """The item that differs only in what is safely folded. If there is none, offer near ones."""
-    near = suggestions(rows, item if isinstance(item, str) else "", _MOST_OFFERED, enough=1)
-    near = near[: _MOST_OFFERED * (isinstance(item, str) and bool(item.strip()))]
+    is_text = isinstance(item, str) and item.strip()
+    near = suggestions(rows, item, _MOST_OFFERED, enough=1) if is_text else np.empty(0, np.uint32)
     offered = rows.take("items", arrow.column(near))["item"].to_pylist()
     facts = rows.facts
     if offered and facts["fold"] == "text" and isinstance(key, str):

@@ -105,8 +105,7 @@ class Atlas:
 
     def did_you_mean(self, item: Any) -> Any:
         """The item of which this one is probably a typo, or None."""
-        found = self._ids([item])[0]
-        meant = self._rows.kept(finding.aliases).get(found)
+        meant = finding.meant_by(self._rows, finding.find(self._rows, item))
         return None if meant is None else self._counted(np.array([meant]))["item"][0].as_py()
 
     def spellings(self) -> pa.Table:

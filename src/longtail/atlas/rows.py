@@ -69,13 +69,15 @@ class Rows:
     def query(self, text: str, *parameters: object) -> pa.RecordBatch:
         with self._lock, self._cursor() as cursor:
             table = cursor.sql(text, params=parameters).to_arrow_table(1 << 30)
+        if not len(table):
+            return _no_rows(table.schema)
         return pa.record_batch(list(map(arrow.single, table.columns)), table.column_names)
 
     def stream(self, text: str) -> Iterator[pa.RecordBatch]:
         """Yield a query's rows in batches, of which the first is empty."""
         with self._cursor() as cursor:
             reader = cursor.sql(text).to_arrow_reader(_BATCH)
-            yield pa.RecordBatch.from_pylist([], reader.schema)
+            yield _no_rows(reader.schema)
             yield from reader
 
     def id_of(self, key: Any) -> int | None:
@@ -109,6 +111,11 @@ class Rows:
             raise AtlasError(f"The atlas {self._path} has been closed.")
         with damage_explained(self._path), self._connection.cursor() as cursor:
             yield cursor.execute("USE atlas; SET enable_progress_bar = false")
+
+
+def _no_rows(schema: pa.Schema) -> pa.RecordBatch:
+    """Arrow's other ways to make this import pandas."""
+    return pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema.names)
 
 
 def keys(rows: Rows) -> tuple[Any, ...]:
