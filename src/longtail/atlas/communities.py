@@ -71,8 +71,8 @@ def _edges(shared: Block[Longs], baskets: int, block: Block[Found]) -> tuple[Ids
 def _in_order(items: Longs, labels: Longs, counts: Longs) -> Ragged:
     large = np.bincount(labels)[labels] >= _FEWEST_ITEMS
     order = np.argsort(-counts[items[large]], kind="stable")
-    items, labels = items[large][order], labels[large][order].astype(np.uint32)
+    items, labels = items[large][order], labels[large][order]
     totals = np.bincount(labels, counts[items])
     ranked = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
-    offsets, places = ragged.take(ragged.group_by(labels, len(totals)), ranked)
+    offsets, places = ragged.take(ragged.group_by(labels.astype(np.uint32), len(totals)), ranked)
     return Ragged(offsets, items[places])
