@@ -115,10 +115,19 @@ def test_every_kind_of_source(engine, orders, tmp_path, monkeypatch):
         assert found.to_pylist() == expected.to_pylist()
 
 
-@pytest.mark.parametrize(("miner", "options"), [JOBS[2], JOBS[4], JOBS[11]])
+@pytest.mark.parametrize(
+    ("miner", "options", "share"),
+    [
+        (*JOBS[2], 0.2),
+        (*JOBS[4], 0.2),
+        (*JOBS[11], 0.7),
+        ("similar", {"on": "order", "max_distance": 0}, 0.02),
+    ],
+)
 def test_rows_go_from_file_to_file_without_the_driver(
-    nodes, scratch, orders, tmp_path, monkeypatch, miner, options
+    nodes, scratch, orders, tmp_path, monkeypatch, miner, options, share
 ):
+    """Only a table of counts for `rules` is large among what the driver sends and receives."""
     from longtail.engine.remote import packing
 
     def counted(function, size):
@@ -141,7 +150,8 @@ def test_rows_go_from_file_to_file_without_the_driver(
     for name in ("one.parquet", "parts/{}.parquet"):
         mine(source, output=tmp_path / name, engine=engine, **options)
         assert pq.read_table(tmp_path / name.partition("/")[0]).to_pylist() == expected.to_pylist()
-    print(sorted(carried)[-8:], expected.nbytes)
+        assert 0 < sum(carried) < expected.nbytes * share
+        carried.clear()
 
 
 def test_text_files_are_the_same_bytes(engine, orders, tmp_path):

@@ -1,3 +1,4 @@
+import sys
 import tempfile
 import threading
 import time
@@ -80,3 +81,9 @@ def test_sizes():
     for size in ("lots", "-1GB", 0, "2XB"):
         with pytest.raises(lt.OptionError, match="--memory"):
             lt.Threads(memory=size)
+
+
+def test_a_cluster_without_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(lt.LongtailError, match=r"pip install 'longtail\[cluster\]'"):
+        lt.Ray("local")

@@ -15,7 +15,7 @@ from longtail.counting.terms import NONE, Reader, Terms
 from longtail.engine.base import Block, Engine, Run, Store
 from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import Limit
-from longtail.engine.listing import Rows, list_in_one_task
+from longtail.engine.listing import Rows, list_in_one_task, started
 from longtail.engine.mapreduce import Share
 from longtail.errors import InputError, OptionError, whole_number
 from longtail.kernels.strings import Spans
@@ -126,7 +126,7 @@ def _batches(
 ) -> Batches:
     own = ["value"] if largest else ["term", "count"]
     names = [f"{name}_group" if name in own else name for name in reader.by] + own
-    with engine.start() as run:
+    with started(engine, destination) as run:
         if largest:
             nothing, sort = largest_values(run, source, reader, k)
         elif reader.by or k is None or k > _LARGEST_HEAP:

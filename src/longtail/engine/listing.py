@@ -1,18 +1,28 @@
 """A job's last step: tasks make the rows of the result and, where they can, write them too."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from longtail.engine.base import Block, Run, Store, Task
+from longtail.engine.base import Block, Engine, Run, Store, Task
 from longtail.tables.results import Batches, Destination
 
 if TYPE_CHECKING:
     from longtail.tables.writing import Draft, Written
 
 Rows = Iterable[pa.RecordBatch]
+
+
+@contextmanager
+def started(engine: Engine, destination: Destination) -> Iterator[Run]:
+    """Begin a run, and make sure before any work that its workers can write the result."""
+    with engine.start() as run:
+        if destination.draft and run.is_remote:
+            run.map("Connecting", _try_writing, [destination.draft] * run.workers)
+        yield run
 
 
 def list_rows(
@@ -57,6 +67,10 @@ def list_in_one_task(
         yield from run.map("Writing", write, [function])
     else:
         yield from function()
+
+
+def _try_writing(draft: "Draft") -> None:
+    draft.write(pa.schema({"trial": pa.int8()}), [])
 
 
 def _call(function: Callable[[], Rows]) -> Rows:

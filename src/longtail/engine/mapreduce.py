@@ -12,6 +12,8 @@ from longtail.kernels.arrays import Array, Bytes
 
 Part = TypeVar("Part")
 
+_MOST_PARTITIONS, _SMALLEST_SENT = 4096, 16 << 20
+
 
 class Scattered(NamedTuple):
     """A map task's records as one block of bytes, which suits a shuffle into many small parts."""
@@ -88,11 +90,13 @@ def partition_count(run: Run, working_bytes: int, ideal_bytes: int) -> int:
     """How many partitions to cut work into, given the memory that it would take as one.
 
     Small work is one partition, with nothing to exchange. Otherwise every worker gets the same
-    number of them.
+    number of them, unless they would be too small to be worth sending to another machine.
     """
     share = max(min(run.task_memory, ideal_bytes), 1 << 12)
     needed = -(-working_bytes // share)
-    return 1 if needed <= 1 else min(-(-needed // run.workers) * run.workers, 4096)
+    worthwhile = max(needed, working_bytes // _SMALLEST_SENT) if run.is_remote else _MOST_PARTITIONS
+    even = -(-needed // run.workers) * run.workers
+    return 1 if needed <= 1 else min(even, worthwhile, _MOST_PARTITIONS)
 
 
 def _map(store: Store, mapper: Callable[[Task], Iterable[Part]], split: Task) -> list[Block[Part]]:

@@ -14,6 +14,7 @@ from longtail.baskets.gather import gather_baskets
 from longtail.baskets.grouping import Baskets
 from longtail.engine.base import Block, Run, Store
 from longtail.engine.limits import MOST_ROWS, Limit
+from longtail.engine.listing import started
 from longtail.errors import OptionError, TooLargeError, one_of, whole_number
 from longtail.kernels.arrays import Ids, Ragged
 from longtail.patterns import best, pfp, records
@@ -133,7 +134,7 @@ class _Selection(NamedTuple):
 
 
 def _batches(job: Job, request: _Request) -> Batches:
-    with job.engine.start() as run:
+    with started(job.engine, job.destination) as run:
         selection, search = _select(run, job, request)
         names, start, method = Names(selection.catalog.items), selection.start, request.method
         limit = Limit.of("itemsets", _CURE, run.memory, job.destination)

@@ -115,7 +115,7 @@ def mine_groups(
         return _mine_all(run, partial(_mine_shared, miner, shard), ranges, ranges, costs)
     if groups is None:
         fitting = _COPIES_OF_A_SHARD * 4 * int(volume.sum()) // max(1, run.task_memory) + 1
-        groups = min(max(fitting, 2 * run.workers), _MOST_GROUPS)
+        groups = max(min(fitting, _MOST_GROUPS), 2 * run.workers)
         costs = costs / costs.sum() + volume / max(1, volume.sum())
     ranges = g_list(costs, min(groups, len(costs)))
     shards = mapreduce.shuffle(run, "Sharding", partial(_map, miner, ranges), list(parts))

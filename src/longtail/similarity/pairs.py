@@ -10,7 +10,7 @@ import pyarrow as pa
 from longtail.engine.base import Block, Engine
 from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import Limit
-from longtail.engine.listing import list_rows
+from longtail.engine.listing import list_rows, started
 from longtail.kernels import arrow
 from longtail.similarity.inputs import only_column
 from longtail.similarity.joining import Join, Unsorted
@@ -80,7 +80,7 @@ def _batches(
     segments: int | None,
     destination: Destination,
 ) -> Batches:
-    with engine.start() as run:
+    with started(engine, destination) as run:
         alphabet, sides = shelve(run, wanted, sources, names)
         right = sides[1].shelf if len(sides) > 1 else None
         join = Join(run, wanted.metric, alphabet, sides[0].shelf, right, segments)

@@ -249,6 +249,14 @@ def _open_file(path: Location, reading: Reading, expected: Collection[str], line
 
         return read_workbook(path, reading, expected)
     file = TextFile(path, reading)
+    table = _open_text(file, kind, reading, expected)
+    file.shorten_head()
+    return table
+
+
+def _open_text(
+    file: TextFile, kind: str | None, reading: Reading, expected: Collection[str]
+) -> Table:
     if reading.lines or kind == "lines":
         return LinesTable(file, reading)
     if kind == "jsonl" or (kind is None and file.head[file.start :].startswith(b'{"')):

@@ -138,9 +138,9 @@ class Whole:
 
     def chunks(self) -> Iterator[Chunk]:
         file = self.file
-        lines = count_line_ends(np.frombuffer(bytearray(file.head[: self.skip]), np.uint8))
-        with explained(file.name), file.after_head() as stream:
-            rest: Bytes = np.frombuffer(file.head[self.skip :], np.uint8)
+        with explained(file.name), file.after_head() as (head, stream):
+            lines = count_line_ends(np.frombuffer(bytearray(head[: self.skip]), np.uint8))
+            rest: Bytes = np.frombuffer(head[self.skip :], np.uint8)
             ended = False
             while not ended:
                 data, searched, cut = rest, self.size - WINDOW, None
@@ -190,14 +190,20 @@ class TextFile:
         whole = Whole(self, skip, size, cutter)
         return whole.chunks() if alone or self._read_once else [whole]
 
+    def shorten_head(self) -> None:
+        """Keep just enough to know the file again, as a source may have thousands of them."""
+        if not self._read_once:
+            self.head = self.head[:_LINE_WINDOW]
+
     @contextmanager
-    def after_head(self) -> Iterator[Any]:
+    def after_head(self) -> Iterator[tuple[bytes, Any]]:
         if self._stream is not None:
-            yield self._stream
+            yield self.head, self._stream
         else:
             with self._open() as stream:
-                check_same(self.name, stream.read(len(self.head)) == self.head)
-                yield stream
+                head = stream.read(WINDOW)
+                check_same(self.name, head.startswith(self.head))
+                yield head, stream
 
     def _open(self) -> Any:
         if self._read_once:

@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-import longtail
 from longtail.engine.base import ClusterError
 from longtail.engine.remote import packing, scratch
 from longtail.errors import LongtailError, TooLargeError
@@ -28,6 +27,7 @@ from longtail.kernels.arrays import Bytes
 #: The user's own home folder, in a local cluster whose processes were started with another.
 HOME = "LONGTAIL_HOME"
 _IDLE_SECONDS = 5
+_PACKAGE = Path(__file__).parents[2]
 
 #: The latest steps' functions, by key. A job may take turns between two steps.
 _functions: dict[str, Callable[[Any], Any]] = {}
@@ -50,8 +50,8 @@ class Outcome(NamedTuple):
 @functools.cache
 def fingerprint() -> str:
     """Tasks name functions and blocks have their layout, so all machines need the same source."""
-    digest, root = hashlib.sha256(), Path(longtail.__file__).parent
-    for path in sorted(root.rglob("*.py")):
+    digest = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 
@@ -65,7 +65,7 @@ def perform(expected: str, work: Callable[[], Any]) -> Outcome:
         if fingerprint() != expected:
             raise ClusterError(
                 f"{socket.gethostname()} has another version of Longtail, in "
-                f"{Path(longtail.__file__).parent}. Install the driver's version on every node."
+                f"{_PACKAGE}. Install the driver's version on every node."
             )
         with scratch.as_task() as files:
             value = work()

@@ -13,7 +13,7 @@ from longtail.baskets.catalog import Catalog, make_catalog
 from longtail.baskets.gather import gather_baskets
 from longtail.engine.base import Run
 from longtail.engine.limits import MOST_ROWS, Limit, fits
-from longtail.engine.listing import list_rows
+from longtail.engine.listing import list_rows, started
 from longtail.engine.memory import format_size
 from longtail.errors import OptionError, TooLargeError, fraction, one_of, whole_number
 from longtail.patterns import pfp
@@ -144,7 +144,7 @@ class _TableLimit(Limit):
 
 
 def _batches(job: Job, request: _Request) -> Batches:
-    with job.engine.start() as run:
+    with started(job.engine, job.destination) as run:
         ranked, catalog, search, demands, total = _prepare(run, job, request)
         keeper = Keeper(run.store, search, _TableLimit("itemsets", _FEWER_ITEMSETS, run.memory), 0)
         groups = request.method.find(run, ranked, keeper)
