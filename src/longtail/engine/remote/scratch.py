@@ -9,6 +9,7 @@ whose handles reach the driver is ever read. The driver deletes a file when its 
 """
 
 import contextlib
+import io
 import os
 import socket
 import tempfile
@@ -32,8 +33,8 @@ from longtail.kernels.arrays import Bytes
 from longtail.tables.atomic import remove_abandoned
 from longtail.tables.locations import Location, Remote, locate, reason, remove_folder
 
-CURE = "Name a folder or URL that all nodes can write with --scratch"
 _SUFFIX = ".scratch"
+_LARGE = 1 << 17
 
 
 class ScratchStore:
@@ -72,14 +73,24 @@ class File:
     def read(self, start: int, length: int) -> Bytes:
         if _task is not None and _task.files and _task.files[-1].name == self.name:
             _task.close()  # An object store shows a file only once it is closed.
-        data, filled = arrow.empty(length, np.uint8), 0
-        with _explained(self.folder), (self.folder / self.name).open("rb", buffering=0) as file:
-            file.seek(start)
-            while filled < length:
-                if not (count := file.readinto(data[filled:].data)):
-                    raise OSError("a file in it was cut short")
-                filled += count
+        # A reducer comes here for each of its many small pieces, so every microsecond counts.
+        data = np.empty(length, np.uint8) if length < _LARGE else arrow.empty(length, np.uint8)
+        try:
+            with self._open() as file:
+                file.seek(start)
+                left = data.data
+                while left:
+                    if not (count := file.readinto(left)):
+                        raise OSError("a file in it was cut short")
+                    left = left[count:]
+        except OSError as error:
+            raise _unusable(self.folder, error) from None
         return data
+
+    def _open(self) -> Any:
+        if isinstance(self.folder, Remote):
+            return (self.folder / self.name).open("rb")
+        return io.FileIO(f"{self.folder}/{self.name}")
 
 
 class Writer:
@@ -227,7 +238,11 @@ def _explained(folder: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise ClusterError(
-            f"{socket.gethostname()} cannot use the scratch folder {folder.parent}: "
-            f"{reason(error)}. {CURE}."
-        ) from None
+        raise _unusable(folder, error) from None
+
+
+def _unusable(folder: Location, error: OSError) -> ClusterError:
+    return ClusterError(
+        f"{socket.gethostname()} cannot use the scratch folder {folder.parent}: {reason(error)}. "
+        "Name a folder or URL that all nodes can write with --scratch."
+    )
