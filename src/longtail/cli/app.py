@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from longtail.cli import atlas, counting, patterns, similarity
+from longtail.cli import atlas, counting, patterns, serving, similarity
 from longtail.cli.options import command
 
 app = typer.Typer(
@@ -35,9 +35,10 @@ def longtail(
     \b
       longtail build searches.csv -o searches.atlas
       longtail related searches.atlas "apple"
+      longtail serve searches.atlas
     """
 
 
-for module in (atlas, counting, patterns, similarity):
+for module in (atlas, serving, counting, patterns, similarity):
     for function in module.COMMANDS:
         app.command()(command(function))

@@ -1,0 +1,92 @@
+"""An atlas in memory that follows its file through rebuilds."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.atlas.lookup import Atlas
+
+#: Seconds between looks at the file.
+_PAUSE = 0.5
+
+_logger = logging.getLogger("longtail")
+
+
+class _Stamp(NamedTuple):
+    """What tells one version of a file from the next."""
+
+    inode: int
+    size: int
+    modified: float
+
+
+class ServedAtlas(Atlas):
+    def item(self, item: Any) -> pa.Table:
+        """The item's own row, as `top` would show it."""
+        return self._counted(np.array(self._ids([item])))
+
+
+class Edition(NamedTuple):
+    atlas: ServedAtlas
+    modified: datetime
+
+
+class LiveAtlas:
+    """`current` is always a loaded atlas.
+
+    A request reads it once, and so gets its whole answer from one edition. A replaced edition is
+    never closed: it is freed when the last request that holds it ends.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser()
+        self._tried = self._stamp()
+        self.current = self._load()
+
+    def refresh(self) -> None:
+        """Load the file if it has changed. If that fails, keep the edition at hand."""
+        stamp = self._stamp()
+        if stamp is None or stamp == self._tried:
+            return
+        self._tried = stamp
+        try:
+            self.current = self._load()
+        except Exception as error:  # Even a lack of memory must not end the watch.
+            _logger.warning(f"Still serving the earlier atlas. {str(error) or repr(error)}")
+        else:
+            _logger.info(f"Reloaded {self.path}: {self.current.atlas.info['items']:,} items")
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Refresh in the background."""
+        stop = threading.Event()
+
+        def watch() -> None:
+            while not stop.wait(_PAUSE):
+                self.refresh()
+
+        watcher = threading.Thread(target=watch, name="atlas watcher")
+        watcher.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            watcher.join()
+
+    def _load(self) -> Edition:
+        atlas = ServedAtlas(self.path).load()
+        return Edition(atlas, datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
+
+    def _stamp(self) -> _Stamp | None:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return _Stamp(status.st_ino, status.st_size, status.st_mtime)

@@ -1,0 +1,121 @@
+// The picture of an item's neighbourhood: its related items on a ring, and the links among them.
+//
+// Places are percentages of the picture. Lines are SVG, and names are ordinary links above them,
+// so they wrap, take the focus and keep their size on any screen.
+
+import { get } from "./api.js";
+import { counted, html, isolated, itemUrl, nameOf, svg } from "./parts.js";
+
+export const NEIGHBOURS = 14;
+/** Two neighbours are linked if one is among this many of the other's first related items. */
+const CLOSEST = 4;
+const CENTRE = { x: 50, y: 50 };
+/** Half the ring's width. The rest is left to the names. */
+const RADIUS = 21;
+/** How far a link between neighbours bends towards the centre. */
+const BEND = 0.55;
+
+/** For each two neighbours, how closely they are linked: 0 if not at all. */
+async function closeness(rows) {
+  const lists = await Promise.all(
+    rows.map((row) => get("api/related", { item: row.item, n: CLOSEST }).catch(() => [])),
+  );
+  const towards = (from, to) => {
+    const rank = lists[from].findIndex((other) => other.item === rows[to].item);
+    return rank < 0 ? 0 : CLOSEST - rank;
+  };
+  return rows.map((_, one) => rows.map((_, other) => towards(one, other) + towards(other, one)));
+}
+
+/** An order round the ring that keeps linked neighbours together: join the closest chains first. */
+function ringOrder(links, count) {
+  let chains = Array.from({ length: count }, (_, at) => [at]);
+  for (const { one, other } of [...links].sort((a, b) => b.strength - a.strength)) {
+    const [first, second] = [one, other].map((at) => chains.find((chain) => chain.includes(at)));
+    if (first === second) continue;
+    if (first.indexOf(one) < (first.length - 1) / 2) first.reverse();
+    if (second.indexOf(other) > (second.length - 1) / 2) second.reverse();
+    first.push(...second);
+    chains = chains.filter((chain) => chain !== second);
+  }
+  return chains.flat();
+}
+
+/** Clockwise from the top. Each side's places are evenly apart in height, so no names overlap. */
+function place(position, count) {
+  const onRight = Math.ceil(count / 2);
+  const right = position < onRight;
+  const share = right ? (position + 0.5) / onRight : (count - position - 0.5) / (count - onRight);
+  const reach = RADIUS * Math.sqrt(1 - (2 * share - 1) ** 2);
+  return { x: CENTRE.x + (right ? reach : -reach), y: 100 * share, side: right ? "right" : "left" };
+}
+
+function curve(from, to) {
+  const bent = (axis) => (1 - BEND) * ((from[axis] + to[axis]) / 2) + BEND * CENTRE[axis];
+  return `M${from.x} ${from.y} Q${bent("x")} ${bent("y")} ${to.x} ${to.y}`;
+}
+
+export async function neighbourhood(rows) {
+  const links = (await closeness(rows))
+    .flatMap((strengths, one) => strengths.map((strength, other) => ({ one, other, strength })))
+    .filter(({ one, other, strength }) => one < other && strength);
+  const order = ringOrder(links, rows.length);
+  const places = rows.map((_, at) => place(order.indexOf(at), rows.length));
+  const weights = rows.map((row) => row.score / rows[0].score || 0);
+
+  const spokes = rows.map((row, at) =>
+    svg("path", {
+      class: row.inferred ? "spoke inferred" : "spoke",
+      d: `M${CENTRE.x} ${CENTRE.y} L${places[at].x} ${places[at].y}`,
+      style: { "--weight": weights[at] },
+    }),
+  );
+  const curves = links.map(({ one, other }) =>
+    svg("path", { class: "link", d: curve(places[one], places[other]) }),
+  );
+
+  /** Bring out one neighbour and those linked to it, or nothing. */
+  function light(at) {
+    const touching = links.filter(({ one, other }) => at === one || at === other);
+    const lit = new Set([at, ...touching.flatMap(({ one, other }) => [one, other])]);
+    picture.classList.toggle("dimmed", at !== null);
+    spokes.forEach((spoke, each) => spoke.classList.toggle("lit", each === at));
+    curves.forEach((line, each) => line.classList.toggle("lit", touching.includes(links[each])));
+    neighbours.forEach((neighbour, each) => neighbour.classList.toggle("lit", lit.has(each)));
+  }
+
+  const neighbours = rows.map((row, at) =>
+    html(
+      "a",
+      {
+        class: `neighbour ${places[at].side}${row.inferred ? " inferred" : ""}`,
+        href: itemUrl(row.item),
+        title: `${nameOf(row)}\n${row.inferred ? "Inferred" : `${counted(row.count, "basket")} together`}`,
+        style: { "--x": `${places[at].x}%`, "--y": `${places[at].y}%`, "--weight": weights[at] },
+        onpointerenter: () => light(at),
+        onpointerleave: () => light(null),
+        onfocus: () => light(at),
+        onblur: () => light(null),
+      },
+      html("span", { class: "dot" }),
+      html("span", { class: "caption" }, isolated(nameOf(row))),
+    ),
+  );
+  const lines = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true };
+  const picture = html(
+    "div",
+    { class: "neighbourhood", style: { "--rows": Math.max(Math.ceil(rows.length / 2), 3) } },
+    svg("svg", lines, curves, spokes),
+    html("span", { class: "centre" }),
+    order.map((at) => neighbours[at]),
+  );
+  const key = (kind, text) => html("li", { class: kind }, text);
+  const legend = html(
+    "ul",
+    { class: "legend" },
+    key("together", "Seen together"),
+    rows.some((row) => row.inferred) && key("inferred", "Inferred"),
+    links.length > 0 && key("linked", "Related to each other"),
+  );
+  return [picture, legend];
+}

@@ -1,0 +1,113 @@
+// The parts that views are made of. Text enters the page only as text nodes and attribute values.
+
+import { url } from "./api.js";
+
+/** The most rows that the API returns at once. */
+export const MOST_ROWS = 1000;
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "style") {
+      Object.entries(value).forEach(([key, setting]) => node.style.setProperty(key, setting));
+    } else if (name.startsWith("on")) {
+      node.addEventListener(name.slice(2), value);
+    } else if (value !== false && value != null) {
+      node.setAttribute(name, value);
+    }
+  }
+  node.append(...children.flat(Infinity).filter((child) => child !== false && child != null));
+  return node;
+}
+
+export function html(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+export const number = (value) => value.toLocaleString("en");
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const itemUrl = (items) => url("item", { item: items });
+export const nameOf = (row) => String(row.label ?? row.item);
+
+export function percent(share) {
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`;
+}
+
+/** Users' text, isolated so that a right-to-left name cannot reorder its surroundings. */
+export const isolated = (text) => html("bdi", {}, text);
+
+/** An item's label and its code, or the item alone. */
+export function named(row) {
+  return [isolated(nameOf(row)), row.label != null && [" ", html("bdi", { class: "code" }, row.item)]];
+}
+
+export const itemLink = (row) => html("a", { href: itemUrl(row.item) }, named(row));
+
+export function chip(row) {
+  return html("a", { class: "chip", href: itemUrl(row.item) }, isolated(nameOf(row)));
+}
+
+/** The members of a pattern or a topic, as rows. */
+export function members({ items, labels }) {
+  return items.map((item, at) => ({ item, label: labels?.[at] }));
+}
+
+export const bar = (share) => html("span", { class: "bar", style: { "--share": share } });
+export const note = (...text) => html("p", { class: "note" }, text);
+
+export function heading(title, ...facts) {
+  const shown = facts.filter(Boolean).map((fact) => html("span", {}, fact));
+  return html("header", { class: "heading" }, html("h1", {}, title), html("p", {}, shown));
+}
+
+export function card(title, hint, ...content) {
+  const top = html("header", {}, html("h2", {}, title), hint && html("p", {}, hint));
+  return html("section", { class: "card", "aria-label": title }, top, content);
+}
+
+/** `columns` maps each class to its title, and a row has one cell for each. */
+export function table(columns, rows) {
+  const classes = Object.keys(columns);
+  const titles = classes.map((name) => html("th", { class: name, scope: "col" }, columns[name]));
+  const line = (row) => row.map((cell, at) => html("td", { class: classes[at] }, cell));
+  return html(
+    "table",
+    {},
+    html("thead", {}, html("tr", {}, titles)),
+    html("tbody", {}, rows.map((row) => html("tr", {}, line(row)))),
+  );
+}
+
+/** Items with the number of their baskets. */
+export function itemTable(rows) {
+  const most = Math.max(...rows.map((row) => row.count));
+  return table(
+    { rank: "#", name: "Item", gauge: "", count: "Baskets" },
+    rows.map((row, at) => [at + 1, itemLink(row), bar(row.count / most), number(row.count)]),
+  );
+}
+
+/** How many rows of a list the URL asks for, under the parameter `name`. */
+export class Length {
+  constructor(query, name, usual) {
+    this.name = name;
+    this.shown = Math.min(Math.max(parseInt(query.get(name)) || usual, 1), MOST_ROWS);
+    /** One more than is shown tells whether there are more. */
+    this.asked = Math.min(this.shown + 1, MOST_ROWS);
+  }
+
+  /** The list as `draw` makes it, and a link to a longer one. */
+  list(rows, draw) {
+    const longer = new URL(location);
+    longer.searchParams.set(this.name, Math.min(this.shown * 5, MOST_ROWS));
+    const link = { class: "more", href: longer, "data-keeps": this.shown };
+    return [
+      draw(rows.slice(0, this.shown)),
+      rows.length > this.shown && html("a", link, "Show more"),
+      this.shown === MOST_ROWS && rows.length === MOST_ROWS && note("The page lists no more than these."),
+    ];
+  }
+}
