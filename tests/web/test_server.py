@@ -47,6 +47,8 @@ def test_a_proxys_host_and_ctrl_c(searches):
 
 def test_mistakes_at_the_start(searches, tmp_path):
     assert "no file" in run("serve", tmp_path / "none", "--port", 0, status=2).stderr
+    raw = build(tmp_path / "raw", [[b"\xff", b"a"]])
+    assert "are bytes" in run("serve", raw, "--port", 0, status=2).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         refused = run("serve", searches.atlas, "--port", taken.getsockname()[1], status=2)
     assert "in use. Choose another --port" in refused.stderr

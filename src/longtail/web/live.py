@@ -12,19 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.atlas.lookup import Atlas
+from longtail.errors import AtlasError
 
 #: Seconds between looks at the file.
 _PAUSE = 0.5
 
 _logger = logging.getLogger("longtail")
-
-
-class _Stamp(NamedTuple):
-    """What tells one version of a file from the next."""
-
-    inode: int
-    size: int
-    modified: float
 
 
 class ServedAtlas(Atlas):
@@ -82,11 +75,24 @@ class LiveAtlas:
 
     def _load(self) -> Edition:
         atlas = ServedAtlas(self.path).load()
+        _refuse_raw_bytes(atlas)
         return Edition(atlas, datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
 
-    def _stamp(self) -> _Stamp | None:
+    def _stamp(self) -> tuple[float, ...] | None:
+        """What tells one version of the file from the next."""
         try:
             status = self.path.stat()
         except OSError:
             return None
-        return _Stamp(status.st_ino, status.st_size, status.st_mtime)
+        return status.st_ino, status.st_size, status.st_mtime, status.st_ctime
+
+
+def _refuse_raw_bytes(atlas: Atlas) -> None:
+    if atlas.top(0)["item"].type not in (pa.binary(), pa.large_binary()):
+        return
+    try:
+        atlas.top(atlas.info["items"])["item"].cast(pa.large_string())
+    except pa.ArrowInvalid:
+        raise AtlasError(
+            f"The items of {atlas.path} are bytes, which JSON cannot hold. Build it from text."
+        ) from None

@@ -12,7 +12,9 @@ function relatedTable(rows, given) {
   const items = given.map((row) => row.item);
   const evidence = (row) => [
     row.count > 0 && number(row.count),
-    row.count > 0 && given.length === 1 && html("small", {}, parts.percent(row.count / given[0].count)),
+    row.count > 0 &&
+      given.length === 1 &&
+      html("small", {}, parts.percent(row.count / given[0].count)),
     row.inferred && html("span", { class: "badge", title: INFERRED }, "inferred"),
   ];
   const add = (row) => {
@@ -20,10 +22,20 @@ function relatedTable(rows, given) {
     return html("a", { href: itemUrl([...items, row.item]), title, "aria-label": title }, "+");
   };
   return parts.table(
-    { name: "Item", gauge: "Score", count: "Together", add: html("span", { class: "unseen" }, "Add") },
+    {
+      name: "Item",
+      gauge: "Score",
+      count: "Together",
+      add: html("span", { class: "unseen" }, "Add"),
+    },
     rows.map((row) => [
       parts.itemLink(row),
-      html("div", {}, parts.bar(row.score / rows[0].score), html("small", {}, row.score.toFixed(3))),
+      html(
+        "div",
+        {},
+        parts.bar(row.score / rows[0].score),
+        html("small", {}, row.score.toFixed(3)),
+      ),
       evidence(row),
       add(row),
     ]),
@@ -73,7 +85,10 @@ function basketHeading(given) {
     const remove = html("a", { href: itemUrl(rest), title, "aria-label": title }, "×");
     return html("span", { class: "chip removable" }, parts.itemLink(row), remove);
   };
-  return heading(`A basket of ${given.length} items`, html("span", { class: "chips" }, given.map(member)));
+  return heading(
+    `A basket of ${given.length} items`,
+    html("span", { class: "chips" }, given.map(member)),
+  );
 }
 
 /** Say why an item cannot be shown, and offer the items that may have been meant. */
@@ -103,13 +118,17 @@ export async function itemView(query) {
   ]);
   const related = card(
     "Related items",
-    single ? "With the baskets that hold both" : "With the most baskets shared with any one item",
+    single ? "How many of its baskets hold each" : "The most baskets shared with any one item",
     rows.length
       ? length.list(rows, (some) => relatedTable(some, given))
       : note("Nothing went with this often enough to be stored."),
-    rows.slice(0, length.shown).some((row) => row.inferred) && note(`Inferred: ${INFERRED.toLowerCase()}.`),
+    rows.slice(0, length.shown).some((row) => row.inferred) &&
+      note(`Inferred: ${INFERRED.toLowerCase()}.`),
   );
-  const side = [picture && card("Neighbourhood", "Choose an item to move to it", picture), patterns];
+  const side = [
+    picture && card("Neighbourhood", "Choose an item to move to it", picture),
+    patterns,
+  ];
   return [
     single ? itemHeading(given[0]) : basketHeading(given),
     html("div", { class: "columns" }, related, html("div", { class: "stack" }, side)),

@@ -5,7 +5,7 @@ import * as parts from "./parts.js";
 
 const { card, counted, heading, html, isolated, itemTable, Length, note, number } = parts;
 
-const NO_TOPICS = "This atlas has no topics: too few of its items are related.";
+const NO_TOPICS = "No topics were found in this atlas.";
 
 function topicTile(topic) {
   const link = html("a", { href: url("topic", { topic: topic.topic }) }, isolated(topic.name));
@@ -35,7 +35,8 @@ export async function homeView() {
     get("api/topics", { n: 12 }),
   ]);
   const style = { dateStyle: "medium", timeStyle: "short" };
-  const figure = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, number(value)));
+  const figure = (name, value) =>
+    html("div", {}, html("dt", {}, name), html("dd", {}, number(value)));
   const all = (href, text) => html("a", { class: "more", href }, text);
   return [
     heading(
@@ -76,7 +77,9 @@ export async function searchView(query) {
   const rows = await get("api/suggest", { text, n: length.asked });
   return [
     heading(["Search for “", isolated(text), "”"]),
-    rows.length ? card("Matching items", null, length.list(rows, itemTable)) : note("No item matches."),
+    rows.length
+      ? card("Matching items", null, length.list(rows, itemTable))
+      : note("No item matches."),
   ];
 }
 

@@ -68,7 +68,8 @@ async function lengthen(link) {
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a");
   const modified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
-  if (!link || modified || link.hash || !Object.hasOwn(VIEWS, viewName(link)) || link.target) return;
+  if (!link || modified || link.hash || !Object.hasOwn(VIEWS, viewName(link)) || link.target)
+    return;
   event.preventDefault();
   if (link.dataset.keeps) lengthen(link);
   else go(link.href);

@@ -11,9 +11,9 @@ export const NEIGHBOURS = 14;
 const CLOSEST = 4;
 const CENTRE = { x: 50, y: 50 };
 /** Half the ring's width. The rest is left to the names. */
-const RADIUS = 21;
-/** How far a link between neighbours bends towards the centre. */
-const BEND = 0.55;
+const RADIUS = 20;
+/** A link this long bends as far as the centre, and a shorter one in proportion. */
+const FULL_BEND = 55;
 
 /** For each two neighbours, how closely they are linked: 0 if not at all. */
 async function closeness(rows) {
@@ -51,7 +51,8 @@ function place(position, count) {
 }
 
 function curve(from, to) {
-  const bent = (axis) => (1 - BEND) * ((from[axis] + to[axis]) / 2) + BEND * CENTRE[axis];
+  const bend = Math.min(Math.hypot(from.x - to.x, from.y - to.y) / FULL_BEND, 1);
+  const bent = (axis) => (1 - bend) * ((from[axis] + to[axis]) / 2) + bend * CENTRE[axis];
   return `M${from.x} ${from.y} Q${bent("x")} ${bent("y")} ${to.x} ${to.y}`;
 }
 

@@ -41,7 +41,10 @@ export const isolated = (text) => html("bdi", {}, text);
 
 /** An item's label and its code, or the item alone. */
 export function named(row) {
-  return [isolated(nameOf(row)), row.label != null && [" ", html("bdi", { class: "code" }, row.item)]];
+  return [
+    isolated(nameOf(row)),
+    row.label != null && [" ", html("bdi", { class: "code" }, row.item)],
+  ];
 }
 
 export const itemLink = (row) => html("a", { href: itemUrl(row.item) }, named(row));
@@ -77,7 +80,11 @@ export function table(columns, rows) {
     "table",
     {},
     html("thead", {}, html("tr", {}, titles)),
-    html("tbody", {}, rows.map((row) => html("tr", {}, line(row)))),
+    html(
+      "tbody",
+      {},
+      rows.map((row) => html("tr", {}, line(row))),
+    ),
   );
 }
 
@@ -102,12 +109,15 @@ export class Length {
   /** The list as `draw` makes it, and a link to a longer one. */
   list(rows, draw) {
     const longer = new URL(location);
+    longer.hash = "";
     longer.searchParams.set(this.name, Math.min(this.shown * 5, MOST_ROWS));
     const link = { class: "more", href: longer, "data-keeps": this.shown };
     return [
       draw(rows.slice(0, this.shown)),
       rows.length > this.shown && html("a", link, "Show more"),
-      this.shown === MOST_ROWS && rows.length === MOST_ROWS && note("The page lists no more than these."),
+      this.shown === MOST_ROWS &&
+        rows.length === MOST_ROWS &&
+        note("The page lists no more than these."),
     ];
   }
 }

@@ -9,9 +9,8 @@ const code = (text) => html("code", {}, text);
 const prose = (text = "") => text.split("`").map((piece, at) => (at % 2 ? code(piece) : piece));
 
 function typeName(schema) {
-  if (schema.anyOf) return schema.anyOf.map(typeName).join(" or ");
-  if (schema.type === "array") return `list of ${schema.items.anyOf ? "items" : typeName(schema.items)}`;
-  return schema.type ?? "object";
+  if (schema.anyOf) return schema.anyOf.map(typeName).join(" | ");
+  return schema.type === "array" ? `[${typeName(schema.items)}]` : (schema.type ?? "object");
 }
 
 /** The table of an answer's fields. Those of nested objects follow their parent. */
@@ -59,7 +58,13 @@ function trial(path, parameters, example) {
     }
   }
   const inputs = parameters.map((parameter) => field(parameter, example));
-  return html("form", { class: "trial", onsubmit: send }, inputs, html("button", {}, "Send"), output);
+  return html(
+    "form",
+    { class: "trial", onsubmit: send },
+    inputs,
+    html("button", {}, "Send"),
+    output,
+  );
 }
 
 export async function referenceView() {
@@ -74,11 +79,18 @@ export async function referenceView() {
         "div",
         { class: "columns" },
         trial(path, operation.parameters ?? [], top[0]?.item),
-        answerTable(operation.responses[200].content["application/json"].schema, api.components.schemas),
+        answerTable(
+          operation.responses[200].content["application/json"].schema,
+          api.components.schemas,
+        ),
       ),
     );
   return [
-    heading("API", prose(api.info.description), html("a", { href: "openapi.json" }, "openapi.json")),
+    heading(
+      "API",
+      prose(api.info.description),
+      html("a", { href: "openapi.json" }, "openapi.json"),
+    ),
     Object.entries(api.paths).map(call),
   ];
 }
