@@ -264,3 +264,19 @@ def test_colours_follow_the_system(page, searches, scheme, light_text):
     style = page.evaluate("({...getComputedStyle(document.body)})")
     text, ground = (int(re.search(r"\d+", style[key])[0]) for key in ("color", "backgroundColor"))
     assert (text > 200, ground < 50) == (light_text, light_text)
+
+
+def test_under_a_proxys_prefix(page, searches):
+    def proxy(route):
+        path = route.request.url.removeprefix(searches.url)
+        if path.startswith("/atlas/"):
+            route.fulfill(response=route.fetch(url=searches.url + path.removeprefix("/atlas")))
+        else:
+            route.abort()
+
+    page.route("**/*", proxy)
+    page.goto(f"{searches.url}/atlas/item?item=apple")
+    names(page, "Related items").get_by_text("banana", exact=True).click()
+    expect_heading(page, "banana")
+    expect(page).to_have_url(f"{searches.url}/atlas/item?item=banana")
+    page.unroute_all(behavior="wait")
