@@ -5,10 +5,12 @@ import re
 import shutil
 from urllib.parse import urlencode
 
+import pyarrow as pa
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.web.serving import AWKWARD, CODES
+import longtail as lt
+from tests.web.serving import AWKWARD, CODES, serving
 
 #: Chromium's own traffic is off, and it can resolve no name.
 FLAGS = [
@@ -184,6 +186,18 @@ def test_the_picture_can_be_clicked_through(page, searches, width):
     expect_heading(page, "apple")
 
 
+def test_a_typo_offers_the_item_meant(page, tmp_path):
+    log = [
+        {"basket": at, "query": "sleeping bag" if at > 1 else "sleepnig bag"} for at in range(30)
+    ]
+    lt.build(pa.Table.from_pylist(log), tmp_path / "a", basket="basket", item="query").close()
+    with serving(tmp_path / "a") as server:
+        page.goto(f"{server.url}/item?item=sleepnig+bag")
+        page.locator(".heading span", has_text="Did you mean").get_by_role("link").click()
+        expect_heading(page, "sleeping bag")
+        expect(card(page, "Related items")).to_contain_text("Nothing went with this")
+
+
 def test_a_basket_grows_and_shrinks(page, searches):
     page.goto(f"{searches.url}/item?item=apple")
     page.get_by_label("Add banana to the basket").click()
@@ -215,6 +229,10 @@ def test_awkward_items_are_text_and_can_be_linked_to(page, awkward):
         expect_heading(page, item)
         expect(card(page, "Neighbourhood").get_by_role("link")).to_have_count(len(AWKWARD))
         expect(page.locator("main script, main img")).to_have_count(0)
+    page.get_by_role("link", name="Topics").click()
+    assert len(topics := awkward.get("/api/topics").json) > 0
+    expect(page.locator(".topic h3")).to_have_text([topic["name"] for topic in topics])
+    expect(page.locator("main script, main img")).to_have_count(0)
     page.get_by_role("combobox").fill("<script")
     page.get_by_role("option").get_by_text(AWKWARD[0]).click()
     expect_heading(page, AWKWARD[0])

@@ -6,7 +6,7 @@ import * as parts from "./parts.js";
 
 const { card, counted, heading, html, isolated, itemUrl, nameOf, note, number } = parts;
 
-const INFERRED = "Too few baskets hold both: the link comes from neighbours or shared words";
+const INFERRED = "Inferred items come from neighbours, shared words or spelling, not from a count.";
 
 function relatedTable(rows, given) {
   const items = given.map((row) => row.item);
@@ -122,8 +122,7 @@ export async function itemView(query) {
     rows.length
       ? length.list(rows, (some) => relatedTable(some, given))
       : note("Nothing went with this often enough to be stored."),
-    rows.slice(0, length.shown).some((row) => row.inferred) &&
-      note(`Inferred: ${INFERRED.toLowerCase()}.`),
+    rows.slice(0, length.shown).some((row) => row.inferred) && note(INFERRED),
   );
   const side = [
     picture && card("Neighbourhood", "Choose an item to move to it", picture),

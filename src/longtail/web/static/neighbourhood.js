@@ -27,10 +27,10 @@ async function closeness(rows) {
   return rows.map((_, one) => rows.map((_, other) => towards(one, other) + towards(other, one)));
 }
 
-/** An order round the ring that keeps linked neighbours together: join the closest chains first. */
+/** An order round the ring that keeps linked neighbours together. `links` go from the closest. */
 function ringOrder(links, count) {
   let chains = Array.from({ length: count }, (_, at) => [at]);
-  for (const { one, other } of [...links].sort((a, b) => b.strength - a.strength)) {
+  for (const { one, other } of links) {
     const [first, second] = [one, other].map((at) => chains.find((chain) => chain.includes(at)));
     if (first === second) continue;
     if (first.indexOf(one) < (first.length - 1) / 2) first.reverse();
@@ -59,7 +59,9 @@ function curve(from, to) {
 export async function neighbourhood(rows) {
   const links = (await closeness(rows))
     .flatMap((strengths, one) => strengths.map((strength, other) => ({ one, other, strength })))
-    .filter(({ one, other, strength }) => one < other && strength);
+    .filter(({ one, other, strength }) => one < other && strength)
+    .sort((a, b) => b.strength - a.strength)
+    .slice(0, rows.length); // Any more would hide the spokes.
   const order = ringOrder(links, rows.length);
   const places = rows.map((_, at) => place(order.indexOf(at), rows.length));
   const weights = rows.map((row) => row.score / rows[0].score || 0);
