@@ -230,7 +230,8 @@ def test_awkward_items_are_text_and_can_be_linked_to(page, awkward):
         expect(card(page, "Neighbourhood").get_by_role("link")).to_have_count(len(AWKWARD))
         expect(page.locator("main script, main img")).to_have_count(0)
     page.get_by_role("link", name="Topics").click()
-    assert len(topics := awkward.get("/api/topics").json) > 0
+    topics = awkward.get("/api/topics").json
+    assert topics
     expect(page.locator(".topic h3")).to_have_text([topic["name"] for topic in topics])
     expect(page.locator("main script, main img")).to_have_count(0)
     page.get_by_role("combobox").fill("<script")
