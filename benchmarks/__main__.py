@@ -2,11 +2,11 @@
 
 import argparse
 
-from benchmarks import atlas, counting, patterns, similarity
+from benchmarks import atlas, counting, graphs, patterns, similarity
 
 SUITES = {
     suite.__name__: suite
-    for module in (atlas, patterns, counting, similarity)
+    for module in (atlas, patterns, counting, similarity, graphs)
     for suite in module.SUITES
 }
 

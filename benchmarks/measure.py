@@ -64,15 +64,21 @@ def _call(setup, arguments):
     gc.collect()
     gc.disable()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, times = _memory("VmRSS"), []
+    before, added = _memory("VmRSS"), []
+    elapsed, result = fastest(function, lambda: added.append(_memory("VmHWM") - before))
+    return Measured(elapsed, added[0], summarise(result))
+
+
+def fastest(function, after_each=lambda: None):
+    """The least time of several calls, and the last result."""
+    times = []
     while sum(times) < _SECONDS and len(times) < _RUNS:
         result = None
         started = time.perf_counter()
         result = function()
         times.append(time.perf_counter() - started)
-        if len(times) == 1:
-            added = _memory("VmHWM") - before
-    return Measured(min(times), added, summarise(result))
+        after_each()
+    return min(times), result
 
 
 def _memory(field):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 #: The work that makes a thread worth starting, and that plain Python does between two looks.
 THREADS_WORK, _PLAIN_WORK = 150_000, 20_000
+#: Each lane takes rows at least so many times, so that all end at about the same time.
+_TURNS = 64
 
 
 def run_pass(machine: "Machine", step: Step, code: Code) -> bool:
@@ -39,7 +41,7 @@ def run_pass(machine: "Machine", step: Step, code: Code) -> bool:
         _run_lanes(machine, code, at, rows, lanes)
     else:
         if done < rows:
-            machine.call(stepping.work, lane, at, rows)
+            machine.call(stepping.work, lane, at, rows, rows)
         machine.call(stepping.finish, lane, at)
     return lanes > 1
 
@@ -56,7 +58,7 @@ def _lanes_for(machine: "Machine", code: Code, rows: int, cost: int) -> int:
 def _run_lanes(machine: "Machine", code: Code, at: int, rows: int, count: int) -> None:
     def work(lane: Any) -> Exception | None:
         try:
-            machine.call(stepping.work, lane, at, rows)
+            machine.call(stepping.work, lane, at, rows, rows // (_TURNS * count))
         except Exception as error:
             machine.interrupt()
             return error

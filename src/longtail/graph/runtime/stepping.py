@@ -59,11 +59,11 @@ def begin(frame: Slots, step: int) -> None:
 
 
 @routine
-def work(frame: Slots, step: int, rows: int) -> None:
-    """Take rows for a compiled kernel until none are left."""
+def work(frame: Slots, step: int, rows: int, most: int) -> None:
+    """Take rows for a compiled kernel, at `most` so many at once, until none are left."""
     steps, words = longs(frame, STEPS), longs(frame, WORDS)
     links, first = longs(frame, LINKS)[steps[step + LINK] :], steps[step + FIRST]
-    some = _WORK_AT_ONCE // steps[step + COST] + 1
+    some = min(_WORK_AT_ONCE // steps[step + COST], most) + 1
     start = claim(words, CURSOR, some)
     while start < rows:
         stop_if_told(longs(frame, HEAP))
@@ -115,7 +115,7 @@ def advance(frame: Slots) -> None:
                 return
             words[CURSOR] = 0
             begin(frame, step)
-            work(frame, step, rows)
+            work(frame, step, rows, rows)
             finish(frame, step)
         elif kind == BRANCH:
             following = following if words[word] > 0 else other

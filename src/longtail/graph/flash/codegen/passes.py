@@ -33,9 +33,12 @@ def _kernel(out: Writer, source: ir.Source, write_body: Callable[[], None]) -> s
     fixed = {"heap": frames.HEAP, "words": frames.WORDS, "own": frames.OWN}
     lines = [f"{name} = longs(frame, {slot})" for name, slot in fixed.items()]
     lines += [*out.opening, *out.lines, *out.closing]
-    return "".join(
-        ["def kernel(frame, links, start, stop):\n", *(f"    {line}\n" for line in lines)]
-    )
+    text = "\n    ".join(["def kernel(frame, links, start, stop):", *lines])
+    try:
+        compile(text, "kernel", "exec")
+    except (SyntaxError, MemoryError):  # Python limits how deeply blocks and brackets nest.
+        raise Mistake(Position(1, 1), "an operator is nested too deeply. Split it.") from None
+    return text
 
 
 def _body(out: Writer, body: ir.Body, source: ir.Source) -> None:

@@ -160,7 +160,8 @@ def _read(out: Writer, node: ir.Read) -> Value:
     column, owner = node.column, node.owner
     edge = out.bound.get(owner.place) if isinstance(owner, ir.Get) else None
     is_plain = len(fields_of(column.type)) == 1 and not isinstance(column.type, ListOf)
-    if edge and edge.via and not edge.words and is_plain and column not in out.changing:
+    is_fixed = is_plain and column.is_given and column not in out.changing
+    if edge and edge.via and not edge.words and is_fixed:
         # An edge property that never changes is kept in the order of the index.
         direction, at = edge.via
         array = out.array(accessor_of(fields_of(column.type)[0]), "aligned", direction, column)

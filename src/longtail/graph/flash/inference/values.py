@@ -110,6 +110,11 @@ def converted(value: Expression, kind: Type) -> Expression:
         return value
     if value.type == NOTHING:
         return ir.null(kind)
+    if isinstance(kind, ListOf) and isinstance(value, ir.Call) and value.name == "list":
+        wanted = [
+            kind if isinstance(item.type, ListOf) else kind.element for item in value.arguments
+        ]
+        return ir.Call(kind, "list", tuple(map(converted, value.arguments, wanted)))
     if isinstance(kind, ListOf):
         return each(value, lambda item: converted(item, kind.element))
     if isinstance(kind, TupleOf):
@@ -124,7 +129,7 @@ def converted(value: Expression, kind: Type) -> Expression:
 
 def as_vertex(value: Expression, at: Position) -> Expression:
     """A parameter or a literal stands for the vertex with that id. Others stay as they are."""
-    if isinstance(value, ir.Constant) and element_of(value.type) in (INT, TEXT, FLOAT):
+    if isinstance(value, ir.Constant) and element_of(value.type) in (INT, TEXT, FLOAT, NOTHING):
         return replace(value, type=ListOf(VERTEX) if isinstance(value.type, ListOf) else VERTEX)
     if isinstance(value, ir.Literal) and value.type == INT:
         return ir.Constant(VERTEX, None, value.value, at)

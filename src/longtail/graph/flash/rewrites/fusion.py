@@ -90,7 +90,7 @@ def _temporary_columns(plan: Plan) -> set[ir.Column]:
 
 
 def _in_variables(body: ir.Body, temporary: set[ir.Column]) -> ir.Body:
-    """Each assignment that every row makes starts a new variable."""
+    """A value that does not outlast the pass goes to a new variable."""
     variables: dict[ir.Place, ir.Place] = {}
 
     def variable_for(column: ir.Place) -> ir.Place | None:
@@ -99,14 +99,25 @@ def _in_variables(body: ir.Body, temporary: set[ir.Column]) -> ir.Body:
         return variables.get(column)
 
     done: list[ir.Statement] = []
-    for statement in body:
-        if isinstance(statement, ir.Assign) and (column := statement.place) in temporary:
+    for at, statement in enumerate(body):
+        if isinstance(statement, ir.Assign) and isinstance(column := statement.place, ir.Column):
             value = walking.redirected(statement.value, variable_for)
-            variables[column] = ir.Variable(column.name, column.type)
-            done.append(ir.Assign(variables[column], value))
+            variables.pop(column, None)
+            if column in temporary or _is_overwritten(column, body[at + 1 :]):
+                variables[column] = ir.Variable(column.name, column.type)
+            done.append(ir.Assign(variables.get(column, column), value))
         else:
             done.append(walking.redirected(statement, variable_for))
     return tuple(done)
+
+
+def _is_overwritten(column: ir.Column, rest: ir.Body) -> bool:
+    for statement in rest:
+        if isinstance(statement, ir.Filter):
+            break
+        if isinstance(statement, ir.Assign) and statement.place is column:
+            return True
+    return False
 
 
 def _streamed(plan: Plan, body: ir.Body) -> ir.Body:

@@ -26,25 +26,20 @@ def gather(plan: Plan) -> None:
         def answer(asked: ir.Expression) -> ir.Expression:
             return walking.replaced(reply.payload, {me: asked})
 
-        start: list[ir.Statement] = []
-        if isinstance(request.route, ir.Call):
-            start.append(
-                ir.Assign(asked := ir.Variable("asked", VERTEX), request.route.arguments[0])
-            )
-            start.append(ir.Filter(answers(ir.get(asked))))
-            value = answer(ir.get(asked))
+        before = asking.body[:-1]
+        if single := operands(request.route, "list"):
+            before += (ir.Assign(asked := ir.Column("asked", VERTEX, VERTEX), single[0]),)
+            start, value = ir.Filter(answers(ir.get(asked))), answer(ir.get(asked))
         else:
-            start.append(
-                ir.Filter(ir.test("any", values.each(request.route, lambda it: it, answers)))
-            )
+            start = ir.Filter(ir.test("any", values.each(request.route, lambda it: it, answers)))
             value = values.each(request.route, answer, answers)
         held = ir.Variable(reply.place.name, value.type)
         bag = ir.Incoming(ListOf(element_of(value.type)), reply.place)
         items = ir.Call(bag.type, "list", (ir.get(held),))
         rest = walking.replaced(answered.body, {bag: items})
         return (
-            ir.Pass(asking.source, (*asking.body[:-1], ir.Keep(senders))),
-            ir.Pass(senders, (*start, ir.Assign(held, value), *rest)),
+            ir.Pass(asking.source, (*before, ir.Keep(senders))),
+            ir.Pass(senders, (start, ir.Assign(held, value), *rest)),
         )
 
     plan.change_runs(3, gathered)
@@ -53,13 +48,10 @@ def gather(plan: Plan) -> None:
 
 def _is_request(push: ir.Push) -> bool:
     """It sends `id` to one vertex or to neighbours, so that replies come in the route's order."""
-    route = push.route
-    if len(items := operands(route, "list")) == 1:
-        route = items[0]
-        is_plain = isinstance(route, ir.Read) and route.type == VERTEX
-    else:
-        is_plain = isinstance(route, ir.Neighbours)
-    return is_plain and getattr(route, "owner", None) == push.payload == ir.Me(VERTEX)
+    route, me = push.route, ir.Me(VERTEX)
+    is_single = [each.type for each in operands(route, "list")] == [VERTEX]
+    is_own = isinstance(route, ir.Neighbours) and route.owner == me
+    return push.payload == me and (is_single or is_own)
 
 
 def _is_reply(step: ir.Pass, requests: ir.Mailbox) -> bool:

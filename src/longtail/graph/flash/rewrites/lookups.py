@@ -74,11 +74,11 @@ def mark(plan: Plan) -> None:
 
 
 def _is_fixed(members: ir.Expression, statement: ir.Statement, written: set[Any]) -> bool:
-    """Whether it is a stored list of vertices, and the same throughout the statement."""
-    is_stored = isinstance(members, ir.Get) or getattr(members, "owner", None) == _ME
-    is_shared = isinstance(members, ir.Get) and not isinstance(members.place, ir.Variable)
+    """Whether it is a row's own list of vertices, and the same throughout the statement."""
+    is_shared = any(isinstance(place, ir.Global) for place in walking.reads(members))
     return (
-        is_stored
+        walking.is_trivial(members)
+        and (walking.has(members, ir.Me) or bool(walking.free_variables(members)))
         and not is_shared
         and members.type == ListOf(VERTEX)
         and walking.free_variables(members) <= walking.free_variables(statement)

@@ -120,8 +120,10 @@ class _Pull:
         if not isinstance(value, ir.Expression):
             return walking.with_parts(value, lambda part: self._staged(part, is_evaluated))
         free = walking.free_variables(value)
-        is_senders = not free - self._outer and (free or walking.has(value, ir.Me))
-        is_leaf = isinstance(value, ir.Get) or (isinstance(value, ir.Read) and value.owner == _ME)
+        is_senders = not free - self._outer and (free or walking.has(value, ir.Me | ir.Incoming))
+        is_leaf = isinstance(value, ir.Get | ir.Incoming) or (
+            isinstance(value, ir.Read) and value.owner == _ME
+        )
         if (
             is_senders
             and (is_leaf or is_evaluated)
