@@ -92,6 +92,12 @@ def test_an_alias_keeps_its_counts_and_chains_are_followed(tmp_path):
     assert rows(atlas.patterns("teles-cope")) == [(["telescope"], 103)]
 
 
+def test_a_fold_of_a_typo_leads_to_what_was_meant(tmp_path):
+    atlas = lt.build(log_of({"telescope": 100, "telscope": 3, "tel scope": 2}), tmp_path / "a")
+    assert rows(atlas.suggest("tel s")) == [("telescope", 100)]
+    assert atlas.did_you_mean("tel scope") == "telescope"
+
+
 @pytest.mark.parametrize("engine", [lt.Threads(1), lt.Threads(3, "200KB")])
 def test_merging_equals_mending_the_log(tmp_path, engine):
     baskets = [["telescope", "lens"]] * 20 + [["Telscope", "lens", "tele-scope", "map"]] * 3
@@ -119,6 +125,11 @@ def test_vetoes(tmp_path, write, name, text):
     assert spellings(tmp_path, counts, merge_typos=True, veto=veto) == [
         ("telesscope", 2, "telescope", "typo", True)
     ]
+
+
+def test_vetoes_of_nothing_are_reported(tmp_path, write, caplog):
+    spellings(tmp_path, {"telescope": 100, "telscope": 2}, veto=write("telscope,2\n"))
+    assert "names no item of the atlas. Its first spelling reads 'telscope,2'" in caplog.text
 
 
 def test_a_veto_file_may_be_empty_but_not_missing(tmp_path, write):

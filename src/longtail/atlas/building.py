@@ -65,27 +65,7 @@ def build(
         engine: Where to run. By default, `Threads()`.
         reading: `where`, `lines`, `encoding` and the other options for reading files.
     """
-    recipe = Recipe.of(
-        source,
-        False,
-        item=item,
-        basket=basket,
-        user=user,
-        time=time,
-        gap=gap,
-        time_format=time_format,
-        split=split,
-        label=label,
-        fold=fold,
-        merge_typos=merge_typos,
-        veto=veto,
-        infer=infer,
-        min_count=min_count,
-        k=k,
-        max_basket=max_basket,
-        engine=engine,
-        **reading,
-    )
+    recipe = Recipe.of(locals())
     target = Path(path).expanduser()
     atomic.check_target(target, recipe.inputs)
     file.check_replaceable(target)

@@ -1,5 +1,6 @@
 """How well an atlas predicts baskets that it has not seen, beside two simple rankings."""
 
+import inspect
 import logging
 import tempfile
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.atlas import assembling, ranking
+from longtail.atlas.building import build
 from longtail.atlas.holdout import Part, hold_out
 from longtail.atlas.recipe import Recipe
 from longtail.atlas.rows import Rows
@@ -70,7 +72,9 @@ def evaluate(
     share, seed = fraction("held_out", held_out), whole_number("seed", seed, least=0)
     if share in (0, 1):
         raise OptionError("--held-out must leave baskets on both sides, as 20% does.")
-    n, recipe = whole_number("n", n), Recipe.of(source, by == "time", **options)
+    arguments = inspect.signature(build).bind(source, None, **options)
+    arguments.apply_defaults()
+    n, recipe = whole_number("n", n), Recipe.of(arguments.arguments, dated=by == "time")
     if n > recipe.rules.related:
         raise OptionError(
             f"The atlas stores {recipe.rules.related} related items. Raise -k to {n}."

@@ -1,23 +1,25 @@
 """The options that decide an atlas, which `build` and `evaluate` share."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from pathlib import Path
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Self
 
 import pyarrow as pa
 
 from longtail.atlas.spelling import read_vetoes
 from longtail.baskets.gather import Gathered, gather_baskets
-from longtail.baskets.roles import Columns, Roles, announce, open_log
+from longtail.baskets.roles import Roles, announce, open_log
 from longtail.engine.base import Engine, Run
 from longtail.engine.threads import chosen_engine
 from longtail.errors import InputError, OptionError, one_of, whole_number
 from longtail.patterns.partners import Rules
 from longtail.tables import cells, times
-from longtail.tables.options import Reading, ReadKeywords
+from longtail.tables.options import Reading
 from longtail.tables.source import Source
+
+_ROLES = ("basket", "item", "split", "user", "time", "label", "fold")
 
 
 @dataclass(frozen=True)
@@ -31,61 +33,26 @@ class Recipe:
     engine: Engine
 
     @classmethod
-    def of(
-        cls,
-        source: Any,
-        dated: bool,
-        /,
-        *,
-        item: str | None = None,
-        basket: Columns = None,
-        user: str | Literal[False] | None = None,
-        time: str | None = None,
-        gap: str | timedelta = "30m",
-        time_format: str | None = None,
-        split: str | None = None,
-        label: str | None = None,
-        fold: str = "auto",
-        merge_typos: bool = False,
-        veto: Any = None,
-        infer: bool = True,
-        min_count: int = 2,
-        k: int = 50,
-        max_basket: int = 2000,
-        engine: Engine | None = None,
-        **reading: Unpack[ReadKeywords],
-    ) -> Self:
-        """Check the options and open the log. If it must be `dated`, its roles have a time."""
-        one_of("fold", fold, ("auto", "text", "none"))
-        k, min_count = whole_number("k", k), whole_number("min_count", min_count)
-        cuts: dict[str, Any] = {
-            "gap": times.parse_gap(gap),
-            "time_format": time_format,
-            "max_basket": whole_number("max_basket", max_basket),
-        }
-        opened, roles = open_log(
-            source,
-            Reading(**reading),
-            basket=basket,
-            item=item,
-            split=split,
-            user=user,
-            time=time,
-            label=label,
-            fold=fold,
-            dated=dated,
+    def of(cls, given: Mapping[str, Any], dated: bool = False) -> Self:
+        """Check all of `build`'s arguments, and open the log. If `dated`, it must have times."""
+        one_of("fold", given["fold"], ("auto", "text", "none"))
+        k, min_count, max_basket = (
+            whole_number(name, given[name]) for name in ("k", "min_count", "max_basket")
         )
-        if merge_typos and not roles.fold:
+        gap, named = times.parse_gap(given["gap"]), {name: given[name] for name in _ROLES}
+        source, roles = open_log(given["source"], Reading(**given["reading"]), dated=dated, **named)
+        roles = replace(roles, gap=gap, time_format=given["time_format"], max_basket=max_basket)
+        if given["merge_typos"] and not roles.fold:
             raise OptionError(
                 f"--merge-typos is for typed text, and {roles.item!r} is read as codes. "
                 "If people typed it, pass --fold text."
             )
         folding = f"fold: {'text' if roles.fold else 'none'}"
-        announce(roles, *[f"gap: {gap}"] * bool(roles.time and roles.keys), folding)
+        announce(roles, *[f"gap: {given['gap']}"] * bool(roles.time and roles.keys), folding)
         rules = Rules(k, k, True, min_count, 2 if roles.user else 0)
-        return cls(
-            opened, replace(roles, **cuts), rules, merge_typos, veto, infer, chosen_engine(engine)
-        )
+        merge_typos, infer = bool(given["merge_typos"]), bool(given["infer"])
+        engine = chosen_engine(given["engine"])
+        return cls(source, roles, rules, merge_typos, given["veto"], infer, engine)
 
     @property
     def inputs(self) -> list[Path]:

@@ -5,6 +5,7 @@ them apart. So the rules for a typo are strict, and it is only an alias unless m
 Only items that the atlas may store take part, so no spelling of a single user is ever listed.
 """
 
+import logging
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -62,6 +63,10 @@ def find_spellings(
     run: Run, keys: pa.Array, counts: Longs, wording: Wording, vetoes: pa.Array
 ) -> Spellings:
     own, free = np.arange(len(keys)), ~arrow.flags(pc.is_in(keys, vetoes))
+    if len(vetoes) and free.all():
+        logging.getLogger("longtail").warning(
+            f"--veto names no item of the atlas. Its first spelling reads {vetoes[0].as_py()!r}."
+        )
     groups, distinct = encode(in_tasks(run, squashed, keys))
     leaders = np.zeros(len(distinct), np.int64)
     np.maximum.at(leaders, groups, _claims(counts, own))

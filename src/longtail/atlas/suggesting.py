@@ -94,7 +94,9 @@ def names(rows: Rows) -> Prefixes:
         SELECT id, key::VARCHAR AS name FROM items
         WHERE name NOT IN (SELECT spelling FROM spellings)
         UNION ALL SELECT id, label FROM items WHERE label NOTNULL
-        UNION ALL SELECT item_id, spelling FROM spellings""")
+        UNION ALL SELECT coalesce(typo.item_id, own.item_id), own.spelling
+        FROM spellings AS own JOIN items ON id = own.item_id
+        LEFT JOIN spellings AS typo ON typo.spelling = key::VARCHAR""")
     order = rows.kept(by_count)
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
