@@ -22,7 +22,7 @@ from longtail.patterns.neighbourhoods import Found
 _EDGES, _LEAST_LIFT = 5, 1.5
 #: Each item shares this weight among its edges.
 _VOTES = 1000
-_PARAMETERS = {"seed": 0, "resolution": 1.5, "rounds": 30}
+_PARAMETERS = {"seed": 0, "resolution": 1.5, "rounds": 20}
 _FEWEST_ITEMS, _ITEMS_IN_A_NAME = 3, 3
 
 
