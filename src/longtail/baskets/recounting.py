@@ -38,7 +38,9 @@ def recount(
 
 def merge_items(run: Run, gathered: Gathered, roles: Roles, targets: Ids) -> Gathered:
     """Replace each item by its target. A basket with several spellings of one counts once."""
-    return recount(run, gathered, roles, partial(_merged, run.store.share(targets)), gathered.blocks)
+    return recount(
+        run, gathered, roles, partial(_merged, run.store.share(targets)), gathered.blocks
+    )
 
 
 def _merged(targets: Block[Ids], block: Block[Baskets]) -> Baskets:

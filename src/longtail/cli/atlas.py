@@ -215,7 +215,11 @@ def evaluate(
 
     options = _options(columns, log, reading) | delivery(output)
     engine = machine.engine()
-    show(evaluation.evaluate(files, by=by, held_out=held_out, n=n, seed=seed, engine=engine, **options))
+    show(
+        evaluation.evaluate(
+            files, by=by, held_out=held_out, n=n, seed=seed, engine=engine, **options
+        )
+    )
 
 
 def _default_name(log: Path) -> Path:
