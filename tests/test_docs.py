@@ -7,9 +7,13 @@ from pathlib import Path
 
 import duckdb
 import pytest
+import typer
 
 import longtail as lt
 from longtail.cli.app import app
+from longtail.graph.flash.compiler import REWRITES
+from longtail.graph.flash.inference.functions import FUNCTIONS
+from longtail.graph.flash.inference.sets import METHODS
 from tests.cli.running import EXAMPLE, run
 
 ROOT = Path(__file__).parents[1]
@@ -37,7 +41,20 @@ def test_examples_and_links(page, tmp_path, monkeypatch):
 
 def test_every_command_has_an_example():
     shown = {line.split()[1] for page in PAGES for line in commands(page)}
-    assert shown == {each.callback.__name__.replace("_", "-") for each in app.registered_commands}
+    shown |= {
+        name for page in PAGES for name in re.findall(r"^\$ longtail (\S+)", page.read_text(), re.M)
+    }
+    assert shown == set(typer.main.get_command(app).commands)
+
+
+def test_every_algorithm_and_function_is_documented():
+    graphs, language = ((ROOT / "docs" / name).read_text() for name in ("graphs.md", "flash.md"))
+    assert [name for name in lt.algorithms.__all__ if f"`{name}(" not in graphs] == []
+    assert [
+        name
+        for name in [*FUNCTIONS, *METHODS, *REWRITES]
+        if not re.search(rf"[`.]{name}[`(]", language)
+    ] == []
 
 
 def test_the_atlas_has_the_documented_tables(tmp_path):

@@ -1,4 +1,4 @@
-"""Longtail: exact, fast mining of logs and baskets.
+"""Longtail: exact, fast mining of logs, baskets, strings and graphs.
 
 Names are imported when first used, so that `import longtail` loads no compiler.
 """
@@ -19,8 +19,10 @@ from longtail.errors import (
 
 if TYPE_CHECKING:
     from longtail.atlas.building import build
+    from longtail.atlas.evaluation import evaluate
     from longtail.atlas.lookup import Atlas
     from longtail.counting.frequent import top
+    from longtail.engine.cluster import Ray
     from longtail.engine.threads import Threads
     from longtail.graph import algorithms
     from longtail.graph.graph import Graph
@@ -43,12 +45,14 @@ __all__ = [
     "OptionError",
     "OutputError",
     "ProgramError",
+    "Ray",
     "Threads",
     "TooLargeError",
     "UnknownItemError",
     "algorithms",
     "build",
     "dedupe",
+    "evaluate",
     "fuzzy_join",
     "itemsets",
     "predict",

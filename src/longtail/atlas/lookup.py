@@ -83,6 +83,10 @@ class Atlas:
         items, labels = self._lists(offsets, lists.values)
         return _as_table({"items": items, "count": counts} | labels)
 
+    def item(self, item: Any) -> pa.Table:
+        """The item's own row, as `top` would show it."""
+        return self._counted(np.array(self._ids([item])))
+
     def top(self, n: int = 10) -> pa.Table:
         """The `n` items in most baskets: `item` and `count`."""
         n = _limit("n", n)

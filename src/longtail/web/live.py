@@ -6,10 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
-import pyarrow as pa
+from typing import NamedTuple
 
 from longtail.atlas.lookup import Atlas
 from longtail.errors import AtlasError
@@ -20,14 +17,8 @@ _PAUSE = 0.5
 _logger = logging.getLogger("longtail")
 
 
-class ServedAtlas(Atlas):
-    def item(self, item: Any) -> pa.Table:
-        """The item's own row, as `top` would show it."""
-        return self._counted(np.array(self._ids([item])))
-
-
 class Edition(NamedTuple):
-    atlas: ServedAtlas
+    atlas: Atlas
     modified: datetime
 
 
@@ -74,7 +65,7 @@ class LiveAtlas:
             watcher.join()
 
     def _load(self) -> Edition:
-        atlas = ServedAtlas(self.path).load()
+        atlas = Atlas(self.path).load()
         _refuse_raw_bytes(atlas)
         return Edition(atlas, datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
 

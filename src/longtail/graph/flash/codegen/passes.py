@@ -117,7 +117,8 @@ def _keep(out: Writer, place: ir.Set) -> None:
 def _while(out: Writer, node: ir.While, source: ir.Source) -> None:
     outer, out.jumps = out.jumps, {word: [word] for word in ("break", "continue")}
     is_tested = out.named(str(not node.at_least_once))
-    with out.loop("while True", None, is_long=True):
+    # Numba cannot compile a loop that has no way out.
+    with out.loop(f"while {out.named('True')}", None, is_long=True):
         with out.block(f"if {is_tested}"):
             _body(out, node.before, source)
             out.line(f"if not {scalars.truth(out, node.condition)}: break")
