@@ -19,19 +19,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 import longtail as lt
-from benchmarks import generate, simulation
+from benchmarks import generate, measure, simulation
 from benchmarks.generate import FOLDER, PUBLIC, near, zipf
-from benchmarks.measure import (
-    agree,
-    heading,
-    in_child,
-    longtail,
-    megabytes,
-    process,
-    row,
-    seconds,
-    times,
-)
+from benchmarks.measure import agree, heading, in_child, megabytes, row, seconds, times
 from benchmarks.terms import term_file
 from tests.cluster.nodes import OBJECT_STORE, Nodes, is_isolated
 
@@ -102,14 +92,18 @@ def _jobs(scale):
     }
 
 
+def _run(name, source, options, engine, folder):
+    if name == "build":
+        lt.build(source, f"{folder}/atlas", engine=engine, **options).close()
+    else:
+        getattr(lt, name)(source, output=f"{folder}/a/{{}}.parquet", engine=engine, **options)
+
+
 def _timed(name, source, options, engine):
     """The time of a job, and the number and a digest of its rows."""
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        if name == "build":
-            lt.build(source, f"{folder}/atlas", engine=engine, **options).close()
-        else:
-            getattr(lt, name)(source, output=f"{folder}/a/{{}}.parquet", engine=engine, **options)
+        _run(name, source, options, engine, folder)
         elapsed = time.perf_counter() - started
         with duckdb.connect(f"{folder}/atlas") as client:
             rows = "related" if name == "build" else f"'{folder}/a/*.parquet'"
@@ -144,33 +138,36 @@ def cluster_scaling(scale):
 
 
 def _growing(scale):
-    """Each command's smaller and larger input, which have the same vocabulary, and its options."""
+    """Each job's smaller and larger input, which have the same vocabulary, and its options."""
     terms = term_file("flat", int(10_000_000 * scale))[0]
     counts = int(1_000_000 * scale), int(10_000_000 * scale)
-    tags = ["--basket", "user", "--basket", "page", "--item", "tag"]
     return {
-        "top": ([terms, _repeated(terms, 10)], []),
-        "itemsets": ([basket_file(count, 20_000) for count in counts], ["--min-count", 50]),
-        "similar": ([name_file(count) for count in counts], ["--max-distance", 1]),
-        "build": ([generate.tagging_log(count, 200_000, 5000) for count in counts], tags),
+        "top": ([terms, _repeated(terms, 10)], {}),
+        "itemsets": ([basket_file(count, 20_000) for count in counts], {"min_count": 50}),
+        "similar": ([name_file(count) for count in counts], {"max_distance": 1}),
+        "build": ([generate.tagging_log(count, 200_000, 5000) for count in counts], _TAGS),
     }
+
+
+def _driver_peak(name, source, options, address):
+    with tempfile.TemporaryDirectory() as folder:
+        _run(name, source, options, lt.Ray(address), folder)
+    return measure._memory("VmHWM")
 
 
 @_isolated
 def cluster_driver_memory(scale):
     """The driver's peak memory as the input grows tenfold."""
     jobs = in_child(_growing, scale)
-    heading("The driver's peak memory", "Command", "Input", "Memory", "Ten times", "Memory")
-    with Nodes(2) as nodes, tempfile.TemporaryDirectory() as folder:
+    heading("The driver's peak memory", "Job", "Input", "Memory", "Ten times", "Memory")
+    with Nodes(2) as nodes:
         for name, (sources, options) in jobs.items():
-            output = f"{folder}/atlas" if name == "build" else f"{folder}/{name}/{{}}.parquet"
+            in_child(_driver_peak, name, sources[0], options, nodes.address)  # It may compile.
             cells = []
             for source in sources:
-                command = longtail(name, source, *options, "-o", output, "--cluster", nodes.address)
-                peak = process([*command, "-q"], runs=1).memory
                 size = sum(each.stat().st_size for each in source.parent.glob(source.name))
-                cells += [megabytes(size), megabytes(peak)]
-            row(name, *cells)
+                cells += [size, in_child(_driver_peak, name, source, options, nodes.address)]
+            row(name, *map(megabytes, cells))
 
 
 @_isolated
@@ -238,12 +235,12 @@ def _with_spark(path, min_count):
 
 @_isolated
 def cluster_spark(scale):
-    """PFP on Ray beside Spark MLlib's FPGrowth, on the same two cores."""
+    """PFP on Ray beside Spark MLlib's FPGrowth, on the same two cores and at one support."""
     heading("PFP", "Data", "Count", "Itemsets", "Spark MLlib", "Longtail on Ray", "Gain")
     data = {"retail": PUBLIC / "baskets" / "retail.dat.gz"} if PUBLIC.is_dir() else {}
     data["generated, ten times retail"] = in_child(basket_file, int(881_620 * scale), 16_470)
     for name, path in data.items():
-        count = round(10 / scale) if name == "retail" else 10
+        count = round(10 / scale) if name == "retail" else 100
         theirs, ours = (in_child(each, path, count) for each in (_with_spark, _with_ray))
         agree(name, theirs[1], ours[1])
         gain = times(theirs[0] / ours[0])

@@ -6,6 +6,7 @@ import pytest
 
 import longtail as lt
 from tests.cluster.nodes import Nodes, is_isolated
+from tests.cluster.sabotage import Saboteur
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -37,6 +38,13 @@ def scratch(tmp_path):
 def engine(nodes, scratch):
     """With so small a budget that even small input takes many splits and partitions."""
     return lt.Ray(nodes.address, scratch=scratch, memory="1MB")
+
+
+@pytest.fixture(params=["worker", "node"])
+def saboteur(request, nodes, tmp_path):
+    (tmp_path / "notes").mkdir()
+    yield Saboteur(tmp_path / "notes", raylets=nodes.raylets if request.param == "node" else None)
+    assert nodes.mend() == (request.param == "node")
 
 
 @pytest.fixture(scope="session")

@@ -32,8 +32,6 @@ class Saboteur:
         return (self.folder / "struck").exists()
 
     def note(self, step):
-        import ray
-
         with (self.folder / "done").open("a") as file:
             file.write(f"{step}\n")
         if step == self.step and self.done[step] >= self.turn:
@@ -42,6 +40,8 @@ class Saboteur:
             except FileExistsError:
                 return
             if self.raylets:
+                import ray
+
                 os.kill(self.raylets[ray.get_runtime_context().get_node_id()], signal.SIGKILL)
             os.kill(os.getpid(), signal.SIGKILL)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.cli.running import command
+from tests.cli.running import EXAMPLE, command, run
 
 pytestmark = pytest.mark.cluster
 
@@ -52,6 +52,14 @@ def test_a_local_cluster_keeps_to_itself_and_ends_with_ctrl_c(waiting, tmp_path)
         assert (process.returncode, "Traceback" in process.stderr.read()) == (130, False)
     until(lambda: not [each for each in started if is_running(each)])
     assert (home.exists(), os.listdir(tmp_path)) == (False, ["scratch"])
+
+
+def test_an_atlas_on_a_local_cluster(scratch, tmp_path):
+    atlases = tmp_path / "threads.atlas", tmp_path / "ray.atlas"
+    run("build", EXAMPLE, "-o", atlases[0])
+    run("build", EXAMPLE, "-o", atlases[1], "--cluster", "local", "--scratch", scratch)
+    expected, found = (run("related", atlas, "apple").stdout for atlas in atlases)
+    assert found == expected
 
 
 def is_running(process):

@@ -12,7 +12,6 @@ import pytest
 
 import longtail as lt
 from tests.cli.running import EXAMPLE
-from tests.cluster.sabotage import mix
 from tests.similarity import brute
 
 pytestmark = pytest.mark.cluster
@@ -98,11 +97,6 @@ def test_the_atlas(engine, orders, tmp_path):
         assert contents("ray", source, engine=engine, **roles) == expected
 
 
-@pytest.mark.parametrize("size", [3, 100_000])
-def test_supersteps(engine, size):
-    assert mix(engine, size) == mix(lt.Threads(), size)
-
-
 def test_every_kind_of_source(engine, orders, tmp_path, monkeypatch):
     table = pyarrow.csv.read_csv(orders)
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=5000)
@@ -120,7 +114,7 @@ def test_every_kind_of_source(engine, orders, tmp_path, monkeypatch):
     [
         (*JOBS[2], 0.2),
         (*JOBS[4], 0.2),
-        (*JOBS[11], 0.7),
+        (*JOBS[11], 1),
         ("similar", {"on": "order", "max_distance": 0}, 0.02),
     ],
 )

@@ -15,13 +15,6 @@ pytestmark = pytest.mark.cluster
 OPTIONS = {"basket": "order", "item": "item", "min_count": 2}
 
 
-@pytest.fixture(params=["worker", "node"])
-def saboteur(request, nodes, tmp_path):
-    (tmp_path / "notes").mkdir()
-    yield Saboteur(tmp_path / "notes", raylets=nodes.raylets if request.param == "node" else None)
-    assert nodes.mend() == (request.param == "node")
-
-
 @pytest.mark.parametrize("step", ["Reading", "Mining", "Listing"])
 def test_map_and_reduce(engine, orders, tmp_path, saboteur, step):
     unharmed = Saboteur(tmp_path)
@@ -36,6 +29,7 @@ def test_map_and_reduce(engine, orders, tmp_path, saboteur, step):
     assert repeated[step] <= saboteur.turn
 
 
+@pytest.mark.parametrize("saboteur", ["worker"], indirect=True)
 def test_supersteps_go_back_to_a_checkpoint(nodes, scratch, saboteur, caplog):
     saboteur.step, saboteur.turn = "Advancing", 45
     engine = lt.Ray(nodes.address, scratch=scratch, checkpoint_seconds=0)

@@ -6,6 +6,7 @@ arrays are views of them, and writable if they are, so kernels need no second si
 
 import io
 import pickle
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,15 +18,18 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Bytes
 
 _ALIGNMENT = 64
+_LOCK = type(threading.RLock())
 _PADDING = memoryview(bytes(_ALIGNMENT))
 
 
 class _Pickler(CloudPickler):
     def reducer_override(self, value: Any) -> Any:
-        """Left to itself, a slice of an Arrow column would bring all of the column along."""
+        if isinstance(value, _LOCK):
+            return threading.RLock, ()  # A copy of what it guards needs a lock of its own.
         if isinstance(value, pa.Table):
             return value.__reduce__()  # Ray's own way fails on some types.
         if isinstance(value, pa.Array):
+            # Left to itself, a slice would bring all of its column along.
             if pa.types.is_string_view(value.type):
                 return pa.Array.cast, (value.cast(pa.large_string()), value.type)
             if value.get_total_buffer_size() > 1.25 * value.nbytes + 1024:

@@ -45,7 +45,8 @@ class RayRun(Run):
         report: Progress,
     ) -> None:
         cpus = sum(node.cpus for node in nodes)
-        self.workers = self.partitions = min(workers or cpus, cpus)
+        self.workers = min(workers or cpus, cpus)
+        self.partitions = min(len(nodes), self.workers)
         self.threads = min(cores(), *(node.cpus for node in nodes))
         self.memory = min(memory or default_budget(), *(node.memory for node in nodes))
         self.store, self._report, self._checkpoint_seconds = store, report, checkpoint_seconds
@@ -84,7 +85,7 @@ class RayRun(Run):
 
     def supersteps(self, step: str, starts: Iterable[Callable[[], Partition]]) -> list[Any]:
         self._report(step, 0, None)
-        return Supersteps(list(starts), self.store, self._checkpoint_seconds).run()
+        return Supersteps(starts, self.store, self._checkpoint_seconds).run()
 
     def stop(self) -> None:
         """End every task, so that none writes to a folder that is being removed."""

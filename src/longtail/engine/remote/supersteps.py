@@ -9,7 +9,7 @@ import functools
 import itertools
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import ray
@@ -37,7 +37,7 @@ class Resident:
 
     def begin(self, start: Bytes) -> Bytes:
         def work() -> None:
-            self._partition = packing.unpack_copy(start)()
+            self._partition = packing.unpack_copy(start).get()()
 
         return packing.pack(worker.perform(self._expected, work))
 
@@ -78,8 +78,10 @@ def _resident() -> Any:
 
 
 class Supersteps:
-    def __init__(self, starts: Sequence[Start], store: Store, checkpoint_seconds: float) -> None:
-        self._starts, self._store, self._interval = starts, store, checkpoint_seconds
+    def __init__(self, starts: Iterable[Start], store: Store, checkpoint_seconds: float) -> None:
+        self._store, self._interval = store, checkpoint_seconds
+        # Stored one by one, so that the driver never holds them all.
+        self._starts = list(map(store.put, starts))
         self._saved: list[Saved] = []
         #: The attempts that have failed since the last checkpoint.
         self._failures = 0
