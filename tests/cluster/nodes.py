@@ -46,6 +46,7 @@ class Nodes:
 
     def remove(self, node):
         self._cluster.remove_node(node)
+        self._cluster.wait_for_nodes()
 
     def mend(self):
         """Replace the nodes that were killed, and return how many they were."""

@@ -25,7 +25,7 @@ def test_map_and_reduce(engine, orders, tmp_path, saboteur, step):
     assert saboteur.has_struck
     assert pq.read_table(parts).to_pylist() == expected.to_pylist()
     repeated = saboteur.done - unharmed.done
-    assert set(repeated) == {step}
+    assert set(repeated) == {"Connecting", step}
     assert repeated[step] <= saboteur.turn
 
 

@@ -24,7 +24,7 @@ from longtail.similarity.metrics import NEVER, Metric
 from longtail.similarity.ordering import Layout, Sorted
 from longtail.similarity.planner import Inputs, Plan, Task, part_of, size_of
 from longtail.similarity.search import Searcher
-from longtail.similarity.shelves import Shelf, Whole
+from longtail.similarity.shelves import Shelf, Spread, Whole
 
 #: More pairs than this are found in several passes over the left rows, which bounds the spill.
 _PAIRS_IN_A_PASS = 200_000_000
@@ -58,6 +58,10 @@ class _Sides(NamedTuple):
 
     def fetch(self, task: Task) -> tuple[Inputs, Task]:
         """The strings of a task, and the task as it reads in them."""
+        if isinstance(self.held, Whole):
+            assert isinstance(self.sought, Whole)
+            return Inputs(self.held.strings.get(), self.sought.strings.get(), *self[2:]), task
+        assert isinstance(self.sought, Spread)
         run = np.array([task.held])
         if self.is_self:
             held, runs = self.held.fetch(np.concatenate([run, task.sought]))

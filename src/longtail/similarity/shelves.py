@@ -29,10 +29,6 @@ class Whole:
     def of(cls, store: Store, side: Side) -> "Whole":
         return cls(store.share(side.strings), side.runs, len(side.lengths))
 
-    def fetch(self, runs: Array) -> tuple[Strings, Array]:
-        """Strings that include those of `runs`, and where these runs are in them."""
-        return self.strings.get(), runs
-
     def between(self, first: int, stop: int) -> "Whole":
         """The strings of a range of rows."""
         rows = self.strings.get().rows
@@ -83,7 +79,10 @@ class Spread:
         return cls(parts, runs, rows, dtype, bounds)
 
     def fetch(self, runs: Array) -> tuple[Strings, Array]:
-        """As for `Whole`. The places between the runs are never touched, and so take no memory."""
+        """The strings of some runs, and where these runs are in them.
+
+        The places between the runs are never touched, and so take no memory.
+        """
         moved = runs.copy()
         for field, base in (("first", "first"), ("stop", "first"), ("start", "start")):
             moved[field] -= runs[base].min()

@@ -8,11 +8,10 @@ import site
 import socket
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import ray
 from ray._private import ray_constants, services
@@ -48,7 +47,7 @@ def connected(address: str, workers: int | None) -> Iterator[None]:
         else:
             with ExitStack() as opening:
                 # Ray reports a lost worker on standard output, in the middle of the result.
-                opening.enter_context(mock.patch.object(ray_driver, "print_to_stdstream", _note))
+                opening.enter_context(_changed(vars(ray_driver), {"print_to_stdstream": _note}))
                 if address == "local":
                     home = opening.enter_context(tempfile.TemporaryDirectory(prefix="longtail-"))
                     opening.callback(ray.shutdown)
@@ -90,11 +89,29 @@ def _start_local(home: Path, workers: int) -> None:
         (home / _TOKEN).parent.mkdir()
         shutil.copy(token, home / _TOKEN)
     with (
-        mock.patch.dict(os.environ, local_environment(home)),
+        _changed(os.environ, local_environment(home)),
         # Ray read the last of those variables when it was imported.
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        _changed(vars(ray_constants), {"ENABLE_RAY_CLUSTER": False}),
     ):
-        _init("local", num_cpus=workers, num_gpus=0, include_dashboard=False, object_store_memory=_LOCAL_OBJECT_STORE)
+        _init(
+            "local",
+            num_cpus=workers,
+            num_gpus=0,
+            include_dashboard=False,
+            object_store_memory=_LOCAL_OBJECT_STORE,
+        )
+
+
+@contextmanager
+def _changed(settings: MutableMapping[str, Any], changes: dict[str, Any]) -> Iterator[None]:
+    before = {name: settings[name] for name in changes if name in settings}
+    settings.update(changes)
+    try:
+        yield
+    finally:
+        for name in changes.keys() - before:
+            del settings[name]
+        settings.update(before)
 
 
 def _join(address: str) -> None:

@@ -34,6 +34,7 @@ from longtail.tables.atomic import remove_abandoned
 from longtail.tables.locations import Location, Remote, locate, reason, remove_folder
 
 _SUFFIX = ".scratch"
+_PROCESSES = Path("/proc/self/ns/pid")
 _LARGE = 1 << 17
 
 
@@ -185,7 +186,9 @@ _is_keeping = False
 def opened(parent: str | os.PathLike[str] | None) -> Iterator[ScratchStore]:
     """Make a private folder for a run, and remove it afterwards."""
     place = locate(parent or tempfile.gettempdir()).absolute()
-    prefix = f"longtail.{socket.gethostname()}."
+    # A process's id means nothing on another machine, or in another container.
+    container = _PROCESSES.stat().st_ino if _PROCESSES.exists() else 0
+    prefix = f"longtail.{socket.gethostname()}.{container}."
     folder = place / f"{prefix}{os.getpid()}-{uuid.uuid4().hex}{_SUFFIX}"
     with _explained(folder):
         if isinstance(folder, Remote):

@@ -12,6 +12,7 @@ from longtail.baskets.gather import Gathered, gather_baskets
 from longtail.baskets.grouping import Baskets
 from longtail.engine.base import Block, Store
 from longtail.engine.limits import Limit
+from longtail.engine.listing import list_rows, started
 from longtail.errors import InputError, whole_number
 from longtail.kernels import arrow, heap, ragged
 from longtail.kernels.arrays import NO_ID, Array, Ids, Longs, Ragged
@@ -80,7 +81,7 @@ def _read_rules(rules: Any) -> pa.RecordBatch:
 
 
 def _batches(job: Job, rules: pa.RecordBatch, n: int) -> Batches:
-    with job.engine.start() as run:
+    with started(job.engine, job.destination) as run:
         gathered = gather_baskets(run, job.source, replace(job.roles, origins=True))
         items, ids, index = _index(rules, gathered)
         confidences = arrow.numbers(rules["confidence"], np.float64)
@@ -92,22 +93,28 @@ def _batches(job: Job, rules: pa.RecordBatch, n: int) -> Batches:
         kinds = [job.source.type_of(key) for key in keys] or [pa.int64()]
         nothing = [pa.nulls(0, kind) for kind in [*kinds, Names(items).items.type, pa.float64()]]
         names = [*(keys or ["basket"]), "item", "confidence"]
-        yield pa.record_batch(nothing, names)
-        # Baskets with keys were shuffled, so their predictions are held, and put back in order.
         limit = Limit(
             "predictions", "Lower -n", run.memory if keys or job.destination.in_memory else None
         )
+        empty = pa.record_batch(nothing, names)
+        if not keys:
+            named = partial(_named, names, task)
+            yield from list_rows(run, job.destination, empty, named, blocks, limit.check)
+            return
+        yield empty
+        # Baskets with keys were shuffled, so their predictions are held, and put back in order.
         held, rows, size = [], 0, 0
         for found in run.stream("Predicting", task, blocks):
             rows, size = rows + len(found), size + found.nbytes
             limit.check(rows, size)
-            if keys:
-                held.append(found)
-            else:
-                yield found.rename_columns(names)
+            held.append(found)
         if held:
             ordered = pa.Table.from_batches(held).sort_by("row").drop_columns("row")
             yield from ordered.rename_columns(names).to_batches()
+
+
+def _named(names: list[str], predict: partial[pa.RecordBatch], task: Any) -> list[pa.RecordBatch]:
+    return [predict(task).rename_columns(names)]
 
 
 def _index(rules: pa.RecordBatch, gathered: Gathered) -> tuple[pa.Array, Ids, _Index]:
