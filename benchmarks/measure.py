@@ -69,10 +69,10 @@ def _call(setup, arguments):
     return Measured(elapsed, added[0], summarise(result))
 
 
-def fastest(function, after_each=lambda: None):
+def fastest(function, after_each=lambda: None, seconds=_SECONDS):
     """The least time of several calls, and the last result."""
     times = []
-    while sum(times) < _SECONDS and len(times) < _RUNS:
+    while sum(times) < seconds and len(times) < _RUNS:
         result = None
         started = time.perf_counter()
         result = function()

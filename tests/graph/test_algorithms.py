@@ -189,7 +189,7 @@ def test_bad_arguments():
         (lambda: A.bfs(graph, None), "named by its id"),
         (lambda: A.bfs(lt.Graph(), 1), "no vertex 1"),
         (lambda: A.shortest_paths(graph, 1), "not negative"),
-        (lambda: A.shortest_paths(graph, 1, weight="cost"), "no property 'cost'"),
+        (lambda: A.shortest_paths(graph, 1, weight="cost"), "the property 'cost'"),
         (lambda: A.pagerank(graph, weight="weight"), "not negative"),
         (lambda: A.pagerank(graph, 1.5), "--damping"),
         (lambda: A.pagerank(graph, 1), "--iterations"),

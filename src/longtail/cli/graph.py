@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, ForwardRef, get_args, get_origin
 
 import typer
 from typer import Argument, Option
@@ -13,15 +13,13 @@ import longtail as lt
 from longtail.cli import terminal
 from longtail.cli.options import Files, Machine, OutputFile, Reading, command, keywords
 from longtail.cli.output import delivery, show
-from longtail.errors import InputError, OptionError
-from longtail.graph import algorithms
+from longtail.errors import InputError, OptionError, flag
 
 if TYPE_CHECKING:
     from longtail.engine.base import Engine
 
-app = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Run graph algorithms and FLASH programs."
-)
+#: The type of a parameter that is a second graph.
+_GRAPH = ForwardRef("Graph")
 
 ProgramFile = Annotated[Path, Argument(metavar="PROGRAM", help="A file of FLASH.")]
 Parameters = Annotated[
@@ -99,16 +97,15 @@ def list_algorithms() -> None:
     """
     import pyarrow as pa
 
-    from longtail.kernels import arrow
+    from longtail.graph.algorithms.catalogue import entries
 
-    functions = [getattr(algorithms, name) for name in algorithms.__all__]
-    columns = {
-        "algorithm": [_command_name(each) for each in functions],
-        "subject": [each.__module__.split(".")[3] for each in functions],
-        "summary": [_summary(each) for each in functions],
-    }
-    table = pa.table({name: arrow.text(values) for name, values in columns.items()})
-    show(table.sort_by("subject").to_reader())
+    rows = [
+        (each.name.replace("_", "-"), each.subject, each.lines, each.summary) for each in entries()
+    ]
+    table = pa.table(
+        list(map(pa.array, zip(*rows, strict=True))), ["algorithm", "subject", "lines", "summary"]
+    )
+    show(table.to_reader())
 
 
 def _text_of(program: Path) -> str:
@@ -129,23 +126,19 @@ def _parameters(given: list[str] | None) -> dict[str, Any]:
     return {name.strip(): Written(value) for name, _, value in parts}
 
 
-def _command_name(function: Callable[..., Any]) -> str:
-    return function.__name__.replace("_", "-")
+def _option_for(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Ids are text here, and a second graph is a file."""
+    kind, help = get_args(parameter.annotation)
+    kinds = {int | str: str, int | str | None: str | None, list[int | str]: list[str], _GRAPH: Path}
+    option = Annotated[kinds.get(kind, kind), Option(help=help)]  # type: ignore[valid-type]
+    return parameter.replace(annotation=option, kind=parameter.KEYWORD_ONLY)
 
 
-def _summary(function: Callable[..., Any]) -> str:
-    return (inspect.getdoc(function) or "").partition("\n")[0]
-
-
-def _command_of(function: Callable[..., Any]) -> Callable[..., None]:
+def _command_of(function: Callable[..., Any], name: str) -> Callable[..., None]:
     """A command with an option for each of an algorithm's parameters that has help."""
     parameters = inspect.signature(function).parameters
-    own = []
-    for name, parameter in parameters.items():
-        if get_origin(parameter.annotation) is Annotated and name != "weight":
-            kind, help = get_args(parameter.annotation)
-            option = Annotated[str if kind == int | str else kind, Option(help=help)]  # type: ignore[valid-type]
-            own.append(parameter.replace(annotation=option, kind=parameter.KEYWORD_ONLY))
+    helped = [each for each in parameters.values() if get_origin(each.annotation) is Annotated]
+    own = [_option_for(each) for each in helped if each.name != "weight"]
 
     def algorithm(
         *,
@@ -158,26 +151,51 @@ def _command_of(function: Callable[..., Any]) -> Callable[..., None]:
     ) -> None:
         engine = machine.engine()
         given |= {"weight": "weight"} if tables.weight and "weight" in parameters else {}
-        show(
-            function(
-                tables.read(files, reading, engine), engine=engine, **given, **delivery(output)
-            )
-        )
+        for option, value in given.items():
+            if isinstance(value, Path):
+                given[option] = lt.Graph.read(value, directed=tables.directed)
+        graph = tables.read(files, reading, engine)
+        show(function(graph, engine=engine, **given, **delivery(output)))
 
     first, *shared, _ = inspect.signature(algorithm).parameters.values()
     algorithm.__signature__ = inspect.Signature([first, *own, *shared])  # type: ignore[attr-defined]
-    needed = "".join(
-        f" --{each.name.replace('_', '-')} 1" for each in own if each.default is each.empty
+    needed = [each for each in own if each.default is each.empty]
+    values = ["other.txt" if get_args(each.annotation)[0] is Path else "1" for each in needed]
+    options = "".join(
+        f" {flag(each.name)} {value}" for each, value in zip(needed, values, strict=True)
     )
-    example = f"longtail graph {_command_name(function)} edges.txt{needed}"
-    algorithm.__doc__ = f"{inspect.getdoc(function)}\n\n\b\n  {example}"
+    algorithm.__doc__ = (
+        f"{inspect.getdoc(function)}\n\n\b\n  longtail graph {name} edges.txt{options}"
+    )
     return algorithm
+
+
+class _Commands(typer.core.TyperGroup):
+    """An algorithm's command is made only when it is named, since making all would take a second."""
+
+    def get_command(self, context: Any, name: str) -> Any:
+        if name in self.commands or name.replace("-", "_") not in lt.algorithms.__all__:
+            return self.commands.get(name)
+        single = typer.Typer(add_completion=False, rich_markup_mode=None)
+        single.command(name)(
+            command(_command_of(getattr(lt.algorithms, name.replace("-", "_")), name))
+        )
+        return typer.main.get_command(single)
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.callback()
+def graph() -> None:
+    """Run graph algorithms and FLASH programs. Each algorithm that `list` shows is a command.
+
+    \b
+      longtail graph pagerank edges.txt
+      longtail graph bfs --help
+    """
 
 
 app.command()(command(run))
 app.command()(command(explain))
 app.command("list")(command(list_algorithms))
-for name in algorithms.__all__:
-    app.command(_command_name(getattr(algorithms, name)))(
-        command(_command_of(getattr(algorithms, name)))
-    )

@@ -7,6 +7,7 @@ from longtail.engine.base import Engine
 from longtail.errors import OptionError
 from longtail.graph.flash.compiler import compile_program
 from longtail.graph.flash.showing import shown
+from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.graph.inputs import arrays, libraries
 from longtail.graph.keywords import RunKeywords
 from longtail.graph.results import batches_of, kind_of_frame
@@ -137,10 +138,16 @@ class Graph:
         """The set `V`, with attributes of its own, on which FLASH's operators are methods."""
         return VertexSet(Workspace(self._stored, engine, self._like))
 
-    def with_weight(self, weight: str | None) -> Self:
-        """The same graph with one property, `weight`: this edge property, or else 1."""
+    def with_properties(
+        self,
+        vertices: Mapping[str, str | None] | None = None,
+        edges: Mapping[str, str | None] | None = None,
+    ) -> Self:
+        """The same graph with only some properties. Each maps a new name to an old one."""
+        named = ((VERTEX, vertices), (EDGE, edges))
+        wanted = {(domain, new): old for domain, some in named for new, old in (some or {}).items()}
         graph = type(self)()
-        vars(graph).update(vars(self), _stored=self._stored.with_weight(weight))
+        vars(graph).update(vars(self), _stored=self._stored.viewed(wanted))
         return graph
 
 

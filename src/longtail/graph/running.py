@@ -43,29 +43,29 @@ class Stored(NamedTuple):
         properties = {(domain, name): each for domain, some in named for name, each in some.items()}
         return cls(snapshot, layout, properties)
 
-    def with_weight(self, name: str | None) -> "Stored":
-        """Only `weight` may be missing, and is then 1."""
-        found = self.properties.get((EDGE, name or ""))
-        if name in (None, "weight") and (name is None or found is None):
-            return self._replace(properties={})
-        if found is None:
-            names = listed([each for domain, each in self.properties if domain == EDGE]) or "none"
-            raise InputError(f"The edges have no property {name!r}. They have {names}.")
-        if (
-            from_arrow(found.type) not in (INT, FLOAT)
-            or found.null_count
-            or not self._is_finite(found)
-        ):
+    def viewed(self, wanted: Mapping[Key, str | None]) -> "Stored":
+        """The graph with only these properties, by new names. A missing `weight` is 1."""
+        properties = {}
+        for (domain, new), name in wanted.items():
+            if name is not None and (domain, name) in self.properties:
+                properties[domain, new] = self.properties[domain, name]
+            elif name is not None and (domain, name) != WEIGHT:
+                names = listed([each for of, each in self.properties if of == domain]) or "none"
+                raise InputError(
+                    f"No {domain} has the property {name!r}. Their properties are: {names}."
+                )
+        if WEIGHT in properties and not self._is_finite(properties[WEIGHT]):
             raise InputError(
-                f"Every edge's {name!r} must be a finite number, to serve as its weight."
+                f"Every edge's {wanted[WEIGHT]!r} must be a finite number, to serve as its weight."
             )
-        return self._replace(properties={WEIGHT: found})
+        return self._replace(properties=properties)
 
     def _is_finite(self, column: pa.Array) -> bool:
+        if from_arrow(column.type) not in (INT, FLOAT) or column.null_count:
+            return False
+
         def check() -> tuple[pa.Array, bool]:
-            return column, not pa.types.is_floating(column.type) or pc.all(
-                pc.is_finite(column), min_count=0
-            ).as_py()
+            return column, pc.all(pc.is_finite(column), min_count=0).as_py()
 
         return self.layout.kept(("finite", id(column)), check)[1]  # type: ignore[no-any-return]
 

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from longtail.atlas.lookup import Atlas
 from longtail.errors import AtlasError
 

@@ -56,6 +56,7 @@ EXPRESSIONS = {
     "tally(out)": [{"0": 20, "1": 2}, {"0": 30, "1": 1}],
     "tally([(1, 0.5), (2, 1), (1, 2), (1, null)]).1": [2.5, 1],
     "[range(2), range(5, 7), range(3, 1), range(null, 2), dot([1, 2], [3, 4])]": [0, 1, 5, 6, 11],
+    "[bit_and(6, 3), bit_or(6, 3), bit_xor(6, 3), bit_or(-1, 1), shift(3, 62), shift(12, -2), bits(7), reverse([1, 2])]": [2, 7, 5, None, 2**62, 3, 3, 2, 1],
     "zip(both, [1, 2]).0": [20, 30],
     "[coalesce(out[2].age, null, 5), key(id), index(out[2]), rank, [age] + 1]": [5, 10, 2, 1, 31],
     "[vertex(age), vertex(age + 1), vertex_at(3), vertex_at(4), vertex(20).out]": [30, None, 40, None, 30],
@@ -96,6 +97,12 @@ PROGRAMS = {
     "V.local(xs = [1, 2]).local(ys = xs, xs[0] = key(id), xs += 3); return V.limit(1).{xs, ys}": [([10, 2, 3], [1, 2])],
     "function twice(x) = x + x; procedure near(A, k) { var B = A; for (i in range(k)) { B = B.push(out); if (B.size == 1) return B; } return A; } return near(set(10), 5).{id, x = twice(key(id))}": [(30, 60)],
     "param k = 2; param who = 'Bo'; var (a, b) = (k, 3); return V.filter(name == who).{x = a * b}": [(6,)],
+    "v = vertex(10); v.n = 1; v.n += 2; v.xs = [1]; v.xs += [2, 3]; v.xs[0] -= 5; last = pop(v.xs); v.out[0].n = last; return V.{n, xs}": [(3, [-4, 2]), (3, None), (None, None), (None, None)],
+    "V.local(n = 1); for (v in V) for (u via e in v.out) { u.n += v.n; e.seen = u.n; } return E.list(seen)": [([2, 2, 5, 10, 3],)],
+    "n = 0; for (u via e in vertex(10).out) { n += e.weight * set(u).push(out).size; if (n > 3) break; } return n": [(4,)],
+    "h = []; for (x in [3, 1.5, -2, 9, 4, -7]) heap_push(h, (x, 0)); got = []; while (size(h) > 0) got += heap_pop(h).0; return [got, pop(h).0]": [([-7, -2, 1.5, 3, 4, 9, None],)],
+    "procedure drain(k) { var n = 0; while (size(todo) > k) n += pop(todo); return n; } V.local(todo = [1, 2, key(id)], got = drain(1)); return V.limit(1).{todo, got}": [([1], 12)],
+    "return V.{id, u for u in out}.group(u, from = list(id), n = count()).{from, edges = n}": [([10, 10], 2), ([10, 20, 30], 3)],
     "if (V.size > 3) return 'many'; return 'few'": [("many",)],
 }  # fmt: skip
 

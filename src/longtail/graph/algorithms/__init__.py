@@ -1,29 +1,63 @@
-"""Graph algorithms. Each is a FLASH program, and a function here that checks its arguments.
+"""Graph algorithms. Each is a FLASH program, and a function that checks its arguments.
 
 Each takes a graph, its own parameters, and the keywords of `Graph.run`.
 """
 
-from longtail.graph.algorithms.centrality import pagerank
-from longtail.graph.algorithms.cohesion import (
-    all_triangles,
-    clustering,
-    core_number,
-    triangle_count,
+from longtail.graph.algorithms import (
+    centrality,
+    cohesion,
+    communities,
+    connectivity,
+    covering,
+    flows,
+    indexes,
+    learning,
+    matching,
+    paths,
+    patterns,
+    puzzles,
+    similarity,
+    spanning,
+    steiner,
+    subgraphs,
+    traversal,
+    trees,
 )
-from longtail.graph.algorithms.communities import label_propagation_communities
-from longtail.graph.algorithms.connectivity import components
-from longtail.graph.algorithms.paths import bfs, shortest_paths
-from longtail.graph.algorithms.similarity import jaccard_coefficient
+from longtail.graph.algorithms.centrality import *
+from longtail.graph.algorithms.cohesion import *
+from longtail.graph.algorithms.communities import *
+from longtail.graph.algorithms.connectivity import *
+from longtail.graph.algorithms.covering import *
+from longtail.graph.algorithms.flows import *
+from longtail.graph.algorithms.indexes import *
+from longtail.graph.algorithms.learning import *
+from longtail.graph.algorithms.matching import *
+from longtail.graph.algorithms.paths import *
+from longtail.graph.algorithms.patterns import *
+from longtail.graph.algorithms.puzzles import *
+from longtail.graph.algorithms.similarity import *
+from longtail.graph.algorithms.spanning import *
+from longtail.graph.algorithms.steiner import *
+from longtail.graph.algorithms.subgraphs import *
+from longtail.graph.algorithms.traversal import *
+from longtail.graph.algorithms.trees import *
 
-__all__ = [
-    "all_triangles",
-    "bfs",
-    "clustering",
-    "components",
-    "core_number",
-    "jaccard_coefficient",
-    "label_propagation_communities",
-    "pagerank",
-    "shortest_paths",
-    "triangle_count",
-]
+__all__: list[str] = []
+__all__ += centrality.__all__
+__all__ += cohesion.__all__
+__all__ += communities.__all__
+__all__ += connectivity.__all__
+__all__ += covering.__all__
+__all__ += flows.__all__
+__all__ += indexes.__all__
+__all__ += learning.__all__
+__all__ += matching.__all__
+__all__ += paths.__all__
+__all__ += patterns.__all__
+__all__ += puzzles.__all__
+__all__ += similarity.__all__
+__all__ += spanning.__all__
+__all__ += steiner.__all__
+__all__ += subgraphs.__all__
+__all__ += traversal.__all__
+__all__ += trees.__all__

@@ -9,6 +9,8 @@ from longtail.graph.keywords import RunKeywords
 if TYPE_CHECKING:
     from longtail.graph.graph import Graph
 
+__all__ = ["pagerank"]
+
 #: Rounding keeps a smaller change from ever being reached.
 _FINEST = 1e-14
 
@@ -37,5 +39,5 @@ def pagerank(
         iterations = whole_number("iterations", iterations, least=0)
     elif damping == 1:
         raise OptionError("With --damping 1 the scores may never settle. Give --iterations.")
-    given = {"damping": damping, "iterations": iterations, "tolerance": tolerance}
+    given: dict[str, Any] = {"damping": damping, "iterations": iterations, "tolerance": tolerance}
     return run("centrality/pagerank", graph, options, weight, **given)

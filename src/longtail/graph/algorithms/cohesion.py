@@ -9,6 +9,8 @@ from longtail.graph.keywords import RunKeywords
 if TYPE_CHECKING:
     from longtail.graph.graph import Graph
 
+__all__ = ["all_triangles", "clustering", "core_number", "triangle_count"]
+
 
 def triangle_count(graph: "Graph", **options: Unpack[RunKeywords]) -> Any:
     """The number of triangles at each vertex, whatever the edges' direction.

@@ -9,6 +9,8 @@ from longtail.graph.keywords import RunKeywords
 if TYPE_CHECKING:
     from longtail.graph.graph import Graph
 
+__all__ = ["label_propagation_communities"]
+
 
 def label_propagation_communities(
     graph: "Graph",
@@ -26,7 +28,10 @@ def label_propagation_communities(
     """
     if iterations is None:
         return run(
-            "communities/label_propagation", graph, options, seed=whole_number("seed", seed, 0)
+            "communities/label_propagation_communities",
+            graph,
+            options,
+            seed=whole_number("seed", seed, 0),
         )
     rounds = whole_number("iterations", iterations, least=0)
     return run("communities/synchronous_label_propagation", graph, options, iterations=rounds)

@@ -8,6 +8,8 @@ from longtail.graph.keywords import RunKeywords
 if TYPE_CHECKING:
     from longtail.graph.graph import Graph
 
+__all__ = ["components"]
+
 
 def components(graph: "Graph", **options: Unpack[RunKeywords]) -> Any:
     """Connected components, whatever the edges' direction.

@@ -8,6 +8,8 @@ from longtail.graph.keywords import RunKeywords
 if TYPE_CHECKING:
     from longtail.graph.graph import Graph
 
+__all__ = ["bfs", "shortest_paths"]
+
 
 def bfs(graph: "Graph", source: Source, **options: Unpack[RunKeywords]) -> Any:
     """The fewest edges from a source to each vertex.

@@ -1,37 +1,59 @@
-"""Running the FLASH programs in the folder `flash`."""
+"""Running the FLASH programs in the folder `flash`, and the parameters that algorithms share."""
 
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from longtail.errors import OptionError
+from longtail.errors import InputError, OptionError
 from longtail.graph.keywords import RunKeywords
 
 if TYPE_CHECKING:
     from longtail.graph.graph import Graph
 
-#: A parameter's annotation holds its help, which the command line shows.
-Source = Annotated[int | str, "The id of the vertex to start from."]
+FOLDER = Path(__file__).parent / "flash"
+
+Id = int | str
+#: A parameter's annotation holds its help, and makes it an option of the command line.
+Source = Annotated[Id, "The id of the vertex to start from."]
+Target = Annotated[Id, "The id of the vertex to reach."]
 Weight = Annotated[str | None, "The edge property of weights. With None, every edge weighs 1."]
 Seed = Annotated[int, "The same seed gives the same result."]
 
 
 def text_of(name: str) -> str:
-    return Path(__file__).parent.joinpath("flash", f"{name}.flash").read_text("utf-8")
+    return (FOLDER / f"{name}.flash").read_text("utf-8")
 
 
 def run(
-    name: str, graph: "Graph", options: RunKeywords, weight: str | None = None, **parameters: Any
+    name: str,
+    graph: "Graph",
+    options: RunKeywords,
+    weight: str | None = None,
+    /,
+    *,
+    of_vertices: Mapping[str, str | None] | None = None,
+    of_edges: Mapping[str, str | None] | None = None,
+    **parameters: Any,
 ) -> Any:
-    """A program sees no property but the weight, so that none clashes with a name of its own."""
-    return checked(graph).with_weight(weight).run(text_of(name), parameters, **options)
+    """A program sees only the properties that are named here, so that none clashes with its names.
+
+    Args:
+        of_vertices: The vertex property that the program sees under each name.
+    """
+    viewed = checked(graph).with_properties(of_vertices, {"weight": weight, **(of_edges or {})})
+    return viewed.run(text_of(name), parameters, **options)
 
 
-def checked(graph: "Graph") -> "Graph":
+def checked(graph: "Graph", directed: bool | None = None) -> "Graph":
+    """Refuse what is no graph, or is not `directed` as the algorithm needs."""
     from longtail.graph.graph import Graph
 
     if not isinstance(graph, Graph):
         raise OptionError(f"Algorithms take an lt.Graph, not {type(graph).__name__}.")
+    if directed is not None and graph.directed != directed:
+        kind, cure = ("a directed", "with") if directed else ("an undirected", "without")
+        raise InputError(f"This algorithm needs {kind} graph. Read it {cure} --directed.")
     return graph
 
 
@@ -39,3 +61,9 @@ def vertex(given: Any) -> Any:
     if isinstance(given, bool) or not isinstance(given, str | Real):
         raise OptionError(f"A vertex is named by its id, a whole number or a text, not {given!r}.")
     return given
+
+
+def vertices(given: Any) -> list[Any]:
+    """One id, or several."""
+    is_many = isinstance(given, Iterable) and not isinstance(given, str)
+    return [vertex(each) for each in (given if is_many else [given])]

@@ -10,6 +10,8 @@ from longtail.graph.keywords import RunKeywords
 if TYPE_CHECKING:
     from longtail.graph.graph import Graph
 
+__all__ = ["jaccard_coefficient"]
+
 
 def jaccard_coefficient(
     graph: "Graph",
@@ -27,7 +29,7 @@ def jaccard_coefficient(
         `source`, `target` and `jaccard`.
     """
     if ebunch is None:
-        return run("similarity/jaccard", graph, options, adjacent=bool(adjacent))
+        return run("similarity/jaccard_coefficient", graph, options, adjacent=bool(adjacent))
     pairs = list(ebunch)
     if not all(
         hasattr(pair, "__len__") and len(pair) == 2 and not isinstance(pair, str) for pair in pairs

@@ -9,7 +9,7 @@ from longtail.graph.flash import ir
 from longtail.graph.flash.assembly import Program, assemble
 from longtail.graph.flash.inference.context import Schema
 from longtail.graph.flash.inference.reading import Typed, infer
-from longtail.graph.flash.parsing import Mistake, Position, parse
+from longtail.graph.flash.parsing import Mistake, Position, with_libraries
 from longtail.graph.flash.rewrites import combiners, fixpoints, fusion, gathering, lookups, pulling
 from longtail.graph.flash.rewrites.plan import Plan
 from longtail.graph.flash.rewrites.shadows import add_shadows
@@ -64,7 +64,8 @@ def chosen_rewrites(rewrites: bool | Collection[str], is_partitioned: bool) -> f
 @functools.lru_cache(maxsize=256)
 def compile_program(text: str, schema: Schema, target: Target) -> Compiled:
     try:
-        typed = infer(parse(text), text, schema)
+        text, tree = with_libraries(text)
+        typed = infer(tree, text, schema)
         lasting: list[ir.Place] = [
             *typed.globals.values(),
             *(each.column for each in typed.flow.holdings.values()),

@@ -173,7 +173,10 @@ class Assign(Statement):
 
 @dataclass(frozen=True)
 class Fold(Statement):
-    """Fold a value into a place, by `min`, `max`, `sum`, `count`, `size` or `list`."""
+    """Fold a value into a place, by `min`, `max`, `sum`, `count` or `size`.
+
+    Or change a list in place: by `list`, which adds to its end, `pop`, `heap_push` or `heap_pop`.
+    """
 
     place: Place
     fold: str
@@ -269,6 +272,14 @@ class Marking(Statement):
     body: Body
 
 
+@dataclass(frozen=True)
+class At(Statement):
+    """The program itself changes one row, at once. Every partition does, in its own copy."""
+
+    owner: Expression
+    body: Body
+
+
 class Step(Statement):
     """A statement that works on many rows, and so cannot stand inside a pass."""
 
@@ -311,7 +322,7 @@ class Order(Step):
 
 @dataclass(frozen=True)
 class Reshape(Step):
-    """Make a table from another: `group` it by folds, `order` it, or `limit` it to a count."""
+    """Make a table from another: `select` columns, `group` by folds, `order`, or `limit`."""
 
     place: Table
     source: Table

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import lark
@@ -11,6 +12,8 @@ from longtail.errors import ProgramError
 #: A node of Lark's syntax tree.
 Syntax = Any
 
+#: Files of procedures and functions, which `use` brings in.
+LIBRARY = Path(__file__).parent / "library"
 LONGEST_PROGRAM = 200_000
 _SHOWN = 100
 _ESCAPES = {"n": "\n", "t": "\t"}
@@ -30,7 +33,11 @@ class Mistake(Exception):
     def shown_in(self, text: str) -> ProgramError:
         (line, column), message = self.args
         start = max(0, column - _SHOWN // 2)
-        written = text.split("\n")[line - 1].replace("\t", " ")[start : start + _SHOWN].rstrip()
+        written = (
+            "".join(text.split("\n")[line - 1 : line])
+            .replace("\t", " ")[start : start + _SHOWN]
+            .rstrip()
+        )
         where = f"Line {line}, column {column}: {message}"
         return ProgramError(where, line, column, f"{written}\n{' ' * (column - 1 - start)}^")
 
@@ -63,6 +70,22 @@ def parse(text: str) -> Syntax:
     if len(text) > LONGEST_PROGRAM:
         raise Mistake(Position(1, 1), f"a program may have at most {LONGEST_PROGRAM:,} characters.")
     return _parse(text, "\n;", "program")
+
+
+def with_libraries(text: str) -> tuple[str, Syntax]:
+    """A program followed by the libraries that it uses, and the syntax tree of it all."""
+    used: set[str] = set()
+    tree = parse(text)
+    while wanted := [
+        each.children[0] for each in tree.find_data("use") if each.children[0] not in used
+    ]:
+        known = sorted(path.stem for path in LIBRARY.glob("*.flash"))
+        if wanted[0] not in known:
+            raise Mistake(wanted[0], f"there is no such library. There are: {', '.join(known)}.")
+        used.add(str(wanted[0]))
+        text += "\n;" + (LIBRARY / f"{wanted[0]}.flash").read_text("utf-8")
+        tree = parse(text)
+    return text, tree
 
 
 def unquoted(node: Syntax) -> Syntax:

@@ -54,6 +54,8 @@ class _Shower:
                 yield f"while {value(condition)}{', and at least once' * at_least_once}:"
             case ir.For(variable, _, source):
                 yield f"for {name(variable)} in {value(source)}:"
+            case ir.At(owner):
+                yield f"at {value(owner)}:"
             case ir.Marking(_, members):
                 yield f"with {value(members)} marked:"
             case ir.Push(mailbox, _, _, route, payload):

@@ -135,8 +135,13 @@ def free_variables(tree: Any) -> set[ir.Variable]:
 
 def remote_reads(tree: Any) -> set[ir.Column]:
     """The columns that are read in other rows."""
-    found = (node for node in walk(tree) if isinstance(node, ir.Read))
-    return {node.column for node in found if not isinstance(node.owner, ir.Me)}
+    found = set()
+    for node in walk(tree):
+        if isinstance(node, ir.Read) and not isinstance(node.owner, ir.Me):
+            found.add(node.column)
+        elif isinstance(node, ir.At):
+            found |= {each for each in reads(node.body) if isinstance(each, ir.Column)}
+    return found
 
 
 def writes(tree: Any) -> set[Any]:

@@ -82,6 +82,8 @@ def reshape(machine: "Machine", step: ir.Reshape) -> None:
         table = table.sort_by(
             [(name, "descending" if falls else "ascending") for name, falls in step.details]
         )
+    elif step.operation == "select":
+        table = table.select(step.details).rename_columns(list(step.place.columns))
     elif step.operation == "group":
         table = _grouped(table, step.details)
     machine.tables[step.place] = table
@@ -168,16 +170,21 @@ def _grouped(table: pa.Table, folds: tuple[str | None, ...]) -> pa.Table:
         if fold == "sum" and table.schema[at].type == pa.int64():  # Arrow's own sum would wrap.
             table = table.set_column(at, str(at), table.column(at).cast(pa.decimal128(38)))
     keys = [str(at) for at, fold in enumerate(folds) if not fold]
-    zero = pc.ScalarAggregateOptions(min_count=0)
+    options = {"sum": pc.ScalarAggregateOptions(min_count=0), "count_all": pc.CountOptions("all")}
     wanted = [
-        (str(at), fold, zero if fold == "sum" else None) for at, fold in enumerate(folds) if fold
+        (str(at), fold.removesuffix("_all"), options.get(fold))
+        for at, fold in enumerate(folds)
+        if fold
     ]
     groups = (
         table.group_by(keys, use_threads=False)
         .aggregate(wanted)
         .sort_by([(key, "ascending") for key in keys])
     )
-    columns = [groups[f"{at}_{fold}" if fold else str(at)] for at, fold in enumerate(folds)]
+    columns = [
+        groups[f"{at}_{fold.removesuffix('_all')}" if fold else str(at)]
+        for at, fold in enumerate(folds)
+    ]
     try:
         return pa.table(
             [each.cast(pa.int64()) if pa.types.is_decimal(each.type) else each for each in columns],

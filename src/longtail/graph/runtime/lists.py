@@ -1,7 +1,7 @@
-"""Sorting and grouping a list in place. Its elements are `width` words each.
+"""Sorting, grouping and heaping a list in place. Its elements are `width` words each.
 
-`floats` has a bit for each field that is a float. Each routine returns the list, which it may
-have moved to get room to work in.
+`floats` has a bit for each field that is a float. A routine that needs room to work in returns
+the list, which it may have moved.
 """
 
 from longtail.graph.runtime.heap import HEADER, copy_words, reserved, stop_if_told
@@ -90,6 +90,47 @@ def tally(heap: Longs, own: Longs, handle: int, width: int, floats: int) -> int:
             raise OverflowError
     heap[handle] = kept - handle - HEADER
     return handle
+
+
+@routine
+def _precedes(heap: Longs, one: int, other: int, width: int, floats: int) -> bool:
+    for field in range(width):
+        left, right = heap[one + field], heap[other + field]
+        if left != right:
+            return bool(float_in(left) < float_in(right) if floats >> field & 1 else left < right)
+    return False
+
+
+@routine
+def _swap(heap: Longs, one: int, other: int, width: int) -> None:
+    for field in range(width):
+        heap[one + field], heap[other + field] = heap[other + field], heap[one + field]
+
+
+@routine
+def lift_last(heap: Longs, handle: int, width: int, floats: int) -> None:
+    """Mend a binary heap after an element was added at its end."""
+    first, at = handle + HEADER, heap[handle] // width - 1
+    while at and _precedes(heap, first + at * width, first + (at - 1 >> 1) * width, width, floats):
+        _swap(heap, first + at * width, first + (at - 1 >> 1) * width, width)
+        at = at - 1 >> 1
+
+
+@routine
+def drop_least(heap: Longs, handle: int, width: int, floats: int) -> None:
+    """Remove the first element of a binary heap, if it has one."""
+    first, size = handle + HEADER, max(heap[handle] - width, 0)
+    heap[handle], at, child = size, 0, width
+    copy_words(heap, first + size, first, min(width, size))
+    while child < size:
+        if child + width < size and _precedes(
+            heap, first + child + width, first + child, width, floats
+        ):
+            child += width
+        if not _precedes(heap, first + child, first + at, width, floats):
+            break
+        _swap(heap, first + child, first + at, width)
+        at, child = child, 2 * child + width
 
 
 @routine

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from longtail.kernels.twofold import Emitter, instruction
+from longtail.kernels.twofold import Emitter, instruction, routine
 
 NULL, MOST = -(2**63), 2**63 - 1
 NAN = math.nan
@@ -177,6 +177,19 @@ def float_in(word: int) -> float:
 @instruction(types.int64, _plain(lambda builder, number: builder.bitcast(number, _WORD)))
 def bits_of(number: float) -> int:
     return int(struct.unpack("q", struct.pack("d", number))[0])
+
+
+@instruction(types.int64, _plain(lambda builder, word: builder.ctpop(word)))
+def ones_in(word: int) -> int:
+    return word.bit_count()
+
+
+@routine
+def shifted(word: int, places: int) -> int:
+    """Move 63 bits up, or down if `places` is negative. Those that leave are lost."""
+    if word < 0 or places == NULL:
+        return NULL
+    return 0 if abs(places) > 62 else word << places & MOST if places > 0 else word >> -places
 
 
 def _emit_mixed(builder: Any, state: Any, word: Any) -> Any:

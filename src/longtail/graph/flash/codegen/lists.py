@@ -24,6 +24,12 @@ def width_of(kind: Type) -> int:
     return len(fields_of(element_of(kind)))
 
 
+def shape_of(kind: Type) -> str:
+    """The arguments that tell a routine a list's width, and which fields are floats."""
+    fields = fields_of(element_of(kind))
+    return f"{len(fields)}, {sum(1 << at for at, field in enumerate(fields) if field == FLOAT)}"
+
+
 def is_stored(node: ir.Expression) -> bool:
     return isinstance(node, ir.Get | ir.Read | ir.Constant | ir.Literal)
 
@@ -103,9 +109,8 @@ def handle(out: Writer, node: ir.Expression) -> str:
             with out.block(header):
                 out.line(f"{result} = {handle(out, branch)}")
         return result
-    result, fields = copy(out, node.arguments[0]), fields_of(element_of(node.type))
-    floats = sum(1 << at for at, field in enumerate(fields) if field == FLOAT)
-    out.line(f"{result} = {node.name}(heap, own, {result}, {len(fields)}, {floats})")
+    result = copy(out, node.arguments[0])
+    out.line(f"{result} = {node.name}(heap, own, {result}, {shape_of(node.type)})")
     return result
 
 

@@ -7,7 +7,7 @@ from longtail.graph.flash import ir, walking
 from longtail.graph.flash.codegen import folds, lists, scalars, sending
 from longtail.graph.flash.codegen.writer import Output, Value, Writer
 from longtail.graph.flash.parsing import Mistake, Position
-from longtail.graph.flash.types import INT, ListOf, element_of
+from longtail.graph.flash.types import INT, ListOf, element_of, fields_of
 from longtail.graph.runtime import frames
 from longtail.graph.runtime.heap import HEADER
 
@@ -75,6 +75,11 @@ def _body(out: Writer, body: ir.Body, source: ir.Source) -> None:
                 _for(out, node, source)
             case ir.Jump(word):
                 out.write(out.jumps[word])
+            case ir.At(owner, inner):
+                exists, row = out.row_of(scalars.value(out, owner), fields_of(owner.type)[0])
+                with out.block(f"if {exists}"):
+                    out.line(f"row = {row}")
+                    _body(out, inner, source)
             case ir.Marking(_, _, inner):
                 with lists.marking(out, node):
                     _body(out, inner, source)
@@ -87,14 +92,22 @@ def _fold(out: Writer, node: ir.Fold) -> None:
         out.outputs.append(Output(place, node.fold, registers, node.at))
     else:
         cells = scalars.variable(out, place, is_written=True).words
-    if node.fold != "list":
+    if node.fold in folds.FOLDS:
         folds.fold_all(out, node.fold, cells, value, node.at)
         return
-    out.line(f"{cells[0]} = reserved(heap, own, {cells[0]}, 0)")
-    if place in walking.reads(value):
-        out.line(f"{cells[0]} = extended(heap, own, {cells[0]}, {lists.handle(out, value)})")
+    cell, shape = cells[0], lists.shape_of(place.type)
+    if node.fold == "pop":
+        out.line(f"heap[{cell}] = max(heap[{cell}] - {lists.width_of(place.type)}, 0)")
+    elif node.fold == "heap_pop":
+        out.line(f"drop_least(heap, {cell}, {shape})")
+    elif node.fold == "heap_push":
+        lists.append(out, cell, element_of(place.type), scalars.held(out, value).words)
+        out.line(f"lift_last(heap, {cell}, {shape})")
+    elif place in walking.reads(value):
+        out.line(f"{cell} = extended(heap, own, {cell}, {lists.handle(out, value)})")
     else:
-        lists.extend(out, cells[0], value)
+        out.line(f"{cell} = reserved(heap, own, {cell}, 0)")
+        lists.extend(out, cell, value)
 
 
 def _put(out: Writer, node: ir.Put) -> None:

@@ -236,6 +236,12 @@ def _operation(out: Writer, node: ir.Call, words: list[str], first: Value) -> st
         case "%" | "div":
             sign = "%" if name == "%" else "//"
             return f"({a} {sign} {b} if {a} != NULL and {b} != NULL and {b} != 0 else NULL)"
+        case "&" | "|" | "^":
+            return f"({a} {name} {b} if {a} >= 0 and {b} >= 0 else NULL)"
+        case "shift":
+            return f"shifted({a}, {b})"
+        case "bits":
+            return f"(ones_in({a}) if {a} >= 0 else NULL)"
         case "float":
             return f"to_float({a})"
         case "int":

@@ -14,7 +14,8 @@ from longtail.graph.flash.parsing import Mistake, Position
 from longtail.graph.flash.types import FLAG, FLOAT, VERTEX, ListOf, Scalar, Type, fields_of
 from longtail.graph.runtime import frames
 
-_MOST_LINES = 20_000
+#: A `while` or a range counts as so many loops over a list.
+_MOST_LINES, _LONG_LOOP = 20_000, 8
 _ACCESSORS = {FLOAT: "floats", FLAG: "flags"}
 
 
@@ -112,7 +113,7 @@ class Writer:
         if self.depth and not is_long:
             self.line("stop_if_told(heap)")
         self.depth += 1
-        self.loops[self.depth] += 1
+        self.loops[self.depth] += _LONG_LOOP if is_long else 1
         with self.block(header):
             if is_long:
                 self.line("stop_if_told(heap)")

@@ -81,7 +81,8 @@ class Scope:
     #: The variable that holds the row's random state, once the operator has drawn a number.
     draws: list[ir.Variable] = field(default_factory=list)
 
-    #: Whether it is inside a loop over a list, and whether every row of the set comes here.
+    #: Whether it may be evaluated many times or never, as part of an expression, and
+    #: whether every row of the set comes here.
     is_inner: bool = False
     is_certain: bool = True
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.inference import names, sets, statements, tables, values
+from longtail.graph.flash.inference import changes, names, sets, statements, tables, values
 from longtail.graph.flash.inference.context import Chain, Context, Scope
 from longtail.graph.flash.inference.functions import FUNCTIONS
 from longtail.graph.flash.ir import Expression
@@ -58,7 +58,8 @@ def evaluate(context: Context, scope: Scope, node: Syntax) -> Any:
                 lambda inner: expression(context, inner, parts[0]),
             )
         case "choice":
-            return values.choice(plain(parts[0]), plain(parts[1]), plain(parts[2]), at)
+            then, otherwise = (expression(context, scope.binding({}), each) for each in parts[1:])
+            return values.choice(plain(parts[0]), then, otherwise, at)
         case "unary":
             return _unary(str(parts[0]), plain(parts[1]), node)
         case "binary":
@@ -71,16 +72,21 @@ def evaluate(context: Context, scope: Scope, node: Syntax) -> Any:
             owner = evaluate(context, scope, parts[0])
             if isinstance(owner, Chain):
                 return sets.member(owner, parts[1])
-            return names.member(context, _plain(context, owner, node), name_of(parts[1]), parts[1])
+            return names.member(
+                context, as_plain(context, owner, node), name_of(parts[1]), parts[1]
+            )
         case "table":
-            return tables.table(context, scope, sets.chain_of(context, scope, parts[0]), parts[1])
+            owner = evaluate(context, scope, parts[0])
+            if isinstance(owner, ir.Table):
+                return tables.selected(context, owner, parts[1].children)
+            return tables.table(context, scope, sets.as_chain(context, owner, parts[0]), parts[1])
         case "call":
             return _call(context, scope, node)
     raise Mistake(node, "a value should stand here. To compare two, write ==.")
 
 
 def expression(context: Context, scope: Scope, node: Syntax) -> Expression:
-    return _plain(context, evaluate(context, scope, node), node)
+    return as_plain(context, evaluate(context, scope, node), node)
 
 
 def condition(context: Context, scope: Scope, node: Syntax) -> Expression:
@@ -144,7 +150,7 @@ def counted(node: Syntax, name: str, least: int, most: int | None) -> list[Synta
     return given
 
 
-def _plain(context: Context, value: Value, node: Syntax) -> Expression:
+def as_plain(context: Context, value: Value, node: Syntax) -> Expression:
     """Among plain values, a set is the list of its members."""
     if isinstance(value, ir.Table):
         raise Mistake(node, "a table can only be returned, kept in a variable or assigned to E.")
@@ -171,7 +177,7 @@ def _unary(sign: str, operand: Expression, node: Syntax) -> Expression:
 def _binary(context: Context, scope: Scope, node: Syntax) -> Expression:
     left, sign, right = node.children
     if sign in ("&&", "||"):
-        sides = (condition(context, scope, side) for side in (left, right))
+        sides = condition(context, scope, left), condition(context, scope.binding({}), right)
         return ir.test("and" if sign == "&&" else "or", *sides)
     one, other = expression(context, scope, left), expression(context, scope, right)
     if sign in "+-*/%":
@@ -203,6 +209,8 @@ def _call(context: Context, scope: Scope, node: Syntax) -> Any:
         source = names.member(context, owner, name_of(callee.children[1]), callee.children[1])
     elif name in context.procedures:
         return statements.call(context, scope, node)
+    elif name in changes.LIST_CHANGES:
+        return changes.change_list(context, scope, name, node)
     elif name in _SPECIAL:
         return _special(context, scope, name, node)
     elif name in FUNCTIONS:
@@ -232,7 +240,7 @@ def _function(context: Context, scope: Scope, name: str, node: Syntax) -> Expres
         return sets.size(first)
     if isinstance(first, Chain) and name == "contain":
         return sets.contains(context, first, rest[0], position(node))
-    return FUNCTIONS[name](position(node), _plain(context, first, node), *rest)
+    return FUNCTIONS[name](position(node), as_plain(context, first, node), *rest)
 
 
 def _special(context: Context, scope: Scope, name: str, node: Syntax) -> Value:

@@ -157,6 +157,17 @@ def _div(at: Position, left: Expression, right: Expression) -> Expression:
     return arithmetic("div", expect(left, at, INT), expect(right, at, INT), at)
 
 
+def _of_bits(name: str, at: Position, one: Expression, other: Expression) -> Expression:
+    return ir.Call(INT, name, (expect(one, at, INT), expect(other, at, INT)))
+
+
+def _reverse(at: Position, values: Expression) -> Expression:
+    def backwards(xs: Expression) -> Expression:
+        return each(indexes(xs, at), lambda i: element(xs, arithmetic("-", integer(-1), i, at)))
+
+    return let(as_list(values), backwards)
+
+
 def _index(at: Position, value: Expression) -> Expression:
     return ir.Call(INT, "same", (expect(value, at, VERTEX, EDGE),))
 
@@ -175,6 +186,10 @@ FUNCTIONS: dict[str, Callable[..., Expression]] = {
     "argmax": partial(_best, True),
     "argmin": partial(_best, False),
     "atan2": partial(_of_two, "arctan2"),
+    "bit_and": partial(_of_bits, "&"),
+    "bit_or": partial(_of_bits, "|"),
+    "bit_xor": partial(_of_bits, "^"),
+    "bits": lambda at, value: ir.Call(INT, "bits", (expect(value, at, INT),)),
     "coalesce": _coalesce,
     "contain": _contain,
     "count": lambda at, values: fold("count", values, at),
@@ -187,7 +202,9 @@ FUNCTIONS: dict[str, Callable[..., Expression]] = {
     "mode": lambda at, values: _best(True, at, _counted(at, values)),
     "pow": partial(_of_two, "power"),
     "range": _range,
+    "reverse": _reverse,
     "round": partial(_rounded, "rint"),
+    "shift": partial(_of_bits, "shift"),
     "size": lambda at, values: fold("size", values, at),
     "sort": _sort,
     "tally": _tally,

@@ -18,8 +18,7 @@ _COMBINATIONS = ("union", "intersect", "minus")
 METHODS = ("filter", "local", "push", "group", "order", "top", "limit", *_COMBINATIONS, *TOTALS)
 
 
-def chain_of(context: Context, scope: Scope, node: Syntax) -> Chain:
-    found = expressions.evaluate(context, scope, node)
+def as_chain(context: Context, found: object, node: Syntax) -> Chain:
     if context.unknown and found == values.NULL:
         return Chain(ir.Every(VERTEX))
     if not isinstance(found, Chain):
@@ -77,7 +76,13 @@ def method(context: Context, scope: Scope, chain: Chain, node: Syntax) -> Any:
         return _push(context, scope, chain, given)
     if name in _COMBINATIONS:
         (given,) = expressions.counted(node, name, 1, 1)
-        return _combined(context, name, chain, chain_of(context, scope, given), given)
+        return _combined(
+            context,
+            name,
+            chain,
+            as_chain(context, expressions.evaluate(context, scope, given), given),
+            given,
+        )
     if name in TOTALS:
         return _total(context, scope, chain, name, node)
     if name in METHODS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from longtail.graph.flash import ir, walking
-from longtail.graph.flash.inference import expressions, names, tables, values, variables
+from longtail.graph.flash.inference import changes, expressions, names, tables, values, variables
 from longtail.graph.flash.inference.context import Chain, Context, Flow, Scope
 from longtail.graph.flash.parsing import Mistake, Syntax, bare_name, name_of, position, text_of
 from longtail.graph.flash.types import INT, NOTHING, VERTEX, element_of
@@ -42,15 +42,19 @@ def call(context: Context, scope: Scope, node: Syntax) -> Any:
     given = expressions.counted(node, name, len(wanted), len(wanted))
     if any(bare_name(each.children[0]) == name for each in context.calls):
         raise Mistake(node, f"{name} cannot call itself. Use a loop.")
-    if kind == "procedure" and (context.body is not context.steps or scope.is_inner):
-        raise Mistake(node, "a procedure cannot run for each row or element. Use a function.")
-    evaluate = expressions.evaluate if kind == "procedure" else expressions.expression
+    if kind == "procedure":
+        changes.check_sure(scope, name, node)
+    is_plain = kind == "function" or scope.domain != NOTHING
+    evaluate = expressions.expression if is_plain else expressions.evaluate
     arguments = dict(zip(wanted, [evaluate(context, scope, each) for each in given], strict=True))
     context.calls += (node,)
     try:
         if kind == "function":
             return _function(context, replace(scope, names={}), list(arguments.items()), body)
-        return _procedure(context, Scope(), arguments, body, node)
+        inner = replace(scope, names={})
+        result = _procedure(context, inner, arguments, body, node)
+        scope.chain = inner.chain
+        return result
     finally:
         context.calls = context.calls[:-1]
 
@@ -75,9 +79,10 @@ def _procedure(
     if steps[-1:] == [ir.Jump("return")]:
         steps.pop()
     context.flow = context.flow.joined(*exits.procedure or ())
-    context.steps += (
-        [ir.Procedure(tuple(steps))] if ir.Jump("return") in walking.walk(tuple(steps)) else steps
-    )
+    has_jumps = ir.Jump("return") in walking.walk(tuple(steps))
+    if has_jumps and scope.domain != NOTHING:
+        raise Mistake(node, "inside an operator, a procedure may return only at its end.")
+    context.body += [ir.Procedure(tuple(steps))] if has_jumps else steps
     if not exits.results:
         return values.NULL
     return names.look_up(context, Scope(names={"result": exits.results[-1]}), "result", node)
@@ -134,10 +139,14 @@ def _statement(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> N
                 raise Mistake(node, f"{node.data} can only stand in a loop.")
             exits.loop.append(context.flow.joined())
             context.body.append(ir.Jump(str(node.data)))
-        case "return" | "param" | "procedure" | "function" if is_in_row:
+        case "return" if exits.procedure is not None:
+            _return(context, scope, node, exits)
+        case "return" | "param" | "procedure" | "function" | "use" if is_in_row:
             raise Mistake(node, f"{node.data} cannot stand inside an operator.")
         case "return":
             _return(context, scope, node, exits)
+        case "use":
+            pass
         case "param":
             variables.parameter(context, scope, node)
         case "procedure" | "function":
@@ -152,8 +161,9 @@ def _statement(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> N
         case _:
             steps = len(context.steps)
             expressions.evaluate(context, scope, node)
-            is_procedure = node.data == "call" and bare_name(parts[0]) in context.procedures
-            if is_in_row or (len(context.steps) == steps and not is_procedure):
+            name = bare_name(parts[0]) if node.data == "call" else None
+            has_effect = name in context.procedures or name in changes.LIST_CHANGES
+            if not has_effect and (is_in_row or len(context.steps) == steps):
                 context.unknown = context.unknown or Mistake(node, "this statement does nothing.")
 
 
@@ -192,16 +202,32 @@ def _loop(
 def _for(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None:
     (generator, body), at = node.children, position(node)
     source = values.as_list(expressions.expression(context, scope, generator.children[2]))
-    if scope.domain != NOTHING:
-        variable, edge, inner = expressions.loop_scope(scope, source, generator)
-        context.body.append(
-            ir.For(variable, edge, source, _loop(context, inner, node, body, exits, None), at)
-        )
+    variable, edge, inner = expressions.loop_scope(scope, source, generator)
+    inner.is_inner = False
+    is_stepped = context.kept(node, "is stepped", lambda: [walking.is_call(source, "range")])
+    if scope.domain != NOTHING or not is_stepped[0]:
+        is_simple = False
+        try:
+            steps = _loop(context, inner, node, body, exits, None)
+            is_simple = not walking.has(steps, ir.Step | ir.While) and ir.Jump(
+                "return"
+            ) not in walking.walk(steps)
+            is_simple &= not walking.reads(source) & walking.writes(steps)
+        finally:
+            if scope.domain == NOTHING and not is_simple:
+                is_stepped[0] = context.has_changed = True
+        context.body.append(ir.For(variable, edge, source, steps, at))
+        scope.chain = inner.chain
         return
-    if generator.children[1]:
-        raise Mistake(generator.children[1], "`via` works only inside an operator or a list.")
-    # The program's own loop may hold operators, so it counts its way through a copy of the list.
+    # The loop holds more than one kernel can, so it counts its way through a copy of its list.
     item, index = ir.Global("item", element_of(source.type)), ir.Global("index", INT)
+    meanings: dict[Any, Any] = {ir.get(variable): ir.get(item)}
+    if values.has_edges(source):
+        pair = values.tuple_of([ir.get(variable), ir.get(edge)], at)
+        source, item.type = values.comprehension(variable, edge, source, ir.TRUE, pair), pair.type
+        meanings = dict(
+            zip([ir.get(variable), ir.get(edge)], values.fields(ir.get(item)), strict=True)
+        )
     stop = ir.Global("stop", INT)
     if isinstance(source, ir.Call) and source.name == "range":
         (first, last), taken = source.arguments, ir.get(index)
@@ -210,9 +236,10 @@ def _for(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None:
         first, last = values.integer(0), values.fold("size", ir.get(items), at)
         taken = values.element(ir.get(items), ir.get(index))
     context.body += [ir.Assign(index, first), ir.Assign(stop, last)]
-    inner = replace(
-        scope, names=scope.names | expressions.unpacked(generator.children[0], ir.get(item))
-    )
+    inner.names = {
+        name: walking.replaced(each, meanings) if isinstance(each, ir.Expression) else each
+        for name, each in inner.names.items()
+    }
     step = ir.Assign(index, values.arithmetic("+", ir.get(index), values.integer(1), at))
     steps = (ir.Assign(item, taken), step, *_loop(context, inner, node, body, exits, None))
     context.body.append(ir.While((), ir.test("<", ir.get(index), ir.get(stop)), steps))
@@ -224,14 +251,17 @@ def _return(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None
     if given and given.data == "columns":
         value = tables.table(context, scope, _returned_set(context, given), given)
     elif given:
-        value = expressions.evaluate(context, scope, given)
+        is_in_row = scope.domain != NOTHING
+        value = (expressions.expression if is_in_row else expressions.evaluate)(
+            context, scope, given
+        )
     if exits.procedure is None:
         if value is not None and not isinstance(value, ir.Table):
             value = tables.of_value(context, scope, value, node)
         context.body.append(ir.Return(value))
         return
     if value is not None:
-        result = Scope()
+        result = replace(scope, names={})
         variables.declare(context, result, "result", value, exits.call)
         exits.results.append(result.names["result"])
     exits.procedure.append(context.flow.joined())

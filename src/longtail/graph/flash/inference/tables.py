@@ -1,7 +1,10 @@
 """Tables, and the operators that order and group sets and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
+
+import lark
 
 from longtail.graph.flash import ir
 from longtail.graph.flash.inference import expressions, names, sets, values
@@ -63,7 +66,11 @@ def set_method(
     context: Context, scope: Scope, chain: Chain, name: str, node: Syntax
 ) -> Chain | ir.Table:
     if name == "group":
-        return _grouped(context, scope, chain, expressions.counted(node, name, 1, None))
+
+        def columns_of(items: Sequence[Syntax]) -> ir.Table:
+            return table(context, scope, chain, lark.Tree("columns", list(items), node.meta))
+
+        return _grouped(context, expressions.counted(node, name, 1, None), columns_of)
     count, keys, descending = _ordering(context, scope, name, node)
     with sets.each_row(context, scope, chain) as row:
         stored = [_stored(context, row, _key(context, row, key)) for key in keys]
@@ -80,8 +87,12 @@ def set_method(
 
 def method(context: Context, scope: Scope, source: ir.Table, node: Syntax) -> ir.Table:
     name = name_of(node.children[0].children[1]).lower()
+    if name == "group":
+        return _grouped(
+            context, expressions.counted(node, name, 1, None), partial(selected, context, source)
+        )
     if name not in ("order", "top", "limit"):
-        raise Mistake(node.children[0].children[1], "a table has only order, top and limit.")
+        raise Mistake(node.children[0].children[1], "a table has only group, order, top and limit.")
     count, keys, descending = _ordering(context, scope, name, node)
     for key in keys:
         if bare_name(key) not in source.columns or isinstance(
@@ -96,6 +107,17 @@ def method(context: Context, scope: Scope, source: ir.Table, node: Syntax) -> ir
     return (
         source if count is None else _reshaped(context, source, source.columns, "limit", (count,))
     )
+
+
+def selected(context: Context, source: ir.Table, items: Sequence[Syntax]) -> ir.Table:
+    """`T.{a, b = c}`."""
+    chosen = {}
+    for name, item in _named(context, items).items():
+        chosen[name] = bare_name(item) or ""
+        if chosen[name] not in source.columns:
+            raise Mistake(item, f"this should be a column: {', '.join(source.columns)}.")
+    kinds = {name: source.columns[old] for name, old in chosen.items()}
+    return _reshaped(context, source, kinds, "select", tuple(chosen.values()))
 
 
 def rewire(context: Context, value: object, node: Syntax) -> None:
@@ -210,28 +232,35 @@ def _ordering(
     return count, keys, descending
 
 
-def _grouped(context: Context, scope: Scope, chain: Chain, items: list[Syntax]) -> ir.Table:
-    """`A.group(key, n = count(), total = sum(x))`. A column that is no fold is a key."""
-    columns, folds = {}, []
-    kinds: dict[str, Type] = {}
-    with sets.each_row(context, scope, chain) as row:
-        for name, item in _named(context, items).items():
-            fold = bare_name(item.children[0]) if item.data == "call" else None
-            if fold in _GROUP_FOLDS and len(item.children[1].children) <= 1:
-                given = expressions.counted(item, fold, int(fold != "count"), 1)
-                value = _key(context, row, given[0]) if given else ir.Me(row.domain)
-            else:
-                fold, value = None, _key(context, row, item)
-            if fold in ("sum", "mean"):
-                value = values.expect(value, position(item), INT, FLOAT)
-            if not isinstance(value.type, Scalar):
-                raise Mistake(item, "group works on scalars. Give each field a column.")
-            results: dict[str, Type] = {"count": INT, "mean": FLOAT, "list": ListOf(value.type)}
-            columns[name], kinds[name] = value, results.get(fold or "", value.type)
-            folds.append(fold)
-        stored = [_stored(context, row, value) for value in columns.values()]
-    if all(folds):
+def _grouped(
+    context: Context, items: list[Syntax], table_of: Callable[[Sequence[Syntax]], ir.Table]
+) -> ir.Table:
+    """`group(key, n = count(), total = sum(x))`. A column that is no fold is a key."""
+    named, folds = _named(context, items), {}
+    for name, item in named.items():
+        fold = bare_name(item.children[0]) if item.data == "call" else None
+        if fold in _GROUP_FOLDS and len(item.children[1].children) <= 1:
+            given = expressions.counted(item, fold, int(fold != "count"), 1)
+            folds[name], named[name] = fold if given else "count_all", given[0] if given else None
+    keys = [item for name, item in named.items() if name not in folds]
+    if not keys:
         raise Mistake(items[0], "group needs a key, as in group(label, n = count()).")
-    return _reshaped(
-        context, _collected(context, chain, columns, stored), kinds, "group", tuple(folds)
-    )
+    assignments = [
+        lark.Tree("assignment", [lark.Tree("name", [name]), "=", item or keys[0]])
+        for name, item in named.items()
+    ]
+    source, kinds = table_of(assignments), {}
+    for item, (name, kind) in zip(items, source.columns.items(), strict=True):
+        fold = folds.get(name, "")
+        if not isinstance(kind, Scalar):
+            raise Mistake(item, f"group works on scalars, and this is {kind}.")
+        if fold in ("sum", "mean"):
+            values.expect(ir.null(kind), position(item), INT, FLOAT)
+        results: dict[str, Type] = {
+            "count": INT,
+            "count_all": INT,
+            "mean": FLOAT,
+            "list": ListOf(kind),
+        }
+        kinds[name] = results.get(fold, INT if fold == "sum" and kind == NOTHING else kind)
+    return _reshaped(context, source, kinds, "group", tuple(map(folds.get, named)))

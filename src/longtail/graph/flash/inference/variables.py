@@ -3,11 +3,11 @@
 from typing import Any
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.inference import expressions, names, tables, values
+from longtail.graph.flash.inference import changes, expressions, names, tables, values
 from longtail.graph.flash.inference.context import Chain, Context, Scope
 from longtail.graph.flash.ir import Expression
-from longtail.graph.flash.parsing import Mistake, Syntax, bare_name, name_of, position
-from longtail.graph.flash.types import EDGE, INT, NOTHING, ListOf, element_of
+from longtail.graph.flash.parsing import Mistake, Syntax, name_of, position
+from longtail.graph.flash.types import EDGE, NOTHING, ListOf
 
 
 def assignment(context: Context, scope: Scope, node: Syntax) -> None:
@@ -15,24 +15,27 @@ def assignment(context: Context, scope: Scope, node: Syntax) -> None:
     is_in_row = scope.domain != NOTHING
     evaluate = expressions.expression if is_in_row or sign != "=" else expressions.evaluate
     value: Any = evaluate(context, scope, given)
-    if target.data == "element" and bare_name(target.children[0]):
-        _put(context, scope, node, value)
+    if target.data == "element":
+        changes.put(context, scope, node, value)
         return
-    name = bare_name(target)
-    if name is None:
-        raise Mistake(
-            target, "only a name can be assigned to. To change another vertex, push to it."
-        )
+    with changes.place_of(context, scope, target) as (scope, name):
+        _assign_name(context, scope, name, node, value)
+
+
+def _assign_name(context: Context, scope: Scope, name: str, node: Syntax, value: Any) -> None:
+    (target, sign, given), is_in_row = node.children, scope.domain != NOTHING
+    if is_in_row and not isinstance(value, Expression):
+        value = expressions.as_plain(context, value, given)
     if sign != "=":
-        old = expressions.expression(context, scope, target)
+        old = expressions.as_plain(context, names.look_up(context, scope, name, target), target)
         if sign == "+=" and isinstance(old.type, ListOf):
-            place = _changed_list(context, scope, target, value)
+            place = changes.changed_list(context, scope, name, target, value)
             added = values.as_list(values.alike([ir.get(place), value], position(sign))[1])
             context.body.append(ir.Fold(place, "list", added))
             return
         value = values.arithmetic(sign[0], old, value, position(sign))
     if name in scope.names:
-        _assign(context, _own_variable(scope, name, target), value, target)
+        _assign(context, own_variable(scope, name, target), value, target)
     elif is_in_row:
         assign_attribute(context, scope, name, value, target)
     elif name == "E":
@@ -111,7 +114,7 @@ def _check_name(name: str, node: Syntax) -> None:
         raise Mistake(node, f"{name!r} is built in, and cannot be assigned to.")
 
 
-def _own_variable(scope: Scope, name: str, node: Syntax) -> ir.Place:
+def own_variable(scope: Scope, name: str, node: Syntax) -> ir.Place:
     place = scope.names[name]
     if not isinstance(place, ir.Place) or isinstance(place, ir.Variable) == (
         scope.domain == NOTHING
@@ -165,37 +168,3 @@ def _described(value: Any) -> str:
     return (
         f"a table of {', '.join(value.columns)}" if isinstance(value, ir.Table) else str(value.type)
     )
-
-
-def _changed_list(context: Context, scope: Scope, target: Syntax, value: Expression) -> ir.Place:
-    """The place of a list that is changed in place, which must be able to hold the value."""
-    name, old = bare_name(target) or "", expressions.expression(context, scope, target)
-    if name in scope.names:
-        place = _own_variable(scope, name, target)
-    elif isinstance(old, ir.Read) or (isinstance(old, ir.Get) and scope.domain == NOTHING):
-        place = old.column if isinstance(old, ir.Read) else old.place
-    else:
-        raise Mistake(target, f"{name!r} cannot be changed here.")
-    kind = element_of(values.as_wanted(value, place.type, position(target)).type)
-    if not isinstance(place.type, ListOf) or not context.widen(place, ListOf(kind)):
-        raise Mistake(target, f"{name!r} holds {place.type}, which has no place for {kind}.")
-    return place
-
-
-def _put(context: Context, scope: Scope, node: Syntax, value: Expression) -> None:
-    """`xs[i] = value`, or `xs[i] += value`."""
-    (target, sign, _), at = node.children, position(node)
-    if expressions.expression(context, scope, target.children[0]).type == NOTHING:
-        context.unknown = context.unknown or Mistake(target, "this is never a list.")
-        return
-    index = values.expect(expressions.expression(context, scope, target.children[1]), at, INT)
-    kind = ir.Global if scope.domain == NOTHING else ir.Variable
-    context.body.append(ir.Assign(held := kind("index", INT), index))
-    if sign != "=":
-        old = values.element(
-            expressions.expression(context, scope, target.children[0]), ir.get(held)
-        )
-        value = values.arithmetic(sign[0], old, value, at)
-    place = _changed_list(context, scope, target.children[0], value)
-    value = values.alike([ir.get(place), values.as_single(value, at)], at)[1]
-    context.body.append(ir.Put(place, ir.get(held), value, at))

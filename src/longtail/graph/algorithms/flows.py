@@ -1,0 +1,3 @@
+"""Flows and cuts."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Structures that answer later questions about paths."""
+
+__all__: list[str] = []

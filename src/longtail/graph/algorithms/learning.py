@@ -1,0 +1,3 @@
+"""Walks, embeddings and models on a graph."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Matchings."""
+
+__all__: list[str] = []

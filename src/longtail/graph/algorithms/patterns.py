@@ -1,0 +1,3 @@
+"""Finding small graphs in a large one."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Puzzles that are searches of a graph of states."""
+
+__all__: list[str] = []

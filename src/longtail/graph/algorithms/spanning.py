@@ -1,0 +1,3 @@
+"""Trees that span a graph, or some of its vertices."""
+
+__all__: list[str] = []

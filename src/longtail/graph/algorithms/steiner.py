@@ -1,0 +1,3 @@
+"""Paths and trees through given vertices."""
+
+__all__: list[str] = []

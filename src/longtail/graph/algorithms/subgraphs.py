@@ -1,0 +1,3 @@
+"""Dense and chosen parts of a graph."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Depth-first search, orders and cycles."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Algorithms on trees."""
+
+__all__: list[str] = []
