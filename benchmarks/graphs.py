@@ -18,13 +18,22 @@ ROUNDS = 20
 #: Each algorithm as another user might write it.
 REWORDED = {
     "BFS": """F = set(s).local(level = 0); depth = 0;
-        do { depth += 1; F = F.push("both").filter(!hasAttr("level")).local(level = depth); } while (F.size != 0);
+        do {
+          depth += 1;
+          F = F.push("both").filter(!hasAttr("level")).local(level = depth);
+        } while (F.size != 0);
         return V.{id, level};""",
     "components": """Q = V.local(tag = id);
-        while (Q.size > 0) { R = Q.push("adj", "tag", "heard"); Q = R.filter(max(heard) > tag); Q.local(tag = max(tag, heard)); }
+        while (Q.size > 0) {
+          R = Q.push("adj", "tag", "heard");
+          Q = R.filter(max(heard) > tag);
+          Q.local(tag = max(tag, heard));
+        }
         return V.{id, tag};""",
     "shortest paths": """V.local(far = infinity); W = V.filter(id == s).local(far = 0);
-        while (W.size > 0) W = W.push(out, edge.weight + far, offers).filter(far > min(offers)).local(far = min(offers));
+        while (W.size > 0)
+          W = W.push(out, edge.weight + far, offers)
+            .filter(far > min(offers)).local(far = min(offers));
         return V.{id, far};""",
     "PageRank": """V.local(r = 1 / V.size);
         for (i in range(20)) {
@@ -41,7 +50,8 @@ REWORDED = {
           Gone = Left.filter(d <= k);
           if (Gone.size == 0) k = Left.min(d);
           while (Gone.size > 0)
-            Gone = Gone.local(alive = false, c = k).push(adj, id, who).filter(alive).local(d = d - count(who)).filter(d <= k);
+            Gone = Gone.local(alive = false, c = k).push(adj, id, who)
+              .filter(alive).local(d = d - count(who)).filter(d <= k);
           Left = Left.filter(alive);
         }
         return V.{id, c};""",

@@ -1,4 +1,4 @@
-"""Every algorithm at two sizes, ten times apart, and beside igraph and NetworKit where they have it.
+"""Every algorithm at two sizes, ten times apart, beside igraph and NetworKit where they have it.
 
 Each module here has the `CASES` of one subject. $LONGTAIL_BENCH_ONLY is a regular expression for
 the subjects or algorithms to run.
@@ -73,9 +73,8 @@ def catalogue():
             *beside,
         )
     if ratios:
-        print(
-            f"\nGeometric mean {times(geometric_mean(ratios))}, least {min(ratios):.2f}×, of {len(ratios)}."
-        )
+        mean = times(geometric_mean(ratios))
+        print(f"\nGeometric mean {mean}, least {min(ratios):.2f}×, of {len(ratios)}.")
 
 
 SUITES = [catalogue]

@@ -13,7 +13,7 @@ from benchmarks.graphs import power_law, road_grid, simple
 
 @dataclass
 class Sample:
-    """A graph, as each library holds it. Its ids are from 0, and every one has the edge `weight`."""
+    """A graph, as each library holds it. Its ids are from 0, and its edges have a `weight`."""
 
     count: int
     sources: np.ndarray

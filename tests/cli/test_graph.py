@@ -9,15 +9,18 @@ def test_an_algorithm(write, tmp_path):
     assert shown.replace('"', "").split() == ["id,distance", "007,0", "b,1", "c,3", "d,6"]
     run("graph", "pagerank", "-", "--iterations", 0, "-o", tmp_path / "out.jsonl", input=EDGES)
     assert (tmp_path / "out.jsonl").read_text().count("0.25") == 4
+    table = write("from,to\n1,2\n")
     assert "no vertex 'z'" in run("graph", "bfs", edges, "--source", "z", status=2).stderr
-    assert "input" in run("graph", "components", (table := write("from,to\n1,2\n")), "-o", table, status=2).stderr
+    assert "input" in run("graph", "components", table, "-o", table, status=2).stderr
 
 
 def test_a_program(write):
     edges = write("from;to\n1;2\n2;3\n", "edges.csv")
     program = write("return set(s).push(out).{id, x = k * 2, name, n = sum(xs)};", "next.flash")
     given = ["--param=s=2", "--param=k=1.25", "--param=name=Ann", "--param=xs=[1,2]", "--directed"]
-    assert run("graph", "run", program, edges, *given).stdout.replace('"', "").split()[1:] == ["3,2.5,Ann,3"]
+    assert run("graph", "run", program, edges, *given).stdout.replace('"', "").split()[1:] == [
+        "3,2.5,Ann,3"
+    ]
     assert "Rewrites:" in run("graph", "explain", program, edges, *given).stdout
     lines = run("graph", "run", program, edges, status=2).stderr.splitlines()[-3:]
     assert "Line 1, column 12" in lines[0]

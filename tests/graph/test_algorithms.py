@@ -160,7 +160,8 @@ def test_air_routes(shared_data):
     graph = lt.Graph.read(edges, vertices, directed=True)
     assert (graph.vertex_count, graph.edge_count) == (3749, 57_645)
     routes = pd.read_csv(edges).query("`~label` == 'route' and `~from` == 3")
-    program = "return V.filter(code == 'AUS').{n = count(out, edge.label == 'route'), miles = sum(map(out, edge.dist))}"
+    program = """return V.filter(code == 'AUS')
+        .{n = count(out, edge.label == 'route'), miles = sum(map(out, edge.dist))}"""
     assert rows(graph.run(program)) == [(len(routes), routes["dist:int"].sum())]
 
 

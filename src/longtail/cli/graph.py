@@ -159,19 +159,18 @@ def _command_of(function: Callable[..., Any], name: str) -> Callable[..., None]:
 
     first, *shared, _ = inspect.signature(algorithm).parameters.values()
     algorithm.__signature__ = inspect.Signature([first, *own, *shared])  # type: ignore[attr-defined]
+    described = (inspect.getdoc(function) or "").replace("Returns:\n    ", "Columns: ")
     needed = [each for each in own if each.default is each.empty]
     values = ["other.txt" if get_args(each.annotation)[0] is Path else "1" for each in needed]
     options = "".join(
         f" {flag(each.name)} {value}" for each, value in zip(needed, values, strict=True)
     )
-    algorithm.__doc__ = (
-        f"{inspect.getdoc(function)}\n\n\b\n  longtail graph {name} edges.txt{options}"
-    )
+    algorithm.__doc__ = f"{described}\n\n\b\n  longtail graph {name} edges.txt{options}"
     return algorithm
 
 
 class _Commands(typer.core.TyperGroup):
-    """An algorithm's command is made only when it is named, since making all would take a second."""
+    """An algorithm's command is made only when it is named, since making all is slow."""
 
     def get_command(self, context: Any, name: str) -> Any:
         if name in self.commands or name.replace("-", "_") not in lt.algorithms.__all__:

@@ -123,13 +123,13 @@ def fired(graph, program, **options):
 def test_fires(name, program):
     assert name in fired(GRAPHS[0], program)
     assert fired(GRAPHS[0], program, rewrites=False) == {"none"}
-    assert any([agreed(graph, program) for graph in GRAPHS])
+    assert sum(len(agreed(graph, program)) for graph in GRAPHS)
 
 
 @pytest.mark.parametrize(("name", "program"), cases(NEAR_MISSES))
 def test_near_miss(name, program):
     assert name not in fired(GRAPHS[0], program)
-    assert any([agreed(graph, program) for graph in GRAPHS])
+    assert sum(len(agreed(graph, program)) for graph in GRAPHS)
 
 
 def test_what_holds_only_on_one_partition():

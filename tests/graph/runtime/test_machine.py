@@ -21,7 +21,8 @@ SMALL = lt.Graph.from_edges([1, 2, 3], [2, 3, 1])
 EVERY_OUTPUT = """
     A = V.local(p = min(out)).filter(key(id) % 3 > 0);
     A.push([out, in], key(id), bag1).push([both, p], [bag1[0], 1], n = size(bag), low = min(bag));
-    return V.{bag1, n, low, far = p.n, best = A.max((n, id)), all = sum(A.list(low)), size = A.size};
+    return V.{bag1, n, low, far = p.n,
+      best = A.max((n, id)), all = sum(A.list(low)), size = A.size};
 """
 
 
@@ -101,7 +102,9 @@ def test_garbage_is_collected(monkeypatch):
     )
     program = """
         V.local(own = [id, id]); A = set(0).local(walk = [0]); kept = [1, 2];
-        while (A.sum(size(out)) > 0) { B = A.push(out, walk, walk).local(walk += index(id)); A.local(walk = null); A = B; }
+        while (A.sum(size(out)) > 0) {
+          B = A.push(out, walk, walk).local(walk += index(id)); A.local(walk = null); A = B;
+        }
         return A.{n = sum(walk), own, kept};
     """
     found = path.run(program, engine=lt.Threads(memory="4MB"), compiled=True)
