@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 OBJECT_STORE = 100 << 20
-#: By default Ray waits 20 seconds before it gives a node up.
+#: So that Ray gives a dead node up within a second.
 _IMPATIENT = {
     "health_check_initial_delay_ms": 0,
     "health_check_period_ms": 300,
