@@ -2,11 +2,11 @@
 
 import argparse
 
-from benchmarks import atlas, catalogue, counting, graphs, patterns, serving, similarity
+from benchmarks import atlas, catalogue, cluster, counting, graphs, patterns, serving, similarity
 
 SUITES = {
     suite.__name__: suite
-    for module in (atlas, serving, patterns, counting, similarity, graphs, catalogue)
+    for module in (atlas, serving, patterns, counting, similarity, graphs, catalogue, cluster)
     for suite in module.SUITES
 }
 

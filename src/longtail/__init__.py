@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from longtail.atlas.evaluation import evaluate
     from longtail.atlas.lookup import Atlas
     from longtail.counting.frequent import top
+    from longtail.engine.base import ClusterError
     from longtail.engine.cluster import Ray
     from longtail.engine.threads import Threads
     from longtail.graph import algorithms
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Atlas",
     "AtlasError",
+    "ClusterError",
     "FuzzyIndex",
     "Graph",
     "InputError",
@@ -64,6 +66,7 @@ __all__ = [
 
 _HOMES = {
     "Atlas": "atlas.lookup",
+    "ClusterError": "engine.base",
     "Graph": "graph.graph",
     "Ray": "engine.cluster",
     "Threads": "engine.threads",

@@ -4,7 +4,7 @@ import functools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager
 from typing import Any
 
@@ -55,6 +55,16 @@ class Threads(Engine):
             store.stopped = True
             pool.shutdown(cancel_futures=True)
             store.close()
+
+
+def _results(futures: list[Future[Result]]) -> list[Result]:
+    """Wait in short spells, since Polars' signal handler keeps Ctrl-C from ending a long one."""
+    waiting = set(futures)
+    while waiting:
+        done, waiting = wait(waiting, 0.1, FIRST_EXCEPTION)
+        for future in done:
+            future.result()
+    return [future.result() for future in futures]
 
 
 def chosen_engine(engine: Engine | None) -> Engine:
@@ -119,7 +129,7 @@ class _ThreadRun(Run):
                     self._pool.submit(partition.advance, messages)
                     for partition, messages in zip(partitions, received, strict=True)
                 ]
-                sent: list[Any] = [future.result() for future in futures]
+                sent: list[Any] = _results(futures)
                 if isinstance(sent[0], Finished):
                     return [each.result for each in sent]
                 received = [list(messages) for messages in zip(*sent, strict=True)]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Engine
-from longtail.engine.threads import chosen_engine
+from longtail.engine.threads import Threads
 from longtail.errors import OptionError, whole_number
 from longtail.graph.flash import ir
 from longtail.graph.flash.compiler import Compiled, compile_program
@@ -35,7 +35,9 @@ class Workspace:
     """The attributes that some sets share."""
 
     def __init__(self, graph: Stored, engine: Engine | None, like: Any) -> None:
-        self.graph, self.like, self._engine = graph, like, chosen_engine(engine)
+        if not isinstance(engine, Threads | None):
+            raise OptionError("Vertex sets run on lt.Threads. For a cluster, use graph.run().")
+        self.graph, self.like, self._engine = graph, like, engine or Threads()
         self._target = Options().target(graph, 1)._replace(is_continued=True, is_unweighted=False)
         self._memory: Memory | None = None
         self._columns: dict[Key, ir.Column] = {}

@@ -14,6 +14,7 @@ from longtail.baskets.roles import Roles
 from longtail.engine import mapreduce
 from longtail.engine.base import Block, Draining, Run, Store
 from longtail.engine.limits import Limit
+from longtail.engine.listing import list_rows, started
 from longtail.errors import one_of, whole_number
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Ids, Longs, Ragged
@@ -100,7 +101,7 @@ def mine_neighbourhoods(
 
 
 def _batches(job: Job, rules: Rules, groups: int | None) -> Batches:
-    with job.engine.start() as run:
+    with started(job.engine, job.destination) as run:
         roles = job.roles
         gathered = gather_baskets(run, job.source, roles)
         catalog = make_catalog(
@@ -112,12 +113,12 @@ def _batches(job: Job, rules: Rules, groups: int | None) -> Batches:
             run, gathered, catalog, roles, rules, limit, groups, names.width
         )
         nothing = Ragged(np.zeros(1, np.int64), np.empty(0, np.uint32))
-        yield _as_batch(names, Found(np.empty(0, RELATED), np.empty(0, PATTERN), nothing))
-        yield from run.stream("Listing", partial(_list, names), blocks)
+        empty = _as_batch(names, Found(np.empty(0, RELATED), np.empty(0, PATTERN), nothing))
+        yield from list_rows(run, job.destination, empty, partial(_list, names), blocks)
 
 
-def _list(names: Names, block: Block[Found]) -> pa.RecordBatch:
-    return _as_batch(names, block.get())
+def _list(names: Names, block: Block[Found]) -> list[pa.RecordBatch]:
+    return [_as_batch(names, block.get())]
 
 
 def _as_batch(names: Names, found: Found) -> pa.RecordBatch:
