@@ -51,6 +51,19 @@ def test_attributes_last_while_their_types_and_texts_grow():
     assert rows(everyone.local("x = 'z'").limit(1).table("x")) == [("z",)]
 
 
+def test_order_randomness_and_sets_as_parameters():
+    everyone = (
+        lt.Graph.from_edges([1, 2], [2, 3]).vertices().local("x = random()").local("y = random()")
+    )
+    assert everyone.total("all", "x != y")
+    falling = everyone.order("desc(id)")
+    assert falling.total("list", "id") == [3, 2, 1]
+    assert rows(falling.table("position", "u for u in out")) == [(0, 2), (1, 1), (1, 3), (2, 2)]
+    assert list(everyone.filter("contain(some, id)", some=falling.limit(2))) == [2, 3]
+    with pytest.raises(lt.OptionError, match="on vertices"):
+        everyone.push("map(out, edge)")
+
+
 def test_mistakes_leave_the_attributes_usable():
     graph = lt.Graph.from_edges([1], [2])
     everyone = graph.vertices().local("x = 1")

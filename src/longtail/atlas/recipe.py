@@ -16,6 +16,7 @@ from longtail.engine.threads import chosen_engine
 from longtail.errors import InputError, OptionError, one_of, whole_number
 from longtail.patterns.partners import Rules
 from longtail.tables import cells, times
+from longtail.tables.locations import Location
 from longtail.tables.options import Reading
 from longtail.tables.source import Source
 
@@ -55,7 +56,7 @@ class Recipe:
         return cls(source, roles, rules, merge_typos, given["veto"], infer, engine)
 
     @property
-    def inputs(self) -> list[Path]:
+    def inputs(self) -> list[Location]:
         """The files that no result may replace."""
         is_file = isinstance(self.veto, str | os.PathLike)
         return self.source.paths + ([Path(self.veto).expanduser()] if is_file else [])

@@ -14,13 +14,15 @@ from longtail.errors import OptionError, whole_number
 from longtail.graph.flash import ir
 from longtail.graph.flash.compiler import Compiled, compile_program
 from longtail.graph.flash.inference.context import Key
-from longtail.graph.flash.types import VERTEX
+from longtail.graph.flash.types import INT, VERTEX
 from longtail.graph.running import Inputs, Options, Stored
 from longtail.graph.runtime.coding import Dictionaries, from_words, to_words
 from longtail.graph.runtime.heap import STOPPED, contents
 from longtail.graph.runtime.memory import Memory
 from longtail.kernels.arrays import Longs
 from longtail.tables.results import as_frame
+
+_PLACE = VERTEX, "_place"
 
 
 class _Members(NamedTuple):
@@ -44,13 +46,22 @@ class Workspace:
         #: The attributes that may hold values of two types, each with a token of that mixture.
         self._mixed: dict[Key, object] = {}
         self._dictionaries = Dictionaries([])
+        #: The seed of each call that names none.
+        self._calls = 0
         self._lock = threading.Lock()
 
     def run(self, text: str, sets: Mapping[str, _Members], parameters: Mapping[str, Any]) -> Any:
         """Return the program's table, or else its set `_R`. The set `_A` is the one it works on."""
+        given = {
+            name: list(each) if isinstance(each, VertexSet) else each
+            for name, each in parameters.items()
+        }
         with self._lock, self._engine.start() as run:
-            made, covers = self._compiled(text, sets, parameters), sets["_A"].covers
+            self._calls += 1
+            parameters = {"seed": self._calls} | given
             memory = self._memory = self._memory or Memory(run.memory)
+            self._note_order(sets["_A"], memory)
+            made, covers = self._compiled(text, sets, parameters), sets["_A"].covers
             known = [
                 each
                 for each in made.program.columns
@@ -71,19 +82,22 @@ class Workspace:
                 if codes is not None:
                     return inputs.shown(codes, kinds)
                 place: Any = made.typed.globals["_R"]
+                if place.domain != VERTEX:
+                    raise OptionError("These methods work on vertices. For edges, use graph.run().")
                 rows = contents(memory.heap, machine.words[made.program.words[place]]).copy()
-                if position := made.typed.flow.sets[place].position:
+                if position := made.typed.positions.get(place):
                     rows = rows[memory.take(position, rows)[0].argsort()]
                 return _Members(rows, position is not None, covers)
             finally:
                 memory.columns = {each: memory.columns[each] for each in self._columns.values()}
 
-    def numbers_of(self, rows: Longs) -> Longs:
-        return (
-            self.graph.layout.reordered.number_of[rows].astype(np.int64)
-            if self._target.is_reordered
-            else rows
-        )
+    def _note_order(self, members: _Members, memory: Memory) -> None:
+        """Programs sort an ordered set by a hidden attribute."""
+        if members.is_ordered and members.rows is not None:
+            if _PLACE not in self._columns:
+                self._columns[_PLACE] = ir.Column(_PLACE[1], INT, VERTEX)
+                memory.clear(self._columns[_PLACE], self.graph.layout.count)
+            memory.put(self._columns[_PLACE], members.rows, [np.arange(len(members.rows))])
 
     def _compiled(
         self, text: str, sets: Mapping[str, _Members], parameters: Mapping[str, Any]
@@ -153,7 +167,7 @@ class VertexSet:
 
     def filter(self, condition: str, /, **parameters: Any) -> "VertexSet":
         """The members for which the condition holds."""
-        return self._in_order(self._operator("filter", [condition], parameters))
+        return VertexSet(self._workspace, self._operator("filter", [condition], parameters))
 
     def local(self, *assignments: str, **parameters: Any) -> "VertexSet":
         """Assign to each member's attributes, as in `local("dis = 0")`."""
@@ -174,10 +188,10 @@ class VertexSet:
         )
 
     def intersect(self, other: "VertexSet") -> "VertexSet":
-        return self._in_order(self._combined("intersect", other))
+        return VertexSet(self._workspace, self._combined("intersect", other))
 
     def minus(self, other: "VertexSet") -> "VertexSet":
-        return self._in_order(self._combined("minus", other))
+        return VertexSet(self._workspace, self._combined("minus", other))
 
     __or__, __and__, __sub__ = union, intersect, minus
 
@@ -192,12 +206,8 @@ class VertexSet:
 
     def limit(self, count: int) -> "VertexSet":
         """The first members, in the set's order or else that of their ids."""
-        members = self._members if self._members.is_ordered else self.order("id")._members
-        assert members.rows is not None
-        return VertexSet(
-            self._workspace,
-            members._replace(rows=members.rows[: whole_number("count", count, least=0)]),
-        )
+        given = [str(whole_number("count", count, least=0))]
+        return VertexSet(self._workspace, self._operator("limit", given, {}))
 
     def group(self, *columns: str, **parameters: Any) -> Any:
         """A table, as in `group("label", "n = count()")`."""
@@ -216,7 +226,8 @@ class VertexSet:
 
     def _run(self, text: str, parameters: Mapping[str, Any], other: _Members | None = None) -> Any:
         sets = {"_A": self._members} | ({"_B": other} if other else {})
-        text = text.replace("{A}", "V" if self._members.rows is None else "_A", 1)
+        name = f"_A.order({_PLACE[1]})" if self._members.is_ordered else "_A"
+        text = text.replace("{A}", "V" if self._members.rows is None else name, 1)
         return self._workspace.run(text, sets, parameters)
 
     def _operator(self, name: str, arguments: Any, parameters: Mapping[str, Any]) -> _Members:
@@ -228,19 +239,8 @@ class VertexSet:
         text = f"_R = {{A}}.{name}({'V' if other._members.rows is None else '_B'})"
         return self._run(text, {}, other._members)  # type: ignore[no-any-return]
 
-    def _in_order(self, subset: _Members) -> "VertexSet":
-        rows = self._members.rows
-        if self._members.is_ordered and rows is not None and subset.rows is not None:
-            subset = subset._replace(rows=rows[np.isin(rows, subset.rows)], is_ordered=True)
-        return VertexSet(self._workspace, subset)
-
     def _table(self, columns: str, parameters: Mapping[str, Any]) -> pa.Table:
-        rows = self._members.rows
-        if not self._members.is_ordered or rows is None:
-            return self._run(f"return {{A}}.{{{columns}}}", parameters)
-        table = self._run(f"return {{A}}.{{{columns}, _N = index(id)}}", parameters)
-        numbers = self._workspace.numbers_of(rows)
-        return table.take(np.searchsorted(table["_N"].to_numpy(), numbers)).drop_columns("_N")
+        return self._run(f"return {{A}}.{{{columns}}}", parameters)
 
 
 def _listed(arguments: Any) -> str:

@@ -6,7 +6,6 @@ A kernel tidies each chunk, keeping its lines where they are, and the CSV parser
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from longtail.kernels.jit import kernel
 from longtail.tables import cells, quotes
 from longtail.tables.delimited import DelimitedTable, _Parser
 from longtail.tables.jsonlines import JsonLinesTable
+from longtail.tables.locations import Location
 from longtail.tables.options import Reading
 from longtail.tables.source import Source, _format, _open_file
 from longtail.tables.table import Batch, EmptyTableError, Piece, Table
@@ -80,7 +80,7 @@ class FieldsSource(Source):
 
     def __init__(
         self,
-        paths: list[Path],
+        paths: list[Location],
         reading: Reading,
         expected: Collection[str],
         find_fields: Callable[[TextFile, bool], Fields | None],
@@ -102,7 +102,7 @@ class FieldsSource(Source):
 
 
 def _open(
-    path: Path,
+    path: Location,
     reading: Reading,
     expected: Collection[str],
     find_fields: Callable[[TextFile, bool], Fields | None],

@@ -188,8 +188,8 @@ class Source:
         return list(splits) if isinstance(pieces, list) else splits
 
 
-def find_paths(source: object) -> list[Any]:
-    """The `Location` of each file that a source names, or none if it is another kind of source."""
+def find_paths(source: object) -> list[Location]:
+    """The files that a source names, or none if it is another kind of source."""
     if isinstance(source, str | os.PathLike):
         source = [source]
     elif not (isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike)):

@@ -103,6 +103,13 @@ PROGRAMS = {
     "h = []; for (x in [3, 1.5, -2, 9, 4, -7]) heap_push(h, (x, 0)); got = []; while (size(h) > 0) got += heap_pop(h).0; return [got, pop(h).0]": [([-7, -2, 1.5, 3, 4, 9, None],)],
     "procedure drain(k) { var n = 0; while (size(todo) > k) n += pop(todo); return n; } V.local(todo = [1, 2, key(id)], got = drain(1)); return V.limit(1).{todo, got}": [([1], 12)],
     "return V.{id, u for u in out}.group(u, from = list(id), n = count()).{from, edges = n}": [([10, 10], 2), ([10, 20, 30], 3)],
+    "return V.push(out, 1, y = sum(bag) + V.sum(1), z = random() < 2).{y, z}": [(6, True), (7, True)],
+    "return V.push(out, age, n = sum(age for age in [1, 2])).{n} /* The inner name wins. */": [(3,), (3,)],
+    "A = V.order(desc(id)); for (i in range(2)) A = A.limit(3 - i); if (V.size > 9) A = V; return A": [(40,), (30,)],
+    "procedure f(k) { if (k > 0) return 1; } r = []; for (k in [1, 0]) r += [f(k)]; return r": [([1, None],)],
+    "V.local(e = min(map(out, edge))); E.local(y = [weight, 0]); E = E.filter(weight > 5); return E.{y, e = source.e}": [([7, 0], None)],
+    "V.local(m = 1, xs += [id]); V.local(m = [5], y = sum(out.m), z = id.m); return V.limit(1).{xs, y, z}": [([10], 3, 1)],
+    "for (s in [10, 20]) set(s).local(x = 1); return V.filter(contain([20, 30], id)).union(set([null, 40])).{x}": [(1,), (None,), (None,)],
     "if (V.size > 3) return 'many'; return 'few'": [("many",)],
 }  # fmt: skip
 

@@ -45,6 +45,9 @@ MISTAKES = {
     "procedure p() { §p(); } p();": "cannot call itself",
     "xs = [1]; y = false && §pop(xs) > 0;": "has an effect",
     "procedure p() { if (true) return 1; return 2; } V.local(y = §p());": "only at its end",
+    "x = true §and false;": "Write &&",
+    "§seed = 2; return random();": "param seed",
+    "x = false && §V.local(y = 1).size > 0;": "has an effect",
     "use §nothing;": "no such library",
     "x = §99999999999999999999;": "too large",
     "return V.{id, §id};": "two columns",
@@ -109,6 +112,8 @@ def test_other_mistakes():
             GRAPH.run("return s", parameters)
     with pytest.raises(lt.OptionError, match="no rewrite 'x'"):
         GRAPH.run("return 1", rewrites=["x"])
+    with pytest.raises(lt.ProgramError, match="both a parameter and a property"):
+        GRAPH.run("return E.filter(weight > 1)", {"weight": 2})
     nested = lt.Graph.from_tables(pa.table({"source": [1], "target": [2], "more": [{"a": 1}]}))
     with pytest.raises(lt.ProgramError, match="nested"):
         nested.run("return E.{more}")

@@ -63,6 +63,8 @@ FIRING = {
     "streaming": ["return V.local(t = append(both, id)).push(out, t, u).local(t = u(it.0 < id)).{id, t}"],
     "look-up": ["s = V.max(id); return V.filter(id == s)", "xs = V.list(min(out)); return V.filter(contain(xs, id))"],
     "marking": [
+        "return V.push([w for u in both for w in u.both if !contain(both, w)], id, f).{id, f}",
+        "return V.push([w for u in both for w in u.both if !contain(out, w)], 1, n = sum(bag)).{id, n}",
         "return V.{n = size(w for u in out for w in u.out if contain(in, w))}",
         "V.local(xs = [both, null]).local(xs = map(out, it.out[1])(contain(xs, it))); return V.{xs}",
     ],

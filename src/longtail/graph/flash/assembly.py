@@ -8,7 +8,7 @@ from longtail.graph.flash import ir, walking
 from longtail.graph.flash.codegen import passes
 from longtail.graph.flash.codegen.writer import Output, Register, Slot, Word, Writer
 from longtail.graph.flash.parsing import Position
-from longtail.graph.flash.rewrites.plan import Plan, push_of
+from longtail.graph.flash.rewrites.plan import Plan
 from longtail.graph.flash.types import BOOL, EDGE, VERTEX, ListOf, fields_of
 from longtail.graph.flash.walking import operands
 from longtail.graph.runtime import frames, heap, mail, stepping
@@ -185,6 +185,7 @@ class _Assembler:
         mirrored = tuple(
             each for each in self._program.columns if each in self._shared & walking.writes(node)
         )
+        mirrored = () if node.source == ir.ONCE else mirrored
         visited = ir.new_set(node.source.domain) if mirrored else None
         if visited:
             node = ir.Pass(node.source, (ir.Keep(visited), *node.body))
@@ -192,7 +193,8 @@ class _Assembler:
         code = self._linked(out, passes.source_of(out, node))
         code.mirrored, code.visited = mirrored, visited
         step = self._add(stepping.PASS, node.source, code)
-        if (push := push_of(node)) and push.place.folds is None:
+        push = next((each for each in walking.walk(node) if isinstance(each, ir.Push)), None)
+        if push and push.place.folds is None:
             self._add(stepping.DELIVER, push.place)
         elif push:
             out = Writer(self._program.is_reordered, self._changing)

@@ -13,6 +13,7 @@ from longtail.graph.flash.parsing import Mistake, Position, with_libraries
 from longtail.graph.flash.rewrites import combiners, fixpoints, fusion, gathering, lookups, pulling
 from longtail.graph.flash.rewrites.plan import Plan
 from longtail.graph.flash.rewrites.shadows import add_shadows
+from longtail.tables.items import as_list
 
 
 class Rewrite(NamedTuple):
@@ -53,7 +54,7 @@ class Compiled(NamedTuple):
 
 
 def chosen_rewrites(rewrites: bool | Collection[str], is_partitioned: bool) -> frozenset[str]:
-    names = set(REWRITES if rewrites is True else rewrites or ())
+    names = set(REWRITES if rewrites is True else as_list(rewrites or ()))
     if unknown := names - set(REWRITES):
         raise OptionError(f"There is no rewrite {min(unknown)!r}. They are {', '.join(REWRITES)}.")
     return frozenset(
@@ -70,7 +71,7 @@ def compile_program(text: str, schema: Schema, target: Target) -> Compiled:
             *typed.globals.values(),
             *(each.column for each in typed.flow.holdings.values()),
         ]
-        lasting += [chain.position for chain in typed.flow.sets.values() if chain.position]
+        lasting += typed.positions.values()
         plan = Plan(
             typed.body,
             schema.directed,

@@ -16,6 +16,12 @@ Syntax = Any
 LIBRARY = Path(__file__).parent / "library"
 LONGEST_PROGRAM = 200_000
 _SHOWN = 100
+_HINTS = {
+    "and": " Write &&.",
+    "or": " Write ||.",
+    **dict.fromkeys(["<", "<=", ">", ">="], " Join two comparisons with &&."),
+    ".": " Write a fraction as 0.5.",
+}
 _ESCAPES = {"n": "\n", "t": "\t"}
 
 
@@ -84,7 +90,10 @@ def with_libraries(text: str) -> tuple[str, Syntax]:
             raise Mistake(wanted[0], f"there is no such library. There are: {', '.join(known)}.")
         used.add(str(wanted[0]))
         text += "\n;" + (LIBRARY / f"{wanted[0]}.flash").read_text("utf-8")
-        tree = parse(text)
+        try:
+            tree = parse(text)
+        except Mistake as mistake:
+            raise mistake.shown_in(text) from None
     return text, tree
 
 
@@ -115,7 +124,7 @@ def _parse(text: str, ending: str, start: str) -> Syntax:
         at = Position(error.line, error.column)
         raise Mistake(at, f"{problem or f'{error.char!r} cannot stand here'}.") from None
     except lark.UnexpectedToken as error:
-        hint = _hint(error.accepts or error.expected)
+        hint = _HINTS.get(error.token, _hint(error.accepts or error.expected))
         if error.token.type != "$END" and (error.token.start_pos or 0) < len(text):
             raise Mistake(error.token, f"{str(error.token)!r} cannot stand here.{hint}") from None
         lines = text.rstrip().split("\n")

@@ -52,6 +52,10 @@ def element_of(kind: Type) -> Scalar | TupleOf:
     return kind.element if isinstance(kind, ListOf) else kind
 
 
+def holds_edges(kind: Type) -> bool:
+    return EDGE in fields_of(element_of(kind))
+
+
 def unify(one: Type, other: Type) -> Type | None:
     """The type that holds the values of both, if there is one."""
     if one == other or NOTHING in (one, other):

@@ -1,7 +1,6 @@
 """GraphML: one graph, whose keys declare typed properties and their defaults."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
@@ -13,6 +12,7 @@ from longtail.graph.inputs.numbering import Edges, Vertices, assemble
 from longtail.graph.inputs.roles import TYPES, find_column
 from longtail.graph.inputs.rows import free_name
 from longtail.graph.snapshot import Snapshot
+from longtail.tables.locations import Location
 from longtail.tables.options import Reading
 from longtail.tables.textfile import COMPRESSIONS
 
@@ -45,15 +45,15 @@ class _Elements:
         self.count += 1
         element.clear()
 
-    def ids(self, path: Path) -> list[list[pa.Array]]:
+    def ids(self, path: Location) -> list[list[pa.Array]]:
         found = [columns.as_column(values, name) for name, values in self._ids.items()]
         checked = [columns.as_ids(column, self.place(path)) for column in found]
         return [[texts.integers_if_plain(column)] if self.count else [] for column in checked]
 
-    def place(self, path: Path) -> columns.Place:
+    def place(self, path: Location) -> columns.Place:
         return lambda row: f"{path}, {self.domain} {row + 1}"
 
-    def properties(self, keys: dict[str, _Key], path: Path) -> dict[str, pa.Array]:
+    def properties(self, keys: dict[str, _Key], path: Location) -> dict[str, pa.Array]:
         if unknown := sorted(self._data.keys() - keys.keys()):
             raise InputError(f"{path} has data for the key {unknown[0]!r}, but no such <key>.")
         # NetworkX declares a name once for each type that its values have.
@@ -65,7 +65,7 @@ class _Elements:
                 by_name.setdefault(key.name, {})[code] = key
         return {name: self._property(some, path) for name, some in by_name.items()}
 
-    def _property(self, keys: dict[str, _Key], path: Path) -> pa.Array:
+    def _property(self, keys: dict[str, _Key], path: Location) -> pa.Array:
         key, kinds = next(iter(keys.values())), {key.kind for key in keys.values()}
         kind = key.kind if len(kinds) == 1 else "float" if kinds == {"int", "float"} else "string"
         given = {row: text for code in keys for row, text in self._data.get(code, {}).items()}
@@ -75,7 +75,7 @@ class _Elements:
         return texts.typed(pa.array(values, columns.TEXT), kind, f"{path}: the key {key.name!r}")
 
 
-def read_graphml(path: Path, _reading: Reading, directed: bool, weight: str | None) -> Snapshot:
+def read_graphml(path: Location, _reading: Reading, directed: bool, weight: str | None) -> Snapshot:
     """The file says whether it is directed, and what its encoding is."""
     keys: dict[str, _Key] = {}
     nodes, edges = _Elements("node", "id"), _Elements("edge", "source", "target")
@@ -107,7 +107,7 @@ def read_graphml(path: Path, _reading: Reading, directed: bool, weight: str | No
 
 
 def _with_weights(
-    properties: dict[str, pa.Array], named: str | None, path: Path, place: columns.Place
+    properties: dict[str, pa.Array], named: str | None, path: Location, place: columns.Place
 ) -> dict[str, pa.Array]:
     if named is None:
         named = next((name for name in properties if name.lower() == "weight"), None)
@@ -120,9 +120,10 @@ def _with_weights(
     return found
 
 
-def _ended_elements(path: Path) -> Iterator[Element]:
+def _ended_elements(path: Location) -> Iterator[Element]:
     try:
-        with pa.input_stream(str(path), COMPRESSIONS.get(path.suffix.lower())) as stream:
+        compression = COMPRESSIONS.get(path.suffix.lower())
+        with path.open("rb") as file, pa.input_stream(file, compression) as stream:
             for _, element in iterparse(stream):
                 yield element
     except (ParseError, OSError, ValueError, LookupError) as error:

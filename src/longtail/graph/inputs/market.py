@@ -1,7 +1,6 @@
 """Matrix Market's coordinate format: a banner, a line of sizes, and then an edge list from 1."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +15,7 @@ from longtail.graph.inputs.rows import read_rows
 from longtail.graph.snapshot import Snapshot
 from longtail.kernels import arrow
 from longtail.tables.fields import BLANKS, Fields, FieldsSource
+from longtail.tables.locations import Location
 from longtail.tables.options import Reading
 from longtail.tables.textfile import TextFile
 
@@ -27,7 +27,7 @@ _TOP = re.compile(
 
 
 def read_matrix_market(
-    path: Path, reading: Reading, directed: bool, weight: str | None
+    path: Location, reading: Reading, directed: bool, weight: str | None
 ) -> Snapshot:
     """Entries become edges as in `from_scipy`, but ids are the file's own."""
     if weight is not None:

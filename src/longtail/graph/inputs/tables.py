@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -23,6 +22,7 @@ from longtail.graph.inputs.rows import Rows, read_rows
 from longtail.graph.snapshot import Snapshot
 from longtail.kernels import arrow
 from longtail.tables.fields import FieldsSource
+from longtail.tables.locations import Location
 from longtail.tables.names import simplify
 from longtail.tables.options import Reading, ReadKeywords
 from longtail.tables.source import Source, find_paths
@@ -86,7 +86,7 @@ def from_tables(
     return graph
 
 
-def _suffix(path: Path) -> str:
+def _suffix(path: Location) -> str:
     return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 

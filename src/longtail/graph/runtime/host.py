@@ -11,12 +11,13 @@ import pyarrow as pa
 from longtail.graph.flash import ir
 from longtail.graph.flash.codegen.scalars import OVERFLOW
 from longtail.graph.flash.parsing import Mistake, Position
-from longtail.graph.flash.types import EDGE, NOTHING, VERTEX
+from longtail.graph.flash.types import EDGE, NOTHING, VERTEX, holds_edges
 from longtail.graph.layout import Layout
 from longtail.graph.runtime.coding import from_words, to_words
 from longtail.graph.runtime.heap import contents
 from longtail.graph.runtime.memory import Rows
 from longtail.graph.runtime.shares import share_of
+from longtail.graph.runtime.table import nulls_of
 from longtail.graph.snapshot import MOST_ELEMENTS, Numbers
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
@@ -96,14 +97,18 @@ def rewire(machine: "Machine", step: ir.Rewire) -> None:
             step.at, f"an edge's ends cannot be null, and there may be {MOST_ELEMENTS:,} edges."
         )
     for column in list(memory.columns):
-        if column.domain == EDGE:
-            memory.clear(column, len(table))
+        if column.domain == EDGE or holds_edges(column.type):
+            memory.clear(
+                column, len(table) if column.domain == EDGE else len(memory.columns[column][0])
+            )
     given = [*map(arrow.single, table.columns), arrow.column(np.ones(len(table), np.int64))]
     for column, codes in zip(step.columns, given, strict=False):
         memory.load(column, [each.copy() for each in to_words(codes, column.type)])
     for owner, word in program.words.items():
         if isinstance(owner, ir.Set) and owner.domain == EDGE:
             machine.words[word : word + 2] = 0
+        elif isinstance(owner, ir.Global) and holds_edges(owner.type):
+            machine.words[word : word + len(nulls_of(owner.type))] = nulls_of(owner.type)
     sources, targets = (memory.columns[column][0].astype(np.int32) for column in step.columns[:2])
     share = machine.share
     number_of = machine.number_of if program.is_reordered else None

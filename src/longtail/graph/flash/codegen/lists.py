@@ -78,7 +78,7 @@ def each(
             start, stop = scalars.held(out, first).word, scalars.held(out, last).word
             at = out.fresh("i")
             header = f"for {at} in range({start}, pick({start} != NULL, {stop}, NULL))"
-            with out.loop(header, until, is_long=not is_call(last, "size")):
+            with out.loop(header, until, is_long=not is_call(last, "size", "rows")):
                 consume(Value((at,), True))
         case _:
             start, stop = _bounds(out, node)

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
-from longtail.graph.flash import ir
+from longtail.graph.flash import ir, walking
 from longtail.graph.flash.inference import values
 from longtail.graph.flash.parsing import Mistake, Position, Syntax, span, unquoted
-from longtail.graph.flash.types import EDGE, INT, VERTEX, Scalar, Type, unify
+from longtail.graph.flash.types import EDGE, INT, NOTHING, VERTEX, Scalar, Type, unify
 
 Kept = TypeVar("Kept")
 #: An attribute: its domain and its name.
@@ -67,8 +67,7 @@ class Flow:
                 both.holdings[key] = old._replace(is_mixed=old.is_mixed or old != new)
             for place, chain in other.sets.items():
                 known = both.sets.setdefault(place, chain)
-                position = known.position if known.position is chain.position else None
-                both.sets[place] = Chain(place, known.covered & chain.covered, position)
+                both.sets[place] = chain._replace(covered=known.covered & chain.covered)
         return both
 
 
@@ -99,6 +98,8 @@ class Context:
         self.text, self.schema = text, schema
         self.has_changed = False
         self.assigned: set[Key] = set()
+        #: The column of positions of each set variable that is ever ordered.
+        self.positions: dict[ir.Set, ir.Column] = {}
         self.rank = ir.Column("", INT, VERTEX, is_given=True)
         #: The state from which each operator that draws random numbers starts.
         self.draws = ir.Global("draws", INT)
@@ -129,6 +130,10 @@ class Context:
         #: Statements that must follow the current pass.
         self.after_pass: list[ir.Statement] = []
         self.tables: dict[ir.Table, dict[str, Type]] = {}
+        #: What attributes held when the current operator began, and those that it has assigned.
+        self.earlier: dict[Key, Holding] | None = None
+        self.changes: set[Key] = set()
+        self.declared: set[str] = set()
         self.last_set: ir.Set | None = None
         #: The first name that meant nothing. A later assignment may yet give it a meaning.
         self.unknown: Mistake | None = None
@@ -137,9 +142,16 @@ class Context:
     def prologue(self) -> Iterator[ir.Statement]:
         """Seed the random numbers, and start each variable from the parameter of its name."""
         parameters, at = dict(self.schema.parameters), Position(1, 1)
-        seed = self.parameters.get("seed", ir.Literal(INT, 0))
+        seed = self.parameters.get("seed", values.NULL)
+        seed = values.integer(0) if seed == values.NULL else seed
         seed = ir.Constant(INT, "seed", None, at) if parameters.get("seed") == INT else seed
-        yield ir.Assign(self.draws, seed if seed.type == INT else ir.Literal(INT, 0))
+        if self.draws in walking.reads(tuple(self.steps)):
+            is_whole = seed.type == INT and parameters.get("seed", INT) in (INT, NOTHING)
+            if "seed" in self.globals or not is_whole:
+                raise Mistake(
+                    at, "the seed must be a whole number, and a parameter: param seed = 1;"
+                )
+            yield ir.Assign(self.draws, seed)
         for name, place in self.globals.items():
             start = self.parameters.get(name)
             start = ir.Constant(parameters[name], name, None, at) if name in parameters else start
@@ -183,12 +195,13 @@ class Context:
         return wider is not None
 
     def holding(self, key: Key, chain: Chain | None) -> Holding | None:
-        """Where an attribute's values are, for the members of a set or else for any row."""
+        """Where an attribute's values are, for the members of a set, or else for other rows."""
         for column in chain.covered if chain else ():
             if (column.domain, column.name) == key:
                 return Holding(column)
         columns = self.columns.get(key, [])
-        return self.flow.holdings.get(key, Holding(columns[0]) if len(columns) == 1 else None)
+        holdings = self.flow.holdings if chain or self.earlier is None else self.earlier
+        return holdings.get(key, Holding(columns[0]) if len(columns) == 1 else None)
 
     def assign(
         self, key: Key, kind: Type, chain: Chain, is_certain: bool
@@ -200,6 +213,7 @@ class Context:
         if column is None:
             columns.append(column := ir.Column(key[1], kind, key[0]))
             self.has_changed = True
+        self.changes.add(key)
         before = self.flow.holdings.get(key, Holding(column))
         is_whole = is_certain and isinstance(chain.source, ir.Every)
         self.flow.holdings[key] = Holding(column, not is_whole and before != Holding(column))

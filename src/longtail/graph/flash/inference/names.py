@@ -36,7 +36,9 @@ def look_up(context: Context, scope: Scope, name: str, node: Syntax) -> Any:
     if found is OUT_OF_REACH:
         raise Mistake(node, f"{name!r} differs from row to row, so a whole set cannot use it.")
     if isinstance(found, ir.Set):
-        return context.flow.sets.get(found, Chain(found))
+        return context.flow.sets.get(found, Chain(found))._replace(
+            position=context.positions.get(found)
+        )
     if isinstance(found, ir.Global | ir.Variable):
         return ir.get(found)
     if found is not None:
@@ -44,6 +46,9 @@ def look_up(context: Context, scope: Scope, name: str, node: Syntax) -> Any:
     key = scope.domain, name
     is_assigned = key in context.assigned
     if not is_assigned and (found := parameter(context, name, node)):
+        if key in context.columns and name not in context.declared:
+            cure = f"Write id.{name}, or declare it by `param`."
+            raise Mistake(node, f"{name!r} is both a parameter and a property. {cure}")
         return found
     if scope.domain != NOTHING:
         if name == "position" and scope.chain.position and key not in context.columns:
@@ -87,6 +92,8 @@ def member(context: Context, owner: ir.Expression, name: str, node: Syntax) -> i
     owner = values.as_vertex(owner, position(node))
     if owner.type not in (VERTEX, EDGE):
         raise Mistake(node, f"only vertices and edges have attributes, and this is {owner.type}.")
+    if isinstance(owner, ir.Me) and (owner.type, name) in context.changes:
+        owner = ir.Call(owner.type, "same", (owner,))  # So that it is read as it was.
     if found := _attribute(context, owner, name, node, None):
         return found
     known = suggestion(name, (each for domain, each in context.columns if domain == owner.type))

@@ -15,6 +15,7 @@ class Typed(NamedTuple):
     #: The program's variables, and what holds at its end.
     globals: dict[str, ir.Place]
     flow: Flow
+    positions: dict[ir.Set, ir.Column]
 
 
 def infer(tree: Syntax, text: str, schema: Schema) -> Typed:
@@ -33,5 +34,10 @@ def infer(tree: Syntax, text: str, schema: Schema) -> Typed:
         if not context.has_changed:
             if context.unknown:
                 raise context.unknown
-            return Typed((*context.prologue(), *context.steps), context.globals, context.flow)
+            return Typed(
+                (*context.prologue(), *context.steps),
+                context.globals,
+                context.flow,
+                context.positions,
+            )
     raise Mistake(Position(1, 1), "the types never settle. Does a loop make a tuple ever longer?")

@@ -7,7 +7,15 @@ from typing import Any
 import lark
 
 from longtail.graph.flash import ir, walking
-from longtail.graph.flash.inference import expressions, names, statements, tables, values, variables
+from longtail.graph.flash.inference import (
+    changes,
+    expressions,
+    names,
+    statements,
+    tables,
+    values,
+    variables,
+)
 from longtail.graph.flash.inference.context import Chain, Context, Scope
 from longtail.graph.flash.ir import Expression
 from longtail.graph.flash.parsing import Mistake, Position, Syntax, bare_name, name_of, position
@@ -30,15 +38,17 @@ def as_chain(context: Context, found: object, node: Syntax) -> Chain:
 def each_row(context: Context, scope: Scope, chain: Chain) -> Iterator[Scope]:
     """Make a pass of the statements that are added to `context.body` meanwhile."""
     inner = Scope(chain, {name: in_reach(value) for name, value in scope.names.items()})
+    outer, context.earlier = context.earlier, dict(context.flow.holdings)
+    outer_changes, context.changes = context.changes, set()
     with context.collecting(in_pass=True) as body:
         yield inner
+    context.earlier, context.changes = outer, outer_changes
     for state in inner.draws:
         # A row's numbers depend on the seed, its id and how many operators have drawn before.
-        context.steps.append(
-            ir.Assign(context.draws, ir.Call(INT, "mixed", (ir.get(context.draws),) * 2))
-        )
-        row = ir.Me(inner.domain)
-        body.insert(0, ir.Assign(state, ir.Call(INT, "mixed", (ir.get(context.draws), row))))
+        following = ir.Call(INT, "mixed", (ir.get(context.draws),) * 2)
+        context.steps.append(ir.Assign(context.draws, following))
+        context.steps.append(ir.Assign(own := ir.Global("seed", INT), ir.get(context.draws)))
+        body.insert(0, ir.Assign(state, ir.Call(INT, "mixed", (ir.get(own), ir.Me(inner.domain)))))
     if body:
         context.steps.append(ir.Pass(chain.source, tuple(body)))
     context.steps += context.after_pass
@@ -62,6 +72,8 @@ def member(chain: Chain, token: Syntax) -> Expression:
 def method(context: Context, scope: Scope, chain: Chain, node: Syntax) -> Any:
     token = node.children[0].children[1]
     name = name_of(token).lower()
+    if name == "local" or (name == "push" and len(node.children[1].children) > 1):
+        changes.check_sure(scope, name, node)
     if name == "filter":
         (given,) = expressions.counted(node, name, 1, 1)
         return filtered(
@@ -76,13 +88,8 @@ def method(context: Context, scope: Scope, chain: Chain, node: Syntax) -> Any:
         return _push(context, scope, chain, given)
     if name in _COMBINATIONS:
         (given,) = expressions.counted(node, name, 1, 1)
-        return _combined(
-            context,
-            name,
-            chain,
-            as_chain(context, expressions.evaluate(context, scope, given), given),
-            given,
-        )
+        other = as_chain(context, expressions.evaluate(context, scope, given), given)
+        return _combined(context, name, chain, other, given)
     if name in TOTALS:
         return _total(context, scope, chain, name, node)
     if name in METHODS:
@@ -102,6 +109,8 @@ def filtered(
 def of_list(context: Context, scope: Scope, members: Expression, node: Syntax) -> Chain:
     if in_reach(members) is names.OUT_OF_REACH:
         raise Mistake(node, "a set cannot be made of values that differ from row to row.")
+    if element_of(members.type) == context.schema.id_type:
+        members = values.each(members, lambda key: ir.Call(VERTEX, "vertex", (key,)))
     if not walking.is_pure(members):
         context.steps.append(ir.Assign(drawn := ir.Global("members", members.type), members))
         members = ir.get(drawn)
@@ -119,6 +128,9 @@ def contains(context: Context, chain: Chain, row: Expression, at: Position) -> E
 
 
 def listed(context: Context, chain: Chain, at: Position) -> Expression:
+    if isinstance(chain.source, ir.Every) and not chain.position:
+        numbers = ir.Call(ListOf(INT), "range", (values.integer(0), size(chain)))
+        return values.each(numbers, lambda number: ir.Call(chain.source.domain, "same", (number,)))
     with each_row(context, Scope(), chain):
         return _listed(context, chain, ir.Me(chain.source.domain), at)
 
@@ -151,7 +163,7 @@ def _listed(context: Context, chain: Chain, value: Expression, at: Position) -> 
 def in_reach(value: Any) -> Any:
     """A name's meaning inside another pass, which sees nothing of the row around it."""
     if isinstance(value, Expression):
-        is_local = walking.free_variables(value) or walking.has(value, ir.Me)
+        is_local = walking.free_variables(value) or walking.has(value, ir.Me | ir.Incoming)
         return names.OUT_OF_REACH if is_local else value
     return names.OUT_OF_REACH if isinstance(value, ir.Variable) else value
 
@@ -222,6 +234,8 @@ def _push(context: Context, scope: Scope, chain: Chain, given: list[Syntax]) -> 
         mailbox = ir.Mailbox("", element_of(payload.type), domain, None if given[1:] else ())
         context.body.append(ir.Push(mailbox, target, edge, route, payload, at))
     bag, targets = ir.Incoming(ListOf(element_of(payload.type)), mailbox), ir.new_set(domain)
+    # What the receivers need of whole sets is computed first: nothing may part these two passes.
+    sending = context.steps.pop()
     with each_row(context, scope, Chain(mailbox)) as row:
         for receiver in given[2:]:
             if name := bare_name(receiver):
@@ -229,24 +243,26 @@ def _push(context: Context, scope: Scope, chain: Chain, given: list[Syntax]) -> 
                 context.bags.add(variables.assign_attribute(context, row, name, bag, receiver))
             elif receiver.data == "assignment":
                 *before, value = receiver.children
-                value = _with_bag(value, given[1], bag, is_argument=False)
-                row.names["bag"] = bag
-                variables.assignment(
-                    context, row, lark.Tree("assignment", [*before, value], receiver.meta)
-                )
+                inner = row.binding(dict.fromkeys(["bag", bare_name(given[1]) or "bag"], bag))
+                value = expressions.expression(context, inner, _with_bag(value, given[1], bag))
+                parts = [*before, lark.Tree("known", [value], receiver.meta)]
+                variables.assignment(context, row, lark.Tree("assignment", parts, receiver.meta))
             else:
                 raise Mistake(
                     receiver, "this should be a name, or an assignment such as y = min(x)."
                 )
         context.body.append(ir.Keep(targets))
+    context.steps.insert(-1, sending)
     return row.chain._replace(source=targets)
 
 
-def _with_bag(node: Syntax, payload: Syntax, bag: Expression, is_argument: bool) -> Syntax:
-    """Let the payload's name, or the payload itself as a function's argument, mean the bag."""
-    if not isinstance(node, lark.Tree):
+def _with_bag(node: Syntax, payload: Syntax, bag: Expression, is_argument: bool = False) -> Syntax:
+    """Let a payload that is no name mean the bag, where it is a function's argument."""
+    if not isinstance(node, lark.Tree) or payload.data == "name":
         return node
-    if node == payload and (is_argument or node.data == "name"):
+    if node.data == "call" and node.children[0].data == "member":
+        return node
+    if node == payload and is_argument:
         return lark.Tree("known", [bag], node.meta)
     is_argument = node.data == "arguments" and (len(node.children) == 1 or payload.data != "number")
     parts = [_with_bag(part, payload, bag, is_argument) for part in node.children]

@@ -78,6 +78,10 @@ def _procedure(
         _block(context, scope, body.children, exits)
     if steps[-1:] == [ir.Jump("return")]:
         steps.pop()
+    elif exits.results and isinstance(result := exits.results[0], ir.Set):
+        steps.insert(0, ir.Pass(ir.new_set(result.domain), (ir.Keep(result),)))
+    elif exits.results and not isinstance(result, ir.Table):
+        steps.insert(0, ir.Assign(result, ir.null(result.type)))
     context.flow = context.flow.joined(*exits.procedure or ())
     has_jumps = ir.Jump("return") in walking.walk(tuple(steps))
     if has_jumps and scope.domain != NOTHING:
@@ -279,4 +283,7 @@ def _returned_set(context: Context, columns: Syntax) -> Chain:
     if not named & attributes - {*context.globals}:
         return Chain(ir.ONCE)
     last = context.last_set
-    return context.flow.sets.get(last, Chain(last)) if last else Chain(ir.Every(VERTEX))
+    found: Chain = names.look_up(
+        context, Scope(names={"": last or Chain(ir.Every(VERTEX))}), "", columns
+    )
+    return found

@@ -21,6 +21,7 @@ from longtail.graph.flash.types import (
     Scalar,
     TupleOf,
     Type,
+    holds_edges,
 )
 
 _GROUP_FOLDS = ("count", "sum", "min", "max", "mean", "list")
@@ -123,16 +124,10 @@ def selected(context: Context, source: ir.Table, items: Sequence[Syntax]) -> ir.
 def rewire(context: Context, value: object, node: Syntax) -> None:
     """`E = value`."""
     if isinstance(value, Chain) and value.source.domain == EDGE:
-        held = {
-            key[1]: context.holding(key, value) for key in context.flow.holdings if key[0] == EDGE
-        }
-        plain = [
-            name
-            for name, each in held.items()
-            if each and not each.is_mixed and isinstance(each.column.type, Scalar)
-        ]
+        held = {key[1]: each for key, each in context.flow.holdings.items() if key[0] == EDGE}
+        kept = [name for name, each in held.items() if not holds_edges(each.column.type)]
         value = _of_attributes(
-            context, value, list(dict.fromkeys(["source", "target", *plain])), node
+            context, value, list(dict.fromkeys(["source", "target", *kept])), node
         )
     kinds = list(value.columns.values()) if isinstance(value, ir.Table) else []
     if not isinstance(value, ir.Table) or len(kinds) < 2 or not {*kinds[:2]} <= {VERTEX, NOTHING}:
@@ -140,8 +135,10 @@ def rewire(context: Context, value: object, node: Syntax) -> None:
             node, "E takes a set of edges, or a table that starts with two columns of vertices."
         )
     wanted = dict(zip(["source", "target", *list(value.columns)[2:]], kinds, strict=True))
-    if len(wanted) < len(kinds) or not all(isinstance(kind, Scalar) for kind in kinds):
-        raise Mistake(node, "the further columns of E must be scalars, not named source or target.")
+    if len(wanted) < len(kinds) or any(map(holds_edges, kinds)):
+        raise Mistake(
+            node, "the further columns of E cannot hold edges, nor be named source or target."
+        )
     context.flow.holdings = {
         key: each for key, each in context.flow.holdings.items() if key[0] != EDGE
     }

@@ -132,7 +132,9 @@ def as_vertex(value: Expression, at: Position) -> Expression:
     if isinstance(value, ir.Constant) and element_of(value.type) in (INT, TEXT, FLOAT, NOTHING):
         return replace(value, type=ListOf(VERTEX) if isinstance(value.type, ListOf) else VERTEX)
     if isinstance(value, ir.Literal) and value.type == INT:
-        return ir.Constant(VERTEX, None, value.value, at)
+        return (
+            ir.null(VERTEX) if value.value is None else ir.Constant(VERTEX, None, value.value, at)
+        )
     if isinstance(value, ir.Call) and value.name == "list" and value.arguments:
         items = tuple(as_vertex(item, at) for item in value.arguments)
         if all(element_of(item.type) == VERTEX for item in items):
@@ -154,6 +156,7 @@ def as_wanted(value: Expression, wanted: Type, at: Position) -> Expression:
 def alike(values: Sequence[Expression], at: Position) -> list[Expression]:
     """Give values, or the elements of those that are lists, one type."""
     known = [value.type for value in values if not isinstance(value, ir.Constant | ir.Literal)]
+    known.sort(key=lambda kind: element_of(kind) != VERTEX)
     values = [as_wanted(value, known[0], at) for value in values] if known else values
     kind: Type = NOTHING
     for value in values:

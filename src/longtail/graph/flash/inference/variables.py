@@ -7,7 +7,7 @@ from longtail.graph.flash.inference import changes, expressions, names, tables, 
 from longtail.graph.flash.inference.context import Chain, Context, Scope
 from longtail.graph.flash.ir import Expression
 from longtail.graph.flash.parsing import Mistake, Syntax, name_of, position
-from longtail.graph.flash.types import EDGE, NOTHING, ListOf
+from longtail.graph.flash.types import EDGE, INT, NOTHING, ListOf
 
 
 def assignment(context: Context, scope: Scope, node: Syntax) -> None:
@@ -33,7 +33,8 @@ def _assign_name(context: Context, scope: Scope, name: str, node: Syntax, value:
             added = values.as_list(values.alike([ir.get(place), value], position(sign))[1])
             context.body.append(ir.Fold(place, "list", added))
             return
-        value = values.arithmetic(sign[0], old, value, position(sign))
+        if not (sign == "+=" and old.type == NOTHING and isinstance(value.type, ListOf)):
+            value = values.arithmetic(sign[0], old, value, position(sign))
     if name in scope.names:
         _assign(context, own_variable(scope, name, target), value, target)
     elif is_in_row:
@@ -99,7 +100,7 @@ def declare(context: Context, scope: Scope, name: str, value: Any, node: Syntax)
 
 def parameter(context: Context, scope: Scope, node: Syntax) -> None:
     token, default = node.children
-    name = name_of(token)
+    context.declared.add(name := name_of(token))
     if name in dict(context.schema.parameters):
         return
     if default is None:
@@ -129,14 +130,28 @@ def _new_place(name: str, value: Any, kind: type[ir.Place]) -> ir.Place:
     return ir.Table(name, NOTHING) if isinstance(value, ir.Table) else kind(name, value.type)
 
 
+def _assign_set(context: Context, place: ir.Set, value: Chain) -> None:
+    """A set that is ever ordered has positions of its own. With no order, they follow the ids."""
+    if value.position and place not in context.positions:
+        context.positions[place], context.has_changed = (
+            ir.Column("position", INT, place.domain),
+            True,
+        )
+    body: list[ir.Statement] = [ir.Keep(place)] * (value.source is not place)
+    if (own := context.positions.get(place)) and own is not value.position:
+        by_id = ir.Call(INT, "same", (ir.Me(place.domain),))
+        body.append(ir.Assign(own, ir.get(value.position) if value.position else by_id))
+    if body:
+        context.steps.append(ir.Pass(value.source, tuple(body)))
+
+
 def _assign(context: Context, place: ir.Place, value: Any, node: Syntax) -> None:
     if (
         isinstance(value, Chain)
         and isinstance(place, ir.Set)
         and place.domain == value.source.domain
     ):
-        if value.source is not place:
-            context.steps.append(ir.Pass(value.source, (ir.Keep(place),)))
+        _assign_set(context, place, value)
         context.flow.sets[place], context.last_set = value._replace(source=place), place
         return
     if isinstance(value, ir.Table) and isinstance(place, ir.Table):

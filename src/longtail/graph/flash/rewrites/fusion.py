@@ -4,7 +4,7 @@ from typing import Any
 
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.rewrites.plan import Plan, has_filter, push_of
-from longtail.graph.flash.types import EDGE, ListOf
+from longtail.graph.flash.types import EDGE, ListOf, TupleOf
 from longtail.graph.flash.walking import is_call
 
 
@@ -173,5 +173,6 @@ def _simplified(node: Any, is_unit: bool) -> Any:
         return node.arguments[node.arguments[0] == ir.Literal(node.type, 1)]
     if is_call(node, "only", "min", "max") and is_call(items := node.arguments[0], "list"):
         is_single = len(items.arguments) == 1 and items.arguments[0].type == node.type
+        is_single &= not isinstance(node.type, TupleOf) or node.name == "only"
         return items.arguments[0] if is_single else node
     return node

@@ -53,7 +53,7 @@ class Plan:
 
 
 def push_of(step: ir.Pass) -> ir.Push | None:
-    """A push is always the last statement of its pass, and the next pass is over its targets."""
+    """Until marking, a push is the last statement of its pass. The next is over its targets."""
     return last if step.body and isinstance(last := step.body[-1], ir.Push) else None
 
 
