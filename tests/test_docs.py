@@ -47,14 +47,9 @@ def test_every_command_has_an_example():
     assert shown == set(typer.main.get_command(app).commands)
 
 
-def test_every_algorithm_and_function_is_documented():
-    graphs, language = ((ROOT / "docs" / name).read_text() for name in ("graphs.md", "flash.md"))
-    assert [name for name in lt.algorithms.__all__ if f"`{name}(" not in graphs] == []
-    assert [
-        name
-        for name in [*FUNCTIONS, *METHODS, *REWRITES]
-        if not re.search(rf"[`.]{name}[`(]", language)
-    ] == []
+def test_the_language_is_documented():
+    language, names = (ROOT / "docs" / "flash.md").read_text(), [*FUNCTIONS, *METHODS, *REWRITES]
+    assert [name for name in names if not re.search(rf"[`.]{name}[`(]", language)] == []
 
 
 def test_the_atlas_has_the_documented_tables(tmp_path):

@@ -44,7 +44,6 @@ MISTAKES = {
     "§break;": "in a loop",
     "procedure p() { §p(); } p();": "cannot call itself",
     "xs = [1]; y = false && §pop(xs) > 0;": "has an effect",
-    "procedure p() { if (true) return 1; return 2; } V.local(y = §p());": "only at its end",
     "x = true §and false;": "Write &&",
     "§seed = 2; return random();": "param seed",
     "x = false && §V.local(y = 1).size > 0;": "has an effect",

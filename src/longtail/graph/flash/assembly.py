@@ -27,6 +27,7 @@ class Code:
     is_in_loop: bool
     #: Whether it only merges what threads or partitions combined.
     is_merge: bool = False
+    is_whole_loop: bool = False
     #: The columns that it writes and other partitions read, and the set of rows that it visits.
     mirrored: tuple[ir.Column, ...] = ()
     visited: ir.Set | None = None
@@ -37,7 +38,8 @@ class Step:
     kind: int
     node: Any = None
     following: int = -1
-    #: Where a branch goes if its test fails, or the step that merges a pass's messages.
+    #: Where a branch goes if its test fails, the step that merges a pass's messages, or the
+    #: steps that stand in for a whole loop's kernel.
     other: int = -1
     code: Code | None = None
 
@@ -101,6 +103,10 @@ def assemble(plan: Plan, text: str, is_reordered: bool) -> Program:
     return program
 
 
+def _is_serial(node: ir.While) -> bool:
+    return not walking.has(node, ir.Step) and not walking.returns(node)
+
+
 class _Assembler:
     def __init__(self, plan: Plan, program: Program) -> None:
         self._program, self._steps = program, program.steps
@@ -131,7 +137,9 @@ class _Assembler:
                     if isinstance(operand, ir.Set | ir.Global):
                         self._program.word(operand)
                 self._add(stepping.APPEND if isinstance(node, ir.Append) else stepping.HOST, node)
-            elif isinstance(node, ir.If) and walking.has(node, ir.Step | ir.Jump | ir.While):
+            elif isinstance(node, ir.If) and walking.has(
+                node, ir.Step | ir.Jump | ir.While | ir.Procedure
+            ):
                 branch = self._branch(node.condition)
                 self.body(node.then)
                 past = self._add(stepping.JUMP)
@@ -174,11 +182,21 @@ class _Assembler:
         start = self._here()
         self.body(node.body)
         self._land(self._jumps["continue"] + [entry] * (not node.at_least_once))
+        whole = self._whole(node) if _is_serial(node) else None
         self.body(node.before)
         branch = self._branch(node.condition)
         branch.following, branch.other = start, self._here()
-        self._land(self._jumps["break"])
+        self._land([*self._jumps["break"], *filter(None, [whole])])
         self._jumps = outer
+
+    def _whole(self, node: ir.While) -> Step:
+        """The rest of a loop as one kernel, which takes over from its steps once it is compiled."""
+        out = Writer(self._program.is_reordered, self._changing)
+        rest = ir.Pass(ir.ONCE, (ir.While(node.before, node.condition, node.body),))
+        code = self._linked(out, passes.source_of(out, rest))
+        step, code.is_whole_loop = self._add(stepping.PASS, ir.ONCE, code), True
+        step.other = len(self._steps)
+        return step
 
     def _pass(self, node: ir.Pass) -> None:
         self._here()

@@ -306,7 +306,8 @@ class Collect(Step):
     source: Source
     values: tuple[Read | Me, ...]
     position: Read | None
-    #: Whether the one value is a list, each element of which is a row of the table.
+    #: Whether the first value is a list of the table's rows. Where a row has a list, that
+    #: holds its length, and a further value has all those lists' elements.
     is_flattened: bool = False
 
 

@@ -70,6 +70,13 @@ def has(tree: Any, kind: Any) -> bool:
     return any(isinstance(node, kind) for node in walk(tree))
 
 
+def returns(tree: Any) -> bool:
+    """Whether it may jump to the end of a procedure around it."""
+    if isinstance(tree, ir.Procedure | ir.Expression):
+        return False
+    return tree == ir.Jump("return") or any(map(returns, parts(tree)))
+
+
 def is_call(value: object, *names: str) -> bool:
     return isinstance(value, ir.Call) and value.name in names
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from longtail.graph.flash import ir
 from longtail.graph.flash.codegen.scalars import OVERFLOW
 from longtail.graph.flash.parsing import Mistake, Position
-from longtail.graph.flash.types import EDGE, NOTHING, VERTEX, holds_edges
+from longtail.graph.flash.types import EDGE, NOTHING, VERTEX, ListOf, holds_edges
 from longtail.graph.layout import Layout
 from longtail.graph.runtime.coding import from_words, to_words
 from longtail.graph.runtime.heap import contents
@@ -20,7 +20,7 @@ from longtail.graph.runtime.shares import share_of
 from longtail.graph.runtime.table import nulls_of
 from longtail.graph.snapshot import MOST_ELEMENTS, Numbers
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Longs
+from longtail.kernels.arrays import Longs, offsets_of
 from longtail.kernels.twofold import call, routine
 from longtail.kernels.unionfind import root, unite
 from longtail.tables import cells
@@ -64,8 +64,12 @@ def receive(machine: "Machine", step: ir.Collect | ir.Order, parts: list[pa.Tabl
         return
     columns = (table.sort_by(_KEY) if step.position else table).columns[:-1]
     if step.is_flattened:
-        items = cells.unpack(arrow.single(columns[0]))[1]
+        items, *elements = (cells.unpack(arrow.single(each))[1] for each in columns)
         columns = [items.field(at) for at in range(items.type.num_fields)] or [items]
+        for at, kind in enumerate(step.place.columns.values()):
+            if isinstance(kind, ListOf):
+                offsets = arrow.column(offsets_of(arrow.numbers(columns[at], np.int64)))
+                columns[at] = pa.LargeListArray.from_arrays(offsets, elements.pop(0))
     machine.tables[step.place] = pa.table(columns, list(step.place.columns))
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from longtail.graph.flash import ir
 from longtail.graph.flash.assembly import Code, Step
+from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.graph.runtime import outputs, stepping
 from longtail.graph.runtime.heap import STOPPED, Stopped
 from longtail.graph.runtime.kernels import kernel_of
@@ -17,21 +18,25 @@ if TYPE_CHECKING:
 THREADS_WORK, _PLAIN_WORK = 150_000, 20_000
 #: Each lane takes rows at least so many times, so that all end at about the same time.
 _TURNS = 64
+#: What an uncompiled serial loop costs: for a vertex or an edge, and in seconds for one turn.
+_SERIAL_WORK, _SECONDS_A_TURN = 10, 1e-4
 
 
 def run_pass(machine: "Machine", step: Step, code: Code) -> bool:
-    """Return whether several lanes made outputs."""
+    """Return whether the step's other way is next: several lanes made outputs, or no loop ran."""
     at, kernel, lane = int(machine.words[stepping.AT]), kernel_of(code.source), machine.lane(0)
     rows, cost = machine.call(stepping.rows_of, lane, at), int(machine.table[at + stepping.COST])
     first, links = int(machine.table[at + stepping.FIRST]), code.links
-    # A pass in a loop is likely to visit every row, sooner or later.
-    later = machine.share.count_of(step.node.domain) if code.is_in_loop and not code.is_merge else 0
+    later = _foreseen(machine, step, code, cost)
+    if code.is_whole_loop and not machine.is_compiled(kernel, at, later):
+        kernel.spent += _SECONDS_A_TURN
+        return True
     started, done = time.perf_counter(), 0
     machine.call(stepping.begin, lane, at)
-    while done < rows and not machine.is_compiled(kernel, at, max(rows - done, later) * cost):
+    while done < rows and not machine.is_compiled(kernel, at, max((rows - done) * cost, later)):
         if machine.memory.heap[STOPPED]:
             raise Stopped
-        stop = min(rows, done + _PLAIN_WORK // cost + 1)
+        stop = min(rows, done + min(_PLAIN_WORK // cost, 4 * done) + 1)
         kernel.plain(lane.views, links, first + done, first + stop)
         kernel.spent += -started + (started := time.perf_counter())
         done = stop
@@ -44,6 +49,14 @@ def run_pass(machine: "Machine", step: Step, code: Code) -> bool:
             machine.call(stepping.work, lane, at, rows, rows)
         machine.call(stepping.finish, lane, at)
     return lanes > 1
+
+
+def _foreseen(machine: "Machine", step: Step, code: Code, cost: int) -> int:
+    """A pass in a loop is likely to visit every row in time, and a serial loop the whole graph."""
+    count_of = machine.share.count_of
+    if step.node == ir.ONCE:
+        return _SERIAL_WORK * (count_of(VERTEX) + count_of(EDGE)) * bool(code.loops)
+    return cost * count_of(step.node.domain) if code.is_in_loop and not code.is_merge else 0
 
 
 def _lanes_for(machine: "Machine", code: Code, rows: int, cost: int) -> int:

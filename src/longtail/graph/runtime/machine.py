@@ -177,9 +177,9 @@ class Machine:
 
     def _take(self, step: Step) -> list[Any] | None:
         """Take a step, or else its first half, and return a message for each partition."""
-        has_parts = False
+        is_other_way = False
         if step.code:
-            has_parts = lanes.run_pass(self, step, step.code)
+            is_other_way = lanes.run_pass(self, step, step.code)
             if self.share.partitions > 1 and outputs.is_shared(step.code):
                 return outputs.sent(self, step.code)
         elif isinstance(step.node, ir.Collect | ir.Order):
@@ -191,7 +191,7 @@ class Machine:
                 ir.Roots: host.find_roots,
             }
             takers[type(step.node)](self, step.node)
-        self._move_on(step, has_parts)
+        self._move_on(step, is_other_way)
         return None
 
     def _receive(self, messages: list[Any]) -> None:
@@ -200,10 +200,10 @@ class Machine:
             outputs.receive(self, step.code, messages)
         else:
             host.receive(self, step.node, messages)
-        self._move_on(step, has_parts=True)
+        self._move_on(step, is_other_way=True)
 
-    def _move_on(self, step: Step, has_parts: bool) -> None:
-        way = stepping.OTHER if has_parts and step.other >= 0 else stepping.NEXT
+    def _move_on(self, step: Step, is_other_way: bool) -> None:
+        way = stepping.OTHER if is_other_way and step.other >= 0 else stepping.NEXT
         self.words[stepping.AT] = self.table[self.words[stepping.AT] + way]
 
     def _load(self) -> None:

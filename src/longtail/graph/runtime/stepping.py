@@ -113,9 +113,13 @@ def advance(frame: Slots) -> None:
             rows = rows_of(frame, step)
             if not steps[step + ADDRESS] or rows > words[MUCH_WORK] // steps[step + COST]:
                 return
-            words[CURSOR] = 0
             begin(frame, step)
-            work(frame, step, rows, rows)
+            if rows * steps[step + COST] > _WORK_AT_ONCE:
+                words[CURSOR] = 0
+                work(frame, step, rows, rows)
+            else:
+                links, first = longs(frame, LINKS)[steps[step + LINK] :], steps[step + FIRST]
+                invoke(steps[step + ADDRESS], frame, links, first, first + rows)
             finish(frame, step)
         elif kind == BRANCH:
             following = following if words[word] > 0 else other

@@ -86,6 +86,8 @@ def _fields(program: Program, step: Step, share: Share) -> dict[int, int]:
                 table.COST: most,
                 table.ROWS: edges // fraction.value,
             }
+        case table.PASS if node == ir.ONCE:
+            return {table.COST: 1, table.WORD: -1, table.ROWS: 1}
         case table.PASS if step.code:
             # A list of unknown length is taken to be as long as a vertex's neighbours.
             length = 2 + 2 * share.count_of(EDGE) / max(share.count_of(VERTEX), 1)

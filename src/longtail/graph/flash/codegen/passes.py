@@ -11,6 +11,8 @@ from longtail.graph.flash.types import INT, ListOf, element_of, fields_of
 from longtail.graph.runtime import frames
 from longtail.graph.runtime.heap import HEADER
 
+_PLAIN_JUMPS = {"break": ["break"], "continue": ["continue"]}
+
 
 def source_of(out: Writer, step: ir.Pass) -> str:
     return _kernel(out, step.source, lambda: _body(out, step.body, step.source))
@@ -75,6 +77,15 @@ def _body(out: Writer, body: ir.Body, source: ir.Source) -> None:
                 _for(out, node, source)
             case ir.Jump(word):
                 out.write(out.jumps[word])
+            case ir.Procedure(inner):
+                outer, has_returned = out.jumps, out.named("False")
+                out.jumps = {
+                    "returned": [has_returned],
+                    "return": [f"{has_returned} = True", "break"],
+                }
+                with out.block("for _ in range(1)"):
+                    _body(out, inner, source)
+                out.jumps = outer
             case ir.At(owner, inner):
                 exists, row = out.row_of(scalars.value(out, owner), fields_of(owner.type)[0])
                 with out.block(f"if {exists}"):
@@ -128,7 +139,7 @@ def _keep(out: Writer, place: ir.Set) -> None:
 
 
 def _while(out: Writer, node: ir.While, source: ir.Source) -> None:
-    outer, out.jumps = out.jumps, {word: [word] for word in ("break", "continue")}
+    outer, out.jumps = out.jumps, out.jumps | _PLAIN_JUMPS
     is_tested = out.named(str(not node.at_least_once))
     # Numba cannot compile a loop that has no way out.
     with out.loop(f"while {out.named('True')}", None, is_long=True):
@@ -137,7 +148,7 @@ def _while(out: Writer, node: ir.While, source: ir.Source) -> None:
             out.line(f"if not {scalars.truth(out, node.condition)}: break")
         out.line(f"{is_tested} = True")
         _body(out, node.body, source)
-    out.jumps = outer
+    _after_loop(out, node, outer)
 
 
 def _for(out: Writer, node: ir.For, source: ir.Source) -> None:
@@ -148,11 +159,12 @@ def _for(out: Writer, node: ir.For, source: ir.Source) -> None:
             raise Mistake(node.at or Position(1, 1), message)
         out.bound[held := ir.Variable("", items.type)] = Value((lists.copy(out, items),))
         items = ir.get(held)
-    out.jumps = {word: [word] for word in ("break", "continue")}
+    out.jumps = outer | _PLAIN_JUMPS
     if walking.has(node.body, ir.Jump) and not isinstance(items, ir.Neighbours | ir.Get | ir.Read):
         # The list may be several loops or none, so the body gets one of its own to jump out of.
         is_done = out.named("False")
-        out.jumps = {"break": [f"{is_done} = True", "break"], "continue": ["break"]}
+        out.jumps |= {"break": [f"{is_done} = True", "break"], "continue": ["break"]}
+        out.jumps["return"] = [f"{is_done} = True", *outer.get("return", [])]
 
     def turn(item: Value) -> None:
         lists.bind_loop(out, node.variable, node.edge, item)
@@ -160,4 +172,12 @@ def _for(out: Writer, node: ir.For, source: ir.Source) -> None:
             _body(out, node.body, source)
 
     lists.each(out, items, turn, until=is_done)
+    _after_loop(out, node, outer)
+
+
+def _after_loop(out: Writer, node: ir.While | ir.For, outer: dict[str, list[str]]) -> None:
+    """A `return` leaves one loop at a time."""
     out.jumps = outer
+    if walking.returns(node):
+        with out.block(f"if {outer['returned'][0]}"):
+            out.write(outer["return"])

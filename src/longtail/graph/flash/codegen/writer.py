@@ -83,7 +83,7 @@ class Writer:
         #: How many loops enclose the current line, and how many there are at each depth.
         self.depth = 0
         self.loops: Counter[int] = Counter()
-        #: The lines for `break` and `continue` in the innermost of the user's loops.
+        #: The lines for each of the user's jumps, and under `returned`, the flag that it sets.
         self.jumps: dict[str, list[str]] = {}
         self._indent = self._count = 0
         self._opened: dict[str, str] = {}

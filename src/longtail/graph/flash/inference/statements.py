@@ -83,10 +83,7 @@ def _procedure(
     elif exits.results and not isinstance(result, ir.Table):
         steps.insert(0, ir.Assign(result, ir.null(result.type)))
     context.flow = context.flow.joined(*exits.procedure or ())
-    has_jumps = ir.Jump("return") in walking.walk(tuple(steps))
-    if has_jumps and scope.domain != NOTHING:
-        raise Mistake(node, "inside an operator, a procedure may return only at its end.")
-    context.body += [ir.Procedure(tuple(steps))] if has_jumps else steps
+    context.body += [ir.Procedure(tuple(steps))] if walking.returns(tuple(steps)) else steps
     if not exits.results:
         return values.NULL
     return names.look_up(context, Scope(names={"result": exits.results[-1]}), "result", node)
@@ -213,9 +210,9 @@ def _for(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None:
         is_simple = False
         try:
             steps = _loop(context, inner, node, body, exits, None)
-            is_simple = not walking.has(steps, ir.Step | ir.While) and ir.Jump(
-                "return"
-            ) not in walking.walk(steps)
+            is_simple = not walking.has(
+                steps, ir.Step | ir.While | ir.Procedure
+            ) and not walking.returns(steps)
             is_simple &= not walking.reads(source) & walking.writes(steps)
         finally:
             if scope.domain == NOTHING and not is_simple:

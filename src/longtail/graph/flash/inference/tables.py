@@ -6,7 +6,7 @@ from typing import Any
 
 import lark
 
-from longtail.graph.flash import ir
+from longtail.graph.flash import ir, walking
 from longtail.graph.flash.inference import expressions, names, sets, values
 from longtail.graph.flash.inference.context import Chain, Context, Holding, Scope
 from longtail.graph.flash.ir import Expression
@@ -35,15 +35,27 @@ def table(context: Context, scope: Scope, chain: Chain, node: Syntax) -> ir.Tabl
     columns: dict[str, Expression] = {}
 
     def row_of(inner: Scope) -> Expression:
+        """A list's place in the row is taken by its length."""
+        fields = []
         for name, item in named.items():
-            columns[name] = values.as_single(expressions.expression(context, inner, item), at)
-            if isinstance(columns[name].type, TupleOf):
+            columns[name] = value = expressions.expression(context, inner, item)
+            if isinstance(value.type, TupleOf):
                 raise Mistake(item, "with `for`, a column cannot be a tuple. Name each field.")
-        return values.tuple_of(list(columns.values()), at)
+            fields.append(
+                values.fold("size", value, at) if isinstance(value.type, ListOf) else value
+            )
+        return values.tuple_of(fields, at)
 
     with sets.each_row(context, scope, chain) as row:
         if clauses:
-            stored = [_stored(context, row, expressions.looped(context, row, clauses, row_of))]
+            made = [expressions.looped(context, row, clauses, row_of)]
+            for name, item in named.items():
+                if isinstance(columns[name].type, ListOf):
+                    elements = partial(expressions.expression, context, node=item)
+                    made.append(expressions.looped(context, row, clauses, elements))
+            if made[1:] and not walking.is_pure(made[0]):
+                raise Mistake(node, "with `for` and a list column, draw random numbers beforehand.")
+            stored = [_stored(context, row, value) for value in made]
         else:
             columns = {
                 name: expressions.expression(context, row, item) for name, item in named.items()
