@@ -35,7 +35,9 @@ def _eccentricities(sample):
 
 
 def _igraph_astar(sample):
-    edges = sample.igraph.get_shortest_path_astar(sample.hub, sample.goal, lambda _, v, __: sample.guesses[v], "weight", output="epath")
+    edges = sample.igraph.get_shortest_path_astar(
+        sample.hub, sample.goal, lambda _, v, __: sample.guesses[v], "weight", output="epath"
+    )
     return sample.weights[edges].sum()
 
 
@@ -135,7 +137,10 @@ CASES = [
         2000,
         2,
         Run(lambda s: lt.algorithms.eccentricity(s.graph), _column("eccentricity")),
-        {"igraph": Run(lambda s: s.igraph.eccentricity(), np.ravel), "NetworKit": Run(_eccentricities, np.ravel)},
+        {
+            "igraph": Run(lambda s: s.igraph.eccentricity(), np.ravel),
+            "NetworKit": Run(_eccentricities, np.ravel),
+        },
     ),
     Case(
         "diameter",
@@ -155,14 +160,13 @@ CASES = [
         _guided,
         500_000,
         1,
-        Run(
-            lambda s: lt.algorithms.astar_path(s.graph, s.hub, s.goal, "guess"), _last_distance
-        ),
+        Run(lambda s: lt.algorithms.astar_path(s.graph, s.hub, s.goal, "guess"), _last_distance),
         {
-            "igraph": Run(_igraph_astar, float), "NetworKit": Run(
+            "igraph": Run(_igraph_astar, float),
+            "NetworKit": Run(
                 _search("AStar", True, lambda s: (s.guesses, s.hub, s.goal)),
                 lambda found: found.getDistance(),
-            )
+            ),
         },
     ),
     Case(

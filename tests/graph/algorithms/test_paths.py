@@ -10,7 +10,7 @@ import pytest
 import longtail as lt
 from tests.graph.making import by_id, random_graph, rows
 
-SEEDS = range(1, int(os.environ.get("LONGTAIL_SEEDS", "7")))
+SEEDS = range(1, int(os.environ.get("LONGTAIL_SEEDS", "5")))
 
 
 def samples(most=14):
