@@ -17,7 +17,9 @@ def flaws(sample, chosen):
     near = chosen.copy()
     near[sample.sources[chosen[sample.targets]]] = True
     near[sample.targets[chosen[sample.sources]]] = True
-    return np.count_nonzero(chosen[sample.sources] & chosen[sample.targets]) + np.count_nonzero(~near)
+    return np.count_nonzero(chosen[sample.sources] & chosen[sample.targets]) + np.count_nonzero(
+        ~near
+    )
 
 
 def networkit_independent_set(sample):
@@ -27,16 +29,36 @@ def networkit_independent_set(sample):
 
 
 CASES = [
-    Case("maximal_independent_set", sparse, 200_000, 1,
+    Case(
+        "maximal_independent_set",
+        sparse,
+        200_000,
+        1,
         Run(
             lambda s: (s, lt.algorithms.maximal_independent_set(s.graph)),
             lambda found: flaws(found[0], np.isin(np.arange(found[0].count), found[1]["id"])),
         ),
-        {"NetworKit": Run(networkit_independent_set, lambda found: flaws(found[0], np.array(found[1])))},
+        {
+            "NetworKit": Run(
+                networkit_independent_set, lambda found: flaws(found[0], np.array(found[1]))
+            )
+        },
     ),
-    Case("minimal_vertex_cover", sparse, 300_000, 1, Run(lambda s: lt.algorithms.minimal_vertex_cover(s.graph))),
-    Case("dominating_set", sparse, 300_000, 1, Run(lambda s: lt.algorithms.dominating_set(s.graph))),
-    Case("greedy_color", sparse, 200_000, 1,
+    Case(
+        "minimal_vertex_cover",
+        sparse,
+        300_000,
+        1,
+        Run(lambda s: lt.algorithms.minimal_vertex_cover(s.graph)),
+    ),
+    Case(
+        "dominating_set", sparse, 300_000, 1, Run(lambda s: lt.algorithms.dominating_set(s.graph))
+    ),
+    Case(
+        "greedy_color",
+        sparse,
+        200_000,
+        1,
         Run(lambda s: (s, lt.algorithms.greedy_color(s.graph)["color"]), clashes),
         {"igraph": Run(lambda s: (s, s.igraph.vertex_coloring_greedy()), clashes)},
     ),

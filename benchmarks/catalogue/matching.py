@@ -11,7 +11,9 @@ def matchable(count):
     """A bipartite graph with a perfect matching hidden in it."""
     made, half, rng = bipartite(count), count // 2, np.random.default_rng(1)
     sources = np.append(made.sources, np.arange(half))
-    return Sample(*simple(sources, np.append(made.targets, half + rng.permutation(half)), count, rng))
+    return Sample(
+        *simple(sources, np.append(made.targets, half + rng.permutation(half)), count, rng)
+    )
 
 
 def ours(name, answer=len):
@@ -34,16 +36,42 @@ MOST = {"igraph": Run(igraph_matching)}
 CASES = [
     Case("maximal_matching", sparse, 500_000, 1, ours("maximal_matching")),
     Case("maximal_bipartite_matching", bipartite, 500_000, 1, ours("maximal_bipartite_matching")),
-    Case("maximum_bipartite_matching", bipartite, 200_000, 1, ours("maximum_bipartite_matching"), MOST),
+    Case(
+        "maximum_bipartite_matching",
+        bipartite,
+        200_000,
+        1,
+        ours("maximum_bipartite_matching"),
+        MOST,
+    ),
     Case("perfect_matching", matchable, 200_000, 1, ours("perfect_matching"), MOST),
-    Case("has_perfect_matching", matchable, 200_000, 1,
+    Case(
+        "has_perfect_matching",
+        matchable,
+        200_000,
+        1,
         ours("has_perfect_matching", lambda table: int(table["value"][0].as_py())),
         {"igraph": Run(igraph_matching, lambda found: int(-1 not in found.matching))},
     ),
-    Case("minimum_bipartite_vertex_cover", bipartite, 200_000, 1, ours("minimum_bipartite_vertex_cover")),
-    Case("max_weight_bipartite_matching", whole_weights, 10_000, 1.5,
+    Case(
+        "minimum_bipartite_vertex_cover",
+        bipartite,
+        200_000,
+        1,
+        ours("minimum_bipartite_vertex_cover"),
+    ),
+    Case(
+        "max_weight_bipartite_matching",
+        whole_weights,
+        10_000,
+        1.5,
         ours("max_weight_bipartite_matching", lambda table: table["weight"].to_numpy().sum()),
-        {"igraph": Run(lambda s: igraph_matching(s, "weight"), lambda found: sum(edge["weight"] for edge in found.edges()))},
+        {
+            "igraph": Run(
+                lambda s: igraph_matching(s, "weight"),
+                lambda found: sum(edge["weight"] for edge in found.edges()),
+            )
+        },
     ),
     Case("stable_matching", bipartite, 300_000, 1, ours("stable_matching")),
 ]

@@ -36,19 +36,37 @@ def networkit_heaviest_tree(sample):
 
 
 CASES = [
-    Case("minimum_spanning_tree", sparse, 100_000, 1,
+    Case(
+        "minimum_spanning_tree",
+        sparse,
+        100_000,
+        1,
         Run(lambda s: lt.algorithms.minimum_spanning_tree(s.graph), total),
         {
             "igraph": Run(igraph_tree, lambda found: found[0].weights[found[1]].sum()),
             "NetworKit": Run(networkit_tree, lambda found: found.getTotalWeight()),
         },
     ),
-    Case("maximum_spanning_tree", sparse, 100_000, 1,
+    Case(
+        "maximum_spanning_tree",
+        sparse,
+        100_000,
+        1,
         Run(lambda s: lt.algorithms.maximum_spanning_tree(s.graph), total),
         {"NetworKit": Run(networkit_heaviest_tree, lambda found: found.totalEdgeWeight())},
     ),
-    Case("minimum_spanning_arborescence", two_way, 50_000, 1,
-        Run(lambda s: lt.algorithms.minimum_spanning_arborescence(s.graph), total)),
-    Case("sparse_certificate", sparse, 200_000, 1,
-        Run(lambda s: lt.algorithms.sparse_certificate(s.graph, 3))),
+    Case(
+        "minimum_spanning_arborescence",
+        two_way,
+        50_000,
+        1,
+        Run(lambda s: lt.algorithms.minimum_spanning_arborescence(s.graph), total),
+    ),
+    Case(
+        "sparse_certificate",
+        sparse,
+        200_000,
+        1,
+        Run(lambda s: lt.algorithms.sparse_certificate(s.graph, 3)),
+    ),
 ]

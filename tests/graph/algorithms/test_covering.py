@@ -55,5 +55,7 @@ def test_dominating_set(way):
 
 def test_greedy_color(way):
     for graph, ours in graphs():
-        expected = nx.greedy_color(simple(graph), lambda g, _: sorted(g, key=lambda v: (-g.degree[v], v)))
+        expected = nx.greedy_color(
+            simple(graph), lambda g, _: sorted(g, key=lambda v: (-g.degree[v], v))
+        )
         assert by_id(lt.algorithms.greedy_color(ours, **way)) == expected

@@ -21,7 +21,9 @@ def bipartite_graphs():
         left, right = ids[:half], ids[half:]
         graph = nx.DiGraph() if seed % 2 else nx.Graph()
         graph.add_nodes_from(ids)
-        pairs = {(pick.choice(left), pick.choice(right)): 0 for _ in range(half * pick.randint(2, 4))}
+        pairs = {
+            (pick.choice(left), pick.choice(right)): 0 for _ in range(half * pick.randint(2, 4))
+        }
         for pair in pairs:
             weight = pick.randint(-2, 9) * (0.1 if seed % 3 else 1)
             graph.add_edge(*pick.sample(pair, 2), weight=weight, liking=pick.randint(0, 5))
@@ -97,7 +99,12 @@ def test_stable_matching(way):
 
 @pytest.mark.parametrize(
     ("targets", "left", "message"),
-    [([2, 3, 1], None, "odd"), ([2, 3, 3], None, "odd"), ([2, 3, 4], [1, 2], "one side"), ([2, 3, 4], [1, 3, 99], "99")],
+    [
+        ([2, 3, 1], [], "odd"),
+        ([2, 3, 3], [], "odd"),
+        ([2, 3, 4], [1, 2], "one side"),
+        ([2, 3, 4], [1, 3, 99], "99"),
+    ],
 )
 def test_sides_are_checked(targets, left, message):
     with pytest.raises(lt.LongtailError, match=message):

@@ -14,7 +14,7 @@ __all__ = ["dominating_set", "greedy_color", "maximal_independent_set", "minimal
 
 def maximal_independent_set(
     graph: "Graph",
-    nodes: Annotated[list[Id] | None, "The ids of vertices that it must hold."] = None,
+    nodes: Annotated[list[Id], "The ids of vertices that it must hold."] = [],  # noqa: B006
     seed: Seed = 0,
     **options: Unpack[RunKeywords],
 ) -> Any:
@@ -23,7 +23,7 @@ def maximal_independent_set(
     Returns:
         `id`.
     """
-    nodes, seed = [] if nodes is None else vertices(nodes), whole_number("seed", seed, least=0)
+    nodes, seed = vertices(nodes), whole_number("seed", seed, least=0)
     return run("covering/maximal_independent_set", graph, options, nodes=nodes, seed=seed)
 
 

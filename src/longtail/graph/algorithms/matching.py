@@ -19,8 +19,9 @@ __all__ = [
     "stable_matching",
 ]
 
+_NONE: list[Id] = []
 TopNodes = Annotated[
-    list[Id] | None, "The ids of the left side. By default, the side of each component's least id."
+    list[Id], "The ids of the left side. By default, the side of each component's least id."
 ]
 
 
@@ -33,7 +34,9 @@ def maximal_matching(graph: "Graph", **options: Unpack[RunKeywords]) -> Any:
     return run("matching/maximal_matching", graph, options)
 
 
-def maximal_bipartite_matching(graph: "Graph", top_nodes: TopNodes = None, **options: Unpack[RunKeywords]) -> Any:
+def maximal_bipartite_matching(
+    graph: "Graph", top_nodes: TopNodes = _NONE, **options: Unpack[RunKeywords]
+) -> Any:
     """A matching of a bipartite graph to which no edge can be added.
 
     Returns:
@@ -42,7 +45,9 @@ def maximal_bipartite_matching(graph: "Graph", top_nodes: TopNodes = None, **opt
     return run("matching/maximal_bipartite_matching", graph, options, **_left(top_nodes))
 
 
-def maximum_bipartite_matching(graph: "Graph", top_nodes: TopNodes = None, **options: Unpack[RunKeywords]) -> Any:
+def maximum_bipartite_matching(
+    graph: "Graph", top_nodes: TopNodes = _NONE, **options: Unpack[RunKeywords]
+) -> Any:
     """The most edges of a bipartite graph that share no end.
 
     Returns:
@@ -60,7 +65,9 @@ def has_perfect_matching(graph: "Graph", **options: Unpack[RunKeywords]) -> Any:
     return run("matching/has_perfect_matching", graph, options)
 
 
-def perfect_matching(graph: "Graph", top_nodes: TopNodes = None, **options: Unpack[RunKeywords]) -> Any:
+def perfect_matching(
+    graph: "Graph", top_nodes: TopNodes = _NONE, **options: Unpack[RunKeywords]
+) -> Any:
     """A matching that holds every vertex of a bipartite graph. It is an error if there is none.
 
     Returns:
@@ -79,7 +86,10 @@ def minimum_bipartite_vertex_cover(graph: "Graph", **options: Unpack[RunKeywords
 
 
 def max_weight_bipartite_matching(
-    graph: "Graph", top_nodes: TopNodes = None, weight: Weight = "weight", **options: Unpack[RunKeywords]
+    graph: "Graph",
+    top_nodes: TopNodes = _NONE,
+    weight: Weight = "weight",
+    **options: Unpack[RunKeywords],
 ) -> Any:
     """The matching of a bipartite graph with the greatest total weight, whatever its size.
 
@@ -91,7 +101,7 @@ def max_weight_bipartite_matching(
 
 def stable_matching(
     graph: "Graph",
-    top_nodes: TopNodes = None,
+    top_nodes: TopNodes = _NONE,
     weight: Weight = "weight",
     right_weight: Annotated[
         str | None, "The edge property by which the right side chooses, if it is not the weight."
@@ -103,10 +113,10 @@ def stable_matching(
     Returns:
         `left` and `right`. Of the stable matchings, it is the best for the left side.
     """
-    given = _left(top_nodes) | {"mutual": right_weight is None}
+    given: dict[str, Any] = _left(top_nodes) | {"mutual": right_weight is None}
     given["of_edges"] = {"right_weight": right_weight}
     return run("matching/stable_matching", graph, options, weight, **given)
 
 
-def _left(top_nodes: list[Id] | None) -> dict[str, Any]:
-    return {"top_nodes": [] if top_nodes is None else vertices(top_nodes)}
+def _left(top_nodes: list[Id]) -> dict[str, Any]:
+    return {"top_nodes": vertices(top_nodes)}
