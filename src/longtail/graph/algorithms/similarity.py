@@ -3,14 +3,20 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from longtail.errors import OptionError
-from longtail.graph.algorithms.programs import run
+from longtail.errors import OptionError, fraction, whole_number
+from longtail.graph.algorithms.programs import Id, Weight, checked, run, vertex
+from longtail.graph.algorithms.settling import MostRounds, Tolerance, reachable
 from longtail.graph.keywords import RunKeywords
 
 if TYPE_CHECKING:
     from longtail.graph.graph import Graph
 
-__all__ = ["jaccard_coefficient"]
+__all__ = [
+    "collaborative_filtering",
+    "friend_recommendation",
+    "jaccard_coefficient",
+    "simrank_similarity",
+]
 
 
 def jaccard_coefficient(
@@ -40,3 +46,70 @@ def jaccard_coefficient(
         "targets": [pair[1] for pair in pairs],
     }
     return run("similarity/jaccard_of_pairs", graph, options, **ends)
+
+
+def friend_recommendation(
+    graph: "Graph",
+    k: Annotated[int, "The most friends to suggest to each vertex."] = 10,
+    **options: Unpack[RunKeywords],
+) -> Any:
+    """For each vertex, the strangers with whom it has most neighbours in common.
+
+    Returns:
+        `id`, `friend` and `common`, with each vertex's best first.
+    """
+    return run("similarity/friend_recommendation", graph, options, k=whole_number("k", k))
+
+
+def simrank_similarity(
+    graph: "Graph",
+    source: Annotated[Id | None, "Give only the pairs with this id first."] = None,
+    target: Annotated[Id | None, "Give only the pairs with this id second."] = None,
+    importance_factor: Annotated[float, "The share of likeness that passes along edges."] = 0.9,
+    max_iterations: MostRounds = 1000,
+    tolerance: Tolerance = 1e-4,
+    *,
+    weight: Weight = "weight",
+    **options: Unpack[RunKeywords],
+) -> Any:
+    """How alike each two vertices are, by how alike those are that point to them.
+
+    The graph may have up to 5,000 vertices.
+
+    Returns:
+        `source`, `target` and `similarity`.
+    """
+    return run(
+        "similarity/simrank_similarity",
+        graph,
+        options,
+        weight,
+        one=None if source is None else vertex(source),
+        other=None if target is None else vertex(target),
+        importance_factor=fraction("importance_factor", importance_factor),
+        max_iterations=whole_number("max_iterations", max_iterations),
+        tolerance=reachable("tolerance", tolerance),
+    )
+
+
+def collaborative_filtering(
+    graph: "Graph",
+    k: Annotated[int, "The most items to suggest to each user."] = 10,
+    *,
+    neighbours: Annotated[int, "How many like items each item keeps."] = 50,
+    weight: Weight = "weight",
+    **options: Unpack[RunKeywords],
+) -> Any:
+    """For each user, new items like those that they rated. Edges go from users to items.
+
+    Returns:
+        `user`, `item` and `score`, with each user's best first.
+    """
+    return run(
+        "similarity/collaborative_filtering",
+        checked(graph, directed=True),
+        options,
+        weight,
+        k=whole_number("k", k),
+        neighbours=whole_number("neighbours", neighbours),
+    )
