@@ -98,7 +98,7 @@ def test_personalized_pagerank(way):
         ("harmonic_centrality", {"distance": "weight"}, "negative"),
         ("hits", {}, "negative"),
         ("eigenvector_centrality", {"max_iter": 1}, "not settled"),
-        ("personalized_pagerank", {"sources": [9]}, "not a vertex"),
+        ("personalized_pagerank", {"sources": [9]}, "no vertex 9"),
         ("personalized_pagerank", {"sources": [1], "damping": 1}, "--damping"),
     ],
 )

@@ -174,7 +174,8 @@ def snap_aggregation(
     Returns:
         `id` and `group`, which is its least id.
     """
-    return run("communities/snap_aggregation", graph, options, of_vertices={"kind": kind})
+    given: dict[str, Any] = {"kind": 0} if kind is None else {"of_vertices": {"kind": kind}}
+    return run("communities/snap_aggregation", graph, options, **given)
 
 
 def coarsening(
