@@ -129,10 +129,11 @@ def test_snap_aggregation(way):
     for made in [*(each for each, _ in graphs() if each), nx.path_graph(9)]:
         plain = (nx.DiGraph if made.is_directed() else nx.Graph)(made)
         nx.set_node_attributes(plain, {v: "ab"[at % 8 == 0] for at, v in enumerate(plain)}, "tag")
+        nx.set_node_attributes(plain, 0, "same")
         graph = lt.Graph.from_networkx(plain)
         for kind in ("tag", None):
             found = groups_of(lt.algorithms.snap_aggregation(graph, kind, **way))
-            summary = nx.snap_aggregation(plain, (kind,) if kind else ())
+            summary = nx.snap_aggregation(plain, (kind or "same",))
             assert sorted(map(sorted, found)) == sorted(
                 sorted(g) for _, g in summary.nodes("group")
             )
