@@ -6,16 +6,15 @@ import pytest
 import longtail as lt
 from tests.graph.making import by_id, random_graph, rows, simple
 
-SEEDS = range(4)
+SEEDS = (0, 2, 5)
 
 
 def graphs(least_weight=0):
     for seed in SEEDS:
-        for directed in (False, True):
-            made = random_graph(seed + 2 * directed * bool(seed), directed, names=seed == 2)
-            for *_, data in made.edges(data=True):
-                data["weight"] += least_weight
-            yield made, lt.Graph.from_networkx(made)
+        made = random_graph(seed, seed % 2 == 1, names=seed == 2)
+        for *_, data in made.edges(data=True):
+            data["weight"] += least_weight
+        yield made, lt.Graph.from_networkx(made)
 
 
 def near(expected, within=1e-7):

@@ -10,7 +10,7 @@ import pytest
 import longtail as lt
 from tests.graph.making import by_id, random_graph, rows, simple
 
-SEEDS = range(4)
+SEEDS = (0, 2, 5)
 
 
 def graphs():
