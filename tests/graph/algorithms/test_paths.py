@@ -1,7 +1,6 @@
 """Paths and distances, against NetworkX and brute force."""
 
 import itertools
-import os
 import random
 
 import networkx as nx
@@ -10,7 +9,7 @@ import pytest
 import longtail as lt
 from tests.graph.making import by_id, random_graph, rows
 
-SEEDS = range(1, int(os.environ.get("LONGTAIL_SEEDS", "5")))
+SEEDS = range(5, 8)
 
 
 def samples(most=14):

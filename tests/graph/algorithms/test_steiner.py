@@ -124,3 +124,8 @@ def test_single_labels_and_terminals():
 def test_refusals(name, given, message):
     with pytest.raises(lt.LongtailError, match=message):
         getattr(lt.algorithms, name)(apart(), given)
+
+
+def test_ids_may_be_text_as_on_the_command_line():
+    graph = lt.Graph.from_edges([1, 2], [2, 3])
+    assert rows(lt.algorithms.steiner_tree(graph, ["1", "3"])) == [(1, 2, 1), (2, 3, 1)]
