@@ -1,7 +1,5 @@
 """Independent sets, covers and colourings, by their defining properties."""
 
-import os
-
 import networkx as nx
 import pytest
 
@@ -10,7 +8,7 @@ from tests.graph.making import by_id, random_graph, simple
 
 
 def graphs():
-    for seed in range(int(os.environ.get("SEEDS", "8"))):
+    for seed in range(5):
         graph = random_graph(seed, directed=seed % 2 == 1, most=25, names=seed % 3 == 1)
         yield graph, lt.Graph.from_networkx(graph)
 

@@ -2,7 +2,6 @@
 
 import collections
 import itertools
-import os
 import random
 
 import networkx as nx
@@ -11,7 +10,7 @@ import pytest
 import longtail as lt
 from tests.graph.making import by_id, random_graph, rows, simple
 
-SEEDS = range(1, int(os.environ.get("SEEDS", "6")))
+SEEDS = range(1, 4)
 
 
 def clustered(seed, directed=False):

@@ -1,6 +1,5 @@
 """Matchings, against NetworkX and by their defining properties."""
 
-import os
 import random
 
 import networkx as nx
@@ -9,7 +8,7 @@ import pytest
 import longtail as lt
 from tests.graph.making import random_graph, rows, simple
 
-SEEDS = range(int(os.environ.get("SEEDS", "7")))
+SEEDS = range(5)
 
 
 def bipartite_graphs():

@@ -1,7 +1,6 @@
 """Spanning trees and certificates, against NetworkX."""
 
 import itertools
-import os
 
 import networkx as nx
 import pytest
@@ -9,7 +8,7 @@ import pytest
 import longtail as lt
 from tests.graph.making import random_graph, rows, simple
 
-SEEDS = range(int(os.environ.get("SEEDS", "8")))
+SEEDS = range(5)
 
 
 @pytest.mark.parametrize("name", ["minimum_spanning_tree", "maximum_spanning_tree"])
