@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import random
 
 import networkx as nx
@@ -11,7 +10,7 @@ import pytest
 import longtail as lt
 from tests.graph.making import by_id, random_graph, rows, simple
 
-SEEDS = range(int(os.environ.get("SEEDS", 7)))
+SEEDS = range(7)
 
 
 def graphs(directed=False, most=11):

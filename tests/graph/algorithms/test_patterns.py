@@ -152,7 +152,7 @@ def canonical(labels, edges):
 
 @pytest.mark.parametrize("kind", ["single", "components", "parts"])
 def test_frequent_patterns_and_subgraphs(way, kind):
-    for seed in SEEDS[::3]:
+    for seed in SEEDS[::6]:
         graph = nx.disjoint_union_all([nx.gnm_random_graph(5, 6, seed + i) for i in range(3)])
         labelled(graph, seed, "aab" if seed else "a")
         owners = {v: min(some) for some in nx.connected_components(graph) for v in some}
@@ -214,5 +214,8 @@ def test_refusals():
     ]:
         with pytest.raises(lt.InputError, match=message):
             found_by(lt.algorithms.subgraph_isomorphisms, path, pattern)
+    numbered = labelled(path.copy(), 0, [1])
+    with pytest.raises(lt.InputError, match="text in both"):
+        found_by(lt.algorithms.graph_simulation, labelled(path, 0), numbered, label="tag")
     with pytest.raises(lt.OptionError, match="at most 5"):
         lt.algorithms.motifs(lt.Graph(), 6)

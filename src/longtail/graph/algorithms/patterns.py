@@ -214,6 +214,13 @@ def _match(
         pattern, f"V.{{names = key(id), wanted = {0 if label is None else 'label'}}}"
     )
     parameters |= _columns(pattern, "E.{tails = index(source), heads = index(target)}")
+    if label is not None:
+        one = _columns(graph.with_properties({"label": label}), "V.min(label)")["value"]
+        labels = [each for each in (*one, *parameters["wanted"]) if each is not None]
+        if len({isinstance(each, str) for each in labels}) > 1:
+            raise InputError(
+                f"{label!r} must be text in both the graph and the pattern, or neither."
+            )
     return _run(name, graph, {"label": label}, options, **parameters)
 
 
