@@ -14,7 +14,7 @@ SEEDS = range(7)
 
 
 def graphs(directed=False, most=11):
-    yield from (random_graph(seed, directed, most, names=seed % 2) for seed in SEEDS)
+    yield from (random_graph(seed, directed, most, names=directed) for seed in SEEDS)
     yield from (nx.gnp_random_graph(9, 0.55, seed, directed) for seed in SEEDS[::3])
 
 
