@@ -129,7 +129,8 @@ def _parameters(given: list[str] | None) -> dict[str, Any]:
 def _option_for(parameter: inspect.Parameter) -> inspect.Parameter:
     """Ids are text here, and a second graph is a file."""
     kind, help = get_args(parameter.annotation)
-    kinds = {int | str: str, int | str | None: str | None, list[int | str]: list[str], _GRAPH: Path}
+    kinds: dict[Any, Any] = {int | str: str, int | str | None: str | None, _GRAPH: Path}
+    kinds |= {list[int | str]: list[str], list[int | str] | None: list[str] | None}
     option = Annotated[kinds.get(kind, kind), Option(help=help)]  # type: ignore[valid-type]
     return parameter.replace(annotation=option, kind=parameter.KEYWORD_ONLY)
 

@@ -14,7 +14,7 @@ __all__ = ["dominating_set", "greedy_color", "maximal_independent_set", "minimal
 
 def maximal_independent_set(
     graph: "Graph",
-    nodes: Annotated[list[Id], "The ids of vertices that it must hold."] = [],  # noqa: B006
+    nodes: Annotated[list[Id] | None, "The ids of vertices that it must hold."] = None,
     seed: Seed = 0,
     **options: Unpack[RunKeywords],
 ) -> Any:

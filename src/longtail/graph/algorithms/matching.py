@@ -19,9 +19,8 @@ __all__ = [
     "stable_matching",
 ]
 
-_NONE: list[Id] = []
 TopNodes = Annotated[
-    list[Id], "The ids of the left side. By default, the side of each component's least id."
+    list[Id] | None, "The ids of the left side. By default, the side of each component's least id."
 ]
 
 
@@ -35,7 +34,7 @@ def maximal_matching(graph: "Graph", **options: Unpack[RunKeywords]) -> Any:
 
 
 def maximal_bipartite_matching(
-    graph: "Graph", top_nodes: TopNodes = _NONE, **options: Unpack[RunKeywords]
+    graph: "Graph", top_nodes: TopNodes = None, **options: Unpack[RunKeywords]
 ) -> Any:
     """A matching of a bipartite graph to which no edge can be added.
 
@@ -46,7 +45,7 @@ def maximal_bipartite_matching(
 
 
 def maximum_bipartite_matching(
-    graph: "Graph", top_nodes: TopNodes = _NONE, **options: Unpack[RunKeywords]
+    graph: "Graph", top_nodes: TopNodes = None, **options: Unpack[RunKeywords]
 ) -> Any:
     """The most edges of a bipartite graph that share no end.
 
@@ -66,7 +65,7 @@ def has_perfect_matching(graph: "Graph", **options: Unpack[RunKeywords]) -> Any:
 
 
 def perfect_matching(
-    graph: "Graph", top_nodes: TopNodes = _NONE, **options: Unpack[RunKeywords]
+    graph: "Graph", top_nodes: TopNodes = None, **options: Unpack[RunKeywords]
 ) -> Any:
     """A matching that holds every vertex of a bipartite graph. It is an error if there is none.
 
@@ -87,7 +86,7 @@ def minimum_bipartite_vertex_cover(graph: "Graph", **options: Unpack[RunKeywords
 
 def max_weight_bipartite_matching(
     graph: "Graph",
-    top_nodes: TopNodes = _NONE,
+    top_nodes: TopNodes = None,
     weight: Weight = "weight",
     **options: Unpack[RunKeywords],
 ) -> Any:
@@ -101,7 +100,7 @@ def max_weight_bipartite_matching(
 
 def stable_matching(
     graph: "Graph",
-    top_nodes: TopNodes = _NONE,
+    top_nodes: TopNodes = None,
     weight: Weight = "weight",
     right_weight: Annotated[
         str | None, "The edge property by which the right side chooses, if it is not the weight."
@@ -118,5 +117,5 @@ def stable_matching(
     return run("matching/stable_matching", graph, options, weight, **given)
 
 
-def _left(top_nodes: list[Id]) -> dict[str, Any]:
+def _left(top_nodes: list[Id] | None) -> dict[str, Any]:
     return {"top_nodes": vertices(top_nodes)}

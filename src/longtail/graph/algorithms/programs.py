@@ -1,6 +1,6 @@
 """Running the FLASH programs in the folder `flash`, and the parameters that algorithms share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -64,6 +64,7 @@ def vertex(given: Any) -> Any:
 
 
 def vertices(given: Any) -> list[Any]:
-    """One id, or several."""
-    is_many = isinstance(given, Iterable) and not isinstance(given, str)
-    return [vertex(each) for each in (given if is_many else [given])]
+    """One id, several, or None for none."""
+    from longtail.tables.items import as_list
+
+    return list(map(vertex, as_list(given)))

@@ -9,7 +9,7 @@ from longtail.graph.runtime.words import MOST, NULL, bits_of, float_in, float_su
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.twofold import routine
 
-_SAMPLE, _INFINITY = 16, 0x7FF << 52
+_SAMPLE, _FEW_MOVES, _INFINITY = 16, 250, 0x7FF << 52
 
 
 @routine
@@ -32,26 +32,59 @@ def _flip_floats(heap: Longs, handle: int, width: int, floats: int, is_back: boo
 
 
 @routine
+def _swap(heap: Longs, one: int, other: int, width: int) -> None:
+    for field in range(width):
+        heap[one + field], heap[other + field] = heap[other + field], heap[one + field]
+
+
+@routine
+def _sort_by_insertion(heap: Longs, first: int, size: int, width: int, moves: int) -> bool:
+    """Give up after so many moves, and return whether it is done."""
+    for at in range(first + width, first + size, width):
+        while at > first and _compare(heap, at, at - width, width) < 0:
+            _swap(heap, at, at - width, width)
+            at, moves = at - width, moves - 1
+        if moves < 0:
+            return False
+    return True
+
+
+@routine
+def _sort_by_digits(heap: Longs, first: int, size: int, width: int, bits: int) -> None:
+    """A radix sort. After the list there is room for a copy of it, and then for a digit's counts."""
+    source, target, counts, mask = first, first + size, first + 2 * size, (1 << bits) - 1
+    for field in range(width - 1, -1, -1):
+        least = most = heap[source + field]
+        for at in range(source + field, source + size, width):
+            least, most = min(least, heap[at]), max(most, heap[at])
+        for shift in range(0, 64, bits):
+            if most - least >> shift == 0:
+                break
+            stop_if_told(heap)
+            for digit in range(mask + 1):
+                heap[counts + digit] = 0
+            for at in range(source + field, source + size, width):
+                heap[counts + (heap[at] - least >> shift & mask)] += width
+            place = target
+            for digit in range(mask + 1):
+                heap[counts + digit], place = place, place + heap[counts + digit]
+            for at in range(source, source + size, width):
+                cursor = counts + (heap[at + field] - least >> shift & mask)
+                copy_words(heap, at, heap[cursor], width)
+                heap[cursor] += width
+            source, target = target, source
+    copy_words(heap, source, first, size * (source != first))
+
+
+@routine
 def sort(heap: Longs, own: Longs, handle: int, width: int, floats: int) -> int:
-    """A merge sort, between the list and the room after it."""
+    """A short or nearly sorted list is sorted by insertion."""
     size = heap[handle]
-    handle = reserved(heap, own, handle, size)
     _flip_floats(heap, handle, width, floats, False)
-    source, target, run = handle + HEADER, handle + HEADER + size, width
-    while run < size:
-        stop_if_told(heap)
-        for start in range(0, size, 2 * run):
-            left, middle = source + start, source + min(start + run, size)
-            right, end = middle, source + min(start + 2 * run, size)
-            for at in range(target + start, target + end - source, width):
-                if right < end and (left == middle or _compare(heap, right, left, width) < 0):
-                    copy_words(heap, right, at, width)
-                    right += width
-                else:
-                    copy_words(heap, left, at, width)
-                    left += width
-        source, target, run = target, source, 2 * run
-    copy_words(heap, source, handle + HEADER, size)
+    if not _sort_by_insertion(heap, handle + HEADER, size, width, _FEW_MOVES + size // 4):
+        bits = 11 if size > 1 << 12 else 7
+        handle = reserved(heap, own, handle, size + (1 << bits))
+        _sort_by_digits(heap, handle + HEADER, size, width, bits)
     _flip_floats(heap, handle, width, floats, True)
     return handle
 
@@ -99,12 +132,6 @@ def _precedes(heap: Longs, one: int, other: int, width: int, floats: int) -> boo
         if left != right:
             return bool(float_in(left) < float_in(right) if floats >> field & 1 else left < right)
     return False
-
-
-@routine
-def _swap(heap: Longs, one: int, other: int, width: int) -> None:
-    for field in range(width):
-        heap[one + field], heap[other + field] = heap[other + field], heap[one + field]
 
 
 @routine

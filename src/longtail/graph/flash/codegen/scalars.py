@@ -251,7 +251,12 @@ def _operation(out: Writer, node: ir.Call, words: list[str], first: Value) -> st
         case "key":
             return f"({out.array('longs', 'keys')}[{a}] if {a} >= 0 else NULL)"
         case "vertex":
-            return f"position_of({out.array('longs', 'keys')}, {a})"
+            found = out.named(f"position_of({out.array('longs', 'keys')}, {a})")
+            if node.at:
+                out.check(
+                    f"({found} >= 0 or {a} == NULL)", node.at, "the graph has no such vertex."
+                )
+            return found
         case "vertex_at":
             return f"({a} if 0 <= {a} < {out.words(ir.Every(VERTEX), INT)[0]} else NULL)"
     raise AssertionError(node)

@@ -110,7 +110,9 @@ def of_list(context: Context, scope: Scope, members: Expression, node: Syntax) -
     if in_reach(members) is names.OUT_OF_REACH:
         raise Mistake(node, "a set cannot be made of values that differ from row to row.")
     if element_of(members.type) == context.schema.id_type:
-        members = values.each(members, lambda key: ir.Call(VERTEX, "vertex", (key,)))
+        members = values.each(
+            members, lambda key: ir.Call(VERTEX, "vertex", (key,), position(node))
+        )
     if not walking.is_pure(members):
         context.steps.append(ir.Assign(drawn := ir.Global("members", members.type), members))
         members = ir.get(drawn)
@@ -146,14 +148,13 @@ def _listed(context: Context, chain: Chain, value: Expression, at: Position) -> 
         )
 
     is_list = isinstance(value.type, ListOf)
-    entries = values.as_list(
-        values.let(value, keyed) if is_list else values.tuple_of([key, value], at)
-    )
+    entry = values.tuple_of([key] if value == key else [key, value], at) if not is_list else None
+    entries = values.as_list(entry or values.let(value, keyed))
     found = ir.Global("listed", entries.type)
     context.body.append(ir.Total(found, "list", entries))
     ordered = ir.Call(found.type, "sort", (ir.get(found),))
     plain = values.each(
-        ordered, lambda entry: values.tuple_of(values.fields(entry)[1 + is_list :], at)
+        ordered, lambda entry: values.tuple_of(values.fields(entry)[(value != key) + is_list :], at)
     )
     result = ir.Global("list", plain.type)
     context.after_pass.append(ir.Assign(result, plain))

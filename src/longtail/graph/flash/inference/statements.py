@@ -72,7 +72,10 @@ def _procedure(
     context: Context, scope: Scope, arguments: dict[str, Any], body: Syntax, node: Syntax
 ) -> Any:
     for name, value in arguments.items():
-        variables.declare(context, scope, name, value, body)
+        if isinstance(value, ir.Constant) and not _may_change(body, name):
+            scope.names[name] = value  # So that it can still stand for a vertex.
+        else:
+            variables.declare(context, scope, name, value, body)
     exits = _Exits(procedure=[], call=node)
     with context.collecting() as steps:
         _block(context, scope, body.children, exits)
@@ -87,6 +90,16 @@ def _procedure(
     if not exits.results:
         return values.NULL
     return names.look_up(context, Scope(names={"result": exits.results[-1]}), "result", node)
+
+
+def _may_change(body: Syntax, name: str) -> bool:
+    targets = [each.children[0] for each in body.find_data("assignment")]
+    calls = [
+        each
+        for each in body.find_data("call")
+        if bare_name(each.children[0]) in changes.LIST_CHANGES
+    ]
+    return any(bare_name(each) == name for tree in targets + calls for each in tree.iter_subtrees())
 
 
 def _block(context: Context, scope: Scope, nodes: Sequence[Syntax], exits: _Exits) -> None:
