@@ -112,6 +112,7 @@ PROGRAMS = {
     "for (s in [10, 20]) set(s).local(x = 1); return V.filter(contain([20, 30], id)).union(set([null, 40])).{x}": [(1,), (None,), (None,)],
     "return V.limit(2).{n, xs = range(n), id, us = out for n in [0, size(out)]}": [(0, [], 10, [20, 20, 30]), (3, [0, 1, 2], 10, [20, 20, 30]), (0, [], 20, [30]), (1, [0], 20, [30])],
     "procedure first(v, k) { while (k > 0) { for (u in [v.in, v.out]) if (index(u) == k) return u; k -= 1; } } found = []; for (v in V) found += first(v, 3); return V.local(x = first(id, 1)).{x, y = found[index(id)]}": [(20, 30), (None, 30), (20, 30), (None, None)],
+    "return V.push([(u, edge.weight) for u in out], 2 * it.1, got).{got}": [([2, 6],), ([10, 4, 14],)],
     "if (V.size > 3) return 'many'; return 'few'": [("many",)],
 }  # fmt: skip
 

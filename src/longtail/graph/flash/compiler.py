@@ -30,6 +30,7 @@ REWRITES = {
     "union-find": Rewrite(fixpoints.union_find, False),
     "priority order": Rewrite(fixpoints.priority_order, False),
     "pull": Rewrite(pulling.pull, True),
+    "skipping": Rewrite(pulling.skip, False),
     "look-up": Rewrite(lookups.look_up, True),
     "marking": Rewrite(lookups.mark, True),
     "degree order": Rewrite(None, False),

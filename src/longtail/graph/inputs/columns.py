@@ -37,6 +37,8 @@ def as_column(values: Any, name: str) -> pa.Array:
     """Convert any one-dimensional collection. The result may share the caller's memory."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return plain(values)
+    if isinstance(values, range) and max(abs(values.start), abs(values.stop)) < 2**62:
+        values = np.arange(values.start, values.stop, values.step)
     is_flat = getattr(values, "ndim", 1) == 1 and not hasattr(values, "columns")
     if isinstance(values, str | bytes | Mapping) or not (isinstance(values, Iterable) and is_flat):
         raise InputError(f"{name} must be a list, an array of one dimension or a column.")

@@ -65,7 +65,7 @@ class Dictionaries:
             if scalar.coded is not None:
                 leaf = self._of(scalar).take(leaf)
             elif scalar == VERTEX and ids is not None:
-                leaf = ids.take(leaf)
+                leaf = leaf if _is_from_zero(ids) else ids.take(leaf)
             elif scalar in (BOOL, NOTHING):
                 leaf = leaf.cast(pa.bool_()) if scalar == BOOL else pa.nulls(len(leaf))
             return (
@@ -109,6 +109,11 @@ def numbers_of(ids: pa.Array, given: list[Any]) -> list[int]:
     if None in numbers:
         raise InputError(f"The graph has no vertex {given[numbers.index(None)]!r}.")
     return numbers  # type: ignore[no-any-return]
+
+
+def _is_from_zero(ids: pa.Array) -> bool:
+    """Whether ascending ids are their own numbers."""
+    return len(ids) > 0 and (_plain(ids[0]), _plain(ids[-1])) == (0, len(ids) - 1)
 
 
 def _plain(scalar: pa.Scalar) -> Any:

@@ -41,8 +41,9 @@ def sent(machine: "Machine", step: ir.Collect | ir.Order) -> list[Any]:
         rows = numbers = numbers[:0]
 
     def column(value: ir.Read | ir.Me) -> pa.Array:
-        words = machine.memory.take(value.column, rows) if isinstance(value, ir.Read) else [numbers]
-        return from_words(words, value.type)
+        if isinstance(value, ir.Me):
+            return arrow.column(numbers)
+        return from_words(machine.memory.take(value.column, rows), value.type)
 
     position = step.position if isinstance(step, ir.Collect) else None
     columns = [
@@ -157,7 +158,9 @@ def _members(machine: "Machine", source: ir.Source) -> tuple[Rows, Longs]:
     is_moved = machine.program.is_reordered and source.domain == VERTEX
     if isinstance(source, ir.Every):
         start, stop = machine.share.range_of(source.domain)
-        return machine.row_of if is_moved else slice(start, stop), np.arange(start, stop)
+        return machine.row_of if is_moved else slice(start, stop), arrow.numbers(
+            pa.arange(start, stop), np.int64
+        )
     rows = contents(machine.memory.heap, machine.words[machine.program.words[source]])
     numbers = np.sort(machine.number_of[rows].astype(np.int64) if is_moved else rows)
     return machine.row_of[numbers] if is_moved else numbers, numbers

@@ -11,7 +11,7 @@ from longtail.kernels.jit import cache_folder
 from longtail.kernels.twofold import compiled
 
 #: Plain Python's seconds for a unit of work, and the seconds to compile a kernel or load it.
-_UNIT, _COMPILING, _FIRST_LOADING, _LOADING = 3e-7, 0.4, 0.15, 0.005
+_UNIT, _COMPILING, _FIRST_LOADING, _NOTICEABLE = 3e-7, 0.4, 0.15, 0.001
 
 _MATHEMATICS = ("sqrt", "exp", "log", "power", "floor", "ceil", "rint", "sin", "cos", "arctan2")
 #: All that generated source can name.
@@ -43,11 +43,16 @@ class Kernel:
         #: The seconds that it has run uncompiled.
         self.spent = 0.0
 
-    def is_worth_compiling(self, work: float, is_warm: bool) -> bool:
-        """Loading a kernel is quick once another has been, so that Numba `is_warm`."""
+    def is_worth_compiling(self, work: float, is_warm: bool, is_large: bool) -> bool:
+        """Loading a kernel is quick once another has been, so that Numba `is_warm`.
+
+        On a graph that `is_large`, a program is likely to run again, and so little time is enough.
+        """
         seconds = self.spent + work * _UNIT
-        is_worth_loading = seconds > (_LOADING if is_warm else _FIRST_LOADING)
-        return seconds > _COMPILING or (is_worth_loading and (cache_folder() / self._name).is_dir())
+        if self.address or seconds > (_NOTICEABLE if is_large else _COMPILING):
+            return True
+        is_worth_loading = seconds > (_NOTICEABLE if is_warm else _FIRST_LOADING)
+        return is_worth_loading and (cache_folder() / self._name).is_dir()
 
     def compile(self) -> None:
         dispatcher: Any = compiled(self.plain)

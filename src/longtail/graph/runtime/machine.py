@@ -30,6 +30,7 @@ from longtail.kernels.twofold import compiled
 
 #: The garbage, in words, that is never worth collecting.
 _LITTLE_GARBAGE = 1 << 24
+_LARGE_GRAPH = 300_000
 
 
 @dataclass
@@ -142,9 +143,9 @@ class Machine:
         """Compile a step's kernel if that pays for so much work, and say whether it is."""
         if self._compiling is False:
             return False
-        if not kernel.address and (
-            self._compiling or kernel.is_worth_compiling(work, self._is_hot)
-        ):
+        is_large = self.share.count_of(VERTEX) + self.share.count_of(EDGE) > _LARGE_GRAPH
+        is_due = self._compiling or kernel.is_worth_compiling(work, self._is_hot, is_large)
+        if is_due and not kernel.address:
             kernel.compile()
         self.table[at + stepping.ADDRESS] = kernel.address
         self._is_hot |= bool(kernel.address)

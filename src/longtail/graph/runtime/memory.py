@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
 from longtail.graph.flash import ir
 from longtail.graph.flash.types import FLAG, FLOAT, ListOf, fields_of
@@ -16,6 +17,17 @@ from longtail.kernels.twofold import call
 Rows = Array | slice
 
 _MANY_WORDS = 100_000
+
+
+def _taken(array: Array, rows: Rows) -> Array:
+    """A copy, in pages that are used again."""
+    if not isinstance(rows, slice):
+        return arrow.numbers(
+            pc.take(arrow.column(array), arrow.column(rows), boundscheck=False), array.dtype
+        )
+    taken = arrow.empty(len(array[rows]), array.dtype)
+    taken[:] = array[rows]
+    return taken
 
 
 class Memory:
@@ -42,10 +54,10 @@ class Memory:
         """Make a column of nulls."""
         arrays = self.columns[column] = []
         for field in fields_of(column.type):
+            is_zero = field == FLAG or isinstance(column.type, ListOf)
             arrays.append(
                 arrow.empty(rows, {FLOAT: np.float64, FLAG: np.int8}.get(field, np.int64))
             )
-            is_zero = field == FLAG or isinstance(column.type, ListOf)
             arrays[-1].fill(0 if is_zero else np.nan if field == FLOAT else NULL)
 
     def load(self, column: ir.Column, words: Words) -> None:
@@ -57,10 +69,7 @@ class Memory:
             self.columns[column] = list(words)
 
     def take(self, column: ir.Column, rows: Rows) -> Words:
-        taken = [
-            each[rows].copy() if isinstance(rows, slice) else each.take(rows)
-            for each in self.columns[column]
-        ]
+        taken = [_taken(each, rows) for each in self.columns[column]]
         if not isinstance(column.type, ListOf):
             return taken
         lengths = self.heap[taken[0]]

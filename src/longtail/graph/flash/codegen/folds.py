@@ -1,10 +1,10 @@
 """The code that folds values: in a list, over a set, or among the messages to one target."""
 
-from longtail.graph.flash import ir
+from longtail.graph.flash import ir, walking
 from longtail.graph.flash.codegen import lists, scalars
 from longtail.graph.flash.codegen.writer import Value, Writer
 from longtail.graph.flash.parsing import Position
-from longtail.graph.flash.types import FLOAT, Type, element_of, fields_of
+from longtail.graph.flash.types import FLOAT, ListOf, Type, element_of, fields_of
 from longtail.graph.runtime.mail import ENTRY
 
 FOLDS = ("min", "max", "sum", "count", "size")
@@ -25,7 +25,25 @@ def fold_all(
     def fold_item(item: Value) -> None:
         fold_one(out, fold, cells, item, element_of(items.type), at)
 
-    lists.each(out, items, fold_item, is_short=True)
+    if fold == "size" and isinstance(items, ir.Each):
+        _count_turns(out, cells[0], items)
+    else:
+        lists.each(out, items, fold_item, is_short=True)
+
+
+def _count_turns(out: Writer, cell: str, items: ir.Each) -> None:
+    """The innermost condition is added rather than tested, since it can seldom be foreseen."""
+
+    def turn(item: Value) -> None:
+        lists.bind_loop(out, items.variable, items.edge, item)
+        holds = scalars.truth(out, items.condition)
+        if isinstance(items.element.type, ListOf) or not walking.is_pure(items.element):
+            with out.block(f"if {holds}"):
+                fold_all(out, "size", (cell,), items.element, None)
+        else:
+            out.line(f"{cell} += one_if({holds})")
+
+    lists.each(out, items.source, turn)
 
 
 def fold_one(

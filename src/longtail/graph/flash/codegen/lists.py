@@ -205,28 +205,20 @@ def only(out: Writer, node: ir.Call) -> Value:
 
 @contextmanager
 def marking(out: Writer, node: ir.Marking) -> Iterator[None]:
-    """Neighbours are marked by their rows, and other vertices by their numbers."""
-    by_row = "1" if isinstance(node.members, ir.Neighbours) else None
-    marks = out.bound[node.marks] = Value((out.array("flags", "marks", node.marks),), True, by_row)
-    each(out, node.members, lambda item: out.line(f"{_mark(out, marks, item)} = 1"))
+    marks = out.bound[node.marks] = Value((out.array("flags", "marks", node.marks),))
+    each(out, node.members, lambda item: out.line(f"{_mark(marks, item)} = 1"))
     yield
-    each(out, node.members, lambda item: out.line(f"{_mark(out, marks, item)} = 0"))
+    each(out, node.members, lambda item: out.line(f"{_mark(marks, item)} = 0"))
 
 
-def is_marked(out: Writer, marks: Value, vertex: Value) -> str:
-    return f"({_mark(out, marks, vertex)} != 0)"
+def is_marked(marks: Value, vertex: Value) -> str:
+    return f"({_mark(marks, vertex)} != 0)"
 
 
-def _mark(out: Writer, marks: Value, vertex: Value) -> str:
+def _mark(marks: Value, vertex: Value) -> str:
     """The first mark is null's."""
-    if not marks.row:
-        return f"{marks.word}[max_of({vertex.word}, -1) + 1]"
-    exists, row = out.row_of(vertex, VERTEX)
-    return (
-        f"{marks.word}[{row} + 1]"
-        if exists == "True"
-        else f"{marks.word}[{row} + 1 if {exists} else 0]"
-    )
+    number = vertex.word if vertex.is_sure else f"max_of({vertex.word}, -1)"
+    return f"{marks.word}[{number} + 1]"
 
 
 def bounds_of(out: Writer, stored: str) -> tuple[str, str]:

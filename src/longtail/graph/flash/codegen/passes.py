@@ -44,7 +44,7 @@ def _kernel(out: Writer, source: ir.Source, write_body: Callable[[], None]) -> s
 
 
 def _body(out: Writer, body: ir.Body, source: ir.Source) -> None:
-    for node in body:
+    for at, node in enumerate(body):
         match node:
             case ir.Assign(place, value):
                 is_list = isinstance(place.type, ListOf)
@@ -57,10 +57,15 @@ def _body(out: Writer, body: ir.Body, source: ir.Source) -> None:
                 _fold(out, node)
             case ir.Put():
                 _put(out, node)
+            case ir.Filter(condition) if all(isinstance(each, ir.Keep) for each in body[at + 1 :]):
+                holds = out.held(scalars.truth(out, condition))
+                for each in body[at + 1 :]:
+                    _keep(out, each.place, holds)  # type: ignore[attr-defined]
+                return
             case ir.Filter(condition):
                 out.line(f"if not {scalars.truth(out, condition)}: continue")
             case ir.Keep(place):
-                _keep(out, place)
+                _keep(out, place, "True")
             case ir.Push():
                 sending.push(out, node, out.at_row(source.domain, "row"))
             case ir.Check(condition, message):
@@ -129,13 +134,14 @@ def _put(out: Writer, node: ir.Put) -> None:
     out.assign(out.in_heap(element_of(node.place.type), at), words)
 
 
-def _keep(out: Writer, place: ir.Set) -> None:
+def _keep(out: Writer, place: ir.Set, holds: str) -> None:
+    """The row is written whether or not it is kept, which spares a branch."""
     registers, (kept,) = out.registers(ListOf(INT))
     out.outputs.append(Output(place, "set", registers))
     out.opening.append(f"{kept} = reserved(heap, own, {kept}, stop - start)")
     end = out.at_start(f"{kept} + {HEADER} + heap[{kept}]")
     out.closing.append(f"heap[{kept}] = {end} - {kept} - {HEADER}")
-    out.write([f"heap[{end}] = row", f"{end} += 1"])
+    out.write([f"heap[{end}] = row", f"{end} += one_if({holds})"])
 
 
 def _while(out: Writer, node: ir.While, source: ir.Source) -> None:

@@ -97,7 +97,7 @@ def truth(out: Writer, node: ir.Expression) -> str:
         case "contain":
             return lists.contains(out, first, held(out, last))
         case "marked":
-            return lists.is_marked(out, value(out, first), held(out, last))
+            return lists.is_marked(value(out, first), held(out, last))
     left, right = held(out, first), held(out, last)
     if node.name == "==":
         return is_equal(left, right, first.type)

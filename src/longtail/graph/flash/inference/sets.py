@@ -19,7 +19,16 @@ from longtail.graph.flash.inference import (
 from longtail.graph.flash.inference.context import Chain, Context, Scope
 from longtail.graph.flash.ir import Expression
 from longtail.graph.flash.parsing import Mistake, Position, Syntax, bare_name, name_of, position
-from longtail.graph.flash.types import BOOL, EDGE, INT, NOTHING, VERTEX, ListOf, element_of
+from longtail.graph.flash.types import (
+    BOOL,
+    EDGE,
+    INT,
+    NOTHING,
+    VERTEX,
+    ListOf,
+    element_of,
+    fields_of,
+)
 
 TOTALS = ("min", "max", "sum", "mean", "count", "any", "all", "list")
 _COMBINATIONS = ("union", "intersect", "minus")
@@ -222,10 +231,12 @@ def _push(context: Context, scope: Scope, chain: Chain, given: list[Syntax]) -> 
         raise Mistake(given[1], "say where the targets keep this, as in push(out, x, y).")
     with each_row(context, scope, chain) as row:
         route = values.as_list(values.as_vertex(expressions.expression(context, row, given[0]), at))
-        domain = EDGE if element_of(route.type) == EDGE else VERTEX
-        if element_of(route.type) not in (domain, NOTHING):
+        first = fields_of(element_of(route.type))[0]
+        domain = EDGE if first == EDGE else VERTEX
+        if first not in (domain, NOTHING):
             raise Mistake(at, f"a route must be vertices or edges, not {element_of(route.type)}.")
-        route = values.converted(route, ListOf(domain))
+        if element_of(route.type) == NOTHING:
+            route = values.converted(route, ListOf(domain))
         target, edge, inner = expressions.loop_scope(row, route)
         payload = (
             expressions.expression(context, inner, given[1])

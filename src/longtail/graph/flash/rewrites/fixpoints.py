@@ -135,6 +135,7 @@ def _is_monotone(found: _Fixpoint) -> bool:
     used = walking.reads(weights)
     return (
         value.type in (INT, FLOAT)
+        and found.push.target.type == VERTEX
         and len(weights) == len(terms) - 1
         and found.column not in used | walking.reads(found.push.route)
         and bool(used & {found.push.target, found.push.edge})

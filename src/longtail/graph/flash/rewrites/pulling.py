@@ -4,6 +4,8 @@ Targets then need no messages, and threads share nothing that they write. A pull
 into whatever reads it. Whether a set is large enough is decided each time it pushes.
 """
 
+import functools
+from dataclasses import replace
 from typing import Any
 
 from longtail.graph.flash import ir, walking
@@ -15,8 +17,8 @@ from longtail.graph.flash.walking import is_call
 
 _ME, _EVERY = ir.Me(VERTEX), ir.Every(VERTEX)
 _REVERSE = {"out": "in", "in": "out", "both": "both"}
-#: A set pulls if it has over one in so many of the edges: if targets can stop early, and if not.
-_STOPPING_SHARE, _SHARE = 20, 3
+#: A set pulls if it has over one in so many of the edges: if a filter spares some targets, and if not.
+_SKIPPING_SHARE, _SHARE = 24, 3
 
 
 def pull(plan: Plan) -> None:
@@ -42,6 +44,28 @@ def pull(plan: Plan) -> None:
 
     plan.change_runs(2, pulled)
     fuse(plan)
+
+
+def skip(plan: Plan) -> None:
+    """A push sends nothing to a neighbour that its first filters would drop unread."""
+
+    def skipping(sending: ir.Pass, receiving: ir.Pass) -> ir.Body | None:
+        push = push_of(sending)
+        if not push or push.place in plan.sparse or not _edges_of(push):
+            return None
+        changing = walking.writes(sending)
+        tests: list[Any] = list(_skips(receiving.body, push.place)[0])
+        tests = [each.condition for each in tests if not walking.reads(each) & changing]
+        if not tests or not walking.is_pure(push):
+            return None
+        plan.note("skipping", "targets that a filter would drop get no message")
+        holds = functools.reduce(functools.partial(ir.test, "and"), tests)
+        target = ir.get(push.target)
+        holds = walking.replaced(holds, {_ME: target})
+        route = values.comprehension(push.target, push.edge, push.route, holds, target)
+        return ir.Pass(sending.source, (*sending.body[:-1], replace(push, route=route))), receiving
+
+    plan.change_runs(2, skipping)
 
 
 def _edges_of(push: ir.Push) -> tuple[str, ir.Expression] | None:
@@ -105,10 +129,9 @@ class _Pull:
             pushing = ir.Pass(senders, (self._staged_push(),))
         sends = ir.test("and", ir.Call(BOOL, "same", (ir.get(self.active),)), self.condition)
         pulling = self._pulling(receiving, sends)
-        can_stop = isinstance(pulling.body[0], ir.Filter) and (
-            self.best or self.mailbox.folds == ()
+        share = ir.Literal(
+            INT, _SKIPPING_SHARE if isinstance(pulling.body[0], ir.Filter) else _SHARE
         )
-        share = ir.Literal(INT, _STOPPING_SHARE if can_stop else _SHARE)
         clearing = ir.Pass(_EVERY, (ir.Assign(self.active, ir.Literal(FLAG, 0)),))
         is_heavy = ir.test("heavy", ir.get(senders), self.forward, share)
         return *first, ir.If(
