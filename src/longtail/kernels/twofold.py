@@ -17,8 +17,19 @@ from longtail.kernels.jit import Function, kernel
 #: Takes Numba's context, builder, signature and values, and returns the result's value.
 Emitter = Callable[[Any, Any, Any, Any], Any]
 
-#: The kernel made from a function.
-compiled = functools.cache(kernel)
+_INLINED: set[Callable[..., Any]] = set()
+
+
+@functools.cache
+def compiled(function: Function) -> Function:
+    """The kernel made from a function."""
+    return kernel(function, function in _INLINED)
+
+
+def inlined(function: Function) -> Function:
+    """Declare a routine that is small, or gains from its callers' constants."""
+    _INLINED.add(function)
+    return routine(function)
 
 
 def routine(function: Function) -> Function:

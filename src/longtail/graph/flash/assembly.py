@@ -27,7 +27,9 @@ class Code:
     is_in_loop: bool
     #: Whether it only merges what threads or partitions combined.
     is_merge: bool = False
+    #: Whether it is a whole serial loop, and whether it is inside one.
     is_whole_loop: bool = False
+    is_nested: bool = False
     #: The columns that it writes and other partitions read, and the set of rows that it visits.
     mirrored: tuple[ir.Column, ...] = ()
     visited: ir.Set | None = None
@@ -114,6 +116,7 @@ class _Assembler:
         rewired = [node for node in walking.walk(plan.body) if isinstance(node, ir.Rewire)]
         others = walking.rebuilt(plan.body, lambda node: () if node in rewired else node)
         self._changing = walking.writes(others)
+        self._is_serial = False
         #: The program's own statements since the last step, which will share a kernel.
         self._waiting: list[ir.Statement] = []
         #: The jumps that wait to learn where they lead, by their word.
@@ -178,21 +181,26 @@ class _Assembler:
 
     def _loop(self, node: ir.While) -> None:
         entry = self._add(stepping.JUMP)
+        was_serial = self._is_serial
         outer, self._jumps = self._jumps, self._jumps | {"break": [], "continue": []}
-        start = self._here()
+        first = self._whole(node, True) if _is_serial(node) and node.at_least_once else None
+        start, self._is_serial = self._here(), was_serial or _is_serial(node)
         self.body(node.body)
         self._land(self._jumps["continue"] + [entry] * (not node.at_least_once))
-        whole = self._whole(node) if _is_serial(node) else None
+        self._is_serial = was_serial
+        whole = self._whole(node, False) if _is_serial(node) else None
+        self._is_serial = was_serial or whole is not None
         self.body(node.before)
         branch = self._branch(node.condition)
+        self._is_serial = was_serial
         branch.following, branch.other = start, self._here()
-        self._land([*self._jumps["break"], *filter(None, [whole])])
+        self._land([*self._jumps["break"], *filter(None, [first, whole])])
         self._jumps = outer
 
-    def _whole(self, node: ir.While) -> Step:
+    def _whole(self, node: ir.While, at_least_once: bool) -> Step:
         """The rest of a loop as one kernel, which takes over from its steps once it is compiled."""
         out = Writer(self._program.is_reordered, self._changing)
-        rest = ir.Pass(ir.ONCE, (ir.While(node.before, node.condition, node.body),))
+        rest = ir.Pass(ir.ONCE, (ir.While(node.before, node.condition, node.body, at_least_once),))
         code = self._linked(out, passes.source_of(out, rest))
         step, code.is_whole_loop = self._add(stepping.PASS, ir.ONCE, code), True
         step.other = len(self._steps)
@@ -236,6 +244,7 @@ class _Assembler:
         outputs = [(each, [numbers[key] for key in each.registers]) for each in out.outputs]
         for output in out.outputs:
             program.word(output.place)
+        links, is_in_loop = list(numbers.values()), "break" in self._jumps
         return Code(
-            source, list(numbers.values()), outputs, out.faults, out.loops, "break" in self._jumps
+            source, links, outputs, out.faults, out.loops, is_in_loop, is_nested=self._is_serial
         )

@@ -12,7 +12,7 @@ import numpy as np
 
 from longtail.graph.runtime.frames import claim, watched
 from longtail.kernels.arrays import Longs
-from longtail.kernels.twofold import routine
+from longtail.kernels.twofold import inlined, routine
 
 HEADER = 2
 #: Cells after the null list: the first free word, and whether the run has been told to stop.
@@ -50,7 +50,7 @@ def contents(heap: Longs, handle: int) -> Longs:
     return heap[handle + HEADER : handle + HEADER + heap[handle]]
 
 
-@routine
+@inlined
 def stop_if_told(heap: Longs) -> None:
     if watched(heap, STOPPED):
         raise Stopped
@@ -74,7 +74,7 @@ def new_list(heap: Longs, own: Longs, room: int) -> int:
     return handle  # type: ignore[no-any-return]
 
 
-@routine
+@inlined
 def copy_words(heap: Longs, source: int, target: int, count: int) -> None:
     for at in range(count):
         heap[target + at] = heap[source + at]
@@ -90,14 +90,14 @@ def grown(heap: Longs, own: Longs, handle: int, more: int) -> int:
     return larger
 
 
-@routine
+@inlined
 def reserved(heap: Longs, own: Longs, handle: int, more: int) -> int:
     """The list if it has room for `more` words, or else a copy that has. It is never null."""
     fits = heap[handle] + more <= heap[handle + 1]
     return handle if fits else grown(heap, own, handle, more)
 
 
-@routine
+@inlined
 def emptied(heap: Longs, own: Longs, handle: int) -> int:
     heap[handle] = 0
     return reserved(heap, own, handle, 0)

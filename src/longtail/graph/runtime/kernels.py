@@ -5,13 +5,15 @@ import hashlib
 from typing import Any
 
 import numpy as np
+from numba.core import config
+from numba.core.compiler_lock import global_compiler_lock
 
 from longtail.graph.runtime import frames, heap, lists, words
 from longtail.kernels.jit import cache_folder
 from longtail.kernels.twofold import compiled
 
 #: Plain Python's seconds for a unit of work, and the seconds to compile a kernel or load it.
-_UNIT, _COMPILING, _FIRST_LOADING, _NOTICEABLE = 3e-7, 0.4, 0.15, 0.001
+_UNIT, _COMPILING, _A_LINE, _FIRST_LOADING, _NOTICEABLE = 3e-7, 0.3, 0.002, 0.15, 0.001
 
 _MATHEMATICS = ("sqrt", "exp", "log", "power", "floor", "ceil", "rint", "sin", "cos", "arctan2")
 #: All that generated source can name.
@@ -42,6 +44,7 @@ class Kernel:
         self.address = 0
         #: The seconds that it has run uncompiled.
         self.spent = 0.0
+        self._compiling = _COMPILING + _A_LINE * source.count("\n")
 
     def is_worth_compiling(self, work: float, is_warm: bool, is_large: bool) -> bool:
         """Loading a kernel is quick once another has been, so that Numba `is_warm`.
@@ -49,14 +52,20 @@ class Kernel:
         On a graph that `is_large`, a program is likely to run again, and so little time is enough.
         """
         seconds = self.spent + work * _UNIT
-        if self.address or seconds > (_NOTICEABLE if is_large else _COMPILING):
+        if self.address or seconds > (_NOTICEABLE if is_large else self._compiling):
             return True
         is_worth_loading = seconds > (_NOTICEABLE if is_warm else _FIRST_LOADING)
         return is_worth_loading and (cache_folder() / self._name).is_dir()
 
     def compile(self) -> None:
         dispatcher: Any = compiled(self.plain)
-        dispatcher.compile(frames.KERNEL)
+        # LLVM's loop vectoriser aborts the process on some loops, and has little to gain on graphs.
+        with global_compiler_lock:
+            usual, config.LOOP_VECTORIZE = config.LOOP_VECTORIZE, 0
+            try:
+                dispatcher.compile(frames.KERNEL)
+            finally:
+                config.LOOP_VECTORIZE = usual
         code = dispatcher.overloads[frames.KERNEL.args]
         self.address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
 

@@ -1,5 +1,6 @@
 """Running one pass: uncompiled, compiled, or compiled on several threads, each in its own lane."""
 
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 THREADS_WORK, _PLAIN_WORK = 150_000, 20_000
 #: Each lane takes rows at least so many times, so that all end at about the same time.
 _TURNS = 64
-#: What an uncompiled serial loop costs: for a vertex or an edge, and in seconds for one turn.
-_SERIAL_WORK, _SECONDS_A_TURN = 10, 1e-4
+#: An uncompiled serial loop's work for a vertex or an edge, and the seconds of a long turn of it.
+_SERIAL_WORK, _LONG_TURN = 10, 1.5
 
 
 def run_pass(machine: "Machine", step: Step, code: Code) -> bool:
@@ -27,9 +28,8 @@ def run_pass(machine: "Machine", step: Step, code: Code) -> bool:
     at, kernel, lane = int(machine.words[stepping.AT]), kernel_of(code.source), machine.lane(0)
     rows, cost = machine.call(stepping.rows_of, lane, at), int(machine.table[at + stepping.COST])
     first, links = int(machine.table[at + stepping.FIRST]), code.links
-    later = _foreseen(machine, step, code, cost)
-    if code.is_whole_loop and not machine.is_compiled(kernel, at, later):
-        kernel.spent += _SECONDS_A_TURN
+    later = 0 if code.is_nested else _foreseen(machine, step, code, cost)
+    if code.is_whole_loop and not _takes_over(machine, code, at, later):
         return True
     started, done = time.perf_counter(), 0
     machine.call(stepping.begin, lane, at)
@@ -49,6 +49,17 @@ def run_pass(machine: "Machine", step: Step, code: Code) -> bool:
             machine.call(stepping.work, lane, at, rows, rows)
         machine.call(stepping.finish, lane, at)
     return lanes > 1
+
+
+def _takes_over(machine: "Machine", code: Code, at: int, later: int) -> bool:
+    """Whether a serial loop is compiled. An inner one is only if a turn of the outer takes long."""
+    kernel, waited = kernel_of(code.source), time.perf_counter() - machine.last_turn
+    if code.is_nested:
+        return machine.is_compiled(kernel, at, sys.maxsize if waited > _LONG_TURN else 0)
+    kernel.spent += min(waited, _LONG_TURN) if machine.last_loop == at else 0
+    is_compiled = machine.is_compiled(kernel, at, later)
+    machine.last_loop, machine.last_turn = at, time.perf_counter()
+    return is_compiled
 
 
 def _foreseen(machine: "Machine", step: Step, code: Code, cost: int) -> int:

@@ -5,14 +5,14 @@ the list, which it may have moved.
 """
 
 from longtail.graph.runtime.heap import HEADER, copy_words, reserved, stop_if_told
-from longtail.graph.runtime.words import MOST, NULL, bits_of, float_in, float_sum_of, mixed
+from longtail.graph.runtime.words import MOST, NULL, bits_of, float_in, float_sum_of, mixed, pick
 from longtail.kernels.arrays import Array, Longs
-from longtail.kernels.twofold import routine
+from longtail.kernels.twofold import inlined, routine
 
 _SAMPLE, _FEW_MOVES, _INFINITY = 16, 250, 0x7FF << 52
 
 
-@routine
+@inlined
 def _compare(heap: Longs, one: int, other: int, width: int) -> int:
     for field in range(width):
         if heap[one + field] != heap[other + field]:
@@ -31,7 +31,7 @@ def _flip_floats(heap: Longs, handle: int, width: int, floats: int, is_back: boo
                 heap[at] = NULL if is_null else word ^ (word >> 63 & MOST)
 
 
-@routine
+@inlined
 def _swap(heap: Longs, one: int, other: int, width: int) -> None:
     for field in range(width):
         heap[one + field], heap[other + field] = heap[other + field], heap[one + field]
@@ -125,7 +125,7 @@ def tally(heap: Longs, own: Longs, handle: int, width: int, floats: int) -> int:
     return handle
 
 
-@routine
+@inlined
 def _precedes(heap: Longs, one: int, other: int, width: int, floats: int) -> bool:
     for field in range(width):
         left, right = heap[one + field], heap[other + field]
@@ -134,30 +134,35 @@ def _precedes(heap: Longs, one: int, other: int, width: int, floats: int) -> boo
     return False
 
 
-@routine
-def lift_last(heap: Longs, handle: int, width: int, floats: int) -> None:
-    """Mend a binary heap after an element was added at its end."""
-    first, at = handle + HEADER, heap[handle] // width - 1
+@inlined
+def _lift(heap: Longs, first: int, at: int, width: int, floats: int) -> None:
     while at and _precedes(heap, first + at * width, first + (at - 1 >> 1) * width, width, floats):
         _swap(heap, first + at * width, first + (at - 1 >> 1) * width, width)
         at = at - 1 >> 1
 
 
-@routine
+@inlined
+def lift_last(heap: Longs, handle: int, width: int, floats: int) -> None:
+    """Mend a binary heap after an element was added at its end."""
+    _lift(heap, handle + HEADER, heap[handle] // width - 1, width, floats)
+
+
+@inlined
 def drop_least(heap: Longs, handle: int, width: int, floats: int) -> None:
-    """Remove the first element of a binary heap, if it has one."""
+    """Remove the first element of a binary heap, if it has one.
+
+    The gap sinks to the bottom with no test against the last element, which then fills it.
+    """
     first, size = handle + HEADER, max(heap[handle] - width, 0)
     heap[handle], at, child = size, 0, width
-    copy_words(heap, first + size, first, min(width, size))
     while child < size:
-        if child + width < size and _precedes(
-            heap, first + child + width, first + child, width, floats
-        ):
-            child += width
-        if not _precedes(heap, first + child, first + at, width, floats):
-            break
-        _swap(heap, first + child, first + at, width)
+        other = min(child + width, size - width)
+        child = pick(_precedes(heap, first + other, first + child, width, floats), other, child)
+        copy_words(heap, first + child, first + at, width)
         at, child = child, 2 * child + width
+    if size:
+        copy_words(heap, first + size, first + at, width)
+        _lift(heap, first, at // width, width, floats)
 
 
 @routine

@@ -1,5 +1,6 @@
 """A machine runs one program on one partition of a graph."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -78,6 +79,8 @@ class Machine:
         self.words, self._registers = self.words.copy(), [each.copy() for each in self._registers]
         self.pool: ThreadPoolExecutor | None = None
         self._frames: list[Frame] = []
+        #: The outermost serial loop that last began a turn, and when.
+        self.last_loop, self.last_turn = -1, time.perf_counter()
         self._is_hot = self._is_stopped = False
         self._steps = dict(zip(table.starts_of(self.program), self.program.steps, strict=False))
 

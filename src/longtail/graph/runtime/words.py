@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from longtail.kernels.twofold import Emitter, instruction, routine
+from longtail.kernels.twofold import Emitter, inlined, instruction
 
 NULL, MOST = -(2**63), 2**63 - 1
 NAN = math.nan
@@ -184,7 +184,7 @@ def ones_in(word: int) -> int:
     return word.bit_count()
 
 
-@routine
+@inlined
 def shifted(word: int, places: int) -> int:
     """Move 63 bits up, or down if `places` is negative. Those that leave are lost."""
     if word < 0 or places == NULL:
