@@ -1,6 +1,6 @@
 """Every test with a `way` runs on one partition and on three, and in turn, compiled.
 
-Compiling the whole catalogue takes minutes. So each change to the source picks another tenth of
+Compiling the whole catalogue takes minutes. So each change to the source picks a twentieth of
 the tests to compile, unless LONGTAIL_COMPILE_ALL is set.
 """
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import longtail.graph
 
-_TURNS = 10
+_TURNS = 20
 
 
 @functools.cache

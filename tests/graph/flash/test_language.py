@@ -176,5 +176,10 @@ def test_no_text_of_the_users_reaches_the_source():
     assert not any(word in source for word in ("os.", "secret", "marker"))
 
 
+def test_edges_with_no_weights_weigh_one():
+    program = "return E.order(weight).{weight, x = sum(map(source.out, 2.5 * edge.weight))}"
+    assert agreed(lt.Graph.from_edges([1], [2]), program) == [(1, 2.5)]
+
+
 def test_a_program_need_not_return():
     assert GRAPH.run("V.local(x = 1)").shape == (0, 0)

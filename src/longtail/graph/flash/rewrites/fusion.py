@@ -49,7 +49,13 @@ def tidy(plan: Plan) -> None:
     plan.change_passes(lambda step: ir.Pass(step.source, _in_variables(step.body, temporary)))
     plan.change_passes(lambda step: ir.Pass(step.source, _streamed(plan, step.body)))
     is_unit = plan.is_unweighted and not any(_is_weight(each) for each in walking.writes(plan.body))
-    plan.body = walking.rebuilt(plan.body, lambda node: _simplified(node, is_unit))
+
+    def simplified(tree: Any) -> Any:
+        if isinstance(tree, ir.Collect | ir.Order):
+            return tree  # These take whole columns.
+        return _simplified(walking.with_parts(tree, simplified), is_unit)
+
+    plan.body = simplified(plan.body)
     _drop_dead(plan)
 
 
