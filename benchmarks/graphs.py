@@ -251,9 +251,12 @@ def _measure(name, graph):
 
 
 def _check(task, name, ours, theirs):
-    """igraph cannot stop PageRank after some rounds, and runs until it converges."""
-    is_rough = (task, name) == ("PageRank", "igraph")
-    if not (np.abs(ours - theirs).sum() < 0.01 if is_rough else np.allclose(ours, theirs, 1e-9, 0)):
+    """igraph runs PageRank until it converges, and NetworKit drops what isolated vertices give."""
+    if task == "PageRank" and name in ("igraph", "NetworKit"):
+        agrees = np.abs(ours - theirs / theirs.sum()).sum() < 0.01
+    else:
+        agrees = np.allclose(ours, theirs, 1e-9, 0)
+    if not agrees:
         raise SystemExit(f"{name} differs on {task}.")
 
 
