@@ -9,6 +9,8 @@ from numpy.typing import DTypeLike
 
 from longtail.kernels.arrays import Array, Flags, Ragged, offsets_of
 
+_SMALL = 1 << 13
+
 
 class _Memory:
     """Presents a buffer to NumPy as writable, so that kernels compile for one kind of array."""
@@ -32,6 +34,8 @@ def view(buffer: pa.Buffer | None, dtype: DTypeLike = np.uint8) -> Array:
 
 def empty(size: int, dtype: DTypeLike) -> Array:
     """Allocate from Arrow's pool, which reuses freed pages instead of faulting in new ones."""
+    if size < _SMALL:
+        return np.empty(size, dtype)
     return view(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
 
 

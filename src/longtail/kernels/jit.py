@@ -58,6 +58,11 @@ def cache_folder() -> Path:
     return Path(root, digest.hexdigest()[:16])
 
 
+def is_warm() -> bool:
+    """Whether Numba has started, after which a cached kernel loads in milliseconds."""
+    return _Cache.is_warm
+
+
 @functools.cache
 def _announce_compiling() -> None:
     logging.getLogger("longtail").info("Compiling for this machine. This happens only once.")
@@ -83,6 +88,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     """A cache that can only save time: if it is damaged or read-only, the kernel is compiled."""
 
     _impl_class = _CacheImplementation
+    is_warm = False
 
     def load_overload(self, signature: object, context: object) -> object:
         try:
@@ -91,6 +97,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             compiled = None
             with contextlib.suppress(OSError):
                 self.flush()
+        _Cache.is_warm = True
         if compiled is None:
             _announce_compiling()
         return compiled

@@ -53,6 +53,8 @@ class Plan(NamedTuple):
 
 
 def size_of(runs: Array) -> Any:
+    if not runs.ndim:  # One run, for which Python is several times faster.
+        return len(range(*runs.tolist()[1:4]))
     return (runs["stop"] - runs["first"] + runs["step"] - 1) // runs["step"]
 
 
@@ -108,7 +110,8 @@ def _most_segments(scheme: Scheme) -> int:
 
 
 def _comparisons(task: Task) -> int:
-    return int(size_of(task.held)) * int(size_of(task.sought).sum())
+    sought = sum(len(range(*run[1:4])) for run in task.sought.tolist())
+    return int(size_of(task.held)) * sought
 
 
 def make_plan(inputs: Inputs, task: Task, loosest: int) -> Plan:
@@ -155,14 +158,14 @@ def _families(everything: Scheme, forced: int | None) -> Iterator[list[Scheme]]:
 
 def _fixed_cost(scheme: Scheme, task: Task) -> float:
     """About the time that goes on keys, before any two strings meet."""
-    keys, growth = keys_per_string(scheme), np.abs(task.sought["length"] - scheme.length)
-    shifts = 1.0
-    if scheme.metric not in (OVERLAP, HAMMING):
-        slack = (task.sought["limit"] - growth) / 2
-        shifts = (1 + slack + growth * (slack > 0) / 4) ** min(
-            scheme.joined, max(scheme.limit, 1), 1 + scheme.limit / 2
-        )
-    sought = float(((size_of(task.sought) + 10) * shifts).sum())
+    keys, sought = keys_per_string(scheme), 0.0
+    is_shifted = scheme.metric not in (OVERLAP, HAMMING)
+    power = min(scheme.joined, max(scheme.limit, 1), 1 + scheme.limit / 2) * is_shifted
+    for length, first, stop, step, _, limit in task.sought.tolist():
+        growth = abs(length - scheme.length)
+        slack = (limit - growth) / 2 * is_shifted
+        shifts = (1 + slack + growth * (slack > 0) / 4) ** power
+        sought += (len(range(first, stop, step)) + 10) * shifts
     return building_time(scheme, task) + keys * _SOUGHT * sought
 
 

@@ -9,7 +9,7 @@ from numba.core import config
 from numba.core.compiler_lock import global_compiler_lock
 
 from longtail.graph.runtime import frames, heap, lists, words
-from longtail.kernels.jit import cache_folder
+from longtail.kernels.jit import cache_folder, is_warm
 from longtail.kernels.twofold import compiled
 
 #: Plain Python's seconds for a unit of work, and the seconds to compile a kernel or load it.
@@ -46,15 +46,12 @@ class Kernel:
         self.spent = 0.0
         self._compiling = _COMPILING + _A_LINE * source.count("\n")
 
-    def is_worth_compiling(self, work: float, is_warm: bool, is_large: bool) -> bool:
-        """Loading a kernel is quick once another has been, so that Numba `is_warm`.
-
-        On a graph that `is_large`, a program is likely to run again, and so little time is enough.
-        """
+    def is_worth_compiling(self, work: float, is_large: bool) -> bool:
+        """On a graph that `is_large`, little time is enough, as programs are run again."""
         seconds = self.spent + work * _UNIT
         if self.address or seconds > (_NOTICEABLE if is_large else self._compiling):
             return True
-        is_worth_loading = seconds > (_NOTICEABLE if is_warm else _FIRST_LOADING)
+        is_worth_loading = seconds > (_NOTICEABLE if is_warm() else _FIRST_LOADING)
         return is_worth_loading and (cache_folder() / self._name).is_dir()
 
     def compile(self) -> None:

@@ -147,7 +147,7 @@ class Machine:
         if self._compiling is False:
             return False
         is_large = self.share.count_of(VERTEX) + self.share.count_of(EDGE) > _LARGE_GRAPH
-        is_due = self._compiling or kernel.is_worth_compiling(work, self._is_hot, is_large)
+        is_due = self._compiling or kernel.is_worth_compiling(work, is_large)
         if is_due and not kernel.address:
             kernel.compile()
         self.table[at + stepping.ADDRESS] = kernel.address
