@@ -9,10 +9,11 @@ from longtail.graph.algorithms.catalogue import entries
 HEAD = """# Graph algorithms
 
 Each is a function of `lt.algorithms` that takes a [graph](graphs.md) first, and a command of
-`longtail graph`, with dashes for underscores. `help()` and `--help` explain its parameters. Its name
-links to its FLASH program, which opens with the exact definition and its source. *Lines* counts that
-program, without the procedures that it shares. V and E count vertices and edges, and the numbers are
-those of the list on slide 23 of Qian's talk on FLASH. `make_algorithms.py` writes this page.
+`longtail graph`, with dashes for underscores. `help()` and `--help` explain its parameters. Its
+name links to its FLASH program, which opens with the exact definition and its source. *Lines*
+counts that program, without the procedures that it shares. V and E count vertices and edges, and
+the numbers are those of the list on slide 23 of Qian's talk on FLASH. `make_algorithms.py` writes
+this page.
 """
 
 

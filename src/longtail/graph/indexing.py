@@ -51,7 +51,7 @@ def build_index(arcs: Arcs, row_of: Numbers, degrees: Longs, threads: int) -> In
     cursors = np.zeros((shares, buckets + 16), np.int64)
 
     def deal(share: int, keys: Longs, edges: Numbers) -> None:
-        some = [ends[cuts[share] : cuts[share + 1]] for ends in arcs[:2]]  # type: ignore[index]
+        some = [ends[cuts[share] : cuts[share + 1]] for ends in arcs[:2]]
         tables = row_of, bucket_of, cursors[share]
         call(_deal, is_large, *some, cuts[share], arcs.is_mutual, *tables, keys, edges)
 
@@ -110,7 +110,7 @@ def _deal(
     keys: Longs,
     edges: Numbers,
 ) -> None:
-    """A key is the owner's row above the other's number. While `keys` is empty, this only counts."""
+    """A key is the owner's row above the other's number. With no `keys`, this only counts."""
     for at in range(len(owners)):
         owner, other = owners[at], others[at]
         for _ in range(2 if is_mutual and owner != other else 1):

@@ -51,7 +51,7 @@ def _sort_by_insertion(heap: Longs, first: int, size: int, width: int, moves: in
 
 @routine
 def _sort_by_digits(heap: Longs, first: int, size: int, width: int, bits: int) -> None:
-    """A radix sort. After the list there is room for a copy of it, and then for a digit's counts."""
+    """A radix sort. After the list there is room for a copy, and then for a digit's counts."""
     source, target, counts, mask = first, first + size, first + 2 * size, (1 << bits) - 1
     for field in range(width - 1, -1, -1):
         least = most = heap[source + field]

@@ -17,7 +17,7 @@ from longtail.graph.flash.walking import is_call
 
 _ME, _EVERY = ir.Me(VERTEX), ir.Every(VERTEX)
 _REVERSE = {"out": "in", "in": "out", "both": "both"}
-#: A set pulls if it has over one in so many of the edges: if a filter spares some targets, and if not.
+#: A set pulls if it has over one in so many of the edges: with a filter on targets, and without.
 _SKIPPING_SHARE, _SHARE = 24, 3
 
 
