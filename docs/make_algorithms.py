@@ -29,7 +29,7 @@ def _row(entry):
     columns = inspect.getdoc(entry.function).partition("Returns:")[2]
     cells = [
         call,
-        f"{entry.summary}<br>Gives {columns}",
+        f"{entry.summary}<br>Returns: {columns}",
         entry.cost,
         str(entry.lines),
         ", ".join(entry.numbers),

@@ -60,7 +60,7 @@ FIRING = {
         "A = V.local(x = key(id) % 3); return A.push(out, x, m).filter(x > 0).local(x = min(m)).{id, x}",
         "return V.filter(key(id) % 4 > 0).push(both).filter(rank > 1).{id}",
     ],
-    "skipping": ["V.local(x = key(id)); return V.limit(9).push(out, x, m).filter(x % 2 == 0).{id, m}"],
+    "skipping": ["V.local(x = key(id)); return V.limit(9).push(out, x, m).filter(x % 2 == 0).{id, y = min(m)}"],
     "streaming": ["return V.local(t = append(both, id)).push(out, t, u).local(t = u(it.0 < id)).{id, t}"],
     "look-up": ["s = V.max(id); return V.filter(id == s)", "xs = V.list(min(out)); return V.filter(contain(xs, id))"],
     "marking": [
@@ -105,7 +105,7 @@ NEAR_MISSES = {
         ASKING + "return V.push(p, p, f).push(f, x, g).{id, g}",
     ],
     "pull": ["return V.push(out, random(), s = sum(bag) > 0).{id, s}", "return V.push(out.out, 1, n = size(bag)).{id, n}"],
-    "skipping": ["return V.limit(9).local(x = 1).push(out).filter(x == null).{id}"],
+    "skipping": ["V.limit(9).push(out, 1, m).filter(key(id) % 2 == 0); return V.{m}"],
     "marking": ["V.local({ xs = both; for (u in out) if (contain(xs, u)) xs = u.both; }); return V.{xs}"],
 }  # fmt: skip
 

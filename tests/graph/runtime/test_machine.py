@@ -71,7 +71,10 @@ def test_partitions_share_no_arrays_and_survive_pickling(monkeypatch):
     "program",
     ["while (true) V.local(x = 1);", "V.local({ x = 0; while (true) x = 1 - x; }); return V.{x};"],
 )
-def test_ctrl_c_stops_an_endless_loop(program, compiled):
+def test_ctrl_c_stops_an_endless_loop(program, compiled, request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
+
     def interrupt_soon(step, done, total):
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
 

@@ -147,8 +147,8 @@ def _keep(out: Writer, place: ir.Set, holds: str) -> None:
 def _while(out: Writer, node: ir.While, source: ir.Source) -> None:
     outer, out.jumps = out.jumps, out.jumps | _PLAIN_JUMPS
     is_tested = out.named(str(not node.at_least_once))
-    # Numba cannot compile a loop that has no way out.
-    with out.loop(f"while {out.named('True')}", None, is_long=True):
+    # Numba cannot compile a loop that it sees has no way out.
+    with out.loop("while start < stop", None, is_long=True):
         with out.block(f"if {is_tested}"):
             _body(out, node.before, source)
             out.line(f"if not {scalars.truth(out, node.condition)}: break")

@@ -56,6 +56,7 @@ def skip(plan: Plan) -> None:
         changing = walking.writes(sending)
         tests: list[Any] = list(_skips(receiving.body, push.place)[0])
         tests = [each.condition for each in tests if not walking.reads(each) & changing]
+        tests = [each for each in tests if not _has_list(each)]  # Each is made for every message.
         if not tests or not walking.is_pure(push):
             return None
         plan.note("skipping", "targets that a filter would drop get no message")
@@ -236,6 +237,10 @@ def _skips(body: ir.Body, mailbox: ir.Mailbox) -> tuple[ir.Body, ir.Body]:
         else:
             break
     return tuple(early), tuple(rest)
+
+
+def _has_list(tree: ir.Node) -> bool:
+    return any(isinstance(getattr(node, "type", None), ListOf) for node in walking.walk(tree))
 
 
 def _may_fail(tree: ir.Node) -> bool:
