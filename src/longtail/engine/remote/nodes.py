@@ -26,11 +26,6 @@ def working_nodes() -> dict[str, int]:
     return {node: count for node, count in cpus.items() if count}
 
 
-def on_node(node: str) -> NodeAffinitySchedulingStrategy:
-    """Place work on this node or, if it is gone, on any other."""
-    return NodeAffinitySchedulingStrategy(node, soft=True)
-
-
 @functools.cache
 def runner() -> Any:
     """The one remote function. Ray repeats a call whose worker or node is lost."""
@@ -50,7 +45,7 @@ def survey(store: Store, memory: int | None) -> list[Node]:
     function, tasks = packing.pack(inspect), packing.pack([mark])
     calls = [
         runner()
-        .options(num_cpus=0, scheduling_strategy=on_node(node))
+        .options(num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True))
         .remote(worker.fingerprint(), key, function, tasks)
         for node in nodes
     ]

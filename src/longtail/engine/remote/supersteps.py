@@ -14,6 +14,7 @@ from typing import Any
 
 import ray
 from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from longtail.engine.base import Block, Finished, Partition, Store
 from longtail.engine.remote import nodes, packing, worker
@@ -149,4 +150,6 @@ def _places(count: int) -> list[str]:
 
 
 def _spawn(node: str) -> Any:
-    return _resident().options(scheduling_strategy=nodes.on_node(node)).remote(worker.fingerprint())
+    """Only there: given the choice, Ray may put it on a head that is meant to run nothing."""
+    place = NodeAffinitySchedulingStrategy(node, soft=False)
+    return _resident().options(scheduling_strategy=place).remote(worker.fingerprint())
