@@ -47,7 +47,7 @@ def catalogue():
         "Gain",
     )
     heading("The catalogue", *columns)
-    ratios = []
+    ratios, differences = [], []
     for case in cases():
         small, large = case.make(case.size // 10), case.make(case.size)
         elapsed, answer = _timed(case.ours, large, True)
@@ -59,7 +59,7 @@ def catalogue():
             if answer.shape != theirs.shape or not np.allclose(
                 answer, theirs, 1e-6, 1e-12, equal_nan=True
             ):
-                raise SystemExit(f"{name} differs on {case.name}: {theirs} against {answer}")
+                differences.append(f"{name} differs on {case.name}: {theirs} against {answer}")
         beside = ["", "", ""]
         if peers:
             best = min(peers, key=peers.get)
@@ -74,6 +74,8 @@ def catalogue():
             case.growth,
             *beside,
         )
+    if differences:
+        raise SystemExit("\n".join(differences))
     if ratios:
         mean = times(geometric_mean(ratios))
         print(f"\nGeometric mean {mean}, least {min(ratios):.2f}×, of {len(ratios)}.")
