@@ -2,11 +2,31 @@
 
 import argparse
 
-from benchmarks import atlas, catalogue, cluster, counting, graphs, patterns, serving, similarity
+from benchmarks import (
+    atlas,
+    catalogue,
+    cluster,
+    counting,
+    graphs,
+    patterns,
+    queries,
+    serving,
+    similarity,
+)
 
 SUITES = {
     suite.__name__: suite
-    for module in (atlas, serving, patterns, counting, similarity, graphs, catalogue, cluster)
+    for module in (
+        atlas,
+        serving,
+        patterns,
+        counting,
+        similarity,
+        graphs,
+        catalogue,
+        queries,
+        cluster,
+    )
     for suite in module.SUITES
 }
 
@@ -14,7 +34,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
-        epilog="\n".join(f"{name:18}{suite.__doc__}" for name, suite in SUITES.items()),
+        epilog="\n".join(f"{name:23}{suite.__doc__}" for name, suite in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="by default, all of them")

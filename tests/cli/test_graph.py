@@ -30,3 +30,15 @@ def test_a_program(write):
 def test_the_list_and_the_help():
     assert "core-number" in run("graph", "list").stdout
     assert "longtail graph bfs edges.txt --source 1" in run("graph", "bfs", "--help").stdout
+
+
+def test_queries_and_saving(write, tmp_path):
+    edges, saved = write("source,target,km\na,b,5\nb,c,7\n"), tmp_path / "saved"
+    query = "MATCH (a {id: $from})-[e]->(b) RETURN b.id AS town, e.km AS km"
+    assert run("graph", "cypher", query, edges, "--param", "from=b").stdout == "town,km\nc,7\n"
+    assert "in FLASH" in run("graph", "gremlin", "g.V().out()", edges, "--explain").stdout
+    change = "MATCH (n {id: 'a'}) DETACH DELETE n"
+    assert "--save" in run("graph", "cypher", change, edges, status=2).stderr
+    assert run("graph", "cypher", change, edges, "--save", saved).stdout == ""
+    assert run("graph", "gremlin", "g.E().values('km')", saved).stdout == "value\n7\n"
+    assert "column 9" in run("graph", "cypher", "MATCH (a", edges, status=2).stderr

@@ -52,3 +52,11 @@ def test_a_loss_between_supersteps(nodes, scratch, graph, tmp_path, saboteur):
     assert_same(lt.algorithms.core_number(graph, engine=Sabotaged(engine, saboteur)), expected)
     assert saboteur.turn > 4
     assert (saboteur.done - unharmed.done)["Advancing"] in (1, 2)
+
+
+def test_queries(nodes, scratch, graph):
+    triangles = "MATCH (a)-->(b)-->(c), (a)-[e]->(c) WHERE e.weight > 4 RETURN a.id, count(*)"
+    walks = "g.V(1).repeat(both()).times(3).groupCount().unfold()"
+    with lt.Ray(nodes.address, scratch=scratch) as engine:
+        assert_same(graph.cypher(triangles, engine=engine), graph.cypher(triangles))
+        assert_same(graph.gremlin(walks, engine=engine), graph.gremlin(walks))

@@ -67,7 +67,7 @@ def run(
     result = tables.read(files, reading, engine).run(
         text, parameters, engine=engine, **delivery(output)
     )
-    show(result if result is not None and result.schema.names else None)
+    _show(result)
 
 
 def explain(
@@ -86,7 +86,56 @@ def explain(
     """
     text, parameters = _text_of(program), _parameters(param)
     plan = tables.read(files, reading, machine.engine()).explain(text, parameters, source=kernels)
-    print(*map(terminal.visible, plan.split("\n")), sep="\n")
+    _print(plan)
+
+
+def _query_command(language: str, example: str) -> Callable[..., None]:
+    def query(
+        text: Annotated[str, Argument(metavar="QUERY", help="The query's text.")],
+        tables: Tables,
+        reading: Reading,
+        machine: Machine,
+        files: Annotated[list[Path] | None, Argument(help="The edges, or a saved graph.")] = None,
+        param: Parameters = None,
+        explain: Annotated[bool, Option("--explain", help="Show the plan and its FLASH.")] = False,
+        save: Annotated[
+            Path | None, Option(help="A folder for the graph, after the query.")
+        ] = None,
+        output: OutputFile = None,
+    ) -> None:
+        from longtail.graph import saving
+        from longtail.graph.querying import Prepared
+
+        parameters, engine = {k: v.value for k, v in _parameters(param).items()}, machine.engine()
+        writes = Prepared(language, text, parameters).writes and not explain
+        if writes and not save:
+            raise OptionError("This query changes the graph. Name a folder for it with --save.")
+        if not (files or writes or explain):
+            raise OptionError("Name the graph's file after the query.")
+        if save:
+            saving.check_folder(save)
+        graph = tables.read(files, reading, engine) if files else lt.Graph(directed=tables.directed)
+        if explain:
+            _print(graph.explain(text, parameters, language=language))
+            return
+        result = getattr(graph, language)(text, parameters, engine=engine, **delivery(output))
+        if save:
+            graph.save(save)
+        _show(result)
+
+    query.__doc__ = (
+        f"Run a {language.title()} query on a graph.\n\n\b\n"
+        f'  longtail graph {language} "{example}" edges.csv'
+    )
+    return query
+
+
+def _show(result: Any) -> None:
+    show(result if result is not None and result.schema.names else None)
+
+
+def _print(text: str) -> None:
+    print(*map(terminal.visible, text.split("\n")), sep="\n")
 
 
 def list_algorithms() -> None:
@@ -188,7 +237,7 @@ app = typer.Typer(cls=_Commands, no_args_is_help=True, rich_markup_mode=None)
 
 @app.callback()
 def graph() -> None:
-    """Run graph algorithms and FLASH programs. Each algorithm that `list` shows is a command.
+    """Run algorithms, FLASH programs and queries. Each algorithm that `list` shows is a command.
 
     \b
       longtail graph pagerank edges.txt
@@ -198,4 +247,6 @@ def graph() -> None:
 
 app.command()(command(run))
 app.command()(command(explain))
+app.command("cypher")(command(_query_command("cypher", "MATCH (a)-->(b) RETURN a.id, count(b)")))
+app.command("gremlin")(command(_query_command("gremlin", "g.V().out().groupCount()")))
 app.command("list")(command(list_algorithms))

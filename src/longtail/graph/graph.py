@@ -1,10 +1,13 @@
 """The graph that users hold."""
 
+import contextlib
+import os
+import threading
 from collections.abc import Collection, Mapping
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from longtail.engine.base import Engine
-from longtail.errors import OptionError
+from longtail.errors import OptionError, one_of
 from longtail.graph.flash.compiler import compile_program
 from longtail.graph.flash.showing import shown
 from longtail.graph.flash.types import EDGE, VERTEX
@@ -17,6 +20,9 @@ from longtail.graph.vertexsets import VertexSet, Workspace
 from longtail.tables.options import ReadKeywords
 from longtail.tables.results import Destination
 from longtail.tables.source import find_paths
+
+if TYPE_CHECKING:
+    from longtail.graph.query.view import View
 
 
 class TableKeywords(ReadKeywords, total=False):
@@ -41,6 +47,15 @@ class Graph:
         self._stored = Stored.of(arrays.from_edges([], [], directed=directed))
         self._like: Any = []
         self._paths: list[Any] = []
+        #: What queries have learnt of the stored graph beside it.
+        self._viewed: tuple[Stored, View] | None = None
+        self._writing = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"snapshot": self._stored.snapshot, "like": self._like}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(self._of(**state)))
 
     @classmethod
     def from_edges(
@@ -71,8 +86,20 @@ class Graph:
 
     @classmethod
     def read(cls, path: Any, vertices: Any = None, **options: Unpack[TableKeywords]) -> Self:
-        """Read an edge list, a table of edges, GraphML or Matrix Market."""
-        return cls.from_tables(path, vertices, **options)
+        """Read an edge list, a table of edges, GraphML, Matrix Market or a saved graph."""
+        from longtail.graph import saving
+
+        if (folder := saving.saved_at(path)) is None:
+            return cls.from_tables(path, vertices, **options)
+        graph = cls._of(saving.load(folder, {"vertices": vertices, **options}))
+        graph._paths = saving.files_in(folder)
+        return graph
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a folder of two Parquet tables, which `Graph.read` reads."""
+        from longtail.graph import saving
+
+        saving.save(self._stored.snapshot, folder)
 
     @classmethod
     def from_scipy(cls, matrix: Any, *, directed: bool = False) -> Self:
@@ -112,23 +139,76 @@ class Graph:
         **options: Unpack[RunKeywords],
     ) -> Any:
         """Run the text of a FLASH program, and return the table that it returns."""
-        given: dict[str, Any] = dict(options)
-        destination = Destination(
-            self._like, self._paths, given.pop("output", None), given.pop("stream", False)
-        )
-        table = run_program(self._stored, _checked(program), parameters or {}, Options(**given))
+        destination, rest = self._split(options)
+        table = run_program(self._stored, _checked(program), parameters or {}, rest)
         return destination.deliver(batches_of(table))
+
+    def cypher(
+        self,
+        query: str,
+        parameters: Mapping[str, Any] | None = None,
+        **options: Unpack[RunKeywords],
+    ) -> Any:
+        """Run a Cypher query, and return its table. It writes wholly or not at all."""
+        return self._query("cypher", query, parameters, options)
+
+    def gremlin(
+        self,
+        query: str,
+        parameters: Mapping[str, Any] | None = None,
+        **options: Unpack[RunKeywords],
+    ) -> Any:
+        """Run the text of a Gremlin traversal, as `cypher` runs a query."""
+        return self._query("gremlin", query, parameters, options)
+
+    def _split(self, options: RunKeywords) -> tuple[Destination, Options]:
+        given: dict[str, Any] = dict(options)
+        output, stream = given.pop("output", None), given.pop("stream", False)
+        return Destination(self._like, self._paths, output, stream), Options(**given)
+
+    def _view(self) -> "View":
+        from longtail.graph.query.view import View
+
+        stored, viewed = self._stored, self._viewed
+        if viewed is None or viewed[0] is not stored:
+            viewed = self._viewed = stored, View.of(stored)
+        return viewed[1]
+
+    def _query(self, language: str, text: str, parameters: Any, options: RunKeywords) -> Any:
+        from longtail.graph.querying import Prepared
+
+        destination, rest = self._split(options)
+        query = Prepared(language, _checked(text), parameters or {})
+        with self._writing if query.writes else contextlib.nullcontext():
+            is_plain = not destination.in_memory or not isinstance(self._like, list)
+            table, changed = query.run(self._view(), self.directed, rest, is_plain)
+            result = destination.deliver(batches_of(table))
+            if changed:
+                stored = Stored.of(changed[0])._replace(
+                    layout=changed[1].shape.layout(self.directed)
+                )
+                self._viewed, self._stored = (stored, changed[1]), stored
+        return result
 
     def explain(
         self,
         program: str,
         parameters: Mapping[str, Any] | None = None,
         *,
+        language: str = "flash",
         partitions: int = 1,
         rewrites: bool | Collection[str] = True,
         source: bool = False,
     ) -> str:
-        """A program's plan and the rewrites that fired, and if asked, its kernels' `source`."""
+        """A program's plan and the rewrites that fired, and if asked, its kernels' `source`.
+
+        If the `language` is `cypher` or `gremlin`: a query's steps, and the FLASH that it becomes.
+        """
+        one_of("language", language, ("flash", "cypher", "gremlin"))
+        if language != "flash":
+            from longtail.graph.querying import Prepared
+
+            return Prepared(language, _checked(program), parameters or {}).explained(self._view())
         target = Options(partitions=partitions, rewrites=rewrites).target(self._stored, partitions)
         made = compile_program(_checked(program), self._stored.schema(parameters or {}), target)
         kernels = [step.code.source for step in made.program.steps if step.code and source]
@@ -147,7 +227,11 @@ class Graph:
         named = ((VERTEX, vertices), (EDGE, edges))
         wanted = {(domain, new): old for domain, some in named for new, old in (some or {}).items()}
         graph = type(self)()
-        vars(graph).update(vars(self), _stored=self._stored.viewed(wanted))
+        graph._stored, graph._like, graph._paths = (
+            self._stored.viewed(wanted),
+            self._like,
+            self._paths,
+        )
         return graph
 
 

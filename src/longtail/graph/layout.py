@@ -49,6 +49,15 @@ class Layout:
                 self._kept[key] = make()
             return self._kept[key]
 
+    def forget_columns(self) -> None:
+        """Drop what was kept of properties, since some have been replaced."""
+        with self._lock:
+            for key, kept in list(self._kept.items()):
+                if key == "reordered":
+                    kept.forget_columns()
+                elif isinstance(key, tuple) and key[0] in ("column", "aligned", "finite"):
+                    del self._kept[key]
+
     @functools.cached_property
     def degrees(self) -> Longs:
         """How many edges end at each vertex, by its number."""

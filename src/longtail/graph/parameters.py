@@ -64,6 +64,9 @@ def _column(name: str, value: Any) -> pa.Array:
             return arrow.text([value])
         if isinstance(value, int | float) and not isinstance(value, bool):
             return arrow.column(np.array([value], np.int64 if isinstance(value, int) else float))
+        if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype in (np.int64, float):
+            offsets = arrow.column(np.array([0, len(value)]))
+            return pa.LargeListArray.from_arrays(offsets, arrow.column(value))
         is_many = isinstance(value, Iterable) and not isinstance(value, bytes | Mapping)
         return pa.nulls(1) if value is None else pa.array([list(value) if is_many else value])
     except (pa.ArrowException, OverflowError, UnicodeError) as error:

@@ -40,7 +40,11 @@ class Stored(NamedTuple):
     def of(cls, snapshot: Snapshot) -> "Stored":
         layout = Layout(len(snapshot.ids), (snapshot.sources, snapshot.targets), snapshot.directed)
         named = ((VERTEX, snapshot.vertex_properties), (EDGE, snapshot.edge_properties))
-        properties = {(domain, name): each for domain, some in named for name, each in some.items()}
+        properties = {
+            (domain, name): _of_one_type(each)
+            for domain, some in named
+            for name, each in some.items()
+        }
         return cls(snapshot, layout, properties)
 
     def viewed(self, wanted: Mapping[Key, str | None]) -> "Stored":
@@ -58,7 +62,11 @@ class Stored(NamedTuple):
             raise InputError(
                 f"Every edge's {wanted[WEIGHT]!r} must be a finite number, to serve as its weight."
             )
-        return self._replace(properties=properties)
+        vertices, edges = (
+            {k: v for (of, k), v in properties.items() if of == d} for d in (VERTEX, EDGE)
+        )
+        snapshot = replace(self.snapshot, vertex_properties=vertices, edge_properties=edges)
+        return Stored(snapshot, self.layout, properties)
 
     def _is_finite(self, column: pa.Array) -> bool:
         if from_arrow(column.type) not in (INT, FLOAT) or column.null_count:
@@ -75,6 +83,16 @@ class Stored(NamedTuple):
         }
         id_type = INT if pa.types.is_integer(self.snapshot.ids.type) else TEXT
         return Schema(self.snapshot.directed, id_type, tuple(kinds.items()), types_of(parameters))
+
+
+def _of_one_type(column: pa.Array) -> pa.Array:
+    """A query stores values of several types as JSON. Programs read that as floats or as text."""
+    if not isinstance(column.type, pa.JsonType):
+        return column
+    try:
+        return column.storage.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return column.storage
 
 
 @dataclass(frozen=True)
@@ -103,13 +121,19 @@ def run_program(
     graph: Stored, text: str, parameters: Mapping[str, Any], options: Options
 ) -> pa.Table:
     with chosen_engine(options.engine).start() as run:
-        partitions = options.partitions or run.partitions
-        made = compile_program(text, graph.schema(parameters), options.target(graph, partitions))
-        inputs = Inputs(graph, made, parameters)
-        codes, place = run.supersteps("Running", inputs.starts(run, partitions, options.compiled))[
-            0
-        ]
-    return inputs.shown(codes, place)
+        inputs, codes, kinds = run_for_codes(run, graph, text, parameters, options)
+    return inputs.shown(codes, kinds)
+
+
+def run_for_codes(
+    run: Run, graph: Stored, text: str, parameters: Mapping[str, Any], options: Options
+) -> tuple["Inputs", pa.Table, dict[str, Type]]:
+    """The table that a program returns, with vertices as their numbers, and its types."""
+    partitions = options.partitions or run.partitions
+    made = compile_program(text, graph.schema(parameters), options.target(graph, partitions))
+    inputs = Inputs(graph, made, parameters)
+    codes, kinds = run.supersteps("Running", inputs.starts(run, partitions, options.compiled))[0]
+    return inputs, codes, kinds
 
 
 class Inputs:

@@ -33,6 +33,7 @@ REWRITES = {
     "skipping": Rewrite(pulling.skip, False),
     "look-up": Rewrite(lookups.look_up, True),
     "marking": Rewrite(lookups.mark, True),
+    "seeking": Rewrite(lookups.seek, True),
     "degree order": Rewrite(None, False),
 }
 

@@ -1,13 +1,16 @@
 """From text to a syntax tree, and mistakes that point into the text."""
 
+import contextlib
 import functools
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import lark
 
 from longtail.errors import ProgramError
+from longtail.kernels.jit import cache_folder
 
 #: A node of Lark's syntax tree.
 Syntax = Any
@@ -73,9 +76,7 @@ def text_of(node: Syntax) -> str:
 
 
 def parse(text: str) -> Syntax:
-    if len(text) > LONGEST_PROGRAM:
-        raise Mistake(Position(1, 1), f"a program may have at most {LONGEST_PROGRAM:,} characters.")
-    return _parse(text, "\n;", "program")
+    return FLASH.parse(text, "program", "\n;")
 
 
 def with_libraries(text: str) -> tuple[str, Syntax]:
@@ -102,38 +103,52 @@ def unquoted(node: Syntax) -> Syntax:
     if node.data != "string":
         return node
     line, column = position(node)
-    return _parse("\n" * (line - 1) + " " * column + node.children[0][1:-1], "", "argument")
+    return FLASH.parse("\n" * (line - 1) + " " * column + node.children[0][1:-1], "argument")
 
 
-@functools.cache
-def _parser() -> lark.Lark:
-    return lark.Lark.open(
-        "grammar.lark",
-        rel_to=__file__,
-        parser="lalr",
-        start=["program", "argument"],
-        propagate_positions=True,
-    )
+class Grammar:
+    """A file of Lark's, its start rules, and what to say if one of these tokens is unexpected."""
+
+    def __init__(self, path: Path, starts: list[str], hints: Mapping[str, str]) -> None:
+        self._path, self._starts, self._hints = path, starts, hints
+
+    @functools.cached_property
+    def _parser(self) -> lark.Lark:
+        with contextlib.suppress(OSError):
+            cache_folder().mkdir(parents=True, exist_ok=True)
+        return lark.Lark(
+            self._path.read_text("utf-8"),
+            parser="lalr",
+            start=self._starts,
+            propagate_positions=True,
+            cache=str(cache_folder() / f"{self._path.parent.name}.grammar"),
+        )
+
+    def parse(self, text: str, start: str, ending: str = "") -> Syntax:
+        if len(text) > LONGEST_PROGRAM:
+            limit = f"a program may have at most {LONGEST_PROGRAM:,} characters."
+            raise Mistake(Position(1, 1), limit)
+        try:
+            return self._parser.parse(text + ending, start)
+        except lark.UnexpectedCharacters as error:
+            problem = "this text has no closing quote" if error.char in "\"'“`" else ""
+            at = Position(error.line, error.column)
+            raise Mistake(at, f"{problem or f'{error.char!r} cannot stand here'}.") from None
+        except lark.UnexpectedToken as error:
+            token = error.token
+            hint = self._hints.get(token.lower(), _hint(error.accepts or error.expected))
+            if token.type != "$END" and (token.start_pos or 0) < len(text):
+                raise Mistake(token, f"{str(token)!r} cannot stand here.{hint}") from None
+            lines = text.rstrip().split("\n")
+            at = Position(len(lines), len(lines[-1]) + 1)
+            raise Mistake(at, f"the text ends too soon.{hint}") from None
 
 
-def _parse(text: str, ending: str, start: str) -> Syntax:
-    try:
-        return _parser().parse(text + ending, start)
-    except lark.UnexpectedCharacters as error:
-        problem = "this text has no closing quote" if error.char in "\"'“`" else ""
-        at = Position(error.line, error.column)
-        raise Mistake(at, f"{problem or f'{error.char!r} cannot stand here'}.") from None
-    except lark.UnexpectedToken as error:
-        hint = _HINTS.get(error.token, _hint(error.accepts or error.expected))
-        if error.token.type != "$END" and (error.token.start_pos or 0) < len(text):
-            raise Mistake(error.token, f"{str(error.token)!r} cannot stand here.{hint}") from None
-        lines = text.rstrip().split("\n")
-        at = Position(len(lines), len(lines[-1]) + 1)
-        raise Mistake(at, f"the text ends too soon.{hint}") from None
+FLASH = Grammar(Path(__file__).with_name("grammar.lark"), ["program", "argument"], _HINTS)
 
 
 def _hint(expected: set[str]) -> str:
     for terminal, sign in (("RPAR", ")"), ("RSQB", "]"), ("RBRACE", "}"), ("SEMICOLON", ";")):
-        if terminal in expected:
+        if terminal in expected and "$END" not in expected:
             return f" Is a {sign!r} missing?"
     return " A value or a name should come next." if "NAME" in expected else ""

@@ -12,6 +12,7 @@ from longtail.graph.inputs.numbering import Edges, Vertices, assemble
 from longtail.graph.inputs.roles import TYPES, find_column
 from longtail.graph.inputs.rows import free_name
 from longtail.graph.snapshot import Snapshot
+from longtail.kernels import arrow
 from longtail.tables.locations import Location
 from longtail.tables.options import Reading
 from longtail.tables.textfile import COMPRESSIONS
@@ -33,6 +34,7 @@ class _Elements:
     def __init__(self, domain: str, *attributes: str) -> None:
         self.domain, self.count = domain, 0
         self._ids: dict[str, list[str]] = {name: [] for name in attributes}
+        self.own_ids: list[str] = []
         self._data: dict[str, dict[int, str]] = {}
 
     def add(self, element: Element) -> None:
@@ -42,6 +44,7 @@ class _Elements:
             # Data with elements inside is an editor's drawing.
             if _tag(child) == "data" and len(child) == 0:
                 self._data.setdefault(child.get("key", ""), {})[self.count] = child.text or ""
+        self.own_ids.append(element.get("id", ""))
         self.count += 1
         element.clear()
 
@@ -101,6 +104,8 @@ def read_graphml(path: Location, _reading: Reading, directed: bool, weight: str 
     if directed and ways == {False}:
         raise OptionError(f"{path} says that it is undirected. Leave out --directed.")
     properties = _with_weights(edges.properties(keys, path), weight, path, edges.place(path))
+    if len(set(edges.own_ids) - {""}) == edges.count > 0:
+        properties.setdefault("id", texts.integers_if_plain(arrow.text(edges.own_ids)))
     sources, targets, ids = texts.agreeing_ids([*edges.ids(path), *nodes.ids(path)], [True] * 3)
     vertices = Vertices(str(path), ids, nodes.properties(keys, path))
     return assemble(Edges(sources, targets, properties), vertices, ways.pop())
@@ -111,6 +116,8 @@ def _with_weights(
 ) -> dict[str, pa.Array]:
     if named is None:
         named = next((name for name in properties if name.lower() == "weight"), None)
+        if named and properties[named].null_count and "label" in properties:
+            return properties  # In a property graph, only some kinds of edge may have one.
     if named is None:
         return properties
     weights = properties.pop(find_column(named, list(properties), str(path)))

@@ -32,7 +32,7 @@ from longtail.tables.textfile import COMPRESSIONS
 _EDGE_COLUMNS, _VERTEX_COLUMNS = ("source", "target", "weight"), ("id",)
 _WEIGHT_ATTRIBUTE = r"[{ ]'weight': (?:np\.\w+\()?(?P<weight>[^,)}]*)"
 #: Formats that hold a whole graph.
-_WHOLE = {".graphml": read_graphml, ".mtx": read_matrix_market}
+_WHOLE = {".graphml": read_graphml, ".xml": read_graphml, ".mtx": read_matrix_market}
 
 
 def from_tables(

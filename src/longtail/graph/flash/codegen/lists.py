@@ -57,6 +57,14 @@ def each(
             with out.loop(f"for {(at := out.fresh('i'))} in range({start}, {stop})", until):
                 row = out.named(f"{out.array('ints', 'rows', direction)}[{at}]")
                 consume(out.at_row(VERTEX, row, (direction, at)))
+        case ir.Call(_, "seek", (ir.Neighbours(_, direction) as neighbours, sought)):
+            wanted = scalars.held(out, sought)
+            start, stop = _search(out, neighbours, wanted)
+            with out.loop(f"for {(at := out.fresh('i'))} in range({start}, {stop})", until):
+                row = out.named(f"{out.array('ints', 'rows', direction)}[{at}]")
+                found = out.at_row(VERTEX, row, (direction, at))
+                out.line(f"if {found.word} != {wanted.word}: break")
+                consume(found)
         case ir.Each():
 
             def turn(item: Value) -> None:
@@ -157,6 +165,13 @@ def has(out: Writer, node: ir.Expression, test: Callable[[Value], str]) -> str:
 def contains(out: Writer, node: ir.Expression, wanted: Value) -> str:
     if not isinstance(node, ir.Neighbours):
         return has(out, node, lambda item: scalars.is_equal(item, wanted, element_of(node.type)))
+    low, stop = _search(out, node, wanted)
+    first = out.at_row(VERTEX, f"{out.array('ints', 'rows', node.direction)}[{low}]")
+    return f"({low} < {stop} and {first.word} == {wanted.word})"
+
+
+def _search(out: Writer, node: ir.Neighbours, wanted: Value) -> tuple[str, str]:
+    """The place of the first neighbour that is not below a vertex, and the end of them all."""
     start, stop = _bounds(out, node)
     low, high, rows = out.named(start), out.named(stop), out.array("ints", "rows", node.direction)
     with out.block(f"while {low} < {high}"):
@@ -166,7 +181,7 @@ def contains(out: Writer, node: ir.Expression, wanted: Value) -> str:
             (low, high),
             (f"pick({is_less}, {middle} + 1, {low})", f"pick({is_less}, {high}, {middle})"),
         )
-    return f"({low} < {stop} and {out.at_row(VERTEX, f'{rows}[{low}]').word} == {wanted.word})"
+    return low, stop
 
 
 def element(out: Writer, node: ir.Call) -> Value:

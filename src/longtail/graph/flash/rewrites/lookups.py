@@ -1,5 +1,6 @@
-"""Two ways not to search: a vertex is found by its id, and a list's members are marked."""
+"""Ways not to read a whole set or list for one vertex."""
 
+from dataclasses import replace
 from typing import Any
 
 from longtail.graph.flash import ir, walking
@@ -34,6 +35,26 @@ def look_up(plan: Plan) -> None:
         return ir.Pass(ir.ONCE, (push,)), ir.Pass(mailbox, step.body[1:])
 
     plan.change_passes(changed)
+
+
+def seek(plan: Plan) -> None:
+    """`for u in out if u == v` finds the edges to `v` by bisection."""
+
+    def changed(node: Any) -> Any:
+        if not (isinstance(node, ir.Each) and isinstance(node.source, ir.Neighbours)):
+            return node
+        test: Any = node.condition
+        while is_call(test, "and"):
+            test = test.arguments[0]
+        if not is_call(test, "==") or (own := ir.get(node.variable)) not in test.arguments:
+            return node
+        wanted = test.arguments[test.arguments[0] == own]
+        if not isinstance(wanted, ir.Me | ir.Get | ir.Constant) or wanted == own:
+            return node
+        plan.note("seeking", "edges to one vertex are found by bisection")
+        return replace(node, source=ir.Call(node.source.type, "seek", (node.source, wanted)))
+
+    plan.change_passes(lambda step: ir.Pass(step.source, walking.rebuilt(step.body, changed)))
 
 
 def mark(plan: Plan) -> None:

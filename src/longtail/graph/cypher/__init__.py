@@ -1,0 +1,1 @@
+"""Cypher: its grammar, its functions, and its lowering to the query plan."""

@@ -1,0 +1,325 @@
+"""Cypher's standard functions."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable
+from decimal import ROUND_HALF_UP, Decimal
+from decimal import Context as Rounding
+from typing import Any
+
+import numpy as np
+
+from longtail.graph.query import elements
+from longtail.graph.query.columns import BOXED
+from longtail.graph.query.context import Context
+from longtail.graph.query.functions import FUNCTIONS, Applied, function
+from longtail.graph.query.operators import MATHEMATICS, Number, finds, floated, truncated
+from longtail.graph.query.values import (
+    TEMPORAL,
+    Edge,
+    Element,
+    Path,
+    Vertex,
+    Wrong,
+    is_number,
+    key_of,
+    kind_of,
+    named,
+)
+
+#: Cypher's names, in lower case, for functions that Gremlin has too.
+_SHARED = {
+    **{name: name for name in MATHEMATICS.keys() - {"signum", "float"}},
+    **{name: name for name in ("abs", "rand", "size", "head", "id", "properties")},
+    **{"startnode": "source", "endnode": "target", "ceiling": "ceil", "ln": "log"},
+}
+
+
+def name_for(written: str) -> str | None:
+    """The name under which a function is declared."""
+    name = _SHARED.get(written.lower(), f"cypher.{written.lower()}")
+    return name if name in FUNCTIONS else None
+
+
+def known_names() -> list[str]:
+    return [*_SHARED, *(name[7:] for name in FUNCTIONS if name.startswith("cypher."))]
+
+
+def cypher(*names: str) -> Callable[[Applied], Applied]:
+    return function(*(f"cypher.{name}" for name in names))
+
+
+@function("XOR")
+def _either(left: bool, right: bool) -> bool:
+    return left != right
+
+
+@function("all")
+def _every(flags: list[Any]) -> bool | None:
+    return False if False in flags else None if None in flags else True
+
+
+@function()
+def single(flags: list[Any]) -> bool | None:
+    return False if (count := flags.count(True)) > 1 else None if None in flags else count == 1
+
+
+@function("=~")
+def _matches(text: Any, pattern: Any) -> bool | None:
+    return finds(text, f"^(?:{pattern})$") if type(pattern) is str else None
+
+
+@function("[]")
+def _element(context: Context, owner: list[Any] | dict[Any, Any] | Element, key: Any) -> object:
+    if kind_of(key) is not (int if isinstance(owner, list) else str):
+        raise Wrong(f"{named(owner)} cannot be indexed by {named(key)}.")
+    if isinstance(owner, list):
+        return owner[key] if -len(owner) <= key < len(owner) else None
+    return elements.property_of(context, owner, key)
+
+
+@function("[..]")
+def _slice(items: list[Any], start: int, stop: int) -> list[Any]:
+    return items[start:stop]
+
+
+@function()
+def storable(context: Context, given: Element | dict[Any, Any]) -> dict[Any, Any]:
+    for value in (properties := elements.properties(context, given)).values():
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, dict | list | Element | Path):
+                raise Wrong(f"a property can be a scalar or a list of them, but not {named(each)}.")
+    return properties
+
+
+@function()
+def mergeable(properties: dict[Any, Any]) -> dict[Any, Any]:
+    if nulls := [key for key, value in properties.items() if value is None]:
+        raise Wrong(f"MERGE cannot find or make anything whose {nulls[0]!r} is null.")
+    return properties
+
+
+@function()
+def unordered(one: Any, other: Any) -> list[Any]:
+    return sorted([one, other], key=key_of)
+
+
+@cypher("labels")
+def _labels(context: Context, vertex: Vertex) -> list[Any]:
+    return elements.labels(context, vertex)
+
+
+@cypher("type")
+def _type(context: Context, edge: Edge) -> str:
+    return elements.label(context, edge)
+
+
+@cypher("elementid")
+def _element_id(context: Context, element: Element) -> str:
+    return str(elements.id_of(context, element))
+
+
+@cypher("keys")
+def _keys(context: Context, owner: Element | dict[Any, Any]) -> list[Any]:
+    return list(elements.properties(context, owner))
+
+
+@cypher("nodes")
+def _nodes(path: Path) -> list[Any]:
+    return list(path.items[::2])
+
+
+@cypher("relationships")
+def _relationships(path: Path) -> list[Any]:
+    return list(path.items[1::2])
+
+
+@cypher("length")
+def _length(path: Path) -> int:
+    return len(path.items) // 2
+
+
+@cypher("last")
+def _last(items: list[Any]) -> object:
+    return items[-1] if items else None
+
+
+@cypher("tail")
+def _tail(items: list[Any]) -> list[Any]:
+    return items[1:]
+
+
+@cypher("reverse")
+def _reverse(items: list[Any] | str) -> list[Any] | str:
+    return items[::-1]
+
+
+@cypher("isempty")
+def _is_empty(items: list[Any] | dict[Any, Any] | str) -> bool:
+    return not items
+
+
+@cypher("range")
+def _range(context: Context, first: int, last: int, step: int = 1) -> list[Any]:
+    if step == 0:
+        raise Wrong("the step of range() cannot be 0.")
+    context.spend(max((last - first) // step, 0) * BOXED)
+    return list(range(first, last + (1 if step > 0 else -1), step))
+
+
+@cypher("sign")
+def _sign(number: Number) -> int:
+    return (number > 0) - (number < 0)
+
+
+@cypher("round")
+def _round(number: Number, places: int | None = None) -> float:
+    """Halves go up: away from zero if there are `places`, and otherwise towards infinity."""
+    if not math.isfinite(number) or (places or 0) > 330:
+        return float(number)
+    if places is None:
+        return float(math.floor(number) + (number - math.floor(number) >= 0.5))
+    unit = Decimal(1).scaleb(-max(places, -310))
+    return float(Decimal(repr(number)).quantize(unit, ROUND_HALF_UP, Rounding(prec=700)))
+
+
+@cypher("atan2")
+def _angle(y: Number, x: Number) -> float:
+    return floated(np.arctan2, y, x)
+
+
+@cypher("isnan")
+def _is_nan(number: Number) -> bool:
+    return number != number
+
+
+@cypher("pi")
+def _pi() -> float:
+    return math.pi
+
+
+@cypher("e")
+def _e() -> float:
+    return math.e
+
+
+@cypher("timestamp")
+def _timestamp() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@cypher("tofloat")
+def _to_float(value: Number | str) -> float | None:
+    try:
+        return None if "_" in str(value) else float(value)
+    except ValueError:
+        return None
+
+
+@cypher("tointeger")
+def _to_integer(value: Number | str | bool) -> int | None:
+    if isinstance(value, str):
+        is_whole = value.strip().lstrip("+-").isdecimal() and len(value) < 100
+        value = _to_float(value) and int(value) if is_whole else _to_float(value)  # type: ignore[assignment]
+    return None if value is None else truncated(value)  # type: ignore[arg-type]
+
+
+@cypher("toboolean")
+def _to_boolean(value: bool | str | int) -> bool | None:
+    return (
+        {"true": True, "false": False}.get(value.strip().lower())
+        if isinstance(value, str)
+        else bool(value)
+    )
+
+
+@cypher("tostring")
+def _to_text(value: Any) -> str:
+    if isinstance(value, TEMPORAL[:3]):
+        return value.isoformat()
+    if not isinstance(value, int | float | str):
+        raise Wrong(f"toString() needs a number, a boolean or a text, not {named(value)}.")
+    spelt = {"True": "true", "False": "false", "nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+    return value if isinstance(value, str) else spelt.get(str(value), str(value))
+
+
+def _declare(names: tuple[str, ...], method: Callable[[str], str]) -> None:
+    @cypher(*names)
+    def apply(text: str) -> str:
+        return method(text)
+
+
+_declare(("tolower", "lower"), str.lower)
+_declare(("toupper", "upper"), str.upper)
+_declare(("trim",), str.strip)
+_declare(("ltrim",), str.lstrip)
+_declare(("rtrim",), str.rstrip)
+
+
+@cypher("substring")
+def _substring(text: str, start: int, length: int = 2**63) -> str:
+    if start < 0 or length < 0:
+        raise Wrong("a position or a length in a text cannot be negative.")
+    return text[start : start + length]
+
+
+@cypher("left")
+def _left(text: str, length: int) -> str:
+    return _substring(text, 0, length)
+
+
+@cypher("right")
+def _right(text: str, length: int) -> str:
+    return _substring(text, max(len(text) - length, 0), length)
+
+
+@cypher("replace")
+def replace(context: Context, text: str, old: str, new: str) -> str:
+    context.spend(text.count(old) * len(new))
+    return text.replace(old, new)
+
+
+@cypher("split")
+def _split(text: str, separator: str) -> list[Any]:
+    return text.split(separator) if separator else list(text)
+
+
+def _numbers(name: str, values: list[Any]) -> list[Any]:
+    if odd := [each for each in values if not is_number(each)]:
+        raise Wrong(f"{name}() needs a number, not {named(odd[0])}.")
+    return values
+
+
+@function()
+def stdev(values: list[Any]) -> float:
+    return _deviation(_numbers("stDev", values), statistics.stdev)
+
+
+@function()
+def stdevp(values: list[Any]) -> float:
+    return _deviation(_numbers("stDevP", values), statistics.pstdev)
+
+
+def _deviation(values: list[Any], measure: Callable[[list[Any]], float]) -> float:
+    return (
+        0.0 if len(values) < 2 else measure(values) if all(map(math.isfinite, values)) else math.nan
+    )
+
+
+def _ranked(values: list[Any], share: Number) -> list[Any]:
+    if not 0 <= share <= 1:
+        raise Wrong(f"a percentile must be from 0 to 1, not {share}.")
+    return sorted(_numbers("percentile", values), key=key_of)
+
+
+@function()
+def percentiledisc(values: list[Any], share: Number) -> Number | None:
+    ranked = _ranked(values, share)
+    return ranked[max(math.ceil(share * len(ranked)) - 1, 0)] if ranked else None
+
+
+@function()
+def percentilecont(values: list[Any], share: Number) -> float | None:
+    ranked = _ranked(values, share)
+    return floated(lambda: np.quantile(np.array(ranked, float), share)) if ranked else None

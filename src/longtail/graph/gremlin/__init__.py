@@ -1,0 +1,1 @@
+"""Gremlin: its grammar, its functions, and the lowering of each step to the query plan."""

@@ -1,0 +1,222 @@
+"""The functions of Gremlin's collections, comparisons and paths."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from longtail.graph.query.columns import BOXED
+from longtail.graph.query.context import Context
+from longtail.graph.query.functions import Applied, function
+from longtail.graph.query.values import (
+    GREMLIN,
+    Edge,
+    Entry,
+    Grouping,
+    Path,
+    Unique,
+    Vertex,
+    Wrong,
+    as_key,
+    key_of,
+    kind_of,
+)
+
+
+def gremlin(name: str) -> Callable[[Applied], Applied]:
+    return function(f"gremlin.{name}")
+
+
+class Tree(Grouping):
+    pass
+
+
+@gremlin("items")
+def items_of(value: object) -> list[Any]:
+    if isinstance(value, dict):
+        return [Entry(*pair) for pair in value.items()]
+    return (
+        list(value.items)
+        if isinstance(value, Path)
+        else value
+        if isinstance(value, list)
+        else [value]
+    )
+
+
+@gremlin("refilled")
+def refilled(old: object, items: list[Any]) -> object:
+    """A collection of the same kind. Any other value stays as it is."""
+    if isinstance(old, dict):
+        return type(old)((each.key, each.value) for each in items)
+    return (
+        Unique(items) if isinstance(old, Unique) else items if isinstance(old, list | Path) else old
+    )
+
+
+@gremlin("range")
+def _range(value: object, start: int, stop: int | None) -> object:
+    return refilled(value, items_of(value)[start:stop])
+
+
+@gremlin("count")
+def _count(value: object) -> int:
+    return (
+        sum(1 + _count(each) for each in value.values())
+        if isinstance(value, Tree)
+        else len(items_of(value))
+    )
+
+
+@gremlin("dedup")
+def unique(value: object) -> object:
+    if not isinstance(value, list | Path):
+        return value
+    firsts: dict[Any, Any] = {}
+    for each in items_of(value):
+        firsts.setdefault(key_of(each), each)
+    return Unique(firsts.values())
+
+
+@gremlin("index")
+def _numbered(value: object) -> list[Any]:
+    return [[each, at] for at, each in enumerate(items_of(value))]
+
+
+@gremlin("entry")
+def _entry(key: object, value: object) -> Entry:
+    return Entry(key, value)
+
+
+@gremlin("keys")
+def _keys(value: dict[Any, Any] | Entry | Path) -> object:
+    if isinstance(value, Path):
+        return [Unique(each) for each in value.labels]
+    return value.key if isinstance(value, Entry) else Unique(value)
+
+
+@gremlin("values")
+def _values(value: dict[Any, Any] | Entry | Path) -> object:
+    if isinstance(value, Path):
+        return list(value.items)
+    return value.value if isinstance(value, Entry) else list(value.values())
+
+
+@gremlin("has_key")
+def _has_key(value: object, key: object) -> bool:
+    return isinstance(value, dict) and as_key(key) in value
+
+
+@gremlin("get")
+def _get(value: dict[Any, Any], key: object) -> object:
+    return value[as_key(key)]
+
+
+@gremlin("project")
+def _record(keys: list[Any], *flags_and_values: object) -> dict[Any, Any]:
+    fields = zip(keys, flags_and_values[::2], flags_and_values[1::2], strict=True)
+    return {key: value for key, is_present, value in fields if is_present}
+
+
+@gremlin("typeOf")
+def _is_a(value: object, name: str) -> bool:
+    if isinstance(value, Entry):
+        return name == {Vertex: "VPROPERTY", Edge: "PROPERTY"}.get(type(value.owner))
+    return (
+        isinstance(value, Tree)
+        if name == "TREE"
+        else kind_of(value) in TYPES[name] and not isinstance(value, Tree)
+    )
+
+
+TYPES: dict[str, tuple[type, ...]] = {
+    **{"NULL": (type(None),), "BOOLEAN": (bool,), "NUMBER": (int, float), "DOUBLE": (float,)},
+    **{"STRING": (str,), "LIST": (list,), "SET": (Unique,), "MAP": (dict,), "PATH": (Path,)},
+    **{
+        "VERTEX": (Vertex,),
+        "EDGE": (Edge,),
+        "PROPERTY": (),
+        "VPROPERTY": (),
+        "TREE": (),
+        "GRAPH": (),
+    },
+}
+
+
+@gremlin("compare")
+def compared(left: object, right: object) -> int | None:
+    """The sign of their order, or null if they have none."""
+    if GREMLIN[kind_of(left)] != GREMLIN[kind_of(right)] or left != left or right != right:
+        return None
+    if isinstance(left, list | dict | Path | Entry):
+        one, other = (_in_order(each) for each in (left, right))
+        signs = (sign for sign in map(compared, one, other) if sign != 0)
+        return next(signs, compared(len(one), len(other)))
+    keys = key_of(left, GREMLIN), key_of(right, GREMLIN)
+    return (keys[0] > keys[1]) - (keys[0] < keys[1])
+
+
+def _in_order(value: Any) -> list[Any]:
+    if isinstance(value, Unique | dict):
+        return sorted(items_of(value), key=lambda each: key_of(each, GREMLIN))
+    return [value.key, value.value] if isinstance(value, Entry) else items_of(value)
+
+
+@gremlin("eq")
+def _equal(left: object, right: object) -> bool:
+    return compared(left, right) == 0
+
+
+@gremlin("within")
+def _within(value: object, items: object) -> bool:
+    return any(_equal(value, each) for each in (items if isinstance(items, list) else [items]))
+
+
+@gremlin("step")
+def _extended(context: Context, path: Path, item: object) -> Path:
+    context.spend(BOXED + 16 * len(path.items))
+    return Path((*path.items, item), (*path.labels, ()))
+
+
+@gremlin("as")
+def _labelled(path: Path, names: list[Any]) -> Path:
+    return Path(path.items, (*path.labels[:-1], (*path.labels[-1], *names))) if path.items else path
+
+
+@gremlin("labelled")
+def _with_label(path: Path, name: object) -> list[Any]:
+    return [item for item, names in zip(path.items, path.labels, strict=True) if name in names]
+
+
+@gremlin("path")
+def _between(path: Path, first: str | None, last: str | None) -> Path:
+    def place(name: str | None, otherwise: int) -> int:
+        places = [at for at, names in enumerate(path.labels) if name in names]
+        if name is not None and not places:
+            raise Wrong(f"the path has no step labelled {name!r}.")
+        return places[-1] if places else otherwise
+
+    start, stop = place(first, 0), place(last, len(path.items)) + 1
+    if start >= stop:
+        raise Wrong(f"the path comes to {last!r} before {first!r}.")
+    return Path(path.items[start:stop], path.labels[start:stop])
+
+
+@gremlin("shown")
+def _with_items(path: Path, items: list[Any]) -> Path:
+    return Path(tuple(items), path.labels)
+
+
+@gremlin("simplePath")
+def _is_simple(path: Path) -> bool:
+    try:
+        return len(set(path.items)) == len(path.items)
+    except TypeError:
+        return len(set(map(key_of, path.items))) == len(path.items)
+
+
+@gremlin("tree")
+def _tree(paths: list[Any]) -> dict[Any, Any]:
+    root = Tree()
+    for path in paths:
+        functools.reduce(lambda tree, item: tree.setdefault(as_key(item), Tree()), path.items, root)
+    return root

@@ -1,0 +1,1 @@
+"""The plan that Cypher and Gremlin queries become, and what runs it."""

@@ -1,0 +1,70 @@
+"""What the steps and functions of one running query share."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from longtail.engine.base import Run
+from longtail.engine.memory import format_size
+from longtail.errors import TooLargeError
+from longtail.graph.query import plan
+from longtail.graph.query.columns import TYPED
+from longtail.graph.query.rows import Rows
+from longtail.graph.query.seen import Seen
+from longtail.graph.query.transaction import Transaction
+from longtail.graph.query.values import Ranks
+from longtail.graph.running import Options
+from longtail.kernels.arrays import Longs
+
+
+@dataclass
+class Context:
+    graph: Transaction
+    parameters: Mapping[str, Any]
+    ranks: Ranks
+    run: Run
+    options: Options
+    #: Runs some steps.
+    perform: Callable[[plan.Steps, Rows, "Context"], Rows]
+    memories: Mapping[str, plan.Subquery]
+    remembered: dict[str, list[Rows]] = field(default_factory=lambda: defaultdict(list))
+    recalled: dict[str, Any] = field(default_factory=dict)
+    #: The keys that each `Distinct` in a loop has let through.
+    seen: dict[str, tuple[Seen, dict[Any, int]]] = field(
+        default_factory=lambda: defaultdict(lambda: (Seen(), {}))
+    )
+    remembered_size: int = 0
+    #: The bytes that the current function has made, over all rows.
+    made: int = 0
+
+    def check_size(self, size: float) -> None:
+        if size > self.run.memory:
+            raise self.too_large()
+
+    def too_large(self) -> TooLargeError:
+        return TooLargeError(
+            f"The query outgrew the memory budget of {format_size(self.run.memory)}. "
+            "Narrow its pattern, bound its paths, return counts, or raise --memory."
+        )
+
+    def remember(self, key: str, rows: Rows) -> None:
+        self.remembered[key].append(rows)
+        self.recalled.pop(key, None)
+        self.remembered_size += rows.size
+        self.check_size(self.remembered_size)
+
+    def check_rows(self, count: float, rows: Rows) -> None:
+        self.check_size(count * TYPED * (len(rows.columns) + 1))
+
+    def spend(self, size: float) -> None:
+        self.made += int(size)
+        self.check_size(self.made)
+
+    def repeated(self, rows: Rows, times: Longs) -> Rows:
+        self.check_rows(times.sum(dtype=float), rows)
+        return rows.repeated(times)
+
+    def expanded(self, rows: Rows) -> Rows:
+        """Each row as often as its weight says."""
+        return rows if rows.weights is None else self.repeated(rows.unweighed(), rows.weights)

@@ -1,0 +1,76 @@
+"""The functions of vertices, edges and paths that both languages use."""
+
+from typing import Any
+
+from longtail.graph.query.columns import BOXED
+from longtail.graph.query.context import Context
+from longtail.graph.query.functions import function
+from longtail.graph.query.values import Edge, Element, Path, Vertex
+from longtail.graph.query.view import ID, LABEL
+
+
+@function("property")
+def property_of(context: Context, owner: Element | dict[Any, Any], key: str) -> object:
+    return owner.get(key) if isinstance(owner, dict) else context.graph.read(owner, key)
+
+
+@function()
+def properties(context: Context, owner: Element | dict[Any, Any]) -> dict[Any, Any]:
+    found = owner if isinstance(owner, dict) else context.graph.properties(owner)
+    context.spend(BOXED * len(found))
+    return found
+
+
+@function("id")
+def id_of(context: Context, element: Element) -> Any:
+    """An edge's is its property `id`, or else its number."""
+    if isinstance(element, Vertex):
+        return context.graph.id_of(element)
+    return element.number if (given := context.graph.value(element, ID)) is None else given
+
+
+@function()
+def labels(context: Context, element: Element) -> list[Any]:
+    context.graph.check_alive(element)
+    return context.graph.value(element, LABEL)  # type: ignore[no-any-return]
+
+
+@function()
+def label(context: Context, element: Element) -> str:
+    """The first."""
+    return next(iter(context.graph.value(element, LABEL)), None)  # type: ignore[return-value]
+
+
+@function()
+def has_label(context: Context, element: Element, wanted: list[Any]) -> bool:
+    return any(each in wanted for each in context.graph.value(element, LABEL))
+
+
+@function()
+def is_alive(context: Context, element: Element) -> bool:
+    return element.number not in context.graph.deleted[type(element)]
+
+
+@function()
+def source(context: Context, edge: Edge) -> Vertex:
+    return context.graph.ends_of(edge)[0]
+
+
+@function()
+def target(context: Context, edge: Edge) -> Vertex:
+    return context.graph.ends_of(edge)[1]
+
+
+@function()
+def other_end(context: Context, edge: Edge, vertex: Vertex) -> Vertex:
+    one, other = context.graph.ends_of(edge)
+    return other if one == vertex else one
+
+
+@function()
+def path(context: Context, start: Vertex, *hops: Edge | list[Any]) -> Path:
+    items: list[Any] = [start]
+    for edge in (each for hop in hops for each in (hop if isinstance(hop, list) else [hop])):
+        items += [edge, other_end(context, edge, items[-1])]
+    context.spend(BOXED * len(items))
+    return Path(tuple(items))

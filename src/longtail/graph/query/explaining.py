@@ -1,0 +1,108 @@
+"""A plan as text, with each pattern's stages and the FLASH that they run."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from longtail.graph.query import plan
+from longtail.graph.query.columns import Same
+from longtail.graph.query.context import Context
+from longtail.graph.query.matching import paths
+from longtail.graph.query.matching.programs import Program, Segment
+from longtail.graph.query.matching.staging import Paths, Start, stages_of, variants
+from longtail.graph.query.rows import Rows
+
+
+def explained(steps: plan.Steps, context: Context) -> str:
+    """Patterns are planned as if for one row."""
+    return "\n".join(_steps(steps, context))
+
+
+def _indented(lines: Any) -> Iterator[str]:
+    return (textwrap.indent(line, "  ") for line in lines)
+
+
+def _steps(steps: plan.Steps, context: Context) -> Iterator[str]:
+    names: plan.Names = frozenset()
+    for step in steps:
+        if isinstance(step, plan.Keep):
+            names = step.names
+        elif isinstance(step, plan.Match):
+            for variant in variants(step):
+                yield f"Match {', '.join(map(_hop, variant.hops)) or ', '.join(step.vertices)}"
+                yield from _indented(_stages(variant, names, context))
+        else:
+            inner: list[plan.Steps] = []
+            yield f"{type(step).__name__} {_shown(tuple(plan.parts(step)), inner)}".rstrip()
+            yield from _inner(inner, context)
+
+
+def _inner(plans: list[plan.Steps], context: Context) -> Iterator[str]:
+    for number, steps in enumerate(plans, 1):
+        yield f"  [{number}]"
+        yield from _indented(_indented(_steps(steps, context)))
+
+
+def _shown(tree: Any, inner: list[plan.Steps]) -> str:
+    """Steps are left for `inner`, and shown by their number there."""
+    if type(tree) is tuple and tree and isinstance(tree[0], plan.Step):
+        inner.append(tree)
+        return f"[{len(inner)}]"
+    match tree:
+        case plan.Literal(value):
+            return "null" if value is None else repr(value)
+        case plan.Variable(name) | plan.Parameter(name):
+            return "$" * isinstance(tree, plan.Parameter) + name
+        case plan.Call("property", (owner, plan.Literal(key))):
+            return f"{_shown(owner, inner)}.{key}"
+        case plan.Call(name, (left, right)) if not name[0].islower():
+            return f"({_shown(left, inner)} {name} {_shown(right, inner)})"
+        case plan.Call(name, arguments) | plan.Fold(name, arguments):
+            distinct = "distinct " * getattr(tree, "is_distinct", False)
+            return f"{name.rpartition('.')[2]}({distinct}{_shown(arguments, inner)})"
+        case plan.Node():
+            return f"{type(tree).__name__.lower()}({_shown(tuple(plan.parts(tree)), inner)})"
+        case (str(name), plan.Expression() as value):
+            return f"{name} = {_shown(value, inner)}"
+        case (plan.Expression() as key, bool(descends)):
+            return _shown(key, inner) + " descending" * descends
+    if type(tree) is tuple:
+        return ", ".join(filter(None, (_shown(part, inner) for part in tree)))
+    return tree if isinstance(tree, str) else ""
+
+
+def _hop(hop: plan.Hop) -> str:
+    labels = ":" * bool(hop.labels) + "|".join(hop.labels)
+    lengths = f"*{hop.lengths[0]}..{hop.lengths[1] or ''}" if hop.lengths else ""
+    left, right = "<" * (hop.direction == "in"), ">" * (hop.direction == "out")
+    return f"({hop.left}){left}-[{hop.edge}{labels}{lengths}]-{right}({hop.right})"
+
+
+def _stages(step: plan.Match, names: plan.Names, context: Context) -> Iterator[str]:
+    stages = stages_of(step, Rows(1, dict.fromkeys(names, Same(None, 1))), context)
+    if stages is None:
+        yield "Nothing in this graph can match."
+    for action, checks, *_ in stages or ():
+        inner: list[plan.Steps] = []
+        match action:
+            case Start(scan, tests):
+                how = (
+                    f"by {_shown(scan.lookup.value, inner)}"
+                    if scan.lookup
+                    else "among all vertices"
+                )
+                yield f"Find {scan.vertex} {how}" + f", with {len(tests)} indexed test(s)" * bool(
+                    tests
+                )
+            case Segment():
+                ends = ", ".join(dict.fromkeys(walk.end for walk, _ in action.walks))
+                yield f"From {action.seed} to {ends}, in FLASH:"
+                yield from _indented([Program(action, context.graph.view.shape).text()])
+            case Paths(walk):
+                is_wide = paths.is_searched_widely(action)
+                how = "breadth first" if is_wide else "by every path"
+                yield f"From {walk.start} to {walk.end}, {how}:"
+                pattern = paths.one_hop(walk, set() if is_wide else {walk.hop.edge, "row"}, is_wide)
+                yield from _indented(_stages(pattern, pattern.keep & {"row"}, context))
+        yield from (f"Check {_shown(each.condition, inner)}" for each in checks)
+        yield from _inner(inner, context)

@@ -1,0 +1,125 @@
+"""One value from each group of rows."""
+
+import numpy as np
+
+from longtail.graph.query import plan
+from longtail.graph.query.columns import (
+    FLOAT,
+    INTEGER,
+    Column,
+    Lists,
+    Same,
+    Typed,
+    booleans,
+    column_of,
+    integers,
+    joined,
+    spelled_out,
+    with_nulls,
+)
+from longtail.graph.query.context import Context
+from longtail.graph.query.functions import unsuited
+from longtail.graph.query.grouping import Groups, firsts_of, order_of
+from longtail.graph.query.rows import Rows, check_total
+from longtail.graph.query.values import Wrong, is_number, kind_of, whole
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, Longs, offsets_of
+
+#: The others pass over nulls.
+_KEEPING_NULLS = ("fold", "first", "last")
+
+
+def folded(
+    fold: plan.Fold, columns: list[Column], rows: Rows, groups: Groups, context: Context
+) -> Column:
+    """`rows` has only the weights."""
+    name, column = fold.name, columns[0] if columns else Same(True, rows.count)
+
+    def narrowed(chosen: Longs) -> tuple[Column, Rows, Groups]:
+        return column.take(chosen), rows.take(chosen), groups.take(chosen)
+
+    if columns and name not in _KEEPING_NULLS and (nulls := column.nulls()).any():
+        column, rows, groups = narrowed(np.flatnonzero(~nulls))
+    if fold.is_distinct:
+        rows = rows.unweighed()
+        column, rows, groups = narrowed(firsts_of([column], groups, rows.count))
+    match name:
+        case "count":
+            return integers(_counts(rows, groups))
+        case "exists":
+            return booleans(_counts(rows.unweighed(), groups) > 0)
+        case "sum":
+            return _sums(spelled_out(column), rows, groups)
+        case "avg":
+            counts = _counts(rows, groups)
+            totals = groups.totals(
+                _weighed(_numbers(name, spelled_out(column)).astype(float), rows)
+            )
+            return Typed(with_nulls(totals / np.maximum(counts, 1), counts == 0))
+        case "min" | "max":
+            return _extremes(spelled_out(column), groups, name == "max", context)
+        case "first" | "last":
+            order = np.arange(rows.count)
+            return _firsts(column, groups, order if name == "first" else order[::-1])
+    order = np.argsort(groups.numbers(rows.count), kind="stable")
+    if rows.weights is not None:
+        context.check_rows(rows.weights.sum(dtype=float), rows)
+        order = np.repeat(order, rows.weights[order])
+    return Lists(offsets_of(_counts(rows, groups)), column.take(order))
+
+
+def _counts(rows: Rows, groups: Groups) -> Longs:
+    if rows.weights is not None:
+        check_total(rows.weights)
+        return groups.totals(rows.weights)
+    if groups.of_row is None:
+        return np.full(groups.size, rows.count)
+    return np.bincount(groups.of_row, minlength=groups.size)
+
+
+def _weighed(numbers: Array, rows: Rows) -> Array:
+    return numbers if rows.weights is None else numbers * rows.weights
+
+
+def _numbers(name: str, column: Column) -> Array:
+    """Objects, if there are both integers and floats."""
+    if isinstance(column, Typed) and column.type in (INTEGER, FLOAT):
+        return arrow.numbers(column.array(), np.int64 if column.type == INTEGER else np.float64)
+    values = column.values()
+    if odd := {kind_of(each) for each in values if not is_number(each)}:
+        raise Wrong(unsuited(name, frozenset([int, float]), frozenset(odd)))
+    return np.array(values, object)
+
+
+def _sums(column: Column, rows: Rows, groups: Groups) -> Column:
+    numbers = _numbers("sum", column)
+    if numbers.dtype == np.int64 and np.abs(_weighed(numbers.astype(float), rows)).sum() > 2**62:
+        numbers = numbers.astype(object)
+    with np.errstate(all="ignore"):
+        totals = groups.totals(_weighed(numbers, rows))
+    if totals.dtype != object:
+        return Typed(arrow.column(totals))
+    return column_of([whole(each) if type(each) is int else each for each in totals.tolist()])
+
+
+def _firsts(column: Column, groups: Groups, order: Longs) -> Column:
+    """Each group's first value in this order, or null."""
+    places = np.full(groups.size, len(order))
+    np.minimum.at(places, groups.numbers(len(column))[order], np.arange(len(order)))
+    is_found = places < len(order)
+    found = column.take(order[places[is_found]])
+    if is_found.all():
+        return found
+    return joined([found, Same(None, 1)]).take(
+        np.where(is_found, is_found.cumsum() - 1, len(found))
+    )
+
+
+def _extremes(column: Column, groups: Groups, is_greatest: bool, context: Context) -> Column:
+    if getattr(column, "type", None) in (INTEGER, FLOAT) and len(column):
+        numbers, owners = _numbers("", column), groups.numbers(len(column))
+        if (numbers == numbers).all():
+            best = np.full(groups.size, numbers.min() if is_greatest else numbers.max())
+            (np.maximum if is_greatest else np.minimum).at(best, owners, numbers)
+            return Typed(with_nulls(best, np.bincount(owners, minlength=groups.size) == 0))
+    return _firsts(column, groups, order_of([(column, is_greatest)], context.ranks, None))

@@ -1,0 +1,133 @@
+"""A property as numbers in the same order, so that a test of it is a range of numbers."""
+
+import bisect
+import functools
+import math
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.graph.query.columns import BOOLEAN, FLOAT, INTEGER, TEXT
+from longtail.graph.query.values import LEAST, MOST, is_number, kind_of
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, Longs
+
+#: The least and the greatest number that pass.
+Range = tuple[Any, Any]
+_SAMPLE = 2048
+
+
+class Keys:
+    """Null is FLASH's: the least integer, or NaN. Texts and dates are their places in `values`."""
+
+    def __init__(self, numbers: Array, kind: pa.DataType, values: pa.Array | None = None) -> None:
+        self.numbers, self.kind, self._values = numbers, kind, values
+        self.array = arrow.column(numbers)
+
+    @classmethod
+    def of(cls, column: pa.Array, is_ascending: bool = False) -> "Keys | None":
+        kind, values = column.type, None
+        if kind == TEXT and is_ascending:
+            return cls(np.arange(len(column)), kind, column)
+        if kind == TEXT or pa.types.is_temporal(kind):
+            encoded = column.dictionary_encode()
+            order = pc.sort_indices(encoded.dictionary)
+            values = encoded.dictionary.take(order)
+            column = pc.sort_indices(order).take(encoded.indices)
+        elif kind not in (INTEGER, FLOAT, BOOLEAN):
+            return None
+        is_float = kind == FLOAT
+        numbers = arrow.numbers(
+            column.cast(FLOAT if is_float else INTEGER), float if is_float else int
+        )
+        if kind == INTEGER and pc.min(column).as_py() == LEAST:
+            return None
+        if column.null_count:
+            numbers = np.where(
+                arrow.flags(column.is_null()), np.nan if is_float else LEAST, numbers
+            )
+        return cls(numbers, kind, values)
+
+    def range_of(self, sign: str, value: Any) -> Range | None:
+        """Where `key sign value` holds, or None if the value's type is another."""
+        if (nearest := self._nearest(value)) is None:
+            return None
+        below, first, last, above = nearest
+        least, most = (-math.inf, math.inf) if self.kind == FLOAT else (LEAST + 1, MOST)
+        if sign == "starts_with":
+            if self.kind != TEXT:
+                return None
+            return first, self._place(bisect.bisect_right, value, len(value)) - 1
+        ranges = {"=": (first, last), "<": (least, below), "<=": (least, last)}
+        low, high = (ranges | {">": (above, most), ">=": (first, most)})[sign]
+        low, high = max(low, least), min(high, most)
+        return (low, high) if low <= high else (most, least)
+
+    def _nearest(self, value: Any) -> tuple[Any, ...] | None:
+        """The last key below a value, the first not below, the last not above, the first above."""
+        if self._values is not None:
+            if not len(self._values) or kind_of(value) != kind_of(self._values[0].as_py()):
+                return None
+            try:
+                first = self._place(bisect.bisect_left, value)
+            except TypeError:  # Only one of two timestamps has a zone.
+                return None
+            last = first - (first == len(self._values) or self._values[first].as_py() != value)
+        elif (
+            not (type(value) is bool if self.kind == BOOLEAN else is_number(value))
+            or not math.isfinite(value)
+            or (self.kind == FLOAT and float(value) != value)
+        ):
+            return None
+        elif self.kind == FLOAT:
+            value = float(value)
+            return math.nextafter(value, -math.inf), value, value, math.nextafter(value, math.inf)
+        else:
+            first, last = math.ceil(value), math.floor(value)
+        return first - 1, first, last, last + 1
+
+    def _place(self, search: Any, value: Any, length: int | None = None) -> int:
+        def key(each: pa.Scalar) -> Any:
+            return each.as_py() if length is None else each.as_py()[:length]
+
+        return search(self._values, value, key=key)  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def _sample(self) -> Array:
+        count = len(self.numbers)
+        chosen = np.random.default_rng(0).integers(0, count, _SAMPLE) if count > _SAMPLE else ...
+        return np.sort(self.numbers[chosen])
+
+    @functools.cached_property
+    def _extremes(self) -> Range:
+        return (self.numbers.min(), self.numbers.max()) if len(self.numbers) else (0, 0)
+
+    @functools.cached_property
+    def usual_share(self) -> float:
+        """About which part of the elements has any one value."""
+        counts = np.unique(self._sample[self._sample > LEAST], return_counts=True)[1]
+        pairs = (counts * (counts - 1)).sum() / max(len(self._sample), 1) ** 2
+        return max(float(pairs), 1 / max(len(self.numbers), 1))
+
+    def share(self, low: Any, high: Any) -> float:
+        """About which part of the elements is in a range."""
+        hits = self._sample.searchsorted(high, "right") - self._sample.searchsorted(low)
+        if hits > 1 or (hits == 1 and low < high):
+            return int(hits) / len(self._sample)
+        return min(self.usual_share, 1 / _SAMPLE) if low >= high else 0.5 / _SAMPLE
+
+    def covers(self, low: Any, high: Any) -> bool:
+        return bool(low <= self._extremes[0] and self._extremes[1] <= high)
+
+    @functools.cached_property
+    def index(self) -> tuple[Longs, Array]:
+        """The elements in the order of their keys, and those keys."""
+        order = np.argsort(self.numbers, kind="stable")
+        return order, self.numbers[order]
+
+    def span(self, low: Any, high: Any) -> tuple[int, int]:
+        """Where a range starts in the index, and its length."""
+        start = int(self.index[1].searchsorted(low))
+        return start, max(int(self.index[1].searchsorted(high, "right")) - start, 0)

@@ -1,0 +1,35 @@
+"""Numbers and texts as both languages write them."""
+
+import math
+import re
+
+from longtail.graph.flash.parsing import Mistake, Syntax
+from longtail.graph.query.values import LEAST, MOST
+
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", **{c: c for c in "\\'\"`$"}}
+
+
+def number_of(token: Syntax, text: str) -> int | float:
+    is_whole = re.fullmatch(r"[-+]?(0[xo]\w*|\d+)", text, re.IGNORECASE)
+    try:
+        number = int(re.sub(r"^([-+]?)0(?=\d)", r"\g<1>0o", text), 0) if is_whole else float(text)
+    except ValueError:
+        raise Mistake(token, f"{text[:50]} is not a number.") from None
+    if not (LEAST <= number <= MOST if is_whole else math.isfinite(number)):
+        raise Mistake(token, "this number passes 64 bits, which is not supported.")
+    return number
+
+
+def text_of(token: Syntax) -> str:
+    """An escape that means nothing stays as it is, as regular expressions need."""
+
+    def unescaped(found: re.Match[str]) -> str:
+        if found[1] == "u":
+            raise Mistake(token, "\\u must be followed by four hexadecimal digits.")
+        return chr(int(found[1][1:], 16)) if len(found[1]) > 1 else _ESCAPES.get(found[1], found[0])
+
+    text = re.sub(r"\\(u[0-9a-fA-F]{4}|[\s\S])", unescaped, token[1:-1])
+    try:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise Mistake(token, "this text holds half of a character.") from None

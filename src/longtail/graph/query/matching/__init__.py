@@ -1,0 +1,1 @@
+"""Finding a pattern: in which order, and by which FLASH programs."""

@@ -1,0 +1,199 @@
+"""What a pattern's conditions say, in the forms that kernels and indexes can use."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from longtail.graph.query import plan
+from longtail.graph.query.columns import INTEGER, TEXT
+from longtail.graph.query.context import Context
+from longtail.graph.query.evaluation import constant
+from longtail.graph.query.keys import Keys
+from longtail.graph.query.plan import Call, Expression, Hop, Literal, Names, Variable
+from longtail.graph.query.values import Domain, Edge, Vertex
+from longtail.graph.query.view import LABEL, Field
+
+_MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+#: The part of all rows that is taken to meet a condition about which nothing is known.
+_SOME = 0.5
+
+
+class Test(NamedTuple):
+    """A variable's key is in a range."""
+
+    keys: Keys
+    low: Any
+    high: Any
+
+
+class Comparison(NamedTuple):
+    """Of two variables' keys, or without keys, of the variables themselves."""
+
+    left: str
+    sign: str
+    right: str
+    keys: Keys | None = None
+
+
+class Lookup(NamedTuple):
+    """A vertex's field, or else the vertex itself, is a value or one of a list of them."""
+
+    vertex: str
+    field: Field | None
+    value: Expression
+    is_list: bool
+
+
+class Constraint(NamedTuple):
+    condition: Expression
+    #: The pattern's variables that it reads.
+    names: Names
+    form: Test | Comparison | None = None
+    lookups: tuple[Lookup, ...] = ()
+
+    @property
+    def share(self) -> float:
+        return self.form.keys.share(*self.form[1:]) if isinstance(self.form, Test) else _SOME
+
+
+def constraints_of(step: plan.Match, context: Context) -> list[Constraint] | None:
+    """Those that can fail, or None if one must."""
+    fixed = [hop for hop in step.hops if not hop.lengths]
+    domains: dict[str, Domain] = dict.fromkeys(step.vertices, Vertex)
+    domains |= dict.fromkeys((hop.edge for hop in fixed), Edge)
+    labelled = [
+        plan.call("has_label", Variable(hop.edge), Literal(list(hop.labels)))
+        for hop in fixed
+        if hop.labels
+    ]
+    reader, found = _Reader(step.names, domains, context), list(_alive(domains, context))
+    for each in map(reader.constraint, [*labelled, *step.conditions]):
+        if isinstance(each.form, Test) and each.form.low > each.form.high:
+            return None
+        if not (isinstance(each.form, Test) and each.form.keys.covers(*each.form[1:])):
+            found.append(each)
+    return found + list(_different_edges(step.hops, found, context))
+
+
+def _alive(domains: dict[str, Domain], context: Context) -> Iterator[Constraint]:
+    for domain, deleted in context.graph.deleted.items():
+        if deleted:
+            test = Test(Keys(context.graph.alive(domain).astype(np.int64), INTEGER), 1, 1)
+            for name in (name for name in domains if domains[name] is domain):
+                yield Constraint(plan.call("is_alive", Variable(name)), frozenset([name]), test)
+
+
+class _Reader:
+    def __init__(self, names: Names, domains: dict[str, Domain], context: Context) -> None:
+        self._names, self._domains, self._context = names, domains, context
+        self._view = context.graph.view
+
+    def constraint(self, condition: Expression) -> Constraint:
+        plain = Constraint(condition, condition.reads & self._names)
+        if not condition.is_steady:
+            return plain._replace(names=self._names)
+        if not isinstance(condition, Call):
+            return plain
+        sign, arguments = condition.name, condition.arguments
+        if sign == "NOT" and getattr(arguments[0], "name", "") == "is_null":
+            return plain._replace(
+                form=self._presence(*getattr(arguments[0], "arguments", [plan.NULL]))
+            )
+        if sign == "has_label" and (subject := self._subject(arguments[0])) and not subject[1]:
+            labels = tuple(constant(arguments[1], self._context))
+            keys, bounds = self._view.having(self._domains[subject[0]], labels)
+            return plain._replace(form=Test(keys, *bounds))
+        if sign not in (*_MIRRORED, "starts_with", "IN"):
+            return plain
+        ways: list[Any] = [(sign, *arguments)]
+        ways += [(_MIRRORED[sign], *arguments[::-1])] if sign in _MIRRORED else []
+        forms = [form for way in ways if (form := self._form(*way))]
+        lookups = tuple(lookup for way in ways if (lookup := self._lookup(*way)))
+        return plain._replace(form=forms[0] if forms else None, lookups=lookups)
+
+    def _subject(self, value: Expression) -> tuple[str, Field | None] | None:
+        """The variable, and its field unless the value is the variable itself."""
+        owner = value.arguments[0] if isinstance(value, Call) and value.arguments else value
+        if not isinstance(owner, Variable) or not (domain := self._domains.get(owner.name)):
+            return None
+        match value:
+            case Variable():
+                return owner.name, None
+            case Call("id") if domain is Vertex:
+                return owner.name, self._view.ids
+            case Call("property", (_, Literal(str(key)))):
+                field = self._view.property(domain, key)
+                return (owner.name, field) if field else None
+        return None
+
+    def _presence(self, value: Expression) -> Test | None:
+        _, field = self._subject(value) or ("", None)
+        if not field or not field.keys or field.column.type not in (INTEGER, TEXT):
+            return None
+        return Test(field.keys, -(2**63) + 1, 2**63 - 1)
+
+    def _form(self, sign: str, left: Expression, right: Expression) -> Test | Comparison | None:
+        if sign == "IN" or not (subject := self._subject(left)):
+            return None
+        name, field = subject
+        if not right.reads and field and field.keys and sign != "<>":
+            bounds = field.keys.range_of(sign, constant(right, self._context))
+            return bounds and Test(field.keys, *bounds)
+        other, other_field = self._subject(right) or ("", None)
+        if sign not in _MIRRORED or not other or other_field is not field:
+            return None
+        if field is None:
+            is_alike = self._domains[name] is self._domains[other] and sign in ("=", "<>")
+            return Comparison(name, sign, other) if is_alike else None
+        if field is self._view.ids and field.is_ascending:
+            return Comparison(name, sign, other)
+        if field.keys and (sign not in ("=", "<>") or field.keys.covers(-(2**63) + 1, math.inf)):
+            return Comparison(name, sign, other, field.keys)
+        return None
+
+    def _lookup(self, sign: str, left: Expression, right: Expression) -> Lookup | None:
+        name, field = self._subject(left) or ("", None)
+        if sign not in ("=", "IN") or self._domains.get(name) is not Vertex or name in right.reads:
+            return None
+        return Lookup(name, field, right, sign == "IN")
+
+
+def _different_edges(
+    hops: tuple[Hop, ...], known: list[Constraint], context: Context
+) -> Iterator[Constraint]:
+    """That two hops share no edge, unless they could not anyway."""
+    if len(hops) < 2:
+        return
+    view = context.graph.view
+    apart = [] if view.shape.has_loops else [(h.left, h.right) for h in hops if not h.lengths]
+    apart += [
+        (each.form.left, each.form.right)
+        for each in known
+        if isinstance(each.form, Comparison) and each.form.sign in ("<", ">", "<>")
+    ]
+    labels = view.fields.get((Edge, LABEL))
+    has_one_label = labels is None or labels.column.type == TEXT
+    for one, other in itertools.combinations(hops, 2):
+        if one.scope is None or one.scope != other.scope:
+            continue
+        if has_one_label and one.labels and other.labels and not {*one.labels} & {*other.labels}:
+            continue
+        names, edges = frozenset([one.edge, other.edge]), (Variable(one.edge), Variable(other.edge))
+        if one.lengths or other.lengths:
+            yield Constraint(plan.call("is_disjoint", *edges), names)
+        elif _may_coincide(one, other, apart):
+            yield Constraint(plan.call("<>", *edges), names, Comparison(one.edge, "<>", other.edge))
+
+
+def _may_coincide(one: Hop, other: Hop, apart: list[tuple[str, str]]) -> bool:
+    """Whether the hops' ends can be the same, given the pairs of vertices that cannot."""
+    ways = [(other.left, other.right), (other.right, other.left)]
+    for left, right in ways[:1] if one.direction == other.direction == "out" else ways:
+        sets = [{one.left, left}, {one.right, right}]
+        sets = [sets[0] | sets[1]] if sets[0] & sets[1] else sets
+        if not any({*pair} <= each for pair in apart for each in sets):
+            return True
+    return False

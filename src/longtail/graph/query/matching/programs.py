@@ -1,0 +1,183 @@
+"""The FLASH program for a few hops from each of a set of vertices, the seeds.
+
+Its text depends only on the pattern's shape. Properties and values come in under made-up names, so
+that another label, key or value compiles nothing.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from longtail.graph.flash.inference.context import Key
+from longtail.graph.flash.types import EDGE, VERTEX
+from longtail.graph.query.keys import Keys
+from longtail.graph.query.matching.constraints import Comparison, Constraint, Test
+from longtail.graph.query.matching.ordering import OPPOSITE, Walk
+from longtail.graph.query.view import Shape
+
+_SIGNS = {"=": "==", "<>": "!="}
+
+
+@dataclass
+class Segment:
+    seed: str
+    #: Each hop, with the constraints that can be tested once it is taken.
+    walks: list[tuple[Walk, list[Constraint]]] = field(default_factory=list)
+    #: The variables that it gives, besides the seed.
+    outputs: list[str] = field(default_factory=list)
+    #: Whether the rows already have the last hop's end.
+    is_joined: bool = False
+    #: `list` gives a row for each match. With one output, `tally` merges the matches of each seed,
+    #: and `push` those of all seeds.
+    mode: str = "list"
+    is_set: bool = False
+
+
+def _joined(clauses: list[str]) -> str:
+    """A comprehension starts with a loop."""
+    text = " ".join(clauses)
+    return f"for once in [1] {text}" if text.startswith("if") else text
+
+
+class Program:
+    """It returns the seed (unless it pushes), the outputs, and perhaps the number of matches."""
+
+    def __init__(self, segment: Segment, shape: Shape) -> None:
+        self.properties: dict[Key, pa.Array] = {}
+        self.parameters: dict[str, Any] = {}
+        self._segment, self._shape = segment, shape
+        directions = {walk.direction for walk, _ in segment.walks}
+        self.directed = not directions <= ({"either"} if shape.has_loops else {"both", "either"})
+        self._names = {segment.seed: "id"}
+        self._edges = {walk.hop.edge for walk, _ in segment.walks}
+        self._read = {*segment.outputs}
+        self._clauses: list[str] = []
+        walks, last = segment.walks, segment.walks[-1][0]
+        is_counted = not segment.is_set and not {last.end, last.hop.edge} & self._read
+        known = {segment.seed, *(walk.end for walk, _ in walks[:-1])}
+        corrections = self._corrections() if is_counted and last.end not in known else None
+        looped = walks if corrections is None else walks[:-1]
+        self._read.update(name for _, some in looped for each in some for name in each.names)
+        self._listed = 0
+        for number, (walk, constraints) in enumerate(looped, 1):
+            is_output = (walk.end in segment.outputs and walk.end not in self._names) or (
+                walk.hop.edge in segment.outputs
+            )
+            self._clauses.append(self._clause(number, walk, constraints))
+            if is_output or (self._listed == number - 1 > 0 and self._clauses[-1].startswith("if")):
+                self._listed = number
+        self._last = "1" if corrections is None else self._degree(last, corrections)
+
+    def text(self, has_seeds: bool = True, has_weights: bool = False) -> str:
+        segment, outputs = self._segment, [self._names[name] for name in self._segment.outputs]
+        loops, count = _joined(self._clauses[: self._listed]), self._count()
+        lines = ["A = set(vertex_at(i) for i in seeds);" if has_seeds else "A = V;"]
+        if count and outputs:
+            loops, count = f"{loops}\n  for n in [{count}] if n > 0", "n"
+        if not outputs:
+            lines.append(f"return A.local(n = {count}).filter(n > 0).{{id, n}};")
+        elif segment.mode == "list":
+            lines.append(
+                f"return A.{{{', '.join(['id', *outputs, *filter(None, [count])])} {loops}}};"
+            )
+        elif segment.mode == "tally":
+            tally = f"tally(({outputs[0]}, {count or 1}) {loops})"
+            lines.append(f"return A.{{id, v, m for (v, m) in {tally}}};")
+        elif segment.is_set:
+            lines.append(f"return A.push([{outputs[0]} {loops}]).{{id}};")
+        else:
+            if has_weights:
+                lines.append("for (i in range(size(seeds))) vertex_at(seeds[i]).w = weights[i];")
+            route = f"({outputs[0]}, n)" if count else outputs[0]
+            payload = " * ".join(["w"] * has_weights + ["it.1"] * bool(count)) or "1"
+            lines.append(f"return A.push([{route} {loops}], {payload}, m = sum(bag)).{{id, m}};")
+        return "\n".join(lines).replace(" \n", "\n")
+
+    def _count(self) -> str:
+        """The number of ways to take the hops that give no output."""
+        rest = _joined(self._clauses[self._listed :])
+        if not rest:
+            return "" if self._last == "1" else self._last
+        if self._segment.is_set:
+            return f"(any([1 {rest}], true) ? 1 : 0)"
+        return f"{'size' if self._last == '1' else 'sum'}({self._last} {rest})"
+
+    def _lists(self, vertex: str, direction: str) -> list[str]:
+        if not self.directed or direction in OPPOSITE:
+            return [f"{vertex}.{direction if self.directed else 'out'}"]
+        if direction == "either" and self._shape.has_loops:
+            return [f"{vertex}.out", f"filter({vertex}.in, it != {vertex})"]
+        return [f"{vertex}.out", f"{vertex}.in"]
+
+    def _clause(self, number: int, walk: Walk, constraints: list[Constraint]) -> str:
+        start, direction, edge = self._names[walk.start], walk.direction, walk.hop.edge
+        via = f" via e{number}" if edge in self._read else ""
+        self._names[edge] = f"e{number}"
+        if end := self._names.get(walk.end):
+            if end == "id":  # The seed's own neighbours are marked once, and not searched.
+                start, end, direction = end, start, OPPOSITE.get(direction, direction)
+            lists, tests = self._lists(start, direction), [f"v{number} == {end}"]
+            is_simple = len(lists) == 1
+            if is_simple and not via and not self._shape.has_parallel_edges(self.directed):
+                return "if " + " && ".join(
+                    [f"contain({lists[0]}, {end})", *map(self._test, constraints)]
+                )
+            guard = (
+                f"if contain({lists[0]}, {end}) "
+                if is_simple and start == "id" and number > 1
+                else ""
+            )
+        else:
+            lists, tests, guard = self._lists(start, direction), [], ""
+            self._names[walk.end] = f"v{number}"
+        tests += map(self._test, constraints)
+        source = lists[0] if len(lists) == 1 else f"[{', '.join(lists)}]"
+        return f"{guard}\n  for v{number}{via} in {source}" + f" if {' && '.join(tests)}" * bool(
+            tests
+        )
+
+    def _key(self, name: str, keys: Keys | None) -> str:
+        if keys is None:
+            return self._names[name]
+        self.properties[
+            EDGE if name in self._edges else VERTEX, key := f"k{len(self.properties)}"
+        ] = keys.array
+        return f"{self._names[name]}.{key}"
+
+    def _test(self, constraint: Constraint) -> str:
+        if isinstance(form := constraint.form, Comparison):
+            left, right = (self._key(name, form.keys) for name in (form.left, form.right))
+            return f"{left} {_SIGNS.get(form.sign, form.sign)} {right}"
+        assert isinstance(form, Test)
+        key, number = self._key(min(constraint.names), form.keys), len(self.properties)
+        self.parameters |= {f"low{number}": form.low, f"high{number}": form.high}
+        return f"{key} <= high{number} && low{number} <= {key}"
+
+    def _corrections(self) -> list[str] | None:
+        """If a degree can count the last hop: the ends at which it would reuse an earlier edge."""
+        *earlier, (last, constraints) = self._segment.walks
+        hops, ends = {walk.hop.edge: walk.hop for walk, _ in earlier}, []
+        if self._shape.has_loops and (constraints or last.direction == "either"):
+            return None
+        for each in constraints:
+            hop = hops.get(min(each.names - {last.hop.edge}, default=""))
+            is_unique = (
+                hop and hop.scope and hop.scope == last.hop.scope and last.hop.edge in each.names
+            )
+            if not (hop and is_unique and getattr(each.form, "sign", "") == "<>") or each.form.keys:  # type: ignore[union-attr]
+                return None
+            if last.direction in OPPOSITE and hop.direction != "out":
+                return None
+            del hops[hop.edge]
+            ends += {"out": [hop.left], "in": [hop.right]}.get(
+                last.direction, [hop.left, hop.right]
+            )
+        return ends
+
+    def _degree(self, walk: Walk, corrections: list[str]) -> str:
+        start = self._names[walk.start]
+        degree = " + ".join(f"size({each})" for each in self._lists(start, walk.direction))
+        return degree + "".join(
+            f" - ({self._names[end]} == {start} ? 1 : 0)" for end in corrections
+        )

@@ -1,0 +1,9 @@
+"""The plan: steps that turn rows into rows, and the expressions in them.
+
+A step that looks at all its rows, such as `Aggregate` or `Slice`, treats those of each outer row
+apart if it stands in a `Subquery` or an `Apply`.
+"""
+
+from longtail.graph.query.plan.expressions import *
+from longtail.graph.query.plan.steps import *
+from longtail.graph.query.plan.trees import *

@@ -1,0 +1,116 @@
+"""A plan's expressions, each of which has a value in every row."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from longtail.graph.flash.parsing import Position
+from longtail.graph.query.plan.trees import START, Expression, Literal, Step, Steps
+
+NULL, TRUE, FALSE = Literal(None), Literal(True), Literal(False)
+
+
+@dataclass(frozen=True)
+class Parameter(Expression):
+    name: str
+
+
+@dataclass(frozen=True)
+class Variable(Expression):
+    name: str
+
+    def _uses(self) -> Iterable[str]:
+        return [self.name]
+
+
+@dataclass(frozen=True)
+class Call(Expression):
+    name: str
+    arguments: tuple[Expression, ...]
+    at: Position = field(default=START, compare=False)
+
+    def _kinds(self) -> Iterable[type | str]:
+        return [Call, self.name]
+
+
+@dataclass(frozen=True)
+class Case(Expression):
+    """The value after the first condition that holds. No other value is evaluated."""
+
+    branches: tuple[tuple[Expression, Expression], ...]
+    otherwise: Expression
+
+
+@dataclass(frozen=True)
+class Bind(Expression):
+    name: str
+    value: Expression
+    body: Expression
+
+    def _binds(self) -> Iterable[str]:
+        return [self.name]
+
+
+@dataclass(frozen=True)
+class Reduce(Expression):
+    total: str
+    first: Expression
+    name: str
+    source: Expression
+    following: Expression
+
+    def _binds(self) -> Iterable[str]:
+        return self.total, self.name
+
+
+@dataclass(frozen=True)
+class Fold(Expression):
+    """One value from a group of rows. It stands only in an `Aggregate` or a `Subquery`."""
+
+    name: str
+    arguments: tuple[Expression, ...] = ()
+    is_distinct: bool = False
+    at: Position = field(default=START, compare=False)
+
+
+@dataclass(frozen=True)
+class Subquery(Expression):
+    steps: Steps
+    fold: Fold
+
+
+@dataclass(frozen=True)
+class Recall(Expression):
+    """A fold over all that the `Remember` steps with this key have seen so far."""
+
+    key: str
+
+    def _kinds(self) -> Iterable[type | str]:
+        return [Recall, "recall"]
+
+
+def call(name: str, *arguments: Expression, at: Position = START) -> Expression:
+    return Call(name, arguments, at)
+
+
+def map_of(values: Mapping[Any, Expression]) -> Expression:
+    return call("map", Literal(list(values)), *values.values())
+
+
+def is_known(value: Expression) -> Expression:
+    return call("NOT", call("is_null", value))
+
+
+def all_of(conditions: Sequence[Expression]) -> Expression:
+    some = [part for each in conditions for part in conjuncts(each)]
+    return call("and", *some) if len(some) > 1 else some[0] if some else TRUE
+
+
+def exists(steps: Sequence[Step]) -> Expression:
+    return Subquery(tuple(steps), Fold("exists"))
+
+
+def conjuncts(condition: Expression) -> tuple[Expression, ...]:
+    if isinstance(condition, Call) and condition.name == "and":
+        return tuple(part for each in condition.arguments for part in conjuncts(each))
+    return () if condition == TRUE else (condition,)

@@ -1,0 +1,137 @@
+"""The rows that flow through a plan."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from longtail.errors import TooLargeError
+from longtail.graph.query.columns import TYPED, Column, Same, joined
+from longtail.kernels.arrays import Array, Flags, Longs
+
+
+@dataclass(frozen=True)
+class Rows:
+    count: int = 1
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    #: How many equal rows each one stands for, or None for one each.
+    weights: Longs | None = None
+    #: In a plan that runs for each of some outer rows: those, and which one each row comes from.
+    outer: "Rows | None" = None
+    origins: Longs | None = None
+    #: Whether the query has asked for this order.
+    is_ordered: bool = False
+
+    def __getitem__(self, name: str) -> Column:
+        """A variable that was never bound is null."""
+        if name in self.columns:
+            return self.columns[name]
+        if self.outer is None or self.origins is None:
+            return Same(None, self.count)
+        return self.outer[name].take(self.origins)
+
+    @property
+    def origin_count(self) -> int:
+        return 1 if self.outer is None else self.outer.count
+
+    @property
+    def total(self) -> int:
+        """How many rows these stand for."""
+        return self.count if self.weights is None else int(self.weights.sum())
+
+    @property
+    def size(self) -> int:
+        """About how many bytes they take, with their working copies."""
+        return self.count * TYPED + sum(each.size for each in self.columns.values())
+
+    def one_by_one(self) -> Iterator["Rows"]:
+        return map(self.take, np.arange(self.count)[:, None])
+
+    def by_origin(self) -> "Rows":
+        if self.origins is None or (self.origins[1:] >= self.origins[:-1]).all():
+            return self
+        return self.take(np.argsort(self.origins, kind="stable"))
+
+    def inner(self) -> "Rows":
+        """The start of a plan that runs for each of these rows."""
+        return Rows(self.count, outer=self, origins=np.arange(self.count))
+
+    def with_columns(self, columns: Mapping[str, Column]) -> "Rows":
+        return replace(self, columns={**self.columns, **columns})
+
+    def only(self, names: Collection[str]) -> "Rows":
+        if all(name in names for name in self.columns):
+            return self
+        return replace(self, columns={k: v for k, v in self.columns.items() if k in names})
+
+    def take(self, rows: Longs) -> "Rows":
+        return Rows(
+            len(rows),
+            {name: column.take(rows) for name, column in self.columns.items()},
+            None if self.weights is None else self.weights[rows],
+            self.outer,
+            None if self.origins is None else self.origins[rows],
+            self.is_ordered,
+        )
+
+    def where(self, holds: Flags) -> "Rows":
+        return self if holds.all() else self.take(np.flatnonzero(holds))
+
+    def repeated(self, times: Longs) -> "Rows":
+        if not self.columns and self.weights is None and self.origins is None:
+            return replace(self, count=int(times.sum()))
+        return self.take(np.repeat(np.arange(self.count), times))
+
+    def weighed(self, factors: Longs | None) -> "Rows":
+        """Each row so many times as often, which may be never."""
+        if factors is None:
+            return self
+        if self.weights is not None:
+            check_total(self.weights * factors.astype(float))
+            factors = self.weights * factors
+        return replace(self, weights=factors).where(factors > 0)
+
+    def unweighed(self) -> "Rows":
+        return self if self.weights is None else replace(self, weights=None)
+
+    def all_weights(self) -> Longs:
+        return np.ones(self.count, np.int64) if self.weights is None else self.weights
+
+
+def check_total(weights: Array) -> None:
+    if weights.sum(dtype=float) >= 2.0**63:
+        raise too_many()
+
+
+def too_many() -> TooLargeError:
+    return TooLargeError(
+        "The number of rows passed 64 bits, which no memory budget holds. Bound the paths' length."
+    )
+
+
+def lifted(inner: Rows) -> Rows:
+    """Each of these rows with its outer row's columns, in the order of those."""
+    inner = inner.by_origin()
+    assert inner.outer is not None and inner.origins is not None
+    rows = inner.outer.take(inner.origins).with_columns(inner.columns).weighed(inner.weights)
+    return replace(rows, is_ordered=rows.is_ordered or inner.is_ordered)
+
+
+def stacked(parts: Sequence[Rows]) -> Rows:
+    """Rows with the same outer rows, one part after another."""
+    if len(some := [part for part in parts if part.count] or parts[:1]) == 1:
+        return some[0]
+    names = dict.fromkeys(name for part in some for name in part.columns)
+    origins: list[Any] = [part.origins for part in some]
+    weights = None
+    if any(part.weights is not None for part in some):
+        check_total(weights := np.concatenate([part.all_weights() for part in some]))
+    return Rows(
+        sum(part.count for part in some),
+        {name: joined([part[name] for part in some]) for name in names},
+        weights,
+        some[0].outer,
+        None if origins[0] is None else np.concatenate(origins),
+        any(part.is_ordered for part in some),
+    )

@@ -1,0 +1,194 @@
+"""Running a plan's steps."""
+
+import itertools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from longtail.errors import TooLargeError
+from longtail.graph.query import plan, writing
+from longtail.graph.query.columns import Elements, Same
+from longtail.graph.query.context import Context
+from longtail.graph.query.evaluation import (
+    as_lists,
+    constant,
+    evaluated,
+    fold_of,
+    holds,
+    located,
+    most_wanted,
+)
+from longtail.graph.query.grouping import (
+    Groups,
+    by_origin,
+    firsts_of,
+    grouped,
+    merged,
+    order_of,
+    sliced,
+)
+from longtail.graph.query.matching.matcher import matched
+from longtail.graph.query.rows import Rows, lifted, stacked
+from longtail.graph.query.values import Edge, Element, Wrong, key_of
+
+#: The bytes that a part of a loop's result takes, besides its rows.
+_PART = 2000
+
+
+def perform(steps: plan.Steps, rows: Rows, context: Context) -> Rows:
+    for step in steps:
+        if step.sees_each_row and not isinstance(step, plan.Remember | plan.Union | plan.Repeat):
+            rows = context.expanded(rows)
+        with located(getattr(step, "at", plan.START)):
+            rows = _take(step, rows, context)
+    return rows
+
+
+def _take(step: plan.Step, rows: Rows, context: Context) -> Rows:
+    match step:
+        case plan.Keep(names):
+            return rows.only(names)
+        case plan.Match():
+            return matched(step, rows, context)
+        case plan.Let(values):
+            return rows.with_columns({k: evaluated(value, rows, context) for k, value in values})
+        case plan.Filter(condition):
+            return rows.where(holds(condition, rows, context))
+        case plan.Unwind(name, source):
+            lists = as_lists(evaluated(source, rows, context), context)
+            return context.repeated(rows, lists.lengths).with_columns({name: lists.items})
+        case plan.Aggregate():
+            return _aggregated(step, rows, context)
+        case plan.Distinct():
+            return _distinct(step, rows, context)
+        case plan.Order(keys, most):
+            columns = [(evaluated(key, rows, context), descends) for key, descends in keys]
+            order = order_of(columns, context.ranks, most_wanted(most, rows, context))
+            return replace(rows.take(order), is_ordered=True)
+        case plan.Slice(skip, limit, is_from_end):
+            bounds = _bound(skip, context), _bound(limit, context) if limit else None
+            return sliced(rows, *bounds, is_from_end)
+        case plan.Union():
+            return _united(step, rows, context)
+        case plan.Apply():
+            return _applied(step, rows, context)
+        case plan.Repeat():
+            return _repeated(step, rows, context)
+        case plan.Remember(key, names):
+            context.remember(key, Rows(rows.count, {k: rows[k] for k in names}, rows.weights))
+            return rows
+    return writing.written(step, rows, context)
+
+
+def _bound(expression: plan.Expression, context: Context) -> int:
+    if type(number := constant(expression, context)) is not int or number < 0:
+        raise Wrong(f"a number of rows must be an integer of at least 0, not {number!r}.")
+    return number
+
+
+def _aggregated(step: plan.Aggregate, rows: Rows, context: Context) -> Rows:
+    groups, heads = by_origin(rows), rows.outer.inner() if rows.outer else Rows()
+    if step.keys:
+        groups, firsts = grouped([rows[key] for key in step.keys], groups, rows.count)
+        heads = rows.only(step.keys).unweighed().take(firsts)
+    if step.within:
+        rows = replace(rows, outer=heads, origins=groups.numbers(rows.count))
+        rows = perform(step.within, rows, context)
+        groups = Groups(rows.origins, heads.count)
+    return heads.with_columns({k: fold_of(fold, rows, groups, context) for k, fold in step.folds})
+
+
+def _distinct(step: plan.Distinct, rows: Rows, context: Context) -> Rows:
+    columns = [evaluated(key, rows, context) for key in step.keys]
+    firsts = firsts_of(columns, by_origin(rows), rows.count)
+    rows = rows.unweighed().take(firsts)
+    if step.memory is None:
+        return rows
+    (seen, codes), only = context.seen[step.memory], columns[0].take(firsts)
+    if len(columns) == 1 and isinstance(only, Elements):
+        numbers = 2 * only.numbers + 2 + (only.domain is Edge)
+    else:  # Other values are numbered as they come, after all that an element can have.
+        values = zip(*(each.take(firsts).values() for each in columns), strict=True)
+        numbers = np.array([_number(each, codes) for each in values], np.int64)
+    return rows.where(seen.add(by_origin(rows).numbers(rows.count) << 34 | numbers))
+
+
+def _number(values: tuple[Any, ...], codes: dict[Any, int]) -> int:
+    if len(values) == 1 and isinstance(only := values[0], Element):
+        return 2 * only.number + 2 + isinstance(only, Edge)
+    return codes.setdefault(tuple(map(key_of, values)), 2**33 + len(codes))
+
+
+def _united(step: plan.Union, rows: Rows, context: Context) -> Rows:
+    if step.is_lazy and not rows.count:
+        return rows
+    parts = [perform(branch, rows, context) for branch in step.branches]
+    context.check_size(sum(part.size for part in parts))
+    found = stacked(parts)
+    if not step.is_lazy or found.origins is None or rows.origins is None:
+        return found
+    return found.where(np.isin(found.origins, rows.origins))
+
+
+def _applied(step: plan.Apply, rows: Rows, context: Context) -> Rows:
+    if rows.count > 1 and step.has(plan.Remember) and step.has(plan.Recall):
+        return stacked([_applied(step, each, context) for each in rows.one_by_one()])
+    left, parts = rows.inner(), []
+    for branch in step.branches:
+        scope = rows if left.count == rows.count else rows.take(left.origins)  # type: ignore[arg-type]
+        found = perform(branch, scope.inner(), context)
+        assert left.origins is not None and found.origins is not None
+        parts.append(replace(found, outer=rows, origins=left.origins[found.origins]))
+        left = left.where(np.bincount(found.origins, minlength=left.count) == 0)
+    context.check_rows(sum(part.count for part in parts), rows)
+    return lifted(stacked(parts))
+
+
+def _repeated(step: plan.Repeat, rows: Rows, context: Context) -> Rows:
+    most = most_wanted(step.most, rows, context)
+    parts, total, size = [rows.take(np.arange(0))], 0, 0
+
+    def leave(some: Rows) -> None:
+        nonlocal total, size
+        if some.count:
+            parts.append(some)
+            total, size = total + some.total, size + _PART + some.size
+            context.check_size(size)
+
+    def tested(going: Rows, is_before: bool) -> Rows:
+        if step.are_first[0] == is_before and step.until != plan.FALSE:
+            leave(going.where(is_done := holds(step.until, going, context)))
+            going = going.where(~is_done)
+        if step.are_first[1] == is_before and step.emit != plan.FALSE:
+            leave(going.where(holds(step.emit, going, context)))
+        return going
+
+    for node in plan.walk(step.body):
+        if isinstance(node, plan.Distinct) and node.memory:
+            context.seen.pop(node.memory, None)
+    for turn in itertools.count():
+        rows = tested(rows.with_columns({step.counter: Same(turn, rows.count)}), True)
+        if not rows.count or (most is not None and total >= most):
+            break
+        if most is None or total == 0:
+            _check_end(step, turn, rows, context)
+        rows = perform(step.body, rows, context)
+        rows = rows if rows.is_ordered else merged(rows)
+        rows = tested(rows.with_columns({step.counter: Same(turn + 1, rows.count)}), False)
+    return stacked(parts)
+
+
+def _check_end(step: plan.Repeat, turn: int, rows: Rows, context: Context) -> None:
+    """A row that is nothing but an element, and has outlasted them all, has been here before."""
+    columns = [column for name, column in rows.columns.items() if name != step.counter]
+    if len(columns) != 1 or not isinstance(only := columns[0], Elements):
+        return
+    if turn <= context.graph.counts[only.domain] + 1 or not step.is_steady:
+        return
+    is_counted = plan.Variable(step.counter) in plan.walk(step)
+    if not (is_counted or step.has(plan.Distinct) or step.has(plan.Slice)):
+        raise TooLargeError(
+            "The traversal goes round a cycle for ever, so no memory budget can hold it. "
+            "Bound its repeat() with times(), until() or simplePath()."
+        )

@@ -1,0 +1,229 @@
+"""What one query does to a graph. Nobody else sees it until all of it is done.
+
+Vertices and edges keep their numbers to the end: new ones come last, and deleted ones are marked.
+"""
+
+import bisect
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.graph.inputs.numbering import check_size
+from longtail.graph.layout import Layout
+from longtail.graph.query.columns import INTEGER, Typed, array_of
+from longtail.graph.query.values import LEAST, MOST, Domain, Edge, Element, Vertex, Wrong
+from longtail.graph.query.view import ID, LABEL, Field, Key, Shape, View, shown_name, stored_name
+from longtail.graph.snapshot import Snapshot
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Flags, Longs
+
+
+class Transaction:
+    def __init__(self, view: View) -> None:
+        self._view, self.has_changed = view, False
+        self.counts: dict[Domain, int] = {each: view.count(each) for each in (Vertex, Edge)}
+        self.deleted: dict[Domain, set[int]] = {Vertex: set(), Edge: set()}
+        #: What the view does not show yet.
+        self._changes: dict[Key, dict[int, Any]] = defaultdict(dict)
+        self._new_ids: list[Any] = []
+        self._new_ends: list[tuple[int, int]] = []
+        self._ids = _Ids(view.ids.array)
+        self._edge_ids: _Ids | None = None
+
+    @property
+    def view(self) -> View:
+        """The graph with all changes so far."""
+        if self._changes or self._new_ids or self._new_ends:
+            self._view = self._updated()
+            self._changes, self._new_ids, self._new_ends = defaultdict(dict), [], []
+        return self._view
+
+    @property
+    def size(self) -> int:
+        """How many values the view does not show yet."""
+        return len(self._new_ids) + len(self._new_ends) + sum(map(len, self._changes.values()))
+
+    def read(self, element: Element, key: str) -> Any:
+        self.check_alive(element)
+        if key != LABEL:
+            return self.value(element, stored_name(key))
+        field = self.view.property(type(element), key)
+        return field and field.column.take(np.array([element.number])).values()[0]
+
+    def value(self, element: Element, name: str) -> Any:
+        """What is stored under a name. Labels are a list."""
+        key, number = (type(element), name), element.number
+        if number in self._changes.get(key, ()):
+            return self._changes[key][number]
+        field = self._view.fields.get(key)
+        if field is None or number >= len(field.array):
+            return [] if name == LABEL else None
+        array = field.labels if name == LABEL else field.column.base
+        return Typed(array[number : number + 1]).values()[0]
+
+    def names(self, domain: Domain) -> list[str]:
+        """The names under which any element may have a property stored."""
+        keys = dict.fromkeys([*self._view.fields, *self._changes])
+        return [name for of, name in keys if of is domain and name != LABEL]
+
+    def properties(self, element: Element) -> dict[str, Any]:
+        self.check_alive(element)
+        pairs = ((name, self.value(element, name)) for name in self.names(type(element)))
+        return {shown_name(name): value for name, value in pairs if value is not None}
+
+    def id_of(self, vertex: Vertex) -> Any:
+        ids, number = self._view.ids.array, vertex.number
+        return ids[number].as_py() if number < len(ids) else self._new_ids[number - len(ids)]
+
+    def ends_of(self, edge: Edge) -> tuple[Vertex, Vertex]:
+        (sources, targets), at = self._view.shape.ends, edge.number
+        ends = (
+            (sources[at], targets[at]) if at < len(sources) else self._new_ends[at - len(sources)]
+        )
+        return Vertex(int(ends[0])), Vertex(int(ends[1]))
+
+    def check_alive(self, element: Element) -> None:
+        if element.number in self.deleted[type(element)]:
+            raise Wrong(f"this {type(element).__name__.lower()} has been deleted.")
+
+    def write(self, element: Element, name: str, value: Any) -> None:
+        self._changes[type(element), name][element.number] = value
+        self.has_changed = True
+
+    def add_vertex(self, wanted_id: Any) -> Vertex:
+        self._new_ids.append(self._ids.granted(wanted_id))
+        return Vertex(self._added(Vertex))
+
+    def add_edge(self, source: Vertex, target: Vertex) -> Edge:
+        self._new_ends.append((source.number, target.number))
+        return Edge(self._added(Edge))
+
+    def claim_id(self, element: Element, wanted: Any) -> Any:
+        """A new element's id, for its property. An edge needs none unless others have one."""
+        if isinstance(element, Vertex):
+            granted = self.id_of(element)
+        elif wanted is None and (Edge, ID) not in (*self._view.fields, *self._changes):
+            return None
+        else:
+            if self._edge_ids is None:
+                field = self._view.fields.get((Edge, ID))
+                self._edge_ids = _Ids(
+                    field.column.base.drop_null().sort() if field else pa.nulls(0)
+                )
+            granted = self._edge_ids.granted(wanted)
+        if wanted is not None and granted != wanted:
+            raise Wrong(f"the id {wanted!r} already exists, or is not of the type of the others.")
+        return granted
+
+    def delete(self, element: Element) -> None:
+        self.deleted[type(element)].add(element.number)
+        self.has_changed = True
+
+    def edges_at(self, vertices: Longs) -> Longs:
+        is_chosen = np.zeros(self.counts[Vertex], np.bool_)
+        is_chosen[vertices] = True
+        sources, targets = self.view.shape.ends
+        return np.flatnonzero(is_chosen[sources] | is_chosen[targets])
+
+    def finished(self, directed: bool) -> tuple[Snapshot, View]:
+        """The new graph: without what was deleted, and with vertices in the order of their ids."""
+        view, kept = self.view, {domain: self.alive(domain) for domain in (Vertex, Edge)}
+        ends, ids, shape = view.shape.ends, view.ids, view.shape
+        if (
+            not kept[Vertex].all()
+            and (kept[Edge] & ~(kept[Vertex][ends[0]] & kept[Vertex][ends[1]])).any()
+        ):
+            raise Wrong("a vertex that still has edges cannot be deleted. Use DETACH DELETE.")
+        orders: dict[Domain, Any] = {each: np.flatnonzero(kept[each]) for each in kept}
+        if ids.array is not self._ids.old:
+            by_id = arrow.numbers(pc.sort_indices(ids.array), np.int64)
+            orders[Vertex] = by_id[kept[Vertex][by_id]]
+        moved = {
+            domain: arrow.column(order)
+            for domain, order in orders.items()
+            if not np.array_equal(order, np.arange(self.counts[domain]))
+        }
+        if moved:
+            numbers = np.zeros(shape.count, np.int32)
+            numbers[orders[Vertex]] = np.arange(len(orders[Vertex]))
+            ends = numbers[ends[0][orders[Edge]]], numbers[ends[1][orders[Edge]]]
+            shape = Shape(Layout(len(orders[Vertex]), ends, directed))
+        if Vertex in moved or ids.array is not self._ids.old:
+            ids = Field(ids.array.take(arrow.column(orders[Vertex])), is_ascending=True)
+        fields = {
+            key: Field(field.array.take(moved[key[0]])) if key[0] in moved else field
+            for key, field in view.fields.items()
+        }
+        if not shape.count or fields[Vertex, ID].array.equals(ids.array):
+            fields[Vertex, ID] = ids
+        properties = (
+            {
+                name: each.array
+                for (of, name), each in fields.items()
+                if of is domain and each is not ids
+            }
+            for domain in (Vertex, Edge)
+        )
+        return Snapshot(ids.array, *ends, directed, *properties), View(shape, ids, fields)
+
+    def alive(self, domain: Domain) -> Flags:
+        is_alive = np.ones(self.counts[domain], np.bool_)
+        is_alive[list(self.deleted[domain])] = False
+        return is_alive
+
+    def _added(self, domain: Domain) -> int:
+        self.has_changed = True
+        self.counts[domain] += 1
+        check_size(self.counts[domain], "vertices" if domain is Vertex else "edges")
+        return self.counts[domain] - 1
+
+    def _updated(self) -> View:
+        shape, ids, fields = self._view.shape, self._view.ids, dict(self._view.fields)
+        if self._new_ids:
+            new = array_of(self._new_ids, type(self._new_ids[0]))
+            ids = Field(pa.concat_arrays([ids.array.cast(new.type), new]))
+        if self._new_ids or self._new_ends:
+            added = np.array(self._new_ends, np.int32).reshape(-1, 2).T
+            ends = np.append(shape.ends[0], added[0]), np.append(shape.ends[1], added[1])
+            shape = Shape(Layout(self.counts[Vertex], ends, True))
+        for key in dict.fromkeys([*fields, *self._changes]):
+            field, count = fields.get(key) or Field(pa.nulls(0)), self.counts[key[0]]
+            if key in self._changes or len(field.array) < count:
+                fields[key] = field.changed(count, self._changes.get(key, {}), key[1] == LABEL)
+        return View(shape, ids, fields)
+
+
+class _Ids:
+    """A new vertex gets the id that it asks for, if that is free and of the others' type."""
+
+    def __init__(self, old: pa.Array) -> None:
+        self.old, self._given = old, set[Any]()
+        self._kind = None if not len(old) else int if old.type == INTEGER else str
+        self._spare: Iterator[Any] | None = None
+
+    def granted(self, wanted: Any) -> Any:
+        self._kind = self._kind or (str if isinstance(wanted, str) else int)
+        if type(wanted) is not self._kind or not self._is_free(wanted):
+            self._spare = self._spare or self._spare_ids()
+            wanted = next(filter(self._is_free, self._spare))
+        self._given.add(wanted)
+        return wanted
+
+    def _spare_ids(self) -> Iterator[Any]:
+        if self._kind is str:
+            return map("_{}".format, itertools.count(len(self.old)))
+        first = self.old[-1].as_py() + 1 if len(self.old) else 0
+        return itertools.chain(range(first, MOST), range(LEAST + 1, first))
+
+    def _is_free(self, wanted: Any) -> bool:
+        if wanted in self._given:
+            return False
+        if not len(self.old) or wanted > self.old[-1].as_py():
+            return True
+        at = bisect.bisect_left(self.old, wanted, key=lambda each: each.as_py())
+        return bool(self.old[at].as_py() != wanted)

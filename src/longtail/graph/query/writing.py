@@ -1,0 +1,159 @@
+"""The steps that change the graph."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from longtail.graph.query import plan
+from longtail.graph.query.columns import BOXED, Column, Elements, Same, spelled_out
+from longtail.graph.query.context import Context
+from longtail.graph.query.evaluation import evaluated, located
+from longtail.graph.query.grouping import Groups, firsts_of, grouped
+from longtail.graph.query.rows import Rows, lifted, stacked
+from longtail.graph.query.transaction import Transaction
+from longtail.graph.query.values import Edge, Element, Entry, Path, Unique, Vertex, Wrong, named
+from longtail.graph.query.view import ID, LABEL, stored_name
+
+_ALL = Groups(None, 1)
+
+
+def written(step: plan.Step, rows: Rows, context: Context) -> Rows:
+    match step:
+        case plan.Create():
+            return rows.with_columns({step.name: _created(step, rows, context)})
+        case plan.Update():
+            for some in _rounds(step, rows, context):
+                for change in step.changes:
+                    with located(change.at):
+                        _change(change, some, context)
+        case plan.Delete():
+            _delete(step, rows, context)
+        case plan.Merge():
+            return _merged(step, rows, context)
+    return rows
+
+
+def _values(expressions: Any, rows: Rows, context: Context) -> Iterator[tuple[Any, ...]]:
+    return zip(*(evaluated(each, rows, context).values() for each in expressions), strict=True)
+
+
+def _created(step: plan.Create, rows: Rows, context: Context) -> Column:
+    graph, numbers = context.graph, []
+    context.check_size((graph.size + rows.count) * BOXED * 3)
+    for labels, given, *ends in _values((step.labels, step.properties, *step.ends), rows, context):
+        if not isinstance(given := given or {}, dict):
+            raise Wrong(f"properties must be a map, not {named(given)}.")
+        for end in ends:
+            if not isinstance(end, Vertex):
+                raise Wrong(f"an edge's end must be a vertex, not {named(end)}.")
+            graph.check_alive(end)
+        element: Element = graph.add_edge(*ends) if ends else graph.add_vertex(given.get(ID))
+        if step.has_id:
+            given = given | {ID: graph.claim_id(element, given.get(ID))}
+        if labels:
+            graph.write(element, LABEL, _labels(labels))
+        _put(graph, element, {key: value for key, value in given.items() if value is not None})
+        numbers.append(element.number)
+    return Elements(Edge if step.ends else Vertex, np.array(numbers, np.int64))
+
+
+def _labels(labels: list[Any]) -> list[str]:
+    if odd := [each for each in labels if not (isinstance(each, str) and each)]:
+        raise Wrong(f"a label must be a text that is not empty, not {odd[0]!r}.")
+    return list(dict.fromkeys(labels))
+
+
+def _put(graph: Transaction, element: Element, properties: dict[Any, Any]) -> None:
+    _check_storable(properties)
+    for key, value in properties.items():
+        graph.write(element, stored_name(key), value)
+
+
+def _check_storable(value: Any) -> None:
+    if isinstance(value, Element | Path | Entry | Unique):
+        raise Wrong(f"a property that holds {named(value)} is not supported.")
+    if isinstance(value, dict) and (odd := [key for key in value if type(key) is not str]):
+        raise Wrong(f"a property's key must be a text, not {named(odd[0])}.")
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            _check_storable(each)
+
+
+def _rounds(step: plan.Update, rows: Rows, context: Context) -> Iterator[Rows]:
+    """Parts of the rows, such that each row sees what the earlier ones wrote."""
+    values, targets = (
+        tuple(getattr(c, part) for c in step.changes) for part in ("value", "target")
+    )
+    keys = [change.keys for change in step.changes]
+    changed = None if None in keys else {key for some in keys for key in some or ()}
+    readers = [node for node in plan.walk(values) if _may_read(node, changed)]
+    if rows.count <= 1 or not readers:
+        yield rows
+    elif all(getattr(each, "arguments", [None])[0] == t for each in readers for t in targets):
+        groups = grouped([evaluated(targets[0], rows, context)], _ALL, rows.count)[0]
+        order = np.argsort(owners := groups.numbers(rows.count), kind="stable")
+        turns = np.arange(rows.count) - np.searchsorted(owners[order], owners[order])
+        by_turn = order[np.argsort(turns, kind="stable")]
+        yield from map(rows.take, np.split(by_turn, np.bincount(turns).cumsum()[:-1]))
+    else:
+        yield from rows.one_by_one()
+
+
+def _may_read(node: plan.Node, keys: set[Any] | None) -> bool:
+    if isinstance(node, plan.Call) and node.name == "property":
+        key = node.arguments[1]
+        return keys is None or not isinstance(key, plan.Literal) or key.value in keys
+    return isinstance(node, plan.Call) and node.name in ("properties", "keys", "[]", "labels")
+
+
+def _change(change: plan.Change, rows: Rows, context: Context) -> None:
+    graph = context.graph
+    context.check_size((graph.size + rows.count) * BOXED)
+    for element, value in _values((change.target, change.value), rows, context):
+        if element is None:
+            continue
+        if not isinstance(element, Vertex if change.part == "labels" else Element):
+            raise Wrong(f"{named(element)} has no {change.part} that can be changed.")
+        graph.check_alive(element)
+        if change.part == "labels":
+            old = [] if change.action == "replace" else graph.value(element, LABEL)
+            kept = [each for each in old if each not in value]
+            graph.write(element, LABEL, kept if change.action == "remove" else _labels(old + value))
+            continue
+        if not isinstance(value, dict):
+            raise Wrong(f"properties must be a map, not {named(value)}.")
+        old = graph.properties(element) if change.action == "replace" else {}
+        _put(graph, element, dict.fromkeys(old) | value)
+
+
+def _delete(step: plan.Delete, rows: Rows, context: Context) -> None:
+    graph, vertices = context.graph, []
+    for value in (value for row in _values(step.targets, rows, context) for value in row):
+        for each in value.items if isinstance(value, Path) else [value]:
+            if isinstance(each, Entry) and each.owner:
+                _put(graph, each.owner, {each.key: None})
+            elif isinstance(each, Element):
+                graph.delete(each)
+                vertices += [each.number] * isinstance(each, Vertex)
+            elif each is not None:
+                raise Wrong(f"{named(each)} cannot be deleted.")
+    if step.detaches and vertices:
+        graph.deleted[Edge].update(graph.edges_at(np.array(vertices)).tolist())
+
+
+def _merged(step: plan.Merge, rows: Rows, context: Context) -> Rows:
+    """The first row with each key that finds nothing makes it, and the others then find that."""
+    if step.key is None and rows.count > 1:
+        return stacked([_merged(step, each, context) for each in rows.one_by_one()])
+    everyone = rows.inner()
+    found = context.perform(step.found, everyone, context)
+    missing = everyone.where(np.bincount(found.origins, minlength=rows.count) == 0)  # type: ignore[arg-type]
+    keys = [spelled_out(evaluated(key, missing, context)) for key in step.key or ()]
+    is_maker = np.zeros(missing.count, np.bool_)
+    is_maker[firsts_of(keys or [Same(None, missing.count)], _ALL, missing.count)] = True
+    made = context.perform(step.made, missing.where(is_maker), context)
+    found = stacked([found, context.perform(step.found, missing.where(~is_maker), context)])
+    found = context.perform(step.on_found, found.by_origin(), context)
+    return replace(lifted(stacked([made, found])), is_ordered=rows.is_ordered)

@@ -1,0 +1,45 @@
+"""The public suites: what is not refused by name is right."""
+
+import pytest
+
+from tests.graph.queries import gherkin, opencypher, tinkerpop
+
+
+def check(run, scenarios, least):
+    passed, _, wrong = opencypher.outcomes(run, scenarios)
+    assert wrong == {}
+    assert len(passed) >= least * len(scenarios) > 0
+
+
+@pytest.mark.parametrize(("step", "partitions"), [(1, 1), (3, 3)])
+def test_opencypher(shared_data, step, partitions):
+    folder = shared_data.parent / "suites" / "opencypher"
+    scenarios = list(gherkin.scenarios(folder / "features"))[::step]
+    check(lambda each: opencypher.run(each, folder, partitions=partitions), scenarios, 0.96)
+
+
+@pytest.mark.parametrize(("step", "partitions"), [(1, 1), (5, 3)])
+def test_tinkerpop(shared_data, step, partitions):
+    folder = shared_data.parent / "suites" / "gremlin"
+    scenarios = tinkerpop.counted(folder)[::step]
+    check(lambda each: tinkerpop.run(each, folder, partitions=partitions), scenarios, 0.87)
+
+
+@pytest.mark.parametrize(
+    ("query", "result", "effects"),
+    [
+        ("RETURN 1 AS x", "2", []),
+        ("RETURN 1.0 AS x", "1", []),
+        ("RETURN [1, 2] AS x", "[2, 1]", []),
+        ("CREATE (n:A) RETURN n AS x", "(:B)", [["+nodes", "1"], ["+labels", "1"]]),
+        ("CREATE (n:A) RETURN n AS x", "(:A)", [["+nodes", "1"]]),
+    ],
+)
+def test_the_runner_sees_a_wrong_answer(query, result, effects):
+    lines = [
+        ("executing query:", query, []),
+        ("the result should be, in any order:", "", [["x"], [result]]),
+        ("the side effects should be:", "", effects),
+    ]
+    with pytest.raises(AssertionError):
+        opencypher.run(gherkin.Scenario("", [], lines), None)
