@@ -2,6 +2,7 @@
 
 Ladybug has a table for the one kind of vertex and of edge, `id` as its key, prepared statements,
 and the fastest of the wordings here. A query with parameters is timed over several values of them.
+Longtail's kernels are compiled first, which by default happens only once that pays.
 """
 
 import os
@@ -216,6 +217,8 @@ def _compare(make):
                 {name: each[name] for name in names} for each in drawn[: _VALUES if names else 1]
             ]
             wordings = [query.cypher] * ("shortestPath" not in query.cypher) + [*query.for_ladybug]
+            graph.cypher(query.cypher, values[0], compiled=True)
+            graph.gremlin(query.gremlin, values[0], compiled=True)
             runs = [
                 min(_timed(_asker(connection, text), values) for text in wordings),
                 _timed(lambda given, text=query.cypher: graph.cypher(text, given), values),

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from longtail.engine.threads import chosen_engine
 from longtail.errors import OptionError
+from longtail.graph.flash.compiler import REWRITES, chosen_rewrites
 from longtail.graph.flash.parsing import Mistake
 from longtail.graph.query import plan, results, values
 from longtail.graph.query.columns import Column
@@ -23,6 +24,8 @@ from longtail.graph.query.view import View
 from longtail.graph.running import Options
 from longtail.graph.snapshot import Snapshot
 from longtail.kernels import arrow
+
+_REWRITES = frozenset(REWRITES) - {"degree order"}
 
 
 class Prepared:
@@ -64,6 +67,7 @@ class Prepared:
     def _running(self, view: View, options: Options) -> Iterator[Context]:
         ranks, graph = values.GREMLIN if self._is_gremlin else values.CYPHER, Transaction(view)
         memories = dict(self._plan.memories)
+        options = Options(options.engine, options.partitions, _rewrites(options), options.compiled)
         try:
             with self._shown(), located(plan.START), chosen_engine(options.engine).start() as run:
                 yield Context(graph, self._parameters, ranks, run, options, perform, memories)
@@ -95,6 +99,15 @@ def _gremlin(text: str, parameters: Mapping[str, Any]) -> plan.Query:
     from longtail.graph.gremlin.lowering import planned
 
     return planned(text, parameters)
+
+
+def _rewrites(options: Options) -> frozenset[str]:
+    """Storing vertices by degree would take a second set of indexes, and scramble the rows."""
+    return (
+        _REWRITES
+        if options.rewrites is True
+        else _REWRITES & chosen_rewrites(options.rewrites, False)
+    )
 
 
 def _given(name: Any, value: Any) -> Any:

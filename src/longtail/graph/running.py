@@ -121,19 +121,11 @@ def run_program(
     graph: Stored, text: str, parameters: Mapping[str, Any], options: Options
 ) -> pa.Table:
     with chosen_engine(options.engine).start() as run:
-        inputs, codes, kinds = run_for_codes(run, graph, text, parameters, options)
-    return inputs.shown(codes, kinds)
-
-
-def run_for_codes(
-    run: Run, graph: Stored, text: str, parameters: Mapping[str, Any], options: Options
-) -> tuple["Inputs", pa.Table, dict[str, Type]]:
-    """The table that a program returns, with vertices as their numbers, and its types."""
-    partitions = options.partitions or run.partitions
-    made = compile_program(text, graph.schema(parameters), options.target(graph, partitions))
-    inputs = Inputs(graph, made, parameters)
-    codes, kinds = run.supersteps("Running", inputs.starts(run, partitions, options.compiled))[0]
-    return inputs, codes, kinds
+        partitions = options.partitions or run.partitions
+        made = compile_program(text, graph.schema(parameters), options.target(graph, partitions))
+        inputs = Inputs(graph, made, parameters)
+        starts = inputs.starts(run, partitions, options.compiled)
+        return inputs.shown(*run.supersteps("Running", starts)[0])
 
 
 class Inputs:

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 
 import longtail as lt
-from longtail.graph.layout import Layout
 from longtail.graph.query.matching import staging
 from tests.graph.making import rows
 
@@ -136,14 +135,12 @@ def random_condition(pick, data, names, hops):
     )  # fmt: skip
 
 
-@pytest.fixture(params=["plain", "merging", "partitions", "by degree"])
+@pytest.fixture(params=["plain", "merging", "partitions"])
 def way(request, monkeypatch):
     """Options for a query. Small graphs get what only large ones otherwise would."""
     if request.param != "plain":
         monkeypatch.setattr(staging, "_MANY_ROWS", 0)
         monkeypatch.setattr(staging, "_CROWDED", 0)
-    if request.param == "by degree":
-        monkeypatch.setattr(Layout, "is_uneven", property(lambda _: True))
     return request.param, {"compiled": False, "partitions": 1 + 2 * (request.param == "partitions")}
 
 

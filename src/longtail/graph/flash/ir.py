@@ -350,7 +350,7 @@ class Roots(Step):
 
 @dataclass(frozen=True)
 class Return(Step):
-    source: Table | None
+    source: Table | Global | None
 
 
 def get(place: Place) -> Expression:

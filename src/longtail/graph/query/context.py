@@ -34,6 +34,8 @@ class Context:
     seen: dict[str, tuple[Seen, dict[Any, int]]] = field(
         default_factory=lambda: defaultdict(lambda: (Seen(), {}))
     )
+    #: The range of each test in the patterns so far.
+    ranges: dict[Any, Any] = field(default_factory=dict)
     remembered_size: int = 0
     #: The bytes that the current function has made, over all rows.
     made: int = 0

@@ -1,7 +1,6 @@
 """An expression's value in each row."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,12 +31,18 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Flags, Longs
 
 
-@contextmanager
-def located(at: Position) -> Iterator[None]:
-    try:
-        yield
-    except Wrong as wrong:
-        raise Mistake(at, str(wrong)) from None
+class located:
+    """Gives a wrong value a place in the query. It is a class, which is quicker to enter."""
+
+    def __init__(self, at: Position) -> None:
+        self._at = at
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, Wrong):
+            raise Mistake(self._at, str(error)) from None
 
 
 def evaluated(expression: plan.Expression, rows: Rows, context: Context) -> Column:
@@ -73,6 +78,8 @@ def evaluated(expression: plan.Expression, rows: Rows, context: Context) -> Colu
 
 
 def constant(expression: plan.Expression, context: Context) -> Any:
+    if type(expression) is plan.Parameter:
+        return context.parameters[expression.name]
     return evaluated(expression, Rows(), context).values()[0]
 
 

@@ -8,8 +8,8 @@ from longtail.graph.query import plan
 from longtail.graph.query.columns import Same
 from longtail.graph.query.context import Context
 from longtail.graph.query.matching import paths
-from longtail.graph.query.matching.programs import Program, Segment
-from longtail.graph.query.matching.staging import Paths, Start, stages_of, variants
+from longtail.graph.query.matching.caching import Pattern, patterns_of
+from longtail.graph.query.matching.staging import Paths, Start, Walks
 from longtail.graph.query.rows import Rows
 
 
@@ -28,9 +28,10 @@ def _steps(steps: plan.Steps, context: Context) -> Iterator[str]:
         if isinstance(step, plan.Keep):
             names = step.names
         elif isinstance(step, plan.Match):
-            for variant in variants(step):
+            for pattern in patterns_of(step, False, context):
+                variant = pattern.step
                 yield f"Match {', '.join(map(_hop, variant.hops)) or ', '.join(step.vertices)}"
-                yield from _indented(_stages(variant, names, context))
+                yield from _indented(_stages(pattern, names, context))
         else:
             inner: list[plan.Steps] = []
             yield f"{type(step).__name__} {_shown(tuple(plan.parts(step)), inner)}".rstrip()
@@ -78,8 +79,8 @@ def _hop(hop: plan.Hop) -> str:
     return f"({hop.left}){left}-[{hop.edge}{labels}{lengths}]-{right}({hop.right})"
 
 
-def _stages(step: plan.Match, names: plan.Names, context: Context) -> Iterator[str]:
-    stages = stages_of(step, Rows(1, dict.fromkeys(names, Same(None, 1))), context)
+def _stages(pattern: Pattern, names: plan.Names, context: Context) -> Iterator[str]:
+    stages = pattern.stages(Rows(1, dict.fromkeys(names, Same(None, 1))), context)
     if stages is None:
         yield "Nothing in this graph can match."
     for action, checks, *_ in stages or ():
@@ -94,15 +95,15 @@ def _stages(step: plan.Match, names: plan.Names, context: Context) -> Iterator[s
                 yield f"Find {scan.vertex} {how}" + f", with {len(tests)} indexed test(s)" * bool(
                     tests
                 )
-            case Segment():
-                ends = ", ".join(dict.fromkeys(walk.end for walk, _ in action.walks))
-                yield f"From {action.seed} to {ends}, in FLASH:"
-                yield from _indented([Program(action, context.graph.view.shape).text()])
+            case Walks(program):
+                ends = ", ".join(dict.fromkeys(walk.end for walk, _ in program.segment.walks))
+                yield f"From {program.segment.seed} to {ends}, in FLASH:"
+                yield from _indented([program.text()])
             case Paths(walk):
                 is_wide = paths.is_searched_widely(action)
                 how = "breadth first" if is_wide else "by every path"
                 yield f"From {walk.start} to {walk.end}, {how}:"
-                pattern = paths.one_hop(walk, set() if is_wide else {walk.hop.edge, "row"}, is_wide)
-                yield from _indented(_stages(pattern, pattern.keep & {"row"}, context))
+                step = paths.one_hop(action, not is_wide)
+                yield from _indented(_stages(Pattern(step, context), step.keep & {"row"}, context))
         yield from (f"Check {_shown(each.condition, inner)}" for each in checks)
         yield from _inner(inner, context)

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,11 @@ class Keys:
 
     def __init__(self, numbers: Array, kind: pa.DataType, values: pa.Array | None = None) -> None:
         self.numbers, self.kind, self._values = numbers, kind, values
-        self.array = arrow.column(numbers)
+        self.array, self._is_float, self._is_flag = (
+            arrow.column(numbers),
+            kind == FLOAT,
+            kind == BOOLEAN,
+        )
 
     @classmethod
     def of(cls, column: pa.Array, is_ascending: bool = False) -> "Keys | None":
@@ -55,11 +60,12 @@ class Keys:
         if (nearest := self._nearest(value)) is None:
             return None
         below, first, last, above = nearest
-        least, most = (-math.inf, math.inf) if self.kind == FLOAT else (LEAST + 1, MOST)
+        least, most = (-math.inf, math.inf) if self._is_float else (LEAST + 1, MOST)
         if sign == "starts_with":
-            if self.kind != TEXT:
+            if self._type is not str:
                 return None
-            return first, self._place(bisect.bisect_right, value, len(value)) - 1
+            beyond, places = value.encode() + b"\xff", range(len(self._values or ()))
+            return first, bisect.bisect_left(places, beyond, key=self._value_at) - 1
         ranges = {"=": (first, last), "<": (least, below), "<=": (least, last)}
         low, high = (ranges | {">": (above, most), ">=": (first, most)})[sign]
         low, high = max(low, least), min(high, most)
@@ -68,31 +74,39 @@ class Keys:
     def _nearest(self, value: Any) -> tuple[Any, ...] | None:
         """The last key below a value, the first not below, the last not above, the first above."""
         if self._values is not None:
-            if not len(self._values) or kind_of(value) != kind_of(self._values[0].as_py()):
+            if kind_of(value) is not self._type:
                 return None
+            sought = value.encode() if self._type is str else value
             try:
-                first = self._place(bisect.bisect_left, value)
+                first = bisect.bisect_left(range(len(self._values)), sought, key=self._value_at)
             except TypeError:  # Only one of two timestamps has a zone.
                 return None
-            last = first - (first == len(self._values) or self._values[first].as_py() != value)
+            last = first - (first == len(self._values) or self._value_at(first) != sought)
         elif (
-            not (type(value) is bool if self.kind == BOOLEAN else is_number(value))
+            not (type(value) is bool if self._is_flag else is_number(value))
             or not math.isfinite(value)
-            or (self.kind == FLOAT and float(value) != value)
+            or (self._is_float and float(value) != value)
         ):
             return None
-        elif self.kind == FLOAT:
+        elif self._is_float:
             value = float(value)
             return math.nextafter(value, -math.inf), value, value, math.nextafter(value, math.inf)
         else:
             first, last = math.ceil(value), math.floor(value)
         return first - 1, first, last, last + 1
 
-    def _place(self, search: Any, value: Any, length: int | None = None) -> int:
-        def key(each: pa.Scalar) -> Any:
-            return each.as_py() if length is None else each.as_py()[:length]
+    @functools.cached_property
+    def _type(self) -> type | None:
+        return kind_of(self._values[0].as_py()) if self._values else None
 
-        return search(self._values, value, key=key)  # type: ignore[no-any-return]
+    @functools.cached_property
+    def _value_at(self) -> Callable[[int], Any]:
+        """A text is its bytes, which are quicker to fetch and in the same order."""
+        values: Any = self._values
+        if self.kind != TEXT:
+            return lambda at: values[at].as_py()
+        offsets, data = (each.data for each in arrow.as_bytes(values))
+        return lambda at: data[offsets[at] : offsets[at + 1]].tobytes()
 
     @functools.cached_property
     def _sample(self) -> Array:

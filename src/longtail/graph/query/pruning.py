@@ -120,7 +120,7 @@ def _step(step: plan.Step, need: _Need) -> tuple[plan.Step | None, _Need]:
         case plan.Match():
             names = ((need.names | read) - step.names) | step.bound
             step = replace(step, keep=need.names, is_set=need.is_set, most=need.most)
-            return step, _Need(names, need.is_set)
+            return _unified(step), _Need(names, need.is_set)
         case plan.Order():
             return replace(step, most=need.most), _Need(need.names | read, need.is_set)
         case plan.Slice(skip, limit, False) if limit is not None:
@@ -130,6 +130,28 @@ def _step(step: plan.Step, need: _Need) -> tuple[plan.Step | None, _Need]:
     defined = {step.name} if isinstance(step, plan.Unwind | plan.Create) else set()
     is_set = isinstance(step, plan.Distinct) or (need.is_set and not isinstance(step, plan.Slice))
     return step, _Need((need.names - defined) | read, is_set)
+
+
+def _unified(step: plan.Match) -> plan.Match:
+    """A vertex that only has to equal another is that one, which closes a cycle."""
+    for at, condition in enumerate(step.conditions):
+        match condition:
+            case plan.Call("=", (plan.Variable(one), plan.Variable(other))) if one != other:
+                rest = step.conditions[:at] + step.conditions[at + 1 :]
+                tests = (*rest, *(each for hop in step.hops for each in hop.each))
+                spare = {one, other}.difference(step.keep, step.bound, *(e.reads for e in tests))
+                if spare and {one, other} <= {*step.vertices}:
+                    new = {(old := min(spare)): min({one, other} - {old})}
+                    ends = ((new.get(h.left, h.left), new.get(h.right, h.right)) for h in step.hops)
+                    hops = (
+                        replace(h, left=a, right=b)
+                        for h, (a, b) in zip(step.hops, ends, strict=True)
+                    )
+                    vertices = tuple(name for name in step.vertices if name != old)
+                    return _unified(
+                        replace(step, vertices=vertices, hops=tuple(hops), conditions=rest)
+                    )
+    return step
 
 
 def _loop(step: plan.Repeat, need: _Need) -> tuple[plan.Step, _Need]:

@@ -11,8 +11,10 @@ from longtail.graph.query.columns import TYPED, Column, Same, joined
 from longtail.kernels.arrays import Array, Flags, Longs
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Rows:
+    """Nobody changes them."""
+
     count: int = 1
     columns: Mapping[str, Column] = field(default_factory=dict)
     #: How many equal rows each one stands for, or None for one each.
@@ -58,12 +60,14 @@ class Rows:
         return Rows(self.count, outer=self, origins=np.arange(self.count))
 
     def with_columns(self, columns: Mapping[str, Column]) -> "Rows":
-        return replace(self, columns={**self.columns, **columns})
+        return self._having({**self.columns, **columns})
+
+    def _having(self, columns: Mapping[str, Column]) -> "Rows":
+        return Rows(self.count, columns, self.weights, self.outer, self.origins, self.is_ordered)
 
     def only(self, names: Collection[str]) -> "Rows":
-        if all(name in names for name in self.columns):
-            return self
-        return replace(self, columns={k: v for k, v in self.columns.items() if k in names})
+        kept = {name: column for name, column in self.columns.items() if name in names}
+        return self if len(kept) == len(self.columns) else self._having(kept)
 
     def take(self, rows: Longs) -> "Rows":
         return Rows(
@@ -120,6 +124,8 @@ def lifted(inner: Rows) -> Rows:
 
 def stacked(parts: Sequence[Rows]) -> Rows:
     """Rows with the same outer rows, one part after another."""
+    if len(parts) == 1:
+        return parts[0]
     if len(some := [part for part in parts if part.count] or parts[:1]) == 1:
         return some[0]
     names = dict.fromkeys(name for part in some for name in part.columns)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from longtail.errors import TooLargeError
+from longtail.graph.flash.parsing import Mistake
 from longtail.graph.query import plan, writing
 from longtail.graph.query.columns import Elements, Same
 from longtail.graph.query.context import Context
@@ -16,7 +17,6 @@ from longtail.graph.query.evaluation import (
     evaluated,
     fold_of,
     holds,
-    located,
     most_wanted,
 )
 from longtail.graph.query.grouping import (
@@ -38,17 +38,20 @@ _PART = 2000
 
 def perform(steps: plan.Steps, rows: Rows, context: Context) -> Rows:
     for step in steps:
+        if type(step) is plan.Keep:
+            rows = rows.only(step.names)
+            continue
         if step.sees_each_row and not isinstance(step, plan.Remember | plan.Union | plan.Repeat):
             rows = context.expanded(rows)
-        with located(getattr(step, "at", plan.START)):
+        try:
             rows = _take(step, rows, context)
+        except Wrong as wrong:
+            raise Mistake(getattr(step, "at", plan.START), str(wrong)) from None
     return rows
 
 
 def _take(step: plan.Step, rows: Rows, context: Context) -> Rows:
     match step:
-        case plan.Keep(names):
-            return rows.only(names)
         case plan.Match():
             return matched(step, rows, context)
         case plan.Let(values):

@@ -169,8 +169,8 @@ def _label(view: Any, elements: Elements) -> Column | None:
 
 @_of_elements
 def _has_label(view: Any, elements: Elements, labels: list[Any]) -> Column:
-    keys, (low, high) = view.having(elements.domain, tuple(labels))
-    return Typed(with_nulls(within(keys, low, high, elements.numbers), elements.nulls()))
+    keys, bounds = view.having(elements.domain, tuple(labels))
+    return Typed(with_nulls(within(keys, bounds, elements.numbers), elements.nulls()))
 
 
 def _end(which: int) -> Callable[..., Column | None]:

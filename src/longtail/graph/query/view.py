@@ -21,12 +21,12 @@ from longtail.graph.query.columns import (
     flattened,
     picked,
 )
-from longtail.graph.query.keys import Keys
+from longtail.graph.query.keys import Keys, Range
 from longtail.graph.query.values import TEMPORAL, Domain, Edge, Vertex, Wrong, kind_of, named
 from longtail.graph.running import Stored
 from longtail.graph.snapshot import Numbers
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Flags
+from longtail.kernels.arrays import Flags, Longs
 
 #: The stored properties that hold labels and, where they differ from the graph's, vertices' ids.
 LABEL, ID = "label", "id"
@@ -155,7 +155,11 @@ class Shape:
 
     @functools.cached_property
     def numbers(self) -> pa.Array:
-        return pa.arange(0, self.count)
+        return arrow.column(self.every)
+
+    @functools.cached_property
+    def every(self) -> Longs:
+        return np.arange(self.count)
 
     @functools.cached_property
     def has_loops(self) -> bool:
@@ -166,6 +170,10 @@ class Shape:
         """How many times more edges a vertex has than the mean, if an edge has led to it."""
         degrees = next(iter(self._layouts.values())).degrees.astype(float)
         return float(degrees @ degrees * len(degrees) / max(degrees.sum() ** 2, 1))
+
+    @functools.cached_property
+    def most_degree(self) -> int:
+        return int(next(iter(self._layouts.values())).degrees.max(initial=0))
 
     def forget_columns(self) -> None:
         for layout in self._layouts.values():
@@ -183,6 +191,8 @@ class Shape:
 class View:
     def __init__(self, shape: Shape, ids: Field, fields: Mapping[Key, Field]) -> None:
         self.shape, self.ids, self.fields = shape, ids, fields
+        #: What has been planned for it.
+        self.patterns: dict[Any, Any] = {}
 
     @classmethod
     def of(cls, graph: Stored) -> "View":
@@ -211,6 +221,6 @@ class View:
         return self.shape.ends[which][numbers]  # type: ignore[no-any-return]
 
 
-def within(keys: Keys, low: Any, high: Any, numbers: Any) -> Flags:
+def within(keys: Keys, bounds: Range, numbers: Any) -> Flags:
     found = keys.numbers[numbers]
-    return (low <= found) & (found <= high)  # type: ignore[no-any-return]
+    return (bounds[0] <= found) & (found <= bounds[1])  # type: ignore[no-any-return]

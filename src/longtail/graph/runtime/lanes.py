@@ -1,5 +1,7 @@
 """Running one pass: uncompiled, compiled, or compiled on several threads, each in its own lane."""
 
+import functools
+import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -79,6 +81,12 @@ def _lanes_for(machine: "Machine", code: Code, rows: int, cost: int) -> int:
     return max(lanes, 1)
 
 
+@functools.cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Threads that outlast a run, since starting one takes longer than many a pass."""
+    return ThreadPoolExecutor(1024, "longtail-lane")
+
+
 def _run_lanes(machine: "Machine", code: Code, at: int, rows: int, count: int) -> None:
     def work(lane: Any) -> Exception | None:
         try:
@@ -91,8 +99,7 @@ def _run_lanes(machine: "Machine", code: Code, at: int, rows: int, count: int) -
     lanes = [machine.lane(number) for number in range(count)]
     for lane in lanes[1:]:
         machine.call(stepping.begin, lane, at)
-    machine.pool = machine.pool or ThreadPoolExecutor(machine.threads - 1, "longtail")
-    others = [machine.pool.submit(work, lane) for lane in lanes[1:]]
+    others = [_helpers(os.getpid()).submit(work, lane) for lane in lanes[1:]]
     errors = [error for error in [work(lanes[0]), *(each.result() for each in others)] if error]
     if errors:
         raise min(errors, key=lambda error: isinstance(error, Stopped))

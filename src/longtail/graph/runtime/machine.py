@@ -1,8 +1,7 @@
 """A machine runs one program on one partition of a graph."""
 
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +24,7 @@ from longtail.graph.runtime.frames import Frame
 from longtail.graph.runtime.kernels import Kernel, kernel_of
 from longtail.graph.runtime.memory import Memory
 from longtail.graph.runtime.shares import Share
-from longtail.graph.runtime.words import Fault
+from longtail.graph.runtime.words import Fault, bits_of
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.twofold import compiled
 
@@ -72,12 +71,11 @@ class Machine:
         self.__setstate__({})
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"pool": None, "_frames": [], "layout": None}
+        return vars(self) | {"_frames": [], "layout": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.words, self._registers = self.words.copy(), [each.copy() for each in self._registers]
-        self.pool: ThreadPoolExecutor | None = None
         self._frames: list[Frame] = []
         #: The outermost serial loop that last began a turn, and when.
         self.last_loop, self.last_turn = -1, time.perf_counter()
@@ -106,10 +104,17 @@ class Machine:
                 f"The lists outgrew the memory budget of {format_size(self.memory.budget)}. "
                 "Filter them sooner, fold them with min, max or sum, or raise --memory."
             ) from None
-        finally:
-            if self.pool:
-                self.pool.shutdown()
-                self.pool = None
+
+    def restart(self, values: Mapping[ir.Constant, Any]) -> None:
+        """Go back to the first step, with other numbers, or arrays of integers, as constants."""
+        words = self.words
+        words[stepping.AT] = 0
+        for constant, value in values.items():
+            word = self.program.words[constant]
+            if isinstance(value, np.ndarray):
+                words[word], words[word + 1] = self.memory.listed(words[word], [value]), len(value)
+            else:
+                words[word] = bits_of(value) if isinstance(value, float) else value
 
     def following(self) -> Any:
         return self.program.steps[self._step().following].node
@@ -168,16 +173,17 @@ class Machine:
             if self.memory.heap[heap.TOP] >= self.words[stepping.CROWDED]:
                 self._collect_garbage()
             elif isinstance(node := self._step().node, ir.Return):
-                return Finished(
-                    (host.table_of(self, node.source), node.source.columns)
-                    if node.source
-                    else (None, {})
-                )
+                return Finished(self._returned(node.source))
             elif (sent := self._take(self._step())) and self.share.partitions > 1:
                 self._is_waiting = True
                 return sent
             elif sent:
                 self._receive(sent)
+
+    def _returned(self, source: ir.Table | ir.Global | None) -> Any:
+        if isinstance(source, ir.Global):
+            return heap.contents(self.memory.heap, self.words[self.program.words[source]])
+        return (host.table_of(self, source), source.columns) if source else (None, {})
 
     def _take(self, step: Step) -> list[Any] | None:
         """Take a step, or else its first half, and return a message for each partition."""

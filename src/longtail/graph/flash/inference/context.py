@@ -32,6 +32,8 @@ class Schema(NamedTuple):
     #: The sets that it is given, and the attributes in which these may hold values of two types.
     sets: tuple[tuple[str, Scalar], ...] = ()
     mixed: tuple[Key, ...] = ()
+    #: Whether it returns a list as its words, and a set's `list` may be in any order.
+    is_raw: bool = False
 
 
 class Holding(NamedTuple):

@@ -148,6 +148,10 @@ def listed(context: Context, chain: Chain, at: Position) -> Expression:
 
 def _listed(context: Context, chain: Chain, value: Expression, at: Position) -> Expression:
     """The members' values, in the set's order. Each goes with a key, by which all are sorted."""
+    if context.schema.is_raw:
+        found = ir.Global("listed", values.as_list(value).type)
+        context.body.append(ir.Total(found, "list", values.as_list(value)))
+        return ir.get(found)
     key = ir.get(chain.position) if chain.position else ir.Me(chain.source.domain)
 
     def keyed(items: Expression) -> Expression:

@@ -270,7 +270,12 @@ def _return(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None
             context, scope, given
         )
     if exits.procedure is None:
-        if value is not None and not isinstance(value, ir.Table):
+        if context.schema.is_raw and not isinstance(value, ir.Get):
+            context.body.append(ir.Assign(held := ir.Global("result", value.type), value))
+            value = held
+        elif context.schema.is_raw:
+            value = value.place
+        elif value is not None and not isinstance(value, ir.Table):
             value = tables.of_value(context, scope, value, node)
         context.body.append(ir.Return(value))
         return

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ from longtail.graph.query import plan
 from longtail.graph.query.columns import INTEGER, TEXT
 from longtail.graph.query.context import Context
 from longtail.graph.query.evaluation import constant
-from longtail.graph.query.keys import Keys
+from longtail.graph.query.keys import Keys, Range
 from longtail.graph.query.plan import Call, Expression, Hop, Literal, Names, Variable
-from longtail.graph.query.values import Domain, Edge, Vertex
+from longtail.graph.query.values import LEAST, MOST, Domain, Edge, Vertex
 from longtail.graph.query.view import LABEL, Field
 
 _MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -21,12 +22,19 @@ _MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _SOME = 0.5
 
 
-class Test(NamedTuple):
-    """A variable's key is in a range."""
+@dataclass(eq=False)
+class Test:
+    """A variable's key is in a range: these `bounds`, or where `key sign value` holds."""
 
     keys: Keys
-    low: Any
-    high: Any
+    bounds: Range | None = None
+    sign: str = "="
+    value: Expression | None = None
+
+    def range_in(self, context: Context) -> Range | None:
+        if self.value is None:
+            return self.bounds
+        return self.keys.range_of(self.sign, constant(self.value, context))
 
 
 class Comparison(NamedTuple):
@@ -53,14 +61,10 @@ class Constraint(NamedTuple):
     names: Names
     form: Test | Comparison | None = None
     lookups: tuple[Lookup, ...] = ()
-
-    @property
-    def share(self) -> float:
-        return self.form.keys.share(*self.form[1:]) if isinstance(self.form, Test) else _SOME
+    share: float = _SOME
 
 
-def constraints_of(step: plan.Match, context: Context) -> list[Constraint] | None:
-    """Those that can fail, or None if one must."""
+def constraints_of(step: plan.Match, context: Context) -> list[Constraint]:
     fixed = [hop for hop in step.hops if not hop.lengths]
     domains: dict[str, Domain] = dict.fromkeys(step.vertices, Vertex)
     domains |= dict.fromkeys((hop.edge for hop in fixed), Edge)
@@ -69,19 +73,27 @@ def constraints_of(step: plan.Match, context: Context) -> list[Constraint] | Non
         for hop in fixed
         if hop.labels
     ]
-    reader, found = _Reader(step.names, domains, context), list(_alive(domains, context))
-    for each in map(reader.constraint, [*labelled, *step.conditions]):
-        if isinstance(each.form, Test) and each.form.low > each.form.high:
-            return None
-        if not (isinstance(each.form, Test) and each.form.keys.covers(*each.form[1:])):
+    reader = _Reader(step.names, domains, context)
+    return [*_alive(domains, context), *map(reader.constraint, [*labelled, *step.conditions])]
+
+
+def narrowed(step: plan.Match, constraints: list[Constraint], context: Context) -> list[Constraint]:
+    """Those that can fail, given their ranges, and those that keep edges from being reused."""
+    found = []
+    for each in constraints:
+        if not isinstance(each.form, Test):
             found.append(each)
+        elif (bounds := context.ranges[each.form]) is None:
+            found.append(each._replace(form=None))
+        elif not each.form.keys.covers(*bounds):
+            found.append(each._replace(share=each.form.keys.share(*bounds)))
     return found + list(_different_edges(step.hops, found, context))
 
 
 def _alive(domains: dict[str, Domain], context: Context) -> Iterator[Constraint]:
     for domain, deleted in context.graph.deleted.items():
         if deleted:
-            test = Test(Keys(context.graph.alive(domain).astype(np.int64), INTEGER), 1, 1)
+            test = Test(Keys(context.graph.alive(domain).astype(np.int64), INTEGER), (1, 1))
             for name in (name for name in domains if domains[name] is domain):
                 yield Constraint(plan.call("is_alive", Variable(name)), frozenset([name]), test)
 
@@ -104,8 +116,7 @@ class _Reader:
             )
         if sign == "has_label" and (subject := self._subject(arguments[0])) and not subject[1]:
             labels = tuple(constant(arguments[1], self._context))
-            keys, bounds = self._view.having(self._domains[subject[0]], labels)
-            return plain._replace(form=Test(keys, *bounds))
+            return plain._replace(form=Test(*self._view.having(self._domains[subject[0]], labels)))
         if sign not in (*_MIRRORED, "starts_with", "IN"):
             return plain
         ways: list[Any] = [(sign, *arguments)]
@@ -133,15 +144,16 @@ class _Reader:
         _, field = self._subject(value) or ("", None)
         if not field or not field.keys or field.column.type not in (INTEGER, TEXT):
             return None
-        return Test(field.keys, -(2**63) + 1, 2**63 - 1)
+        return Test(field.keys, (LEAST + 1, MOST))
 
     def _form(self, sign: str, left: Expression, right: Expression) -> Test | Comparison | None:
         if sign == "IN" or not (subject := self._subject(left)):
             return None
         name, field = subject
         if not right.reads and field and field.keys and sign != "<>":
-            bounds = field.keys.range_of(sign, constant(right, self._context))
-            return bounds and Test(field.keys, *bounds)
+            if isinstance(right, Literal):
+                return Test(field.keys, field.keys.range_of(sign, right.value))
+            return Test(field.keys, None, sign, right)
         other, other_field = self._subject(right) or ("", None)
         if sign not in _MIRRORED or not other or other_field is not field:
             return None
@@ -150,7 +162,7 @@ class _Reader:
             return Comparison(name, sign, other) if is_alike else None
         if field is self._view.ids and field.is_ascending:
             return Comparison(name, sign, other)
-        if field.keys and (sign not in ("=", "<>") or field.keys.covers(-(2**63) + 1, math.inf)):
+        if field.keys and (sign not in ("=", "<>") or field.keys.covers(LEAST + 1, math.inf)):
             return Comparison(name, sign, other, field.keys)
         return None
 

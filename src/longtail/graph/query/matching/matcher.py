@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from longtail.graph.query import plan
-from longtail.graph.query.columns import spelled_out
+from longtail.graph.query.columns import Same, spelled_out
 from longtail.graph.query.context import Context
 from longtail.graph.query.evaluation import holds, most_wanted
+from longtail.graph.query.matching.caching import patterns_of
 from longtail.graph.query.matching.paths import followed
-from longtail.graph.query.matching.programs import Segment
-from longtail.graph.query.matching.staging import Paths, Stage, Start, stages_of, variants
+from longtail.graph.query.matching.staging import Paths, Stage, Start, Walks
 from longtail.graph.query.matching.starts import started
 from longtail.graph.query.matching.walking import walked
 from longtail.graph.query.rows import Rows, stacked
@@ -21,17 +21,24 @@ _FIRST_PART, _GROWTH = 16, 4
 
 
 def matched(step: plan.Match, rows: Rows, context: Context) -> Rows:
+    """Constants wait outside, so that they do not keep rows from being merged."""
+    same = {k: c for k, c in rows.columns.items() if type(c) is Same and k not in step.reads}
+    if not same:
+        return _matched(step, rows, context)
+    found = _matched(step, rows.only(rows.columns.keys() - same.keys()), context)
+    return found.with_columns({name: Same(each.value, found.count) for name, each in same.items()})
+
+
+def _matched(step: plan.Match, rows: Rows, context: Context) -> Rows:
     most = most_wanted(step.most, rows, context)
-    rows = _with_vertices(rows, step.bound)
-    parts, total = [rows.take(np.arange(0))], 0
-    for variant in ([step] if rows.is_ordered else variants(step)) if rows.count else ():
-        stages = stages_of(variant, rows, context)
+    rows, parts, total = _with_vertices(rows, step.bound), [], 0
+    for pattern in patterns_of(step, rows.is_ordered, context) if rows.count else ():
+        stages = pattern.stages(rows, context)
         for part in _through(stages, rows, context, most is not None) if stages else ():
             parts.append(part.unweighed() if step.is_set else part)
-            total += parts[-1].total
-            if most is not None and total >= most:
+            if most is not None and (total := total + parts[-1].total) >= most:
                 return stacked(parts)
-    return stacked(parts)
+    return stacked(parts) if parts else rows.take(np.arange(0))
 
 
 def _with_vertices(rows: Rows, names: plan.Names) -> Rows:
@@ -68,7 +75,7 @@ def _acted(stage: Stage, rows: Rows, context: Context, in_parts: bool) -> Iterat
     match stage.action:
         case Start():
             yield started(stage.action, rows, context)
-        case Segment():
+        case Walks():
             yield walked(stage.action, rows, stage.before, context)
         case Paths():
             yield from followed(stage.action, rows, context, in_parts and not rows.is_ordered)

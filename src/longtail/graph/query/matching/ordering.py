@@ -73,14 +73,17 @@ class _Planner:
         while choice:
             way, factor = choice
             if isinstance(way, Walk):
-                cost += size * (1 if way.end in known else self._fan(way, reached))
                 hops.remove(way.hop)
+                is_counted = not hops and not {way.end, way.hop.edge} & self._step.keep
+                is_free = is_counted and self._shares[way.end] * self._shares[way.hop.edge] == 1
+                cost += size * (1 if way.end in known or is_free else self._fan(way, reached))
                 known |= {way.end, way.hop.edge}
                 reached.add(way.end)
             else:
                 known.add(way.vertex)
+                is_counted = False
             size = min(size * factor, 1e100)
-            cost += size
+            cost += 0 if is_counted else size
             moves.append(Move(way, size))
             choice = min(self.options(known, hops, reached), key=lambda e: e[1], default=None)
         return cost, moves

@@ -13,7 +13,7 @@ from longtail.graph.query import plan
 from longtail.graph.query.columns import TYPED, Column, Elements, Lists
 from longtail.graph.query.context import Context
 from longtail.graph.query.grouping import Groups, distinct_numbers, grouped
-from longtail.graph.query.matching.ordering import OPPOSITE, Walk
+from longtail.graph.query.matching.ordering import OPPOSITE
 from longtail.graph.query.matching.staging import Paths
 from longtail.graph.query.matching.walking import joined_on, numbers_in
 from longtail.graph.query.rows import Rows, stacked
@@ -24,12 +24,15 @@ from longtail.kernels.arrays import Flags, Longs
 _AT, _NEXT, _ROW, _ALL = "this vertex", "next vertex", "row", Groups(None, 1)
 
 
-def one_hop(walk: Walk, keep: set[str], is_set: bool) -> plan.Match:
-    """The pattern of one edge of the list."""
-    hop = plan.hop_from(_AT, walk.hop.edge, _NEXT, walk.direction, walk.hop.labels)
-    return plan.Match(
-        (_AT, _NEXT), (hop,), walk.hop.each, frozenset([_AT]), frozenset({_NEXT, *keep}), is_set
-    )
+def one_hop(stage: Paths, has_edges: bool, is_back: bool = False) -> plan.Match:
+    """The pattern of one edge of the list: with it and its row, or else for its end alone."""
+    if (has_edges, is_back) not in stage.steps:
+        walk = stage.walk._replace(is_backward=stage.walk.is_backward != is_back)
+        hop = plan.hop_from(_AT, walk.hop.edge, _NEXT, walk.direction, walk.hop.labels)
+        keep = frozenset([_NEXT, _ROW, hop.edge] if has_edges else [_NEXT])
+        parts = (_AT, _NEXT), (hop,), walk.hop.each, frozenset([_AT]), keep, not has_edges
+        stage.steps[has_edges, is_back] = plan.Match(*parts)
+    return stage.steps[has_edges, is_back]
 
 
 def is_searched_widely(stage: Paths) -> bool:
@@ -167,13 +170,12 @@ class _Search:
         return found, found.origins * self.count + numbers_in(found, _NEXT)  # type: ignore[operator]
 
     def _neighbours(self, places: Longs) -> Longs:
-        found = self._matched(places, one_hop(self._walk, set(), True))[1]
+        found = self._matched(places, one_hop(self._stage, False))[1]
         return distinct_numbers(found, self.count * len(self._starts))
 
     def _edges_from(self, places: Longs, is_back: bool = False) -> tuple[Longs, Longs, Longs]:
         """For each edge: which of the places it leaves, its number, and the place it leads to."""
-        walk = self._walk._replace(is_backward=self._walk.is_backward != is_back)
-        found, reached = self._matched(places, one_hop(walk, {_ROW, walk.hop.edge}, False))
+        found, reached = self._matched(places, one_hop(self._stage, True, is_back))
         if not found.count:
             return reached, reached, reached
-        return numbers_in(found, _ROW), numbers_in(found, walk.hop.edge), reached
+        return numbers_in(found, _ROW), numbers_in(found, self._walk.hop.edge), reached

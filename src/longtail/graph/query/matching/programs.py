@@ -11,10 +11,15 @@ import pyarrow as pa
 
 from longtail.graph.flash.inference.context import Key
 from longtail.graph.flash.types import EDGE, VERTEX
+from longtail.graph.query.context import Context
 from longtail.graph.query.keys import Keys
 from longtail.graph.query.matching.constraints import Comparison, Constraint, Test
 from longtail.graph.query.matching.ordering import OPPOSITE, Walk
 from longtail.graph.query.view import Shape
+from longtail.graph.resident import Resident
+from longtail.graph.running import Stored
+from longtail.graph.snapshot import Snapshot
+from longtail.kernels.arrays import Longs
 
 _SIGNS = {"=": "==", "<>": "!="}
 
@@ -29,7 +34,7 @@ class Segment:
     #: Whether the rows already have the last hop's end.
     is_joined: bool = False
     #: `list` gives a row for each match. With one output, `tally` merges the matches of each seed,
-    #: and `push` those of all seeds.
+    #: and `push` those of all seeds. With none, `total` does.
     mode: str = "list"
     is_set: bool = False
 
@@ -41,16 +46,17 @@ def _joined(clauses: list[str]) -> str:
 
 
 class Program:
-    """It returns the seed (unless it pushes), the outputs, and perhaps the number of matches."""
+    """It lists tuples: the seed unless seeds are merged, the outputs, and perhaps a count."""
 
     def __init__(self, segment: Segment, shape: Shape) -> None:
-        self.properties: dict[Key, pa.Array] = {}
-        self.parameters: dict[str, Any] = {}
-        self._segment, self._shape = segment, shape
+        self._properties: dict[Key, pa.Array] = {}
+        self._tests: list[tuple[str, str, Test]] = []
+        self._residents: dict[tuple[bool, bool], Resident] = {}
+        self.segment, self._shape = segment, shape
         directions = {walk.direction for walk, _ in segment.walks}
         self.directed = not directions <= ({"either"} if shape.has_loops else {"both", "either"})
         self._names = {segment.seed: "id"}
-        self._edges = {walk.hop.edge for walk, _ in segment.walks}
+        self.edges = {walk.hop.edge for walk, _ in segment.walks}
         self._read = {*segment.outputs}
         self._clauses: list[str] = []
         walks, last = segment.walks, segment.walks[-1][0]
@@ -68,38 +74,57 @@ class Program:
             if is_output or (self._listed == number - 1 > 0 and self._clauses[-1].startswith("if")):
                 self._listed = number
         self._last = "1" if corrections is None else self._degree(last, corrections)
+        self.is_merged = segment.mode in ("push", "total")
+        #: Whether the tuples end with a count.
+        self.is_counted = bool(self._count()) or segment.mode != "list"
+        self.is_counted &= not (segment.is_set and segment.outputs and segment.mode != "tally")
+
+    def run(self, seeds: Longs, weights: Longs | None, context: Context) -> Longs:
+        """A row for each tuple, in no order."""
+        shape, given = self._shape, dict[str, Any]()
+        if len(seeds) < shape.count or weights is not None:
+            given = {"seeds": seeds} if weights is None else {"seeds": seeds, "weights": weights}
+        if (form := (bool(given), weights is not None)) not in self._residents:
+            snapshot = Snapshot(shape.numbers, *shape.ends, self.directed)
+            graph = Stored(snapshot, shape.layout(self.directed), self._properties)
+            self._residents[form] = Resident(graph, self.text(*form))
+        for low, high, test in self._tests:
+            given[low], given[high] = context.ranges[test]
+        most, edges, hops = float(shape.most_degree), len(shape.ends[0]), len(self._clauses)
+        work = min(len(seeds) * most, edges) * most ** (hops - 1)
+        work = min(work, len(seeds) * edges * most ** max(hops - 2, 0))
+        words = self._residents[form].run(given, work, context.run, context.options)
+        return words.reshape(-1, len(self.segment.outputs) + self.is_counted + (not self.is_merged))
 
     def text(self, has_seeds: bool = True, has_weights: bool = False) -> str:
-        segment, outputs = self._segment, [self._names[name] for name in self._segment.outputs]
-        loops, count = _joined(self._clauses[: self._listed]), self._count()
         lines = ["A = set(vertex_at(i) for i in seeds);" if has_seeds else "A = V;"]
-        if count and outputs:
+        if has_weights:
+            lines.append("for (i in range(size(seeds))) vertex_at(seeds[i]).w = weights[i];")
+        return "\n".join([*lines, f"return {self._result(has_weights)};"]).replace(" \n", "\n")
+
+    def _result(self, has_weights: bool) -> str:
+        segment, outputs = self.segment, [self._names[name] for name in self.segment.outputs]
+        loops, count = _joined(self._clauses[: self._listed]), self._count()
+        if segment.mode == "total":
+            return f"[A.sum({'w * ' * has_weights}({count}))]"
+        if count:
             loops, count = f"{loops}\n  for n in [{count}] if n > 0", "n"
-        if not outputs:
-            lines.append(f"return A.local(n = {count}).filter(n > 0).{{id, n}};")
-        elif segment.mode == "list":
-            lines.append(
-                f"return A.{{{', '.join(['id', *outputs, *filter(None, [count])])} {loops}}};"
-            )
-        elif segment.mode == "tally":
-            tally = f"tally(({outputs[0]}, {count or 1}) {loops})"
-            lines.append(f"return A.{{id, v, m for (v, m) in {tally}}};")
-        elif segment.is_set:
-            lines.append(f"return A.push([{outputs[0]} {loops}]).{{id}};")
-        else:
-            if has_weights:
-                lines.append("for (i in range(size(seeds))) vertex_at(seeds[i]).w = weights[i];")
-            route = f"({outputs[0]}, n)" if count else outputs[0]
-            payload = " * ".join(["w"] * has_weights + ["it.1"] * bool(count)) or "1"
-            lines.append(f"return A.push([{route} {loops}], {payload}, m = sum(bag)).{{id, m}};")
-        return "\n".join(lines).replace(" \n", "\n")
+        if segment.mode == "list":
+            return f"A.list([({', '.join(['id', *outputs, *'n' * self.is_counted])}) {loops}])"
+        if segment.mode == "tally":
+            return f"A.list([(id, v, m) for (v, m) in tally(({outputs[0]}, {count or 1}) {loops})])"
+        if segment.is_set:
+            return f"A.push([{outputs[0]} {loops}]).list(id)"
+        route = f"({outputs[0]}, n)" if count else outputs[0]
+        payload = " * ".join(["w"] * has_weights + ["it.1"] * bool(count)) or "1"
+        return f"A.push([{route} {loops}], {payload}, m = sum(bag)).list((id, m))"
 
     def _count(self) -> str:
         """The number of ways to take the hops that give no output."""
         rest = _joined(self._clauses[self._listed :])
         if not rest:
             return "" if self._last == "1" else self._last
-        if self._segment.is_set:
+        if self.segment.is_set:
             return f"(any([1 {rest}], true) ? 1 : 0)"
         return f"{'size' if self._last == '1' else 'sum'}({self._last} {rest})"
 
@@ -140,8 +165,8 @@ class Program:
     def _key(self, name: str, keys: Keys | None) -> str:
         if keys is None:
             return self._names[name]
-        self.properties[
-            EDGE if name in self._edges else VERTEX, key := f"k{len(self.properties)}"
+        self._properties[
+            EDGE if name in self.edges else VERTEX, key := f"k{len(self._properties)}"
         ] = keys.array
         return f"{self._names[name]}.{key}"
 
@@ -150,13 +175,13 @@ class Program:
             left, right = (self._key(name, form.keys) for name in (form.left, form.right))
             return f"{left} {_SIGNS.get(form.sign, form.sign)} {right}"
         assert isinstance(form, Test)
-        key, number = self._key(min(constraint.names), form.keys), len(self.properties)
-        self.parameters |= {f"low{number}": form.low, f"high{number}": form.high}
+        key, number = self._key(min(constraint.names), form.keys), len(self._properties)
+        self._tests.append((f"low{number}", f"high{number}", form))
         return f"{key} <= high{number} && low{number} <= {key}"
 
     def _corrections(self) -> list[str] | None:
         """If a degree can count the last hop: the ends at which it would reuse an earlier edge."""
-        *earlier, (last, constraints) = self._segment.walks
+        *earlier, (last, constraints) = self.segment.walks
         hops, ends = {walk.hop.edge: walk.hop for walk, _ in earlier}, []
         if self._shape.has_loops and (constraints or last.direction == "either"):
             return None

@@ -1,13 +1,13 @@
 """Cutting a pattern's moves into stages, of which each needs at most one program at a time."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from longtail.graph.query import plan
 from longtail.graph.query.context import Context
-from longtail.graph.query.matching.constraints import Constraint, Test, constraints_of
+from longtail.graph.query.matching.constraints import Constraint, Test
 from longtail.graph.query.matching.ordering import Move, Scan, Walk, ordered
-from longtail.graph.query.matching.programs import Segment
+from longtail.graph.query.matching.programs import Program, Segment
 from longtail.graph.query.plan import Names
 from longtail.graph.query.rows import Rows
 
@@ -22,6 +22,13 @@ class Start(NamedTuple):
     tests: list[Test]
 
 
+class Walks(NamedTuple):
+    """A program, and if it is one hop between two known vertices, also that from the other."""
+
+    program: Program
+    mirror: Program | None
+
+
 class Paths(NamedTuple):
     """A hop of variable length."""
 
@@ -31,10 +38,12 @@ class Paths(NamedTuple):
     is_set: bool
     #: Whether its two ends are known to differ.
     is_open: bool
+    #: The patterns of its single edges, which are kept so that their stages are.
+    steps: dict[Any, plan.Match]
 
 
 class Stage(NamedTuple):
-    action: Start | Segment | Paths | None
+    action: Start | Walks | Paths | None
     #: What is then tested on the rows, and the variables that are needed before that and after.
     checks: list[Constraint]
     before: Names
@@ -81,10 +90,10 @@ def _written_out(step: plan.Match, at: int, length: int) -> plan.Match:
     )
 
 
-def stages_of(step: plan.Match, rows: Rows, context: Context) -> list[Stage] | None:
-    """None if nothing can match."""
-    constraints = constraints_of(step, context)
-    return None if constraints is None else _Stager(step, constraints, rows, context).stages()
+def stages_of(
+    step: plan.Match, constraints: list[Constraint], rows: Rows, context: Context
+) -> list[Stage]:
+    return _Stager(step, constraints, rows, context).stages()
 
 
 class _Stager:
@@ -95,21 +104,22 @@ class _Stager:
         self._moves = ordered(step, constraints, rows.count, context.graph.view)
         self._known = {*step.bound, *rows.columns}
         self._may_merge = rows.origin_count == 1 and not rows.is_ordered
-        self._many = max(_MANY_ROWS, _CROWDED * context.graph.view.shape.count)
+        self._shape = context.graph.view.shape
+        self._many = max(_MANY_ROWS, _CROWDED * self._shape.count)
 
     def stages(self) -> list[Stage]:
-        stages = [self._stage(None)]
+        stages = [first] if (first := self._stage(None)).checks or not self._moves else []
         while self._moves:
             way = self._moves[0].way
             if isinstance(way, Scan):
                 stages.append(self._stage(self._start(way)))
             else:
                 stages.append(
-                    self._stage(self._paths(way) if way.hop.lengths else self._segment(way))
+                    self._stage(self._paths(way) if way.hop.lengths else self._walks(way))
                 )
         return stages
 
-    def _stage(self, action: Start | Segment | Paths | None) -> Stage:
+    def _stage(self, action: Start | Walks | Paths | None) -> Stage:
         before = self._needed()
         return Stage(action, self._taken(self._ready()), before, self._needed())
 
@@ -136,6 +146,7 @@ class _Stager:
     def _start(self, scan: Scan) -> Start:
         self._take_move()
         tested = [each for each in self._ready() if isinstance(each.form, Test)]
+        tested.sort(key=lambda each: each.share)
         return Start(scan, [each.form for each in self._taken(tested)])  # type: ignore[misc]
 
     def _paths(self, walk: Walk) -> Paths:
@@ -145,7 +156,19 @@ class _Stager:
         )
         is_open = any(plan.call("<>", *way) in self._step.conditions for way in (ends, ends[::-1]))
         self._take_move()
-        return Paths(walk, is_joined, walk.hop.edge in self._needed(), self._step.is_set, is_open)
+        return Paths(
+            walk, is_joined, walk.hop.edge in self._needed(), self._step.is_set, is_open, {}
+        )
+
+    def _walks(self, walk: Walk) -> Walks:
+        segment, mirror = self._segment(walk), None
+        if segment.is_joined and len(segment.walks) == 1:
+            walks = [(walk._replace(is_backward=not walk.is_backward), segment.walks[0][1])]
+            outputs = [walk.start, *segment.outputs[1:]]
+            mirror = Program(
+                replace(segment, seed=walk.end, walks=walks, outputs=outputs), self._shape
+            )
+        return Walks(Program(segment, self._shape), mirror)
 
     def _segment(self, walk: Walk) -> Segment:
         segment, own = Segment(walk.start, is_set=self._step.is_set), [walk.start]
@@ -164,14 +187,9 @@ class _Stager:
             walk = following
         segment.outputs = [name for name in own[1:] if name in live]
         is_one = len(segment.outputs) == 1 and segment.outputs[0] in self._step.vertices
-        if (
-            is_one
-            and self._may_merge
-            and len(live) == 1
-            and not segment.is_joined
-            and size > self._many
-        ):
-            segment.mode = "push"
+        is_alone = self._may_merge and live == {*segment.outputs} and not segment.is_joined
+        if is_alone and (not live or (is_one and size > self._many)):
+            segment.mode = "push" if live else "total"
         elif is_one and not self._is_ordered and segment.outputs[0] != segment.walks[0][0].end:
             segment.mode = "tally"
         return segment

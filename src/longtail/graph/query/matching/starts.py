@@ -20,32 +20,39 @@ _FEW = 200
 def started(start: Start, rows: Rows, context: Context) -> Rows:
     if start.scan.lookup:
         chosen, numbers = _looked_up(start.scan.lookup, rows, context)
-        passes = _passes(numbers, start.tests)
+        passes = _passes(numbers, start.tests, context)
         rows, numbers = rows.take(chosen[passes]), numbers[passes]
     else:
-        numbers = _scanned(start.tests, context.graph.view.shape.count)
+        numbers = _scanned(start.tests, context)
+        if rows.count == 1 and not rows.columns and rows.weights is None and rows.origins is None:
+            return Rows(
+                len(numbers),
+                {start.scan.vertex: Elements(Vertex, numbers)},
+                is_ordered=rows.is_ordered,
+            )
         rows = context.repeated(rows, np.full(rows.count, len(numbers)))
         numbers = np.resize(numbers, rows.count)
     return rows.with_columns({start.scan.vertex: Elements(Vertex, numbers)})
 
 
-def _passes(numbers: Longs, tests: list[Test]) -> Flags:
+def _passes(numbers: Longs, tests: list[Test], context: Context) -> Flags:
     passes = np.ones(len(numbers), np.bool_)
     for test in tests:
-        passes &= within(*test, numbers)
+        passes &= within(test.keys, context.ranges[test], numbers)
     return passes
 
 
-def _scanned(tests: list[Test], count: int) -> Longs:
+def _scanned(tests: list[Test], context: Context) -> Longs:
+    """The first test is the one that fewest pass."""
     if not tests:
-        return np.arange(count)
-    first, *others = sorted(tests, key=lambda test: test.keys.share(*test[1:]))
-    if first.low == first.high:
-        start, length = first.keys.span(first.low, first.high)
-        numbers = first.keys.index[0][start : start + length]
+        return context.graph.view.shape.every
+    keys, (low, high) = tests[0].keys, context.ranges[tests[0]]
+    if low == high:
+        start, length = keys.span(low, high)
+        numbers = keys.index[0][start : start + length]
     else:
-        numbers = np.flatnonzero(within(*first, ...))
-    return numbers[_passes(numbers, others)] if others else numbers
+        numbers = np.flatnonzero(within(keys, (low, high), ...))
+    return numbers[_passes(numbers, tests[1:], context)] if tests[1:] else numbers
 
 
 def _looked_up(lookup: Lookup, rows: Rows, context: Context) -> tuple[Longs, Longs]:

@@ -5,14 +5,12 @@ import numpy as np
 from longtail.errors import ProgramError, TooLargeError
 from longtail.graph.query.columns import Elements, spans
 from longtail.graph.query.context import Context
-from longtail.graph.query.grouping import distinct_numbers
-from longtail.graph.query.matching.programs import Program, Segment
+from longtail.graph.query.grouping import Groups, distinct_numbers
+from longtail.graph.query.matching.programs import Program
+from longtail.graph.query.matching.staging import Walks
 from longtail.graph.query.plan import Names
 from longtail.graph.query.rows import Rows, check_total, too_many
 from longtail.graph.query.values import Edge, Vertex
-from longtail.graph.running import Stored, run_for_codes
-from longtail.graph.snapshot import Snapshot
-from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
 
 
@@ -20,30 +18,56 @@ def numbers_in(rows: Rows, name: str) -> Longs:
     return rows[name].numbers  # type: ignore[attr-defined,no-any-return]
 
 
-def walked(segment: Segment, rows: Rows, needed: Names, context: Context) -> Rows:
-    numbers, count = numbers_in(rows, segment.seed), context.graph.view.shape.count
-    seeds = distinct_numbers(numbers, count)
-    weights = None
-    if segment.mode == "push" and not segment.is_set and (rows.total > len(seeds)):
-        check_total(rows.all_weights())
-        weights = np.zeros(len(seeds), np.int64)
-        np.add.at(weights, seeds.searchsorted(numbers), rows.all_weights())
-    columns = _run(segment, seeds, weights, context)
-    edges = {walk.hop.edge for walk, _ in segment.walks}
-    owners = columns.pop(0) if segment.mode != "push" else columns[0]
+def walked(walks: Walks, rows: Rows, needed: Names, context: Context) -> Rows:
+    program, count = walks.program, context.graph.view.shape.count
+    seeds = distinct_numbers(numbers_in(rows, program.segment.seed), count)
+    if walks.mirror and len(seeds) > 1:
+        others = distinct_numbers(numbers_in(rows, walks.mirror.segment.seed), count)
+        program, seeds = (walks.mirror, others) if len(others) < len(seeds) else (program, seeds)
+    segment, numbers, weights = program.segment, numbers_in(rows, program.segment.seed), None
+    if (
+        program.is_merged
+        and not segment.is_set
+        and (rows.weights is not None or rows.count > len(seeds))
+    ):
+        weights = _weights(rows, seeds, numbers)
+    columns = list(_in_order(_run(program, seeds, weights, context), program, count))
+    owners = columns[0] if program.is_merged else columns.pop(0)
     outputs = {
-        name: Elements(Edge if name in edges else Vertex, columns.pop(0))
-        for name in segment.outputs
+        name: Elements(Edge if name in program.edges else Vertex, column)
+        for name, column in zip(segment.outputs, columns, strict=False)
     }
-    found = Rows(len(owners), outputs, columns[0] if columns and not segment.is_set else None)
-    if segment.mode == "push":
-        origins = None if rows.origins is None else np.zeros(found.count, np.int64)
-        return Rows(found.count, outputs, found.weights, rows.outer, origins)
+    weights = columns[-1] if program.is_counted and not segment.is_set else None
+    if program.is_merged:
+        origins = None if rows.origins is None else np.zeros(len(owners), np.int64)
+        return Rows(len(owners), outputs, weights, rows.outer, origins)
+    found = Rows(len(owners), outputs, weights)
     if not segment.is_joined:
         return joined_on(rows.only(needed), numbers, found, owners, context, seeds is numbers)
     end = segment.walks[-1][0].end
     keys = numbers * count + numbers_in(rows, end), owners * count + numbers_in(found, end)
     return joined_on(rows.only(needed), keys[0], found.only(needed), keys[1], context)
+
+
+def _weights(rows: Rows, seeds: Longs, numbers: Longs) -> Longs:
+    check_total(given := rows.all_weights())
+    return (
+        given if seeds is numbers else Groups(seeds.searchsorted(numbers), len(seeds)).totals(given)
+    )
+
+
+def _in_order(tuples: Longs, program: Program, count: int) -> Longs:
+    """The columns, in the order of the first, which threads and partitions leave open."""
+    first = tuples[:, 0]
+    if program.segment.mode == "total":
+        return tuples[first > 0].T  # type: ignore[no-any-return]
+    if len(first) < 2 or not (first[1:] < first[:-1]).any():
+        return tuples.T
+    if not program.is_merged or len(first) * 16 < count:
+        return tuples.take(first.argsort(kind="stable"), axis=0).T
+    places = np.full(count, -1, np.int32)
+    places[first] = np.arange(len(first), dtype=np.int32)
+    return tuples.take(places[places >= 0], axis=0).T
 
 
 def joined_on(
@@ -69,21 +93,10 @@ def joined_on(
     return rows.with_columns(found.columns).weighed(found.weights)
 
 
-def _run(segment: Segment, seeds: Longs, weights: Longs | None, context: Context) -> list[Longs]:
-    shape = context.graph.view.shape
-    program = Program(segment, shape)
-    has_seeds = len(seeds) < shape.count or weights is not None
-    given = {"seeds": seeds} if has_seeds else {}
-    given |= {} if weights is None else {"weights": weights}
-    text = program.text(has_seeds, weights is not None)
-    snapshot = Snapshot(shape.numbers, *shape.ends, program.directed)
-    graph = Stored(snapshot, shape.layout(program.directed), program.properties)
+def _run(program: Program, seeds: Longs, weights: Longs | None, context: Context) -> Longs:
     try:
-        table = run_for_codes(
-            context.run, graph, text, program.parameters | given, context.options
-        )[1]
+        return program.run(seeds, weights, context)
     except TooLargeError:
         raise context.too_large() from None
     except ProgramError as error:
         raise too_many() if "64 bits" in error.message else error from None
-    return [arrow.numbers(arrow.single(each), np.int64) for each in table.columns]
