@@ -5,6 +5,7 @@ and the fastest of the wordings here. A query with parameters is timed over seve
 Longtail's kernels are compiled first, which by default happens only once that pays.
 """
 
+import contextlib
 import os
 import re
 import tempfile
@@ -192,7 +193,7 @@ def _parameters(vertices, edges):
 
 def _timed(ask, values):
     """The mean time of one query, and the answers."""
-    for each in values * 2:
+    for each in values:
         ask(each)
     elapsed, found = fastest(lambda: [ask(each) for each in values], seconds=0.7)
     tables = [
@@ -220,7 +221,7 @@ def _compare(make):
             graph.cypher(query.cypher, values[0], compiled=True)
             graph.gremlin(query.gremlin, values[0], compiled=True)
             runs = [
-                min(_timed(_asker(connection, text), values) for text in wordings),
+                _timed(_best_asker(connection, wordings, values), values),
                 _timed(lambda given, text=query.cypher: graph.cypher(text, given), values),
                 _timed(lambda given, text=query.gremlin: graph.gremlin(text, given), values),
             ]
@@ -239,9 +240,20 @@ def _compare(make):
     return found
 
 
-def _asker(connection, text):
-    """Ladybug keeps each text's prepared statement."""
-    return lambda given: connection.execute(text, given).get_all()
+def _best_asker(connection, wordings, values):
+    """The last wording is tried first, and the others only for as long."""
+    tries = []
+    for text in wordings[::-1]:
+
+        def ask(given, text=text):
+            return connection.execute(text, given).get_all()
+
+        with contextlib.suppress(*[RuntimeError] * bool(tries)):
+            elapsed, _ = fastest(lambda: list(map(ask, values)), seconds=0.3)
+            tries.append((elapsed, text, ask))
+            connection.set_query_timeout(int(elapsed * 1000) + 100)
+    connection.set_query_timeout(0)
+    return min(tries)[2]
 
 
 def queries():

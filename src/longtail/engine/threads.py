@@ -44,16 +44,16 @@ class Threads(Engine):
     @contextmanager
     def start(self) -> Iterator[Run]:
         store = LocalStore(self.memory // 4)
-        pool = ThreadPoolExecutor(self.threads, "longtail")
+        run = _ThreadRun(self, store)
         try:
-            yield _ThreadRun(self, store, pool)
+            yield run
         except MemoryError as error:
             raise TooLargeError(
                 "The machine ran out of memory. Set --memory below what is free."
             ) from error
         finally:
             store.stopped = True
-            pool.shutdown(cancel_futures=True)
+            run.stop()
             store.close()
 
 
@@ -82,11 +82,18 @@ def cores() -> int:
 
 
 class _ThreadRun(Run):
-    def __init__(self, engine: Threads, store: LocalStore, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, engine: Threads, store: LocalStore) -> None:
         self.workers = self.threads = engine.threads
         self.memory, self.store = engine.memory, store
-        self._pool = pool
         self._report: Progress = engine.progress or (lambda step, done, total: None)
+
+    @functools.cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.workers, "longtail")
+
+    def stop(self) -> None:
+        if "_pool" in vars(self):
+            self._pool.shutdown(cancel_futures=True)
 
     def stream(
         self, step: str, function: Callable[[Task], Result], tasks: Iterable[Task]

@@ -182,7 +182,7 @@ class Graph:
         with self._writing if query.writes else contextlib.nullcontext():
             is_plain = not destination.in_memory or not isinstance(self._like, list)
             table, changed = query.run(self._view(), self.directed, rest, is_plain)
-            result = destination.deliver(batches_of(table))
+            result = destination.deliver(batches_of(table)) if is_plain else table
             if changed:
                 stored = Stored.of(changed[0])._replace(
                     layout=changed[1].shape.layout(self.directed)

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from longtail.engine.base import Finished, Run
 from longtail.graph.flash import ir
 from longtail.graph.flash.compiler import compile_program
 from longtail.graph.running import Inputs, Options, Stored
 from longtail.graph.runtime import heap
 from longtail.graph.runtime.machine import Machine
+from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
 
 #: The most work in the caller's own thread, where Ctrl-C must wait for its end.
@@ -27,8 +30,10 @@ class Resident:
         self._graph, self._text = graph, text
         self._idle: list[tuple[Any, Machine, dict[str, ir.Constant]]] = []
 
-    def run(self, parameters: Mapping[str, Any], work: float, run: Run, options: Options) -> Longs:
-        """The words of the list, after at most so much `work`."""
+    def run(
+        self, parameters: Mapping[str, Any], size: tuple[float, int], run: Run, options: Options
+    ) -> Longs:
+        """A row for each field of the list. `size` is the most work, and the number of fields."""
         partitions = options.partitions or run.partitions
         settings = run.workers, run.memory, options.rewrites, options.compiled
         is_here = partitions == 1 and not run.is_remote
@@ -43,18 +48,24 @@ class Resident:
             made = compile_program(self._text, schema, options.target(self._graph, partitions))
             starts = Inputs(self._graph, made, parameters).starts(run, partitions, options.compiled)
             if not is_here:
-                return run.supersteps("Running", starts)[0]  # type: ignore[no-any-return]
+                return _fields(run.supersteps("Running", starts)[0], size[1])
             machine, owners = next(starts)(), made.program.words
             constants = {
                 c.parameter: c for c in owners if isinstance(c, ir.Constant) and c.parameter
             }
-        if work > _BRIEF_WORK:
+        if size[0] > _BRIEF_WORK:
             words = run.supersteps("Running", [lambda: machine])[0]
         else:
             finished = machine.advance([])
             assert isinstance(finished, Finished)
             words = finished.result
+        fields = _fields(words, size[1])
         if machine.memory.heap[heap.TOP] <= _MOST_KEPT:
             self._idle.append((settings, machine, constants))
-            return words.copy()  # type: ignore[no-any-return]
-        return words  # type: ignore[no-any-return]
+        return fields
+
+
+def _fields(words: Longs, width: int) -> Longs:
+    fields = arrow.empty(len(words), np.int64).reshape(width, -1)
+    fields[:] = words.reshape(-1, width).T
+    return fields

@@ -1,5 +1,6 @@
 """Arrow columns as the arrays that kernels take, and back, without copying."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import DTypeLike
 from longtail.kernels.arrays import Array, Flags, Ragged, offsets_of
 
 _SMALL = 1 << 13
+_type_of = functools.cache(pa.from_numpy_dtype)
 
 
 class _Memory:
@@ -68,7 +70,7 @@ def from_bytes(strings: Ragged, kind: pa.DataType) -> pa.Array:
 def column(values: Array) -> pa.Array:
     """Wrap an array of numbers. Unlike `pa.array`, this does not import pandas."""
     buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+    return pa.Array.from_buffers(_type_of(values.dtype), len(values), [None, buffer])
 
 
 def list_column(offsets: Array, values: pa.Array) -> pa.Array:

@@ -52,7 +52,8 @@ def _reduce(walker: Walker, step: Step) -> None:
     values, is_nullable = (walker.value,), walker.at.is_nullable
     fold = Fold(step.name.replace("mean", "avg"), values, at=step.at)
     found, has_any, has_values = aggregate(walker, fold, Fold("exists"), Fold("exists", values))
-    walker.go(Found(plan.Case(((has_values, found),), plan.NULL), None, has_any, is_nullable))
+    value = plan.Case(((has_values, found),), plan.NULL) if is_nullable else found
+    walker.go(Found(value, None, has_any, is_nullable))
 
 
 @lowers("fold")
@@ -161,19 +162,39 @@ def group(walker: Walker, step: Step, key: Found) -> None:
         inner.go(inner.by(ways[1] if given else None))
         inner.walk(Traversal([Step("fold", [], step.at)]))
     held, name, found = walker.held(key.value), walker.fresh(), inner.at
+    key = key._replace(value=held, fields=None)
+    if _reduces_at_once(inner.steps):
+        walker.steps += [
+            replace(e, keys=(held.name,)) if isinstance(e, plan.Aggregate) else e
+            for e in inner.steps
+        ]
+        _go_to_entry(walker, key, found)
+        return
     is_ordered = any(isinstance(each, plan.Order) for each in inner.steps)
     fold = Fold(
         "first" if is_ordered else "last",
         (call("list", found.value) if found.is_nullable else found.value,),
     )
     walker.steps.append(plan.Aggregate((held.name,), ((name, fold),), tuple(inner.steps)))
+    _go_to_entry(walker, key, walker.unwrapped(found, Variable(name)))
+
+
+def _reduces_at_once(steps: list[plan.Step]) -> bool:
+    """Whether all groups can take these steps together: none that they empty would have a value."""
+    reducers = [each for each in steps if not isinstance(each, plan.Let | plan.Filter)]
+    if len(reducers) != 1 or not isinstance(only := reducers[0], plan.Aggregate) or only.keys:
+        return False
+    is_filtered = any(isinstance(each, plan.Filter) for each in steps[: steps.index(only)])
+    return not is_filtered or any(fold.name == "exists" for _, fold in only.folds)
+
+
+def _go_to_entry(walker: Walker, key: Found, value: Found) -> None:
     walker.restart()
-    value = walker.unwrapped(found, Variable(name))
     fields = {
-        "keys": Found(held, key.kind, plan.TRUE, key.is_nullable),
-        "values": value._replace(is_present=plan.TRUE),
+        name: each._replace(is_present=plan.TRUE)
+        for name, each in (("keys", key), ("values", value))
     }
-    walker.go(Found(g("entry", held, value.value), Entry, value.is_present, fields=fields))
+    walker.go(Found(g("entry", key.value, value.value), Entry, value.is_present, fields=fields))
 
 
 def gather(walker: Walker) -> Expression:

@@ -10,6 +10,7 @@ from longtail.graph.gremlin.traverser import Traverser
 from longtail.graph.gremlin.walker import NeedsValue, Shared, Walker
 from longtail.graph.query import plan
 from longtail.graph.query.pruning import pruned
+from longtail.graph.query.values import Entry
 
 _SETTINGS = ("withSack", "withSideEffect", "withPath", "withBulk", "with")
 _STARTS = ("V", "E", "inject", "addV", "addE", "mergeV", "mergeE", "union")
@@ -45,7 +46,12 @@ def _lowered(text: str, shared: Shared) -> plan.Query:
     walker.is_top = True
     walker.restart()
     at = walker.walk(Traversal(steps[:-1] if is_explained else steps)).at
-    fields = at.fields if at.kind is dict and at.fields else {"value": at}
+    fields = at.fields or {"value": at}
+    fields = (
+        {"key": fields["keys"], "value": fields["values"]}
+        if at.fields and at.kind is Entry
+        else fields
+    )
     columns = tuple((str(key), walker.held(each.value).name) for key, each in fields.items())
     return pruned(
         plan.Query(tuple(walker.steps), columns, tuple(shared.memories.items()), is_explained)

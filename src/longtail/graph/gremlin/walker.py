@@ -1,6 +1,7 @@
 """A traversal as it is lowered: the plan's steps so far, and where the traversers then are."""
 
 import difflib
+import itertools
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -230,9 +231,12 @@ class Walker:
     def first(self, branch: "Walker", fold: str = "first") -> Found:
         """A branch's first result. Where that may be null, it comes in a list of one."""
         found = branch.at
-        if all(isinstance(each, plan.Let) for each in branch.steps):
-            self.steps += branch.steps
-            return found
+        lets = list(itertools.takewhile(lambda each: isinstance(each, plan.Let), branch.steps))
+        if all(isinstance(each, plan.Filter) for each in branch.steps[len(lets) :]):
+            tests = [each.condition for each in branch.steps[len(lets) :]]  # type: ignore[attr-defined]
+            if tests in ([], [plan.is_known(found.value)]):
+                self.steps += lets
+                return found._replace(is_present=plan.all_of(tests))
         wrapped = call("list", found.value) if found.is_nullable else found.value
         return self.unwrapped(
             found, self.held(plan.Subquery(tuple(branch.steps), plan.Fold(fold, (wrapped,))))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.graph.query.values import Domain, Edge, Path, Vertex, key_of
 from longtail.kernels import arrow
@@ -107,7 +108,8 @@ class Elements(Column):
         return self.numbers < 0
 
     def codes(self) -> tuple[Array, int]:
-        return np.maximum(self.numbers, -1) + 1, int(self.numbers.max(initial=0)) + 2
+        codes = np.maximum(self.numbers, -1) + 1 if has_negatives(self.numbers) else self.numbers
+        return codes, int(codes.max(initial=0)) + 1
 
 
 class Typed(Column):
@@ -128,6 +130,31 @@ class Typed(Column):
 
     def array(self) -> pa.Array:
         return self.base if self.picks is None else picked(self.base, self.picks)
+
+    def numbers(self) -> Array:
+        """Of integers or floats. A null's place holds any value."""
+        return self._spread(
+            arrow.numbers(self.base, np.int64 if self.type == INTEGER else float), 0
+        )
+
+    def shown(self) -> pa.Array:
+        """With text in the type that most of Arrow's users expect."""
+        if self.type != TEXT or self._bytes * max(len(self) / max(len(self.base), 1), 1) > 2**29:
+            return self.array()
+        if "shown" not in self._known:
+            self._known["shown"] = self.base.cast(pa.string())
+        try:
+            return Typed(self._known["shown"], self.picks).array()
+        except (pa.ArrowInvalid, pa.ArrowCapacityError):  # The picks are of the longest texts.
+            return self.array()
+
+    @property
+    def _bytes(self) -> int:
+        return self.base.get_total_buffer_size()  # type: ignore[no-any-return]
+
+    @property
+    def size(self) -> int:
+        return len(self) * max(TYPED, self._bytes // max(len(self.base), 1))
 
     def take(self, rows: Longs) -> "Typed":
         return Typed(self.base, rows if self.picks is None else self.picks[rows], self._known)
@@ -156,8 +183,11 @@ class Typed(Column):
     def _spread(self, by_base: Array, of_null: Any) -> Array:
         if self.picks is None:
             return by_base
-        spread = by_base[self.picks] if len(by_base) else np.empty(len(self), by_base.dtype)
-        spread[self.picks < 0] = of_null
+        if not len(by_base):
+            return np.full(len(self), of_null, by_base.dtype)
+        spread = by_base.take(self.picks, out=arrow.empty(len(self), by_base.dtype), mode="clip")
+        if has_negatives(self.picks):
+            spread[self.picks < 0] = of_null
         return spread
 
 
@@ -212,14 +242,19 @@ def spans(starts: Longs, lengths: Longs) -> Longs:
 
 def with_nulls(numbers: Array, nulls: Flags) -> pa.Array:
     array = arrow.mask(numbers) if numbers.dtype == np.bool_ else arrow.column(numbers)
-    if not nulls.any():
+    if not np.count_nonzero(nulls):
         return array
     buffers = [arrow.mask(~nulls).buffers()[1], array.buffers()[1]]
     return pa.Array.from_buffers(array.type, len(array), buffers)
 
 
 def picked(array: pa.Array, picks: Longs) -> pa.Array:
-    return array.take(with_nulls(picks, picks < 0))
+    indices = with_nulls(picks, picks < 0) if has_negatives(picks) else arrow.column(picks)
+    return pc.call_function("array_take", [array, indices])
+
+
+def has_negatives(numbers: Longs) -> bool:
+    return len(numbers) > 0 and bool(numbers[numbers.argmin()] < 0)
 
 
 def array_of(values: Sequence[Any], kind: type) -> pa.Array:
@@ -267,7 +302,10 @@ def flattened(lists: list[Any]) -> Lists:
 
 def joined(columns: Sequence[Column]) -> Column:
     """The columns one after another."""
-    some = [spelled_out(each) for each in columns if len(each)]
+    some = [each for each in columns if len(each)]
+    if some and all(isinstance(each, Same) and each.value is some[0].value for each in some):  # type: ignore[attr-defined]
+        return Same(some[0].value, sum(map(len, some)))  # type: ignore[attr-defined]
+    some = list(map(spelled_out, some))
     if len(some) <= 1:
         return some[0] if some else Same(None, 0)
     known: list[Any] = [each for each in some if not isinstance(each, Same)]

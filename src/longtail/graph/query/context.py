@@ -31,9 +31,7 @@ class Context:
     remembered: dict[str, list[Rows]] = field(default_factory=lambda: defaultdict(list))
     recalled: dict[str, Any] = field(default_factory=dict)
     #: The keys that each `Distinct` in a loop has let through.
-    seen: dict[str, tuple[Seen, dict[Any, int]]] = field(
-        default_factory=lambda: defaultdict(lambda: (Seen(), {}))
-    )
+    seen: dict[str, tuple[Seen, dict[Any, int]]] = field(default_factory=dict)
     #: The range of each test in the patterns so far.
     ranges: dict[Any, Any] = field(default_factory=dict)
     remembered_size: int = 0

@@ -89,6 +89,9 @@ def most_wanted(most: plan.Expression | None, rows: Rows, context: Context) -> i
 
 
 def holds(condition: plan.Expression, rows: Rows, context: Context) -> Flags:
+    match condition:
+        case plan.Call("NOT", (plan.Call("is_null", (value,)),)):
+            return ~evaluated(value, rows, context).nulls()
     with located(getattr(condition, "at", plan.START)):
         return _truth(evaluated(condition, rows, context))
 
@@ -127,7 +130,8 @@ def _truth(column: Column) -> Flags:
     for value in values:
         if value is not None and type(value) is not bool:
             raise Wrong(f"a condition must be a boolean, not {named(value)}.")
-    return np.resize(np.array([each is True for each in values], np.bool_), len(column))
+    flags = np.array([each is True for each in values], np.bool_)
+    return flags.repeat(len(column)) if isinstance(column, Same) else flags
 
 
 def _connected(
@@ -161,6 +165,8 @@ def _chosen(case: plan.Case, rows: Rows, context: Context) -> Column:
     left, parts = np.arange(rows.count), []
     for condition, value in (*case.branches, (plan.TRUE, case.otherwise)):
         is_chosen = holds(condition, _some(rows, left), context)
+        if np.count_nonzero(is_chosen) == rows.count:
+            return evaluated(value, rows, context)
         chosen, left = left[is_chosen], left[~is_chosen]
         parts.append((chosen, evaluated(value, _some(rows, chosen), context)))
     return _gathered(parts)

@@ -21,7 +21,7 @@ from longtail.graph.query.context import Context
 from longtail.graph.query.functions import unsuited
 from longtail.graph.query.grouping import Groups, firsts_of, order_of
 from longtail.graph.query.rows import Rows, check_total
-from longtail.graph.query.values import Wrong, is_number, kind_of, whole
+from longtail.graph.query.values import MOST, Wrong, is_number, kind_of, whole
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, offsets_of
 
@@ -41,8 +41,10 @@ def folded(
     if columns and name not in _KEEPING_NULLS and (nulls := column.nulls()).any():
         column, rows, groups = narrowed(np.flatnonzero(~nulls))
     if fold.is_distinct:
-        rows = rows.unweighed()
-        column, rows, groups = narrowed(firsts_of([column], groups, rows.count))
+        rows, firsts = rows.unweighed(), firsts_of([column], groups, rows.count)
+        column, rows, groups = (
+            (column, rows, groups) if len(firsts) == rows.count else narrowed(firsts)
+        )
     match name:
         case "count":
             return integers(_counts(rows, groups))
@@ -84,7 +86,7 @@ def _weighed(numbers: Array, rows: Rows) -> Array:
 def _numbers(name: str, column: Column) -> Array:
     """Objects, if there are both integers and floats."""
     if isinstance(column, Typed) and column.type in (INTEGER, FLOAT):
-        return arrow.numbers(column.array(), np.int64 if column.type == INTEGER else np.float64)
+        return column.numbers()
     values = column.values()
     if odd := {kind_of(each) for each in values if not is_number(each)}:
         raise Wrong(unsuited(name, frozenset([int, float]), frozenset(odd)))
@@ -93,7 +95,11 @@ def _numbers(name: str, column: Column) -> Array:
 
 def _sums(column: Column, rows: Rows, groups: Groups) -> Column:
     numbers = _numbers("sum", column)
-    if numbers.dtype == np.int64 and np.abs(_weighed(numbers.astype(float), rows)).sum() > 2**62:
+    if (
+        numbers.dtype == np.int64
+        and len(numbers)
+        and max(-int(numbers.min()), int(numbers.max())) * rows.total > MOST
+    ):
         numbers = numbers.astype(object)
     with np.errstate(all="ignore"):
         totals = groups.totals(_weighed(numbers, rows))

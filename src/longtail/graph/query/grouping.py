@@ -25,8 +25,11 @@ from longtail.graph.query.rows import Rows, check_total
 from longtail.graph.query.values import Ranks, key_of
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, offsets_of
+from longtail.kernels.twofold import call, routine
 
 Codes = tuple[Array, int]
+#: So many rows are grouped by compiled code.
+_MANY_ROWS = 2000
 
 
 class Groups(NamedTuple):
@@ -63,10 +66,17 @@ def _combined(keys: Sequence[Codes], count: int) -> Codes:
     return Typed(arrow.column(codes)).codes() if bound > 8 * count + 1000 else (codes, bound)
 
 
-def _firsts(codes: Array, bound: int) -> Longs:
-    firsts = np.full(bound, len(codes))
-    np.minimum.at(firsts, codes, np.arange(len(codes)))
-    return np.sort(firsts[firsts < len(codes)])
+@routine
+def _renumber(codes: Array, numbers: Longs, of_row: Longs, firsts: Longs) -> int:
+    """Number the codes as they first come. `numbers`, by code, starts as zeros."""
+    count = 0
+    for row in range(len(codes)):
+        if not numbers[codes[row]]:
+            firsts[count] = row
+            count += 1
+            numbers[codes[row]] = count
+        of_row[row] = numbers[codes[row]] - 1
+    return count
 
 
 def _keys(columns: Sequence[Column], within: Groups) -> list[Codes]:
@@ -76,23 +86,32 @@ def _keys(columns: Sequence[Column], within: Groups) -> list[Codes]:
 
 def firsts_of(columns: Sequence[Column], within: Groups, count: int) -> Longs:
     """The first row with each key."""
-    return _firsts(*_combined(_keys(columns, within), count))
+    return grouped(columns, within, count)[1]
 
 
 def grouped(columns: Sequence[Column], within: Groups, count: int) -> tuple[Groups, Longs]:
     """Groups in the order of their first rows, and those rows."""
     codes, bound = _combined(_keys(columns, within), count)
-    firsts, numbers = _firsts(codes, bound), np.empty(bound, np.int64)
-    numbers[codes[firsts]] = np.arange(len(firsts))
-    return Groups(numbers[codes], len(firsts)), firsts
+    if is_ascending(codes):
+        return Groups(every := np.arange(count), count), every
+    of_row, firsts = arrow.empty(count, np.int64), np.empty(min(count, bound), np.int64)
+    size = call(_renumber, count > _MANY_ROWS, codes, np.zeros(bound, np.int64), of_row, firsts)
+    return Groups(of_row, size), firsts[:size]
+
+
+def is_ascending(numbers: Array) -> bool:
+    """Strictly. A look at the start settles most that are not."""
+    starts = [numbers[:_MANY_ROWS], numbers] if len(numbers) > _MANY_ROWS else [numbers]
+    return len(numbers) < 2 or not any(np.count_nonzero(each[1:] <= each[:-1]) for each in starts)
 
 
 def distinct_numbers(numbers: Longs, bound: int) -> Longs:
     """Ascending. It is the same array if that already was."""
-    if (numbers[1:] > numbers[:-1]).all():
+    if is_ascending(numbers):
         return numbers
     if len(numbers) * 16 < bound:
-        return np.unique(numbers)
+        numbers = np.sort(numbers)
+        return numbers[np.append(True, numbers[1:] != numbers[:-1])]
     is_present = np.zeros(bound, np.bool_)
     is_present[numbers] = True
     return np.flatnonzero(is_present)
@@ -100,7 +119,7 @@ def distinct_numbers(numbers: Longs, bound: int) -> Longs:
 
 def merged(rows: Rows) -> Rows:
     """Equal rows become one, with their weights added. Boxed values are not worth comparing."""
-    if any(isinstance(each, Boxed | Lists) for each in rows.columns.values()):
+    if rows.count < 2 or any(isinstance(each, Boxed | Lists) for each in rows.columns.values()):
         return rows
     groups, firsts = grouped(list(rows.columns.values()), by_origin(rows), rows.count)
     if len(firsts) == rows.count:
@@ -151,7 +170,7 @@ def _candidates(column: Column, descends: bool, most: int | None) -> Longs | Non
     """Rows that include the first few, if the first key is a number."""
     if not most or most * 8 > len(column) or getattr(column, "type", None) not in (INTEGER, FLOAT):
         return None
-    numbers = arrow.numbers(column.array(), column.type.to_pandas_dtype())  # type: ignore[attr-defined]
+    numbers = column.numbers()  # type: ignore[attr-defined]
     is_odd = column.nulls() | (numbers != numbers)
     if len(plain := numbers[~is_odd]) <= most:
         return None

@@ -111,7 +111,9 @@ def _step(step: plan.Step, need: _Need) -> tuple[plan.Step | None, _Need]:
         case plan.Merge():
             return _merge(step, need)
         case plan.Aggregate(keys, folds, within):
-            folds, read = _inside(folds)
+            folds, read = _inside(
+                tuple(each for each in folds if each[0] in need.names or not each[1].is_steady)
+            )
             steps, inner = _steps(within, _Need(read, all(_is_set(each) for _, each in folds)))
             names = inner.names | (need.names - {name for name, _ in folds}) | set(keys)
             return plan.Aggregate(keys, folds, within and steps), _Need(names, inner.is_set)

@@ -12,7 +12,6 @@ from longtail.graph.query import elements
 from longtail.graph.query.columns import (
     BOXED,
     MIXED,
-    TEXT,
     Column,
     Elements,
     Lists,
@@ -73,9 +72,8 @@ class _Converter:
         if isinstance(column, Lists):
             return self._lists(column)
         if isinstance(column, Typed) and column.type != MIXED:
-            self._context.spend(column.base.nbytes * len(column) / max(len(column.base), 1))
-            array = column.array()
-            return array.cast(pa.string()) if array.type == TEXT and array.nbytes < 2**31 else array
+            self._context.spend(column.size)
+            return column.shown()
         return self._boxed(column.values())
 
     def _lists(self, lists: Lists, nulls: Flags | None = None) -> pa.Array:

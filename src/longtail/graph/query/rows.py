@@ -80,7 +80,7 @@ class Rows:
         )
 
     def where(self, holds: Flags) -> "Rows":
-        return self if holds.all() else self.take(np.flatnonzero(holds))
+        return self if np.count_nonzero(holds) == self.count else self.take(holds.nonzero()[0])
 
     def repeated(self, times: Longs) -> "Rows":
         if not self.columns and self.weights is None and self.origins is None:
@@ -97,7 +97,7 @@ class Rows:
         return replace(self, weights=factors).where(factors > 0)
 
     def unweighed(self) -> "Rows":
-        return self if self.weights is None else replace(self, weights=None)
+        return Rows(self.count, self.columns, None, self.outer, self.origins, self.is_ordered)
 
     def all_weights(self) -> Longs:
         return np.ones(self.count, np.int64) if self.weights is None else self.weights

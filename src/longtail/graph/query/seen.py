@@ -12,20 +12,29 @@ def are_in(numbers: Longs, ascending: Longs) -> Flags:
 
 
 class Seen:
-    """Ascending runs, each less than half as long as the one before."""
+    """Small numbers have flags. Others are in ascending runs, each under half the one before."""
 
-    def __init__(self) -> None:
-        self._runs: list[Longs] = []
-
-    def __len__(self) -> int:
-        return sum(map(len, self._runs))
+    def __init__(self, small: int) -> None:
+        self._flags, self._runs, self.count = np.zeros(small, np.bool_), list[Longs](), 0
 
     def add(self, distinct: Longs) -> Flags:
         """Return which of them are new."""
+        if (is_small := distinct < len(self._flags)).all():
+            is_new = ~self._flags[distinct]
+            self._flags[distinct] = True
+            self.count += np.count_nonzero(is_new)
+            return is_new
+        is_new = np.empty(len(distinct), np.bool_)
+        is_new[is_small] = self.add(distinct[is_small])
+        is_new[~is_small] = self._add_large(distinct[~is_small])
+        return is_new
+
+    def _add_large(self, distinct: Longs) -> Flags:
         is_new = np.ones(len(distinct), np.bool_)
         for run in self._runs:
             is_new &= ~are_in(distinct, run)
         run = distinct[is_new]
+        self.count += len(run)
         while self._runs and len(self._runs[-1]) <= 2 * len(run):
             run = np.concatenate([self._runs.pop(), run])
         self._runs += [np.sort(run, kind="stable")] if len(run) else []

@@ -30,6 +30,7 @@ from longtail.graph.query.grouping import (
 )
 from longtail.graph.query.matching.matcher import matched
 from longtail.graph.query.rows import Rows, lifted, stacked
+from longtail.graph.query.seen import Seen
 from longtail.graph.query.values import Edge, Element, Wrong, key_of
 
 #: The bytes that a part of a loop's result takes, besides its rows.
@@ -94,7 +95,8 @@ def _aggregated(step: plan.Aggregate, rows: Rows, context: Context) -> Rows:
     groups, heads = by_origin(rows), rows.outer.inner() if rows.outer else Rows()
     if step.keys:
         groups, firsts = grouped([rows[key] for key in step.keys], groups, rows.count)
-        heads = rows.only(step.keys).unweighed().take(firsts)
+        heads = rows.only(step.keys).unweighed()
+        heads = heads if len(firsts) == rows.count else heads.take(firsts)
     if step.within:
         rows = replace(rows, outer=heads, origins=groups.numbers(rows.count))
         rows = perform(step.within, rows, context)
@@ -105,14 +107,18 @@ def _aggregated(step: plan.Aggregate, rows: Rows, context: Context) -> Rows:
 def _distinct(step: plan.Distinct, rows: Rows, context: Context) -> Rows:
     columns = [evaluated(key, rows, context) for key in step.keys]
     firsts = firsts_of(columns, by_origin(rows), rows.count)
-    rows = rows.unweighed().take(firsts)
+    if len(firsts) < rows.count:
+        rows, columns = rows.take(firsts), [each.take(firsts) for each in columns if step.memory]
+    rows = rows.unweighed()
     if step.memory is None:
         return rows
-    (seen, codes), only = context.seen[step.memory], columns[0].take(firsts)
+    if step.memory not in context.seen:
+        context.seen[step.memory] = Seen(2 * max(context.graph.counts.values()) + 2), {}
+    (seen, codes), only = context.seen[step.memory], columns[0]
     if len(columns) == 1 and isinstance(only, Elements):
         numbers = 2 * only.numbers + 2 + (only.domain is Edge)
     else:  # Other values are numbered as they come, after all that an element can have.
-        values = zip(*(each.take(firsts).values() for each in columns), strict=True)
+        values = zip(*(each.values() for each in columns), strict=True)
         numbers = np.array([_number(each, codes) for each in values], np.int64)
     return rows.where(seen.add(by_origin(rows).numbers(rows.count) << 34 | numbers))
 
@@ -164,12 +170,16 @@ def _repeated(step: plan.Repeat, rows: Rows, context: Context) -> Rows:
             leave(going.where(is_done := holds(step.until, going, context)))
             going = going.where(~is_done)
         if step.are_first[1] == is_before and step.emit != plan.FALSE:
-            leave(going.where(holds(step.emit, going, context)))
+            leave(
+                going if step.emit == plan.TRUE else going.where(holds(step.emit, going, context))
+            )
         return going
 
-    for node in plan.walk(step.body):
-        if isinstance(node, plan.Distinct) and node.memory:
-            context.seen.pop(node.memory, None)
+    for memory in step.memories:
+        context.seen.pop(memory, None)
+    if rows.count == 1:  # What the loop only carries along then keeps no rows apart.
+        carried = rows.columns.keys() - step.changes
+        rows = rows.with_columns({name: Same(rows[name].values()[0], 1) for name in carried})
     for turn in itertools.count():
         rows = tested(rows.with_columns({step.counter: Same(turn, rows.count)}), True)
         if not rows.count or (most is not None and total >= most):
@@ -177,14 +187,14 @@ def _repeated(step: plan.Repeat, rows: Rows, context: Context) -> Rows:
         if most is None or total == 0:
             _check_end(step, turn, rows, context)
         rows = perform(step.body, rows, context)
-        rows = rows if rows.is_ordered else merged(rows)
+        rows = rows if rows.is_ordered or step.has(plan.Distinct) else merged(rows)
         rows = tested(rows.with_columns({step.counter: Same(turn + 1, rows.count)}), False)
     return stacked(parts)
 
 
 def _check_end(step: plan.Repeat, turn: int, rows: Rows, context: Context) -> None:
     """A row that is nothing but an element, and has outlasted them all, has been here before."""
-    columns = [column for name, column in rows.columns.items() if name != step.counter]
+    columns = [rows[name] for name in step.changes - {step.counter} if name in rows.columns]
     if len(columns) != 1 or not isinstance(only := columns[0], Elements):
         return
     if turn <= context.graph.counts[only.domain] + 1 or not step.is_steady:

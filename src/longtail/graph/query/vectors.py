@@ -27,9 +27,8 @@ from longtail.graph.query.columns import (
     with_nulls,
 )
 from longtail.graph.query.context import Context
-from longtail.graph.query.grouping import partners
 from longtail.graph.query.operators import MATHEMATICS
-from longtail.graph.query.values import Edge, Vertex
+from longtail.graph.query.values import Edge, Element, Vertex
 from longtail.graph.query.view import ID, LABEL, within
 from longtail.kernels import arrow
 
@@ -62,7 +61,9 @@ def _operands(columns: tuple[Column, ...], *families: tuple[pa.DataType, ...]) -
 
 
 def _compared(name: str, _: Context, *columns: Column) -> Column | None:
-    left, right = columns
+    left, right = (
+        spelled_out(c) if isinstance(getattr(c, "value", 0), Element) else c for c in columns
+    )
     if isinstance(left, Elements) and isinstance(right, Elements) and name.endswith("equal"):
         if name not in ("equal", "not_equal"):
             return None
@@ -119,10 +120,12 @@ def _is_in(_: Context, values: Column, items: Column) -> Column | None:
     if not (isinstance(items, Same) and isinstance(items.value, list) and items.value):
         return None
     known = column_of(items.value)
-    are_elements = isinstance(values, Elements) and isinstance(known, Elements)
-    if not (are_elements or _operands((values, known), (INTEGER,), (TEXT,))):
+    if isinstance(values, Elements) and getattr(known, "domain", None) is values.domain:
+        is_found = np.isin(values.numbers, known.numbers)  # type: ignore[attr-defined]
+    elif operands := _operands((values, known), (INTEGER,), (TEXT,)):
+        is_found = arrow.flags(pc.is_in(*operands))
+    else:
         return None
-    is_found = partners(known, values)[2] > 0
     return Typed(with_nulls(is_found, values.nulls() | (~is_found & known.nulls().any())))
 
 

@@ -46,4 +46,4 @@ def patterns_of(step: plan.Match, is_ordered: bool, context: Context) -> list[Pa
             kept.clear()
         steps = [step] if is_ordered else variants(step)
         found = kept[key] = step, [Pattern(each, context) for each in steps]
-    return found[1]  # type: ignore[no-any-return]
+    return found[1]

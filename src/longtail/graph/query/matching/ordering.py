@@ -59,6 +59,7 @@ class _Planner:
         self._degree = view.count(Edge) / self._count
         self._shares = dict.fromkeys(step.names, 1.0)
         self._lookups: list[Lookup] = []
+        self._read = step.keep.union(*(each.names for each in constraints if len(each.names) > 1))
         for each in constraints:
             if len(each.names) == 1:
                 self._shares[min(each.names)] *= each.share
@@ -74,16 +75,20 @@ class _Planner:
             way, factor = choice
             if isinstance(way, Walk):
                 hops.remove(way.hop)
-                is_counted = not hops and not {way.end, way.hop.edge} & self._step.keep
-                is_free = is_counted and self._shares[way.end] * self._shares[way.hop.edge] == 1
+                others = {name for hop in hops for name in (hop.left, hop.right)}
+                is_leaf = (
+                    not {way.end, way.hop.edge} & (self._read | others | known)
+                    and not way.hop.lengths
+                )
+                is_free = is_leaf and self._shares[way.end] * self._shares[way.hop.edge] == 1
                 cost += size * (1 if way.end in known or is_free else self._fan(way, reached))
+                factor = min(factor, 1) if is_leaf else factor  # It is counted, and not listed.
                 known |= {way.end, way.hop.edge}
-                reached.add(way.end)
+                reached |= {way.start, way.end}
             else:
                 known.add(way.vertex)
-                is_counted = False
             size = min(size * factor, 1e100)
-            cost += 0 if is_counted else size
+            cost += size
             moves.append(Move(way, size))
             choice = min(self.options(known, hops, reached), key=lambda e: e[1], default=None)
         return cost, moves

@@ -102,7 +102,7 @@ class _Search:
         """Each place once, or with its shortest lists. `wanted` are the only places that matter."""
         hop, levels = self._walk.hop, [self._starts]
         returns = self._least == 1 and not hop.shortest and not self._stage.is_open
-        seen, goes_round = Seen(), returns and hop.direction in OPPOSITE
+        seen, goes_round = Seen(self.count), returns and hop.direction in OPPOSITE
         seen.add(self._starts[:0] if goes_round else self._starts)
         if self._least == 0:
             yield self.rows(self._starts, np.empty((len(self._starts), 0), np.int64))
@@ -118,7 +118,7 @@ class _Search:
             if not len(found := found[seen.add(found)]):
                 return
             levels.append(found)
-            self._context.check_size(TYPED * len(seen))
+            self._context.check_size(TYPED * seen.count)
             if wanted is not None:
                 is_reached = are_in(wanted, found)
                 found, wanted = wanted[is_reached], wanted[~is_reached]

@@ -39,10 +39,15 @@ class Segment:
     is_set: bool = False
 
 
-def _joined(clauses: list[str]) -> str:
-    """A comprehension starts with a loop."""
-    text = " ".join(clauses)
-    return f"for once in [1] {text}" if text.startswith("if") else text
+def _joined(clauses: list[tuple[str, str]]) -> tuple[str, str]:
+    """Their text, which must start with a loop, and the product of their counts."""
+    text = " ".join(clause for clause, _ in clauses)
+    count = " * ".join(name for _, name in clauses if name) or "1"
+    return f"for once in [1] {text}" if text.startswith("if") else text, count
+
+
+def _counting(name: str, count: str) -> tuple[str, str]:
+    return f"\n  for {name} in [{count}] if {name} > 0", name
 
 
 class Program:
@@ -58,29 +63,27 @@ class Program:
         self._names = {segment.seed: "id"}
         self.edges = {walk.hop.edge for walk, _ in segment.walks}
         self._read = {*segment.outputs}
-        self._clauses: list[str] = []
-        walks, last = segment.walks, segment.walks[-1][0]
-        is_counted = not segment.is_set and not {last.end, last.hop.edge} & self._read
-        known = {segment.seed, *(walk.end for walk, _ in walks[:-1])}
-        corrections = self._corrections() if is_counted and last.end not in known else None
-        looped = walks if corrections is None else walks[:-1]
-        self._read.update(name for _, some in looped for each in some for name in each.names)
+        self._read.update(name for _, some in segment.walks for each in some for name in each.names)
+        #: Each hop's clause, and if it only counts the ways to take the hop, that count's name.
+        self._clauses: list[tuple[str, str]] = []
+        #: So many of the clauses lead to the outputs. The others are only counted.
         self._listed = 0
-        for number, (walk, constraints) in enumerate(looped, 1):
-            is_output = (walk.end in segment.outputs and walk.end not in self._names) or (
-                walk.hop.edge in segment.outputs
-            )
-            self._clauses.append(self._clause(number, walk, constraints))
-            if is_output or (self._listed == number - 1 > 0 and self._clauses[-1].startswith("if")):
+        for number, (walk, constraints) in enumerate(segment.walks, 1):
+            is_output = {walk.end, walk.hop.edge}.difference(self._names) & {*segment.outputs}
+            if self._is_leaf(number):
+                self._clauses.append(self._factor(number, walk, constraints))
+            else:
+                self._clauses.append((self._clause(number, walk, constraints), ""))
+            is_once = self._clauses[-1][1] or self._clauses[-1][0].startswith("if")
+            if is_output or (is_once and self._listed == number - 1):
                 self._listed = number
-        self._last = "1" if corrections is None else self._degree(last, corrections)
         self.is_merged = segment.mode in ("push", "total")
         #: Whether the tuples end with a count.
-        self.is_counted = bool(self._count()) or segment.mode != "list"
-        self.is_counted &= not (segment.is_set and segment.outputs and segment.mode != "tally")
+        self.is_counted = self._loops()[1] != "1" or segment.mode != "list"
+        self.is_counted &= not (segment.is_set and segment.mode == "push")
 
     def run(self, seeds: Longs, weights: Longs | None, context: Context) -> Longs:
-        """A row for each tuple, in no order."""
+        """Each field of the tuples, which are in no order."""
         shape, given = self._shape, dict[str, Any]()
         if len(seeds) < shape.count or weights is not None:
             given = {"seeds": seeds} if weights is None else {"seeds": seeds, "weights": weights}
@@ -93,8 +96,8 @@ class Program:
         most, edges, hops = float(shape.most_degree), len(shape.ends[0]), len(self._clauses)
         work = min(len(seeds) * most, edges) * most ** (hops - 1)
         work = min(work, len(seeds) * edges * most ** max(hops - 2, 0))
-        words = self._residents[form].run(given, work, context.run, context.options)
-        return words.reshape(-1, len(self.segment.outputs) + self.is_counted + (not self.is_merged))
+        width = len(self.segment.outputs) + self.is_counted + (not self.is_merged)
+        return self._residents[form].run(given, (work, width), context.run, context.options)
 
     def text(self, has_seeds: bool = True, has_weights: bool = False) -> str:
         lines = ["A = set(vertex_at(i) for i in seeds);" if has_seeds else "A = V;"]
@@ -104,29 +107,46 @@ class Program:
 
     def _result(self, has_weights: bool) -> str:
         segment, outputs = self.segment, [self._names[name] for name in self.segment.outputs]
-        loops, count = _joined(self._clauses[: self._listed]), self._count()
+        (loops, count), weight = self._loops(), "w * " * has_weights
         if segment.mode == "total":
-            return f"[A.sum({'w * ' * has_weights}({count}))]"
-        if count:
-            loops, count = f"{loops}\n  for n in [{count}] if n > 0", "n"
+            return f"[A.sum({weight}sum({count} {loops}))]"
         if segment.mode == "list":
-            return f"A.list([({', '.join(['id', *outputs, *'n' * self.is_counted])}) {loops}])"
+            return f"A.list([({', '.join(['id', *outputs, *[count] * self.is_counted])}) {loops}])"
         if segment.mode == "tally":
-            return f"A.list([(id, v, m) for (v, m) in tally(({outputs[0]}, {count or 1}) {loops})])"
+            return f"A.list([(id, v, m) for (v, m) in tally(({outputs[0]}, {count}) {loops})])"
         if segment.is_set:
             return f"A.push([{outputs[0]} {loops}]).list(id)"
-        route = f"({outputs[0]}, n)" if count else outputs[0]
-        payload = " * ".join(["w"] * has_weights + ["it.1"] * bool(count)) or "1"
-        return f"A.push([{route} {loops}], {payload}, m = sum(bag)).list((id, m))"
+        route, sent = (outputs[0], "1") if count == "1" else (f"({outputs[0]}, {count})", "it.1")
+        sent = f"{weight}{sent}".removesuffix(" * 1")
+        return f"A.push([{route} {loops}], {sent}, m = sum(bag)).list((id, m))"
 
-    def _count(self) -> str:
-        """The number of ways to take the hops that give no output."""
-        rest = _joined(self._clauses[self._listed :])
-        if not rest:
-            return "" if self._last == "1" else self._last
+    def _loops(self) -> tuple[str, str]:
+        """The loops over the outputs, and how many matches each of their turns stands for."""
+        listed, rest = self._clauses[: self._listed], self._clauses[self._listed :]
+        if rest:
+            listed = [*listed, _counting("n", self._ways(*_joined(rest)))]
+        loops, count = _joined(listed)
+        return loops, "1" if self.segment.is_set else count
+
+    def _ways(self, loops: str, count: str) -> str:
         if self.segment.is_set:
-            return f"(any([1 {rest}], true) ? 1 : 0)"
-        return f"{'size' if self._last == '1' else 'sum'}({self._last} {rest})"
+            return f"any([1 {loops}], true) ? 1 : 0"
+        return f"{'size' if count == '1' else 'sum'}({count} {loops})"
+
+    def _is_leaf(self, number: int) -> bool:
+        """Whether a hop leads to a new vertex, and nothing later reads that or its edge."""
+        walk, later = self.segment.walks[number - 1][0], self.segment.walks[number:]
+        read = {name for other, some in later for each in some for name in each.names}
+        read.update(self.segment.outputs, *((other.start, other.end) for other, _ in later))
+        return walk.end not in self._names and not {walk.end, walk.hop.edge} & read
+
+    def _factor(self, number: int, walk: Walk, constraints: list[Constraint]) -> tuple[str, str]:
+        if (ends := self._reusing_ends(number)) is None:
+            return _counting(f"n{number}", self._ways(self._clause(number, walk, constraints), "1"))
+        start = self._names[walk.start]
+        degree = " + ".join(f"size({each})" for each in self._lists(start, walk.direction))
+        less = "".join(f" - ({self._names[end]} == {start} ? 1 : 0)" for end in ends)
+        return _counting(f"n{number}", degree + less)
 
     def _lists(self, vertex: str, direction: str) -> list[str]:
         if not self.directed or direction in OPPOSITE:
@@ -179,9 +199,9 @@ class Program:
         self._tests.append((f"low{number}", f"high{number}", form))
         return f"{key} <= high{number} && low{number} <= {key}"
 
-    def _corrections(self) -> list[str] | None:
-        """If a degree can count the last hop: the ends at which it would reuse an earlier edge."""
-        *earlier, (last, constraints) = self.segment.walks
+    def _reusing_ends(self, number: int) -> list[str] | None:
+        """If a degree can count a hop: the ends at which it would reuse an earlier edge."""
+        *earlier, (last, constraints) = self.segment.walks[:number]
         hops, ends = {walk.hop.edge: walk.hop for walk, _ in earlier}, []
         if self._shape.has_loops and (constraints or last.direction == "either"):
             return None
@@ -199,10 +219,3 @@ class Program:
                 last.direction, [hop.left, hop.right]
             )
         return ends
-
-    def _degree(self, walk: Walk, corrections: list[str]) -> str:
-        start = self._names[walk.start]
-        degree = " + ".join(f"size({each})" for each in self._lists(start, walk.direction))
-        return degree + "".join(
-            f" - ({self._names[end]} == {start} ? 1 : 0)" for end in corrections
-        )

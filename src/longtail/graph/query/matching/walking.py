@@ -42,6 +42,10 @@ def walked(walks: Walks, rows: Rows, needed: Names, context: Context) -> Rows:
         origins = None if rows.origins is None else np.zeros(len(owners), np.int64)
         return Rows(len(owners), outputs, weights, rows.outer, origins)
     found = Rows(len(owners), outputs, weights)
+    is_bare = seeds is numbers and rows.weights is None and rows.origins is None
+    if is_bare and not segment.is_joined and rows.columns.keys() & needed <= {segment.seed}:
+        kept = {segment.seed: Elements(Vertex, owners), **outputs}
+        return Rows(found.count, kept, weights, is_ordered=rows.is_ordered)
     if not segment.is_joined:
         return joined_on(rows.only(needed), numbers, found, owners, context, seeds is numbers)
     end = segment.walks[-1][0].end
@@ -56,18 +60,18 @@ def _weights(rows: Rows, seeds: Longs, numbers: Longs) -> Longs:
     )
 
 
-def _in_order(tuples: Longs, program: Program, count: int) -> Longs:
-    """The columns, in the order of the first, which threads and partitions leave open."""
-    first = tuples[:, 0]
+def _in_order(fields: Longs, program: Program, count: int) -> Longs:
+    """In the order of the first, which threads and partitions leave open."""
+    first = fields[0]
     if program.segment.mode == "total":
-        return tuples[first > 0].T  # type: ignore[no-any-return]
-    if len(first) < 2 or not (first[1:] < first[:-1]).any():
-        return tuples.T
+        return fields if first[0] else fields[:, :0]
+    if len(first) < 2 or not np.count_nonzero(first[1:] < first[:-1]):
+        return fields
     if not program.is_merged or len(first) * 16 < count:
-        return tuples.take(first.argsort(kind="stable"), axis=0).T
+        return fields.take(first.argsort(kind="stable"), axis=1)
     places = np.full(count, -1, np.int32)
     places[first] = np.arange(len(first), dtype=np.int32)
-    return tuples.take(places[places >= 0], axis=0).T
+    return fields.take(places[places >= 0], axis=1)
 
 
 def joined_on(
@@ -78,8 +82,6 @@ def joined_on(
     Args:
         is_aligned: Whether both are ascending, and each owner is the key of exactly one row.
     """
-    if is_aligned and not rows.columns and rows.weights is None and rows.origins is None:
-        return Rows(found.count, found.columns, found.weights, is_ordered=rows.is_ordered)
     if not is_aligned and (owners[1:] < owners[:-1]).any():
         order = np.argsort(owners, kind="stable")
         found, owners = found.take(order), owners[order]

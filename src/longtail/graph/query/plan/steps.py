@@ -1,5 +1,6 @@
 """A plan's steps."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from longtail.graph.query.plan.trees import (
     Node,
     Step,
     Steps,
+    walk,
 )
 
 
@@ -160,6 +162,16 @@ class Repeat(Step):
 
     def _binds(self) -> Iterable[str]:
         return [self.counter]
+
+    @functools.cached_property
+    def changes(self) -> Names:
+        return frozenset(name for node in walk(self) for name in node._binds())
+
+    @functools.cached_property
+    def memories(self) -> list[str]:
+        return [
+            node.memory for node in walk(self.body) if isinstance(node, Distinct) and node.memory
+        ]
 
 
 @dataclass(frozen=True)
