@@ -9,6 +9,7 @@ import math
 import os
 import pkgutil
 import re
+from unittest import mock
 
 import numpy as np
 
@@ -25,10 +26,10 @@ def cases():
 
 
 def _timed(run, sample, is_ours=False):
-    """The first calls build the library's graph, and compile whatever proves to be worth it."""
-    fastest(lambda: run.call(sample), seconds=_SECONDS)
-    if is_ours:
-        fastest(lambda: run.call(sample), seconds=_SECONDS)
+    """The first calls build the library's graph. Ours compile what a filled cache would load."""
+    with mock.patch("longtail.graph.runtime.machine._LARGE_GRAPH", 0):
+        for _ in range(1 + is_ours):
+            fastest(lambda: run.call(sample), seconds=_SECONDS)
     elapsed, result = fastest(lambda: run.call(sample), seconds=_SECONDS)
     return elapsed, np.asarray(run.answer(result), float)
 

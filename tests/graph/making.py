@@ -1,6 +1,7 @@
 """Seeded graphs, and the ways to run a program on them."""
 
 import random
+import re
 
 import networkx as nx
 import pytest
@@ -58,3 +59,15 @@ def agreed(graph, program, parameters=None):
 
 def threads(count):
     return lt.Threads(threads=count)
+
+
+def mutated(pick, texts):
+    """One of the texts, with a few of its words replaced by another's."""
+    word = r"""'[^']*'|"[^"]*"|\d+\.\d+|\w+|[-+<>=!&|]+|\.\.|\S"""
+    words, others = (re.findall(word, pick.choice(texts)) for _ in range(2))
+    others += ["null", "-1", "0", "[]", "1e999", "\0", "*", "é"]
+    for _ in range(pick.randint(1, 2)):
+        at, start = pick.randrange(len(words)), pick.randrange(len(others))
+        taken, given = pick.choices([0, 1, 1, 4], k=2)
+        words[at : at + taken] = others[start : start + given]
+    return " ".join(words)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from longtail.cli import atlas, counting, graph, patterns, serving, similarity
+from longtail.cli import atlas, counting, graph, patterns, serving, similarity, warmup
 from longtail.cli.options import command
 
 app = typer.Typer(
@@ -39,7 +39,7 @@ def longtail(
     """
 
 
-for module in (atlas, serving, counting, patterns, similarity):
+for module in (atlas, serving, counting, patterns, similarity, warmup):
     for function in module.COMMANDS:
         app.command()(command(function))
 app.add_typer(graph.app, name="graph")

@@ -52,7 +52,7 @@ def cache_folder() -> Path:
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     for path in sorted(Path(__file__).parent.parent.rglob("*.py")):
         source = path.read_bytes()
-        if b"kernels.jit" in source or b"numba" in source:
+        if any(name in source for name in (b"kernels.jit", b"kernels.twofold", b"numba")):
             digest.update(source)
     root = os.environ.get("LONGTAIL_CACHE") or platformdirs.user_cache_dir("longtail")
     return Path(root, digest.hexdigest()[:16])

@@ -13,7 +13,7 @@ from pathlib import Path
 from longtail.errors import OutputError
 from longtail.tables.locations import Location, Remote, reason
 
-_SUFFIX = ".partial"
+_SUFFIX, _EARLIER = ".partial", "earlier"
 #: The last file to appear in a folder. Spark, Hive and PyArrow pass over it when they read.
 COMPLETE = "_SUCCESS"
 
@@ -64,7 +64,7 @@ def drafting(target: Location) -> Iterator[Location]:
             return
         final = target.resolve()
         prefix = f".{final.name[:100]}."
-        remove_abandoned(final.parent, prefix, _SUFFIX)
+        remove_abandoned(final.parent, prefix, _SUFFIX, final)
         with tempfile.TemporaryDirectory(_SUFFIX, f"{prefix}{os.getpid()}-", final.parent) as local:
             yield Path(local)
 
@@ -82,7 +82,7 @@ def publish(draft: Location, target: Location) -> None:
         draft.replace(target)
         return
     assert isinstance(target, Path)
-    final, earlier = target.resolve(), draft.with_name("earlier")
+    final, earlier = target.resolve(), draft.with_name(_EARLIER)
     if final.exists():
         shutil.copymode(final, draft)
     try:
@@ -120,13 +120,18 @@ def explained(target: Location) -> Iterator[None]:
         raise OutputError(f"Cannot write {target}: {reason(error)}.{unchanged}") from error
 
 
-def remove_abandoned(folder: Path, prefix: str, suffix: str) -> None:
-    """Remove the folders that killed runs left. Their names have the process's id and a dash."""
+def remove_abandoned(folder: Path, prefix: str, suffix: str, target: Path | None = None) -> None:
+    """Remove the folders that killed runs left. Their names have the process's id and a dash.
+
+    One that was killed while it swapped folders holds the earlier `target`, which is put back.
+    """
     for draft in folder.glob(f"{glob.escape(prefix)}*-*{suffix}"):
         import psutil
 
         process = draft.name.removeprefix(prefix).partition("-")[0]
         if process.isdigit() and not psutil.pid_exists(int(process)):
+            if target and (draft / _EARLIER).exists() and not target.exists():
+                (draft / _EARLIER).replace(target)
             shutil.rmtree(draft, ignore_errors=True)
 
 

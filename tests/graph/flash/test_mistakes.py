@@ -1,11 +1,15 @@
 """Each mistake is named, at its line and column."""
 
 import pickle
+import random
+import re
 
 import pyarrow as pa
 import pytest
 
 import longtail as lt
+from longtail.graph.algorithms import programs
+from tests.graph.making import mutated
 
 GRAPH = lt.Graph.from_edges([1, 1, 2], [2, 3, 3])
 
@@ -116,3 +120,18 @@ def test_other_mistakes():
     nested = lt.Graph.from_tables(pa.table({"source": [1], "target": [2], "more": [{"a": 1}]}))
     with pytest.raises(lt.ProgramError, match="nested"):
         nested.run("return E.{more}")
+
+
+def test_a_mutated_program_raises_only_longtail_errors():
+    paths, pick = sorted(programs.FOLDER.rglob("*.flash")), random.Random(1)
+    texts = [re.sub(r"//.*|param \w+;", "", path.read_text()) for path in paths]
+    texts = [text for text in texts if "use " not in text]
+    refused = 0
+    names = {name for path in paths for name in re.findall(r"param (\w+);", path.read_text())}
+    for _ in range(600):
+        try:
+            text = mutated(pick, texts)
+            GRAPH.explain(text, dict.fromkeys(names & {*text.split()}, 1))
+        except lt.LongtailError:
+            refused += 1
+    assert 0 < refused < 600
