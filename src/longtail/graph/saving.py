@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from longtail.errors import InputError, OptionError, OutputError, flag
+from longtail.graph.query.widening import decoded
 from longtail.graph.snapshot import Snapshot
 from longtail.kernels import arrow
 from longtail.tables import atomic
@@ -89,7 +90,14 @@ def save(graph: Snapshot, given: str | os.PathLike[str]) -> None:
 def _table(ids: Mapping[str, pa.Array], properties: Mapping[str, pa.Array]) -> pa.Table:
     while ids.keys() & properties.keys():
         ids = {f"~{name}": column for name, column in ids.items()}
-    return pa.table({**ids, **properties})
+    # Parquet's writer refuses the categoricals that Polars puts in lists and structs.
+    plain = {name: decoded(a) for name, a in properties.items() if _has_categoricals(a.type)}
+    return pa.table({**ids, **properties, **plain})
+
+
+def _has_categoricals(kind: pa.DataType) -> bool:
+    parts = [kind.field(at).type for at in range(kind.num_fields)]
+    return any(pa.types.is_dictionary(each) or _has_categoricals(each) for each in parts)
 
 
 def load(folder: Location, options: Mapping[str, Any]) -> Snapshot:

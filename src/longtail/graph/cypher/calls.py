@@ -24,6 +24,7 @@ _OF_LISTS = {"stdev": 1, "stdevp": 1, "percentiledisc": 2, "percentilecont": 2}
 _QUANTIFIERS = ("all", "any", "none", "single")
 _UNSUPPORTED = (
     *("date", "time", "datetime", "localtime", "localdatetime", "duration", "point", "distance"),
+    *("apoc", "gds", "db"),
     *("shortestpath", "allshortestpaths"),
 )
 

@@ -1,22 +1,14 @@
 """Lowering a Cypher query, clause by clause."""
 
-from pathlib import Path
-
 from longtail.graph.cypher import expressions, patterns, updates
+from longtail.graph.cypher.parsing import parsed
 from longtail.graph.cypher.projections import projected
 from longtail.graph.cypher.scopes import Scope, Shared, Term
 from longtail.graph.cypher.updates import Lowered
-from longtail.graph.flash.parsing import Grammar, Mistake, Syntax
+from longtail.graph.flash.parsing import Mistake, Syntax
 from longtail.graph.query import plan
 from longtail.graph.query.plan import Variable
 
-_HINTS = {
-    "load": " LOAD CSV is not supported: pass the rows as a parameter, and UNWIND it.",
-    **dict.fromkeys(
-        ["index", "constraint", "show", "drop", "use", "profile"], " That command is not supported."
-    ),
-}
-_GRAMMAR = Grammar(Path(__file__).with_name("grammar.lark"), ["statement"], _HINTS)
 _WRITERS = {
     "create": updates.create,
     "merge": updates.merge,
@@ -27,7 +19,7 @@ _WRITERS = {
 
 
 def lowered(text: str) -> plan.Query:
-    explain, query = _GRAMMAR.parse(text, "statement").children
+    explain, query = parsed(text).children
     shared = Shared(text, _query)
     steps, terms = _query(query, Scope(shared), False)
     columns = tuple((title, term.value.name) for title, term in terms.items())  # type: ignore[attr-defined]

@@ -135,6 +135,8 @@ def _assigned(node: Syntax, action: str, value: Term, scope: Scope) -> plan.Chan
     if node.data == "property":
         node, value = node.children[0], Term(plan.map_of({name_of(node.children[1]): value.value}))
         action = "add"
+    elif node.data == "element":
+        raise Mistake(node, "setting a property by a key in brackets is not supported.")
     stored = called("storable", [value], node).value
     return plan.Change(
         _target(node, scope, Vertex, Edge), "properties", action, stored, position(node)

@@ -52,7 +52,15 @@ def _unite(walker: Walker, branches: list[Walker]) -> None:
 
 @lowers("union")
 def _union(walker: Walker, step: Step) -> None:
-    _unite(walker, [_global(walker, each) for each in walker.traversals(step, 0)])
+    is_start, given = walker.is_start, walker.traversals(step, 0)
+    _unite(walker, [(_start if is_start else _global)(walker, each) for each in given])
+
+
+def _start(walker: Walker, traversal: Traversal) -> Walker:
+    """A branch that begins the whole traversal, and so has no traverser to pass on."""
+    branch = walker.branch()
+    branch.is_top = True
+    return branch.walk(traversal)
 
 
 @lowers("inject")
@@ -60,10 +68,7 @@ def _inject(walker: Walker, step: Step) -> None:
     if walker.is_looping:
         raise step.mistake("cannot stand directly in repeat().")
     values = [walker.constant(step, each) for each in step.arguments]
-    kinds, injected = (
-        {*map(type, values)},
-        walker if walker.is_top and not walker.steps else walker.branch(),
-    )
+    kinds, injected = ({*map(type, values)}, walker if walker.is_start else walker.branch())
     if injected is not walker:
         barriers.aggregate(injected)
     injected.unwind(Literal(values), kinds.pop() if len(kinds) == 1 else None, None in values)

@@ -15,6 +15,7 @@ from longtail.graph.query.plan import Expression, Literal, call
 from longtail.graph.query.values import Edge, Entry, Token, Vertex
 
 _CONNECTIVES = ("and", "or", "not")
+_TESTS = (*_CONNECTIVES, "is", "where", "filter")
 #: A path of up to so many vertices and edges is tested pair by pair, which kernels can do.
 _SHORT_PATH = 10
 
@@ -79,6 +80,9 @@ def _has(walker: Walker, step: Step) -> None:
     given = list(step.arguments)
     if not 1 <= len(given) <= (3 if step.name == "has" else 1):
         raise step.mistake(f"cannot take {len(given)} arguments.")
+    last = given[-1]
+    if isinstance(last, Traversal) and all(each.name in _TESTS for each in last.steps):
+        raise step.mistake("with a traversal that tests the value is not supported. Use where().")
     if len(given) == 3:
         walker.filter(_has_label(walker, step, [given.pop(0)]))
     (key,) = walker.constants(step, given[:1], [str | Token | None])

@@ -73,6 +73,10 @@ class Walker:
     def value(self) -> Expression:
         return self.at.value
 
+    @property
+    def is_start(self) -> bool:
+        return self.is_top and not self.steps
+
     def walk(self, traversal: Traversal) -> "Walker":
         later, self.upcoming = self.upcoming, deque(traversal.steps)
         while self.upcoming:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.graph.query.values import Domain, Edge, Path, Vertex, key_of
+from longtail.graph.query.values import Domain, Edge, Path, Vertex, check_zones, key_of
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags, Longs, offsets_of
 
@@ -160,7 +160,8 @@ class Typed(Column):
         return Typed(self.base, rows if self.picks is None else self.picks[rows], self._known)
 
     def values(self) -> list[Any]:
-        items: list[Any] = self.array().to_pylist()
+        maps = "lossy" if self.type.num_fields else None
+        items: list[Any] = self.array().to_pylist(maps_as_pydicts=maps)
         return [each and json.loads(each) for each in items] if self.type == MIXED else items
 
     def nulls(self) -> Flags:
@@ -268,6 +269,16 @@ def array_of(values: Sequence[Any], kind: type) -> pa.Array:
         return with_nulls(np.array(values, kind), nulls)
     texts = arrow.text(values)
     return picked(texts, np.where(nulls, -1, np.arange(len(nulls)))) if nulls.any() else texts
+
+
+def temporal_array(values: list[Any]) -> pa.Array:
+    """Of one kind of date or time. Left to itself, Arrow would drop nanoseconds and zones."""
+    known = [each for each in values if each is not None]
+    check_zones(known)
+    if any(getattr(each, "nanosecond", 0) for each in known):
+        return pa.array(values, pa.timestamp("ns", pa.scalar(known[0]).type.tz))
+    is_fine = any(getattr(each, "nanoseconds", 0) for each in known)
+    return pa.array(values, pa.duration("ns") if is_fine else None)
 
 
 def column_of(values: list[Any]) -> Column:

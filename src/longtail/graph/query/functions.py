@@ -6,11 +6,11 @@ A null argument makes the result null, unless its parameter is annotated `None` 
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
-from longtail.graph.query.values import NAMES, Unique, Wrong, kind_of
+from longtail.graph.query.values import NAMES, TEMPORAL, Unique, Wrong, kind_of
 
 Applied = TypeVar("Applied", bound=Callable[..., Any])
 #: The types that a value may have.
@@ -73,7 +73,11 @@ def described(kinds: Kinds) -> str:
 def unsuited(name: str, wanted: Kinds, given: Kinds) -> str:
     title = name.rpartition(".")[2]
     title = f"{title}()" if title.isidentifier() else title
-    return f"{title} needs {described(wanted)}, not {described(given)}."
+    return f"{title} needs {described(wanted)}, not {described(given)}.{temporal_hint(given)}"
+
+
+def temporal_hint(given: Iterable[type]) -> str:
+    return " Computing with dates and times is not supported." if {*given} & {*TEMPORAL} else ""
 
 
 def applied(name: str, columns: Sequence[list[Any]], count: int, context: Any) -> list[Any]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from longtail.graph.query.columns import BOXED
 from longtail.graph.query.context import Context
-from longtail.graph.query.functions import function
+from longtail.graph.query.functions import function, temporal_hint
 from longtail.graph.query.values import (
     MOST,
     Grouping,
@@ -21,6 +21,7 @@ from longtail.graph.query.values import (
     equal,
     is_number,
     key_of,
+    kind_of,
     less,
     named,
     whole,
@@ -136,7 +137,8 @@ def plus(context: Context, left: Any, right: Any) -> Any:
         context.spend(8 * (len(left) + len(right)))
         return [*left, *right]
     if not {type(left), type(right)} <= {str, int, float}:
-        raise Wrong(f"+ cannot add {named(left)} and {named(right)}.")
+        hint = temporal_hint(map(kind_of, (left, right)))
+        raise Wrong(f"+ cannot add {named(left)} and {named(right)}.{hint}")
     context.spend(len(left := str(left)) + len(right := str(right)))
     return left + right
 

@@ -21,9 +21,11 @@ from longtail.graph.query.columns import (
     flattened,
     picked,
     spelled_out,
+    temporal_array,
 )
 from longtail.graph.query.context import Context
 from longtail.graph.query.values import (
+    TEMPORAL,
     Edge,
     Entry,
     Grouping,
@@ -147,7 +149,7 @@ class _Converter:
         if kinds[0] in (bool, int, float, str, Vertex, Edge):
             return part(lambda each: str(each) if isinstance(each, Token) else each)
         try:
-            return pa.array(values)
+            return temporal_array(values) if kinds[0] in TEMPORAL else pa.array(values)
         except pa.ArrowException as error:
             raise Wrong(f"these values cannot share a column: {error}.") from None
 

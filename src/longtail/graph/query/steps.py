@@ -141,7 +141,11 @@ def _united(step: plan.Union, rows: Rows, context: Context) -> Rows:
 
 
 def _applied(step: plan.Apply, rows: Rows, context: Context) -> Rows:
-    if rows.count > 1 and step.has(plan.Remember) and step.has(plan.Recall):
+    if step.finds_or_makes:
+        rows = context.expanded(rows)
+    if rows.count > 1 and (
+        step.finds_or_makes or (step.has(plan.Remember) and step.has(plan.Recall))
+    ):
         return stacked([_applied(step, each, context) for each in rows.one_by_one()])
     left, parts = rows.inner(), []
     for branch in step.branches:

@@ -188,6 +188,8 @@ def key_of(value: Any, ranks: Ranks = CYPHER) -> tuple[Any, ...]:
         return rank, owner, key_of(value.key, ranks), key_of(value.value, ranks)
     if kind is Token:
         return ranks[str], str(value), kind.__name__
+    if kind is datetime.datetime or kind is datetime.time:
+        return rank, value.tzinfo is None, value
     return (rank,) if value is None else (rank, value)
 
 
@@ -231,6 +233,8 @@ def less(left: Any, right: Any, or_equal: bool = False) -> bool | None:
 def _are_alike(left: Any, right: Any) -> bool:
     one, other = kind_of(left), kind_of(right)
     if CYPHER[one] == CYPHER[other]:
+        if one is datetime.datetime:
+            check_zones([left, right])
         return True
     if {one, other} <= {str, *TEMPORAL}:  # Null would silently match nothing.
         raise Wrong(
@@ -238,6 +242,11 @@ def _are_alike(left: Any, right: Any) -> bool:
             "Pass a parameter of the property's type, or compare both as text."
         )
     return False
+
+
+def check_zones(times: list[Any]) -> None:
+    if len({getattr(each, "tzinfo", None) is None for each in times}) > 1:
+        raise Wrong("mixing times with a zone and times without one is not supported.")
 
 
 def whole(number: int) -> int:
@@ -259,14 +268,27 @@ def from_python(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return list(map(from_python, value))
     if hasattr(value, "columns") and hasattr(value, "__arrow_c_stream__"):
-        return from_python(pa.table(value).to_pylist())
+        try:
+            return from_python(pa.table(value).to_pylist())
+        except pa.ArrowException as error:
+            raise Wrong(f"each column of a frame needs one type: {error}") from None
     if isinstance(value, Decimal):
         return float(value)
-    if isinstance(value, np.datetime64):
-        return value.astype("datetime64[us]").item()
+    if type(value).__name__ in ("NAType", "NaTType"):  # The nulls of pandas.
+        return None
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "mM":
+        return _from_times(value)
     for name in ("to_pylist", "to_list", "tolist", "as_py"):
         if hasattr(value, name):
             return from_python(getattr(value, name)())
     if isinstance(value, (Token, *TEMPORAL)):
         return value
     raise Wrong(f"a query cannot hold a {type(value).__name__}.")
+
+
+def _from_times(value: Any) -> Any:
+    """NumPy's own conversion makes integers of nanoseconds."""
+    if value.ndim:
+        return list(map(_from_times, value))
+    is_fine = np.datetime_data(value.dtype)[0] == "ns"
+    return pa.array(np.array([value]))[0].as_py() if is_fine else value.item()

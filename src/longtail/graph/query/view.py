@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from longtail.graph.layout import Layout
 from longtail.graph.query.columns import (
     ARROW_TYPES,
-    FLOAT,
     INTEGER,
     MIXED,
     TEXT,
@@ -20,9 +19,11 @@ from longtail.graph.query.columns import (
     array_of,
     flattened,
     picked,
+    temporal_array,
 )
 from longtail.graph.query.keys import Keys, Range
-from longtail.graph.query.values import TEMPORAL, Domain, Edge, Vertex, Wrong, kind_of, named
+from longtail.graph.query.values import TEMPORAL, Domain, Edge, Vertex, Wrong, kind_of
+from longtail.graph.query.widening import widened
 from longtail.graph.running import Stored
 from longtail.graph.snapshot import Numbers
 from longtail.kernels import arrow
@@ -51,14 +52,7 @@ class Field:
 
     @functools.cached_property
     def column(self) -> Typed:
-        array = self.array
-        array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
-        kind = array.type
-        if pa.types.is_integer(kind) and (pc.max(array).as_py() or 0) < 2**63:
-            return Typed(array.cast(INTEGER))
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-            return Typed(array.cast(FLOAT, safe=False))
-        return Typed(array.cast(TEXT) if kind in (pa.string(), pa.string_view()) else array)
+        return Typed(widened(self.array))
 
     @functools.cached_property
     def keys(self) -> Keys | None:
@@ -120,8 +114,9 @@ def stored(values: list[Any]) -> pa.Array:
     try:
         texts = [None if each is None else json.dumps(each, ensure_ascii=False) for each in values]
     except TypeError:
-        odd = next((each for each in values if isinstance(each, (*TEMPORAL, bytes))), None)
-        raise Wrong(f"a property cannot hold both {named(odd)} and other types.") from None
+        raise Wrong(
+            "a property with dates, times or binary data beside other types is not supported."
+        ) from None
     return pa.ExtensionArray.from_storage(MIXED, array_of(texts, str))
 
 
@@ -132,8 +127,10 @@ def _of_one_type(values: list[Any]) -> pa.Array | None:
     (kind,) = kinds
     if kind in ARROW_TYPES:
         return array_of(values, kind)
+    if kind in TEMPORAL:
+        return temporal_array(values)
     if kind is not list:
-        return pa.array(values) if kind in (*TEMPORAL, bytes) else None
+        return pa.array(values) if kind is bytes else None
     lists = flattened([each or [] for each in values])
     if (items := _of_one_type(lists.items.values())) is None:
         return None

@@ -68,7 +68,7 @@ def _looked_up(lookup: Lookup, rows: Rows, context: Context) -> tuple[Longs, Lon
     known = np.flatnonzero(~values.nulls())
     values, chosen = values.take(known), chosen[known]
     if lookup.field is None or not len(known):
-        return chosen, getattr(values, "numbers", known)
+        return chosen, values.numbers if isinstance(values, Elements) else known
     order, starts, lengths = _sought(lookup.field, values) or partners(lookup.field.column, values)
     context.check_rows(lengths.sum(dtype=float), rows)
     return np.repeat(chosen, lengths), order[spans(starts, lengths)]

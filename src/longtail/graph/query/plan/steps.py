@@ -147,6 +147,12 @@ class Apply(Step):
 
     branches: tuple[Steps, ...]
 
+    @functools.cached_property
+    def finds_or_makes(self) -> bool:
+        """Whether a row makes what it does not find, which later rows must then find."""
+        choices = (each for each in walk(self) if isinstance(each, Apply) and each.branches[1:])
+        return self.has(Match) and any(each.has(Create) for each in choices)
+
 
 @dataclass(frozen=True)
 class Repeat(Step):

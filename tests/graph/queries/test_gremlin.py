@@ -1,0 +1,36 @@
+"""Traversals that the suite leaves out."""
+
+import pytest
+
+import longtail as lt
+
+
+@pytest.mark.parametrize(
+    ("traversal", "expected"),
+    [
+        ("g.union(inject(1), inject(2))", [1, 2]),
+        ("g.union(constant(1), union(inject(2), inject(3).count()))", [1, 1, 2]),
+        ("g.inject(0).union(inject(1), inject(2))", [0, 0, 1, 2]),
+    ],
+)
+def test_a_union_that_starts_has_no_traverser_of_its_own(traversal, expected):
+    assert sorted(lt.Graph().gremlin(traversal)["value"].to_pylist()) == expected
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "coalesce(V().has('k', select('x')), addV().property('k', select('x')))",
+        "local(V().has('k', select('x')).fold().coalesce(unfold(), addV().property('k', 1)))",
+    ],
+)
+def test_a_traverser_finds_what_an_earlier_one_made(step):
+    graph = lt.Graph()
+    assert len(graph.gremlin(f"g.inject(1, 1, 1).as('x').{step}")) == 3
+    assert graph.vertex_count == 1
+
+
+def test_an_edge_that_is_missing_is_made_once():
+    graph = lt.Graph.from_edges([1, 2], [3, 3], directed=True)
+    made = graph.gremlin("g.V(1, 2).out().coalesce(outE('own'), addE('own')).count()")
+    assert (made["value"].to_pylist(), graph.edge_count) == ([2], 3)
