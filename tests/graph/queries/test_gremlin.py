@@ -21,6 +21,7 @@ def test_a_union_that_starts_has_no_traverser_of_its_own(traversal, expected):
     "step",
     [
         "coalesce(V().has('k', select('x')), addV().property('k', select('x')))",
+        "choose(V().has('k', 1), constant(0), addV().property('k', 1))",
         "local(V().has('k', select('x')).fold().coalesce(unfold(), addV().property('k', 1)))",
     ],
 )

@@ -131,3 +131,12 @@ def test_threads_lose_no_write():
     with ThreadPoolExecutor(4) as pool:
         assert all(total == edges for total, edges in pool.map(count, range(24)))
     assert graph.edge_count == 24
+
+
+def test_a_subquery_finds_what_it_made_for_an_earlier_row():
+    graph = lt.Graph()
+    graph.cypher(
+        "UNWIND [1, 1, 2] AS x "
+        "CALL { WITH x OPTIONAL MATCH (n {k: x}) WITH x, n WHERE n IS NULL CREATE ({k: x}) }"
+    )
+    assert graph.vertex_count == 2

@@ -114,7 +114,9 @@ def _called(query: Syntax, scope: Scope) -> Lowered:
     imports = all(part.children[0].data == "with" for part in query.children[::2])
     steps, terms = _query(query, scope if imports else scope.only({}), False)
     if not terms:
-        return _effects(steps, scope)
+        steps, _ = _effects(steps, scope)
+        each = plan.Apply((tuple(steps),))
+        return [each] if each.finds_or_makes else steps, scope
     if taken := terms.keys() & scope.terms.keys():
         raise Mistake(query, f"the variable {min(taken)!r} already has a value.")
     return [plan.Apply((tuple(steps),))], scope.with_terms(terms)

@@ -27,6 +27,8 @@ _PLAIN = (
     "hasLabel",
     "simplePath",
 )
+#: The steps that depend on which other traversers take them.
+_BARRIERS = (plan.Aggregate, plan.Distinct, plan.Order, plan.Slice)
 
 
 def _global(walker: Walker, traversal: Traversal, condition: Expression = plan.TRUE) -> Walker:
@@ -109,12 +111,16 @@ def _choose(walker: Walker, step: Step) -> None:
         or not isinstance(first, Traversal | Predicate)
     ):
         raise step.mistake("takes a condition and one or two traversals, or a choice and options.")
+    start = len(walker.steps)
     if isinstance(first, Predicate):
         holds = walker.held(tested(walker, step, first, walker.at))
     else:
         holds = walker.held(walker.holds(walker.branch().walk(first)))
     yes, no = [*ways, Traversal([])][:2]
     _unite(walker, [_global(walker, yes, holds), _global(walker, no, negated(holds))])
+    each, union = plan.Apply((tuple(walker.steps[start:]),)), walker.steps[-1]
+    if each.finds_or_makes and not any(map(union.has, _BARRIERS)):
+        walker.steps[start:] = [each]
 
 
 def _options(walker: Walker, step: Step, choice: Found) -> None:

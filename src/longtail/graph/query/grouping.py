@@ -111,7 +111,7 @@ def distinct_numbers(numbers: Longs, bound: int) -> Longs:
         return numbers
     if len(numbers) * 16 < bound:
         numbers = np.sort(numbers)
-        return numbers[np.append(True, numbers[1:] != numbers[:-1])]
+        return numbers.compress(np.append(True, numbers[1:] != numbers[:-1]))
     is_present = np.zeros(bound, np.bool_)
     is_present[numbers] = True
     return np.flatnonzero(is_present)

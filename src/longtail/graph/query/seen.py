@@ -22,7 +22,7 @@ class Seen:
         if (is_small := distinct < len(self._flags)).all():
             is_new = ~self._flags[distinct]
             self._flags[distinct] = True
-            self.count += np.count_nonzero(is_new)
+            self.count += int(np.count_nonzero(is_new))
             return is_new
         is_new = np.empty(len(distinct), np.bool_)
         is_new[is_small] = self.add(distinct[is_small])

@@ -68,7 +68,8 @@ def _in_order(fields: Longs, program: Program, count: int) -> Longs:
     if len(first) < 2 or not np.count_nonzero(first[1:] < first[:-1]):
         return fields
     if not program.is_merged or len(first) * 16 < count:
-        return fields.take(first.argsort(kind="stable"), axis=1)
+        order: Longs = first.argsort(kind="stable")
+        return fields.take(order, axis=1)
     places = np.full(count, -1, np.int32)
     places[first] = np.arange(len(first), dtype=np.int32)
     return fields.take(places[places >= 0], axis=1)

@@ -150,8 +150,8 @@ class Apply(Step):
     @functools.cached_property
     def finds_or_makes(self) -> bool:
         """Whether a row makes what it does not find, which later rows must then find."""
-        choices = (each for each in walk(self) if isinstance(each, Apply) and each.branches[1:])
-        return self.has(Match) and any(each.has(Create) for each in choices)
+        has_choice = any(isinstance(e, Apply | Union) and e.branches[1:] for e in walk(self))
+        return has_choice and self.has(Match) and self.has(Create)
 
 
 @dataclass(frozen=True)
