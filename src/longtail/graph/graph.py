@@ -180,6 +180,8 @@ class Graph:
         destination, rest = self._split(options)
         query = Prepared(language, _checked(text), parameters or {})
         with self._writing if query.writes else contextlib.nullcontext():
+            if destination.is_file and not query.has_columns:
+                raise OptionError("This query returns no columns, so there is no file to write.")
             is_plain = not destination.in_memory or not isinstance(self._like, list)
             table, changed = query.run(self._view(), self.directed, rest, is_plain)
             result = destination.deliver(batches_of(table)) if is_plain else table

@@ -11,7 +11,7 @@ from longtail.engine.threads import chosen_engine
 from longtail.errors import OptionError
 from longtail.graph.flash.compiler import REWRITES, chosen_rewrites
 from longtail.graph.flash.parsing import Mistake
-from longtail.graph.query import plan, results, values
+from longtail.graph.query import doubts, plan, results, values
 from longtail.graph.query.columns import Column
 from longtail.graph.query.context import Context
 from longtail.graph.query.evaluation import located
@@ -42,6 +42,7 @@ class Prepared:
                 if name not in self._parameters:
                     raise Mistake(at, f"the parameter {name!r} was not given.")
             is_writer = any(step.has(plan.Write) for step in self._plan.steps)
+        self.has_columns = bool(self._plan.columns) or self._plan.is_explained
         self.writes = is_writer and not self._plan.is_explained
 
     def explained(self, view: View) -> str:
@@ -55,6 +56,7 @@ class Prepared:
         if self._plan.is_explained:
             return pa.table({"plan": arrow.text(self.explained(view).split("\n"))}), None
         with self._running(view, options) as context:
+            doubts.check(self._plan, self._parameters, view)
             table = results.table_of(self.columns(context), context, self._is_gremlin, is_plain)
             return table, context.graph.finished(directed) if context.graph.has_changed else None
 

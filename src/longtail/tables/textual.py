@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from longtail.errors import OutputError
 from longtail.kernels import arrow
 from longtail.tables import sql
 
@@ -31,7 +32,7 @@ class CsvLines:
             elif _is_number(column.type):
                 cells.append(column.cast(_TEXT))
             else:
-                text = column.cast(_TEXT)
+                text = _as_text(column)
                 if self._for_spreadsheet:
                     text, count = _defused(text)
                     defused += count
@@ -46,6 +47,13 @@ def json_lines(batch: pa.RecordBatch) -> pa.Buffer:
     for key, column in zip(keys, batch.columns, strict=True):
         pieces += [("," if pieces else "{") + key + ":", _json(column).fill_null("null")]
     return _bytes(_joined(*pieces, "}\n"))
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    try:
+        return column.cast(_TEXT)
+    except pa.ArrowInvalid:
+        raise OutputError("CSV cannot hold binary data that is not text. Write Parquet.") from None
 
 
 def _is_number(kind: pa.DataType) -> bool:

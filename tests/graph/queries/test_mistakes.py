@@ -8,7 +8,7 @@ import pytest
 
 import longtail as lt
 from longtail.graph.runtime.kernels import kernel_of
-from tests.graph.making import rows
+from tests.graph.making import mutated, rows
 from tests.graph.queries.test_examples import EXAMPLES
 
 
@@ -133,18 +133,6 @@ def test_the_planner_starts_from_the_rarest_and_closes_cycles():
     assert re.search(r"for v3 via e3 in \w+\.\w+ if v3 == v2", plan)
 
 
-def mutated(pick, texts):
-    words = re.findall(r"'[^']*'|\w+|\S", pick.choice(texts))
-    others = re.findall(r"'[^']*'|\w+|\S", pick.choice(texts))
-    others += ["null", "-1", "0", "[]", "1e999", "\0", "*", "é"]
-    for _ in range(pick.randint(1, 2)):
-        at, start = pick.randrange(len(words)), pick.randrange(len(others))
-        words[at : at + pick.choice([0, 1, 1, 4])] = others[
-            start : start + pick.choice([0, 1, 1, 4])
-        ]
-    return " ".join(words)
-
-
 @pytest.mark.parametrize("language", ["cypher", "gremlin"])
 def test_a_mutated_query_raises_only_longtail_errors(language):
     texts = [
@@ -157,3 +145,24 @@ def test_a_mutated_query_raises_only_longtail_errors(language):
         except lt.LongtailError:
             refused += 1
     assert 0 < refused < 600
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "MATCH ()-[p]->() WHERE p.amount > $least RETURN p",
+        "g.E().has('amount', gt(least))",
+        "MATCH ()-[p {amount: 70}]->() RETURN p",
+    ],
+)
+def test_a_file_that_would_silently_match_nothing(write, query):
+    def asked(header, cell):
+        edges = write(f"source,target,{header}\na,b,70\nb,c,80\nc,d,{cell}\n")
+        return ask(lt.Graph.read(edges), query, {"least": 5})
+
+    assert len(asked("amount", ""))
+    for cell in ("n/a", '"9,000"', "9 kg"):
+        with pytest.raises(lt.ProgramError, match=f"is text, such as '{cell.strip(chr(34))}'"):
+            asked("amount", cell)
+    with pytest.raises(lt.ProgramError, match="is spelt 'AMOUNT'"):
+        asked("AMOUNT", 1)

@@ -4,6 +4,7 @@ import datetime
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -140,3 +141,30 @@ def test_a_subquery_finds_what_it_made_for_an_earlier_row():
         "CALL { WITH x OPTIONAL MATCH (n {k: x}) WITH x, n WHERE n IS NULL CREATE ({k: x}) }"
     )
     assert graph.vertex_count == 2
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "g.inject(1, 1).choose(V().count()).option(0, addV()).option(none, V())",
+        "UNWIND [1, 1] AS x CALL { WITH x WITH x WHERE NOT EXISTS { MATCH () } CREATE () }",
+    ],
+)
+def test_what_one_row_adds_the_next_finds(query):
+    graph = lt.Graph()
+    (graph.gremlin if query.startswith("g.") else graph.cypher)(query)
+    assert graph.vertex_count == 1
+
+
+def test_a_traverser_reads_what_an_earlier_one_wrote():
+    graph = stored()
+    graph.gremlin("g.V('a', 'a').property('age', values('age').math('_ + 1'))")
+    assert rows(graph.gremlin("g.V('a').values('age')")) == [(33,)]
+
+
+def test_a_write_loses_no_digits_and_needs_no_file(tmp_path):
+    graph = lt.Graph.from_tables([], {"id": [1, 2], "n": np.array([2**64 - 1, 5], np.uint64)})
+    with pytest.raises(lt.ProgramError, match="15 digits"):
+        graph.cypher("MATCH (v {id: 2}) SET v.n = 6")
+    with pytest.raises(lt.OptionError, match="no columns"):
+        graph.cypher("CREATE ()", output=tmp_path / "a.csv")

@@ -176,7 +176,10 @@ class Pattern:
             )
             tests.append(
                 call(
-                    "=", call("property", Variable(variable), key), value.value, at=position(entry)
+                    "=",
+                    call("property", Variable(variable), key, at=position(entry)),
+                    value.value,
+                    at=position(entry),
                 )
             )
         return tests

@@ -127,19 +127,20 @@ def _labelled(node: Syntax, action: str, scope: Scope) -> plan.Change:
     if not labels:
         raise Mistake(node, "write a property, as in n.name, or a label, as in n:Person.")
     return plan.Change(
-        _target(owner, scope, Vertex), "labels", action, Literal(labels), position(node)
+        _target(owner, scope, Vertex), "labels", action, Literal(labels), position(node), ()
     )
 
 
 def _assigned(node: Syntax, action: str, value: Term, scope: Scope) -> plan.Change:
-    if node.data == "property":
-        node, value = node.children[0], Term(plan.map_of({name_of(node.children[1]): value.value}))
+    keys = (name_of(node.children[1]),) if node.data == "property" else None
+    if keys:
+        node, value = node.children[0], Term(plan.map_of({keys[0]: value.value}))
         action = "add"
     elif node.data == "element":
         raise Mistake(node, "setting a property by a key in brackets is not supported.")
     stored = called("storable", [value], node).value
     return plan.Change(
-        _target(node, scope, Vertex, Edge), "properties", action, stored, position(node)
+        _target(node, scope, Vertex, Edge), "properties", action, stored, position(node), keys
     )
 
 

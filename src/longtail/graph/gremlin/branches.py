@@ -100,6 +100,16 @@ def _apply(walker: Walker, step: Step) -> None:
 
 @lowers("choose", "branch", modulators=("option",))
 def _choose(walker: Walker, step: Step) -> None:
+    start = len(walker.steps)
+    _branches(walker, step)
+    each, union = plan.Apply((tuple(walker.steps[start:]),)), walker.steps[-1]
+    if each.finds_or_makes and any(step.has(plan.Match) for step in walker.steps[start:-1]):
+        if any(map(union.has, _BARRIERS)):
+            raise step.mistake("that both adds and has a barrier is not supported. Use coalesce().")
+        walker.steps[start:] = [each]
+
+
+def _branches(walker: Walker, step: Step) -> None:
     first, *ways = step.arguments or [None]
     if not ways:
         _options(walker, step, walker.by(replace(step, arguments=[first])))
@@ -111,16 +121,12 @@ def _choose(walker: Walker, step: Step) -> None:
         or not isinstance(first, Traversal | Predicate)
     ):
         raise step.mistake("takes a condition and one or two traversals, or a choice and options.")
-    start = len(walker.steps)
     if isinstance(first, Predicate):
         holds = walker.held(tested(walker, step, first, walker.at))
     else:
         holds = walker.held(walker.holds(walker.branch().walk(first)))
     yes, no = [*ways, Traversal([])][:2]
     _unite(walker, [_global(walker, yes, holds), _global(walker, no, negated(holds))])
-    each, union = plan.Apply((tuple(walker.steps[start:]),)), walker.steps[-1]
-    if each.finds_or_makes and not any(map(union.has, _BARRIERS)):
-        walker.steps[start:] = [each]
 
 
 def _options(walker: Walker, step: Step, choice: Found) -> None:

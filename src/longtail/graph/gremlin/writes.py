@@ -100,9 +100,13 @@ def _add(walker: Walker, step: Step) -> None:
 def update(walker: Walker, step: Step, pairs: list[tuple[Any, Any]]) -> None:
     if any(isinstance(key, Token) for key, _ in pairs):
         raise step.mistake("cannot change an id or a label.")
-    change = plan.Change(
-        walker.value, "properties", "add", _properties(walker, step, pairs), step.at
+    inner, keys = walker.branch(), tuple(key for key, _ in pairs)
+    values = _properties(inner, step, pairs)
+    values = (
+        plan.Subquery(tuple(inner.steps), plan.Fold("first", (values,))) if inner.steps else values
     )
+    known = keys if all(type(key) is str for key in keys) else None
+    change = plan.Change(walker.value, "properties", "add", values, step.at, known)
     walker.steps.append(plan.Update((change,)))
 
 

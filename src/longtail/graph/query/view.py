@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from longtail.graph.layout import Layout
 from longtail.graph.query.columns import (
     ARROW_TYPES,
+    FLOAT,
     INTEGER,
     MIXED,
     TEXT,
@@ -46,7 +47,9 @@ def shown_name(name: str) -> str:
 class Field:
     """One property of all vertices, or of all edges."""
 
-    def __init__(self, array: pa.Array, is_ascending: bool = False) -> None:
+    def __init__(self, array: pa.Array, is_ascending: bool = False, is_given: bool = False) -> None:
+        #: Whether it is as the graph's table had it.
+        self.is_given = is_given
         self.array, self.is_ascending = array, is_ascending
         self._having: dict[tuple[str, ...], Keys] = {}
 
@@ -88,6 +91,12 @@ class Field:
                 pa.concat_arrays([self.array, pa.nulls(count - len(self.array), self.array.type)])
             )
         old, values = self.column.base, list(changes.values())
+        if old.type == FLOAT and not pa.types.is_floating(self.array.type):
+            greatest = pc.max(pc.abs(old)).as_py() or 0
+            if greatest * 10 ** getattr(self.array.type, "scale", 0) >= 1e15:
+                raise Wrong(
+                    "changing a property whose numbers have over 15 digits is not supported."
+                )
         if is_label and not pa.types.is_nested(old.type) and all(len(v) < 2 for v in values):
             old, values = old.cast(TEXT), [each[0] if each else None for each in values]
         elif is_label:
@@ -190,13 +199,19 @@ class View:
         self.shape, self.ids, self.fields = shape, ids, fields
         #: What has been planned for it.
         self.patterns: dict[Any, Any] = {}
+        self.doubts: dict[int, Any] = {}
 
     @classmethod
     def of(cls, graph: Stored) -> "View":
-        snapshot, ids = graph.snapshot, Field(graph.snapshot.ids, is_ascending=True)
+        snapshot, ids = graph.snapshot, Field(graph.snapshot.ids, True, True)
         fields: dict[Key, Field] = {(Vertex, ID): ids}
-        fields |= {(Vertex, name): Field(a) for name, a in snapshot.vertex_properties.items()}
-        fields |= {(Edge, name): Field(a) for name, a in snapshot.edge_properties.items()}
+        fields |= {
+            (Vertex, name): Field(a, is_given=True)
+            for name, a in snapshot.vertex_properties.items()
+        }
+        fields |= {
+            (Edge, name): Field(a, is_given=True) for name, a in snapshot.edge_properties.items()
+        }
         return cls(Shape(graph.layout), ids, fields)
 
     def count(self, domain: Domain) -> int:

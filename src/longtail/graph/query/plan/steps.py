@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from longtail.graph.flash.parsing import Position
-from longtail.graph.query.plan.expressions import Call, Fold, Subquery
+from longtail.graph.query.plan.expressions import Fold, Subquery
 from longtail.graph.query.plan.trees import (
     START,
     Effect,
     Expression,
-    Literal,
     Names,
     Node,
     Step,
@@ -151,7 +150,7 @@ class Apply(Step):
     def finds_or_makes(self) -> bool:
         """Whether a row makes what it does not find, which later rows must then find."""
         has_choice = any(isinstance(e, Apply | Union) and e.branches[1:] for e in walk(self))
-        return has_choice and self.has(Match) and self.has(Create)
+        return (has_choice or self.has(Subquery)) and self.has(Match) and self.has(Create)
 
 
 @dataclass(frozen=True)
@@ -218,18 +217,8 @@ class Change(Node):
     action: str
     value: Expression
     at: Position = field(default=START, compare=False)
-
-    @property
-    def keys(self) -> list[Any] | None:
-        """The properties that it sets, if they are known."""
-        if self.part == "labels" or self.action == "replace":
-            return [] if self.part == "labels" else None
-        match self.value:
-            case Call("map", (Literal(keys), *_)) | Call(
-                "storable", (Call("map", (Literal(keys), *_)),)
-            ):
-                return keys  # type: ignore[no-any-return]
-        return None
+    #: The properties that it sets, if they are known.
+    keys: tuple[Any, ...] | None = None
 
 
 @dataclass(frozen=True)
