@@ -6,6 +6,7 @@ a warm cluster, from files to files. `scale` shrinks a suite, to see that it run
 
 import functools
 import os
+import re
 import tempfile
 import time
 from contextlib import contextmanager, nullcontext
@@ -126,7 +127,9 @@ def _all_timed(workers, warming, jobs):
 @_isolated
 def cluster_scaling(scale):
     """One worker, two workers and two threads, on jobs of a minute or more."""
-    jobs = in_child(_jobs, scale / 100), in_child(_jobs, scale)
+    wanted = os.environ.get("LONGTAIL_BENCH_ONLY", "")
+    both = in_child(_jobs, scale / 100), in_child(_jobs, scale)
+    jobs = [{name: job for name, job in some.items() if re.search(wanted, name)} for some in both]
     found = [in_child(_all_timed, workers, *jobs) for workers in (1, 2, 0)]
     columns = "One worker", "Two workers", "Two threads", "Speed-up", "Workers ÷ threads"
     heading("Scaling", "Job", "Rows", *columns)

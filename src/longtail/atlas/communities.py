@@ -37,7 +37,8 @@ def find_topics(
     program = resources.files(__package__).joinpath("topics.flash").read_text("utf-8")
     graph = Graph.from_edges(*columns)
     del edges, columns
-    table = graph.run(program, _PARAMETERS, engine=engine)
+    # The graph is small and already here, and a cluster would spend longer on its messages.
+    table = graph.run(program, _PARAMETERS, engine=None if run.is_remote else engine)
     items, labels = (arrow.numbers(arrow.single(each).cast("i8"), "i8") for each in table.columns)
     return _in_order(items, labels, counts)
 

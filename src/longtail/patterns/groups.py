@@ -23,7 +23,7 @@ Shard = TypeVar("Shard")
 
 #: A shard holds its baskets, an index of them, and while it is made, its parts.
 _COPIES_OF_A_SHARD = 3
-_MOST_GROUPS = 1024
+_MOST_GROUPS, _MOST_FETCHED = 1024, 3 << 29
 _TASKS_PER_WORKER, _LARGEST_TASK = 4, 1 << 26
 
 
@@ -109,7 +109,9 @@ def mine_groups(
         return iter(())
     working = _COPIES_OF_A_SHARD * sum(part.size for part in parts)
     tasks = max(_TASKS_PER_WORKER * run.workers, int(volume.sum()) // _LARGEST_TASK)
-    if groups == 1 or (groups is None and working <= run.shared_memory):
+    # One task makes the one shard while the other workers wait, and each then fetches all of it.
+    is_slow = run.is_remote and miner.prefixes and working * (run.workers - 1) > _MOST_FETCHED
+    if groups == 1 or (groups is None and working <= run.shared_memory and not is_slow):
         ranges = g_list(costs, tasks)
         (shard,) = mapreduce.reduce(run, "Indexing", partial(_share, run.store, miner), [parts])
         return _mine_all(run, partial(_mine_shared, miner, shard), ranges, ranges, costs)
