@@ -218,8 +218,9 @@ def _compare(make):
                 {name: each[name] for name in names} for each in drawn[: _VALUES if names else 1]
             ]
             wordings = [query.cypher] * ("shortestPath" not in query.cypher) + [*query.for_ladybug]
-            graph.cypher(query.cypher, values[0], compiled=True)
-            graph.gremlin(query.gremlin, values[0], compiled=True)
+            for each in values:
+                graph.cypher(query.cypher, each, compiled=True)
+                graph.gremlin(query.gremlin, each, compiled=True)
             runs = [
                 _timed(_best_asker(connection, wordings, values), values),
                 _timed(lambda given, text=query.cypher: graph.cypher(text, given), values),

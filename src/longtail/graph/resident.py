@@ -1,5 +1,7 @@
 """A program that stays loaded, so that running it with other numbers costs microseconds."""
 
+import weakref
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +20,9 @@ from longtail.kernels.arrays import Longs
 _BRIEF_WORK = 500_000_000
 #: A machine whose lists have taken more words than this is not kept.
 _MOST_KEPT = 1 << 24
+#: Only so many programs keep their machines: the last to have made one.
+_MOST_RESIDENTS = 32
+_recent: deque["weakref.ref[Resident]"] = deque()
 
 
 class Resident:
@@ -50,6 +55,9 @@ class Resident:
             if not is_here:
                 return _fields(run.supersteps("Running", starts)[0], size[1])
             machine, owners = next(starts)(), made.program.words
+            _recent.append(weakref.ref(self))
+            if len(_recent) > _MOST_RESIDENTS and (oldest := _recent.popleft()()):
+                oldest._idle.clear()
             constants = {
                 c.parameter: c for c in owners if isinstance(c, ir.Constant) and c.parameter
             }

@@ -69,6 +69,11 @@ FIRING = {
         "return V.{n = size(w for u in out for w in u.out if contain(in, w))}",
         "V.local(xs = [both, null]).local(xs = map(out, it.out[1])(contain(xs, it))); return V.{xs}",
     ],
+    "seeking": [
+        "return V.{id, e for u in out for w via e in u.out if w == id}",
+        "return V.{n = sum(e.weight for u in in for w via e in out if u == w && e.weight > 2)}",
+        "s = V.filter(false).min(id); return V.{n = size(w for w in both if w == s)}",
+    ],
 }  # fmt: skip
 
 NEAR_MISSES = {
@@ -107,6 +112,11 @@ NEAR_MISSES = {
     "pull": ["return V.push(out, random(), s = sum(bag) > 0).{id, s}", "return V.push(out.out, 1, n = size(bag)).{id, n}"],
     "skipping": ["V.limit(9).push(out, 1, m).filter(key(id) % 2 == 0); return V.{m}"],
     "marking": ["V.local({ xs = both; for (u in out) if (contain(xs, u)) xs = u.both; }); return V.{xs}"],
+    "seeking": [
+        "return V.{id, e for u in out for w via e in u.out if w == id || e.weight > 2}",
+        "return V.{id, w for w in out if w == min(w.in)}",
+        "return V.{id, w for u in out for w in reverse(u.out) if w == id}",
+    ],
 }  # fmt: skip
 
 GRAPHS = [

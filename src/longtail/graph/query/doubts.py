@@ -13,7 +13,7 @@ from longtail.graph.query.values import Domain, Edge, Vertex, is_number
 from longtail.graph.query.view import Field, View
 
 _SIGNS = ("=", "<>", "<", "<=", ">", ">=")
-_SAMPLE = 100_000
+_SAMPLE = 1000
 
 
 def check(query: plan.Query, parameters: Mapping[str, Any], view: View) -> None:
@@ -59,5 +59,6 @@ def _among_numbers(field: Field | None) -> str | None:
     texts = field.column.base[:_SAMPLE].drop_null()
     if 2 * pc.match_substring_regex(texts, r"^\PL{0,2}\p{Nd}").true_count <= len(texts):
         return None
+    texts = field.column.base.drop_null()
     odd = texts.filter(pc.invert(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d*)(\.\d+)?$")))
     return (odd if len(odd) else texts)[0].as_py()  # type: ignore[no-any-return]

@@ -60,13 +60,16 @@ def _operands(columns: tuple[Column, ...], *families: tuple[pa.DataType, ...]) -
     ]
 
 
+def _as_elements(column: Column) -> Elements | None:
+    """A constant is one row, which NumPy repeats."""
+    if isinstance(column, Same) and isinstance(column.value, Element):
+        return Elements(type(column.value), np.array([column.value.number]))
+    return column if isinstance(column, Elements) else None
+
+
 def _compared(name: str, _: Context, *columns: Column) -> Column | None:
-    left, right = (
-        spelled_out(c) if isinstance(getattr(c, "value", 0), Element) else c for c in columns
-    )
-    if isinstance(left, Elements) and isinstance(right, Elements) and name.endswith("equal"):
-        if name not in ("equal", "not_equal"):
-            return None
+    left, right = map(_as_elements, columns)
+    if left is not None and right is not None and name in ("equal", "not_equal"):
         is_equal = (left.numbers == right.numbers) & (left.domain is right.domain)
         return Typed(with_nulls(is_equal == (name == "equal"), left.nulls() | right.nulls()))
     operands = _operands(columns, _NUMBERS, (TEXT,), (BOOLEAN,))
