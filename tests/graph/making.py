@@ -67,7 +67,7 @@ def mutated(pick, texts):
     words, others = (re.findall(word, pick.choice(texts)) for _ in range(2))
     others += ["null", "-1", "0", "[]", "1e999", "\0", "*", "é"]
     for _ in range(pick.randint(1, 2)):
-        at, start = pick.randrange(len(words)), pick.randrange(len(others))
+        at, start = pick.randrange(len(words) + 1), pick.randrange(len(others))
         taken, given = pick.choices([0, 1, 1, 4], k=2)
         words[at : at + taken] = others[start : start + given]
     return " ".join(words)

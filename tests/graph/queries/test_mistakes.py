@@ -49,6 +49,7 @@ def ask(graph, query, *parameters, **options):
         ("g.V().map{ it.get() }", (1, 10), "Lambdas are not supported"),
         ("g.V(who)", (1, 5), "parameter 'who' was not given"),
         ("g.V().values('age').out()", (1, 1), "only from a vertex, not an integer"),
+        ("g.V().aggregate('b').as('a').match(as('a').out(), as('b').out())", (1, 30), "is bound"),
         ("g.V().limit('x')", (1, 7), "cannot take 'x'"),
         ("g.inject(1).math('__import__(1)')", (1, 13), "no function __import__()"),
     ],

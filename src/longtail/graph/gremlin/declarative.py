@@ -98,11 +98,16 @@ def _solves(start: str, patterns: list[Traversal]) -> bool:
 def _solve(walker: Walker, step: Step, patterns: list[Traversal]) -> None:
     """Patterns that only test go as soon as they can."""
     while patterns:
-        bound = walker.traverser.labels.keys() | walker.shared.effects.keys()
-        ready = [each for each in patterns if {*_needs(each)} <= bound]
+        labels = walker.traverser.labels.keys()
+        bound = labels | walker.shared.effects.keys()
+        ready = [
+            each
+            for each in patterns
+            if {*_needs(each)} <= bound and _start(each) in (None, *labels)
+        ]
         if not ready:
             raise step.mistake("has a pattern that does not start from a label that is bound.")
-        pattern = min(ready, key=lambda each: bool({*_binds(each)} - bound))
+        pattern = min(ready, key=lambda each: bool({*_binds(each)} - labels))
         patterns = [each for each in patterns if each is not pattern]
         if _word(pattern) == "or":
             branches = [walker.branch() for _ in pattern.steps[0].arguments]
