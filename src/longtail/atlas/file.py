@@ -87,16 +87,11 @@ def writing(path: Path, items: pa.Table, threads: int, memory: int) -> Iterator[
     """Start an atlas of these items. It replaces `path` when the context ends without an error."""
     memory = max(memory // 2, _LEAST_MEMORY * threads)
     with atomic.replacing(path) as draft:
-        settings: dict[str, Any] = {
-            "threads": threads,
-            "memory_limit": f"{memory}B",
-            "temp_directory": f"{draft}.tmp",
-        }
         try:
-            with duckdb.connect(config=sql.OFFLINE | settings) as connection:
+            with sql.spilling(threads, memory, f"{draft}.tmp") as connection:
                 connection.execute(
                     f"ATTACH {_literal(draft)} AS atlas (STORAGE_VERSION '{_STORAGE_VERSION}');"
-                    "USE atlas; SET enable_progress_bar = false; BEGIN"
+                    "USE atlas; BEGIN"
                 )
                 connection.register("new_items", items)
                 connection.execute(_SCHEMA)

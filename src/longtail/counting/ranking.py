@@ -95,10 +95,8 @@ def sort_beyond_memory(
 
     memory = max(memory // 2, _LEAST_MEMORY * threads)
     with tempfile.TemporaryDirectory(prefix="longtail-") as folder:
-        settings = {"threads": threads, "memory_limit": f"{memory}B", "temp_directory": folder}
         try:
-            with duckdb.connect(config={**sql.OFFLINE, **settings}) as connection:  # type: ignore[dict-item]
-                connection.execute("SET enable_progress_bar = false")
+            with sql.spilling(threads, memory, folder) as connection:
                 connection.register("rows", pa.RecordBatchReader.from_batches(schema, batches))
                 result = connection.sql(f"SELECT * FROM rows {first_of_groups(schema, order, k)}")
                 for batch in result.to_arrow_reader(_ROWS_AT_ONCE):

@@ -41,7 +41,7 @@ class DelimitedTable:
             quoting = layout.separator != "\t" or named_csv or top[-1].startswith('"')
         self.schema = pa.schema([(name, cells.TEXT) for name in named(layout.names)])
         self._start = file.start + len("".join(top).encode(errors="surrogateescape"))
-        self._parser = _Parser(tuple(self.schema.names), layout.separator, quoting, reading)
+        self._parser = RowParser(tuple(self.schema.names), layout.separator, quoting, reading)
 
     def pieces(self, size: int, alone: bool) -> Iterable[Piece]:
         parser = self._parser
@@ -54,7 +54,7 @@ def _is_text(line: str) -> bool:
 
 
 @dataclass(frozen=True)
-class _Parser:
+class RowParser:
     names: tuple[str, ...]
     separator: str
     quoting: bool

@@ -16,11 +16,11 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Bytes
 from longtail.kernels.jit import kernel
 from longtail.tables import cells, quotes
-from longtail.tables.delimited import DelimitedTable, _Parser
+from longtail.tables.delimited import DelimitedTable, RowParser
 from longtail.tables.jsonlines import JsonLinesTable
 from longtail.tables.locations import Location
 from longtail.tables.options import Reading
-from longtail.tables.source import Source, _format, _open_file
+from longtail.tables.source import Source, format_of, open_file
 from longtail.tables.table import Batch, EmptyTableError, Piece, Table
 from longtail.tables.text import Parser, text_pieces
 from longtail.tables.textfile import (
@@ -58,7 +58,7 @@ class FieldsTable:
         self.schema = pa.schema([(name, cells.TEXT) for name in fields.names])
         at_blanks = fields.separator == BLANKS
         separator = "\t" if at_blanks else fields.separator
-        parser = _Parser(tuple(fields.names), separator, fields.quoting, reading)
+        parser = RowParser(tuple(fields.names), separator, fields.quoting, reading)
         self._parse: Parser = _TidyingParser(parser, at_blanks)
         self._cutter: Cutter = line_start
         if not (fields.comments or at_blanks):
@@ -95,7 +95,7 @@ class FieldsSource(Source):
         if not self._tables:
             raise EmptyTableError(str(paths[0]))
         self.name, self.columns = self._tables[0].name, self._tables[0].schema.names
-        formats = {_format(path, reading) for path in paths}
+        formats = {format_of(path, reading) for path in paths}
         self.is_text, self.is_workbook = "parquet" not in formats, "xlsx" in formats
         if any(len(table.schema) > len(self.columns) for table in self._tables):
             raise InputError(f"{self.name} has fewer columns than the files that follow it.")
@@ -107,9 +107,9 @@ def _open(
     expected: Collection[str],
     find_fields: Callable[[TextFile, bool], Fields | None],
 ) -> Table:
-    kind = _format(path, reading)
+    kind = format_of(path, reading)
     if kind in ("parquet", "xlsx", "jsonl"):
-        return _open_file(path, reading, expected, False)
+        return open_file(path, reading, expected, False)
     file = TextFile(path, reading)
     if kind is None and file.head[file.start :].startswith(b'{"'):
         return JsonLinesTable(file, reading)
@@ -122,7 +122,7 @@ def _open(
 
 @dataclass(frozen=True)
 class _TidyingParser:
-    parser: _Parser
+    parser: RowParser
     at_blanks: bool
 
     def __call__(self, chunk: Chunk, columns: Sequence[str]) -> Batch:

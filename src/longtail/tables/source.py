@@ -121,7 +121,7 @@ class Source:
         self.name = self._tables[0].name
         #: Whether all of it is files whose cells are text.
         self.is_text = bool(self.paths) and all(
-            _format(path, reading) != "parquet" for path in self.paths
+            format_of(path, reading) != "parquet" for path in self.paths
         )
         self.columns: list[str] = self._tables[0].schema.names
 
@@ -224,20 +224,20 @@ def _open_files(
     tables = []
     for path in paths:
         try:
-            tables.append(_open_file(path, reading, expected, lines))
+            tables.append(open_file(path, reading, expected, lines))
         except EmptyTableError:
             if not tables and path is paths[-1]:
                 raise
     return tables
 
 
-def _format(path: Location, reading: Reading) -> str | None:
+def format_of(path: Location, reading: Reading) -> str | None:
     inner = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     return reading.format or _FORMATS.get(inner.suffix.lower())
 
 
-def _open_file(path: Location, reading: Reading, expected: Collection[str], lines: bool) -> Table:
-    kind = _format(path, reading) or ("lines" if lines else None)
+def open_file(path: Location, reading: Reading, expected: Collection[str], lines: bool) -> Table:
+    kind = format_of(path, reading) or ("lines" if lines else None)
     if reading.lines and kind in ("parquet", "xlsx"):
         raise OptionError(f"--lines is for text, which {path} is not. Name a column with --item.")
     if kind == "parquet":

@@ -1,4 +1,4 @@
-"""DuckDB as a calculator inside tasks: no files, no network, no threads of its own."""
+"""DuckDB as a calculator inside tasks, and as a sorter. It never uses the network."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -36,6 +36,15 @@ def connect() -> "DuckDBPyConnection":
             )
             _database.execute("SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true")
         return _database.cursor()
+
+
+def spilling(threads: int, memory: int, folder: object) -> "DuckDBPyConnection":
+    """A database of its own, which may have threads, and spills to a folder beyond its memory."""
+    import duckdb
+
+    limits = {"threads": threads, "memory_limit": f"{memory}B", "temp_directory": str(folder)}
+    connection = duckdb.connect(config=OFFLINE | limits)  # type: ignore[arg-type]
+    return connection.execute("SET enable_progress_bar = false")
 
 
 def select(

@@ -129,3 +129,9 @@ def test_refusals(name, given, message):
 def test_ids_may_be_text_as_on_the_command_line():
     graph = lt.Graph.from_edges([1, 2], [2, 3])
     assert rows(lt.algorithms.steiner_tree(graph, ["1", "3"])) == [(1, 2, 1), (2, 3, 1)]
+
+
+def test_labels_that_are_numbers_may_be_given_as_text():
+    graph = lt.Graph.from_tables([(1, 2), (2, 3)], {"id": [1, 2, 3], "label": [7, 8, 9]})
+    for search in (lt.algorithms.group_steiner_tree, lt.algorithms.keyword_search):
+        assert search(graph, ["7", "9"]) == search(graph, [7, 9])

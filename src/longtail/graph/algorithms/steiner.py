@@ -60,7 +60,8 @@ def group_steiner_tree(
     Returns:
         `id`, `parent` and the `weight` of the edge to it, which are null for the root.
     """
-    graph, groups = checked(graph, directed=False), _distinct("groups", groups, _MOST_GROUPS)
+    graph = checked(graph, directed=False)
+    groups = _distinct("groups", _labels(graph, label, groups), _MOST_GROUPS)
     return run(
         "steiner/group_steiner_tree",
         graph,
@@ -106,6 +107,7 @@ def group_steiner_path(
     Returns:
         `step`, `id` and `distance` for each vertex of the walk, which may repeat some.
     """
+    groups = _labels(graph, label, groups)
     given = {"groups": _distinct("groups", groups, _MOST_GROUPS), **_ends(source, target)}
     return run(
         "steiner/group_steiner_path", graph, options, weight, of_vertices={"label": label}, **given
@@ -127,10 +129,23 @@ def keyword_search(
         For each `root`, best first, its `cost`, and a row for each `keyword` with the nearest
         `match` and the `distance` to it.
     """
+    keywords = _labels(graph, label, keywords)
     given: dict[str, Any] = {"keywords": _distinct("keywords", keywords), "k": whole_number("k", k)}
     return run(
         "steiner/keyword_search", graph, options, weight, of_vertices={"label": label}, **given
     )
+
+
+def _labels(graph: "Graph", label: str, given: Any) -> list[Any]:
+    """In the type of the graph's labels, since on the command line all are text."""
+    from longtail.tables.items import as_type
+
+    column = checked(graph)._stored.snapshot.vertex_properties.get(label)
+    if column is None:
+        return vertices(given)
+    kind = getattr(column.type, "value_type", column.type)
+    typed = [(each, as_type(each, kind)) for each in vertices(given)]
+    return [each if value is None else value for each, value in typed]
 
 
 def _distinct(option: str, given: Any, most: int | None = None) -> list[Any]:
