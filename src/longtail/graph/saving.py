@@ -20,6 +20,7 @@ from longtail.graph.snapshot import Snapshot
 from longtail.kernels import arrow
 from longtail.tables import atomic
 from longtail.tables.locations import Location, locate
+from longtail.tables.options import Reading
 
 VERSION = 1
 _FILES, _KEY = ("vertices.parquet", "edges.parquet"), b"longtail.graph"
@@ -102,7 +103,10 @@ def _has_categoricals(kind: pa.DataType) -> bool:
 
 def load(folder: Location, options: Mapping[str, Any]) -> Snapshot:
     (vertices, _), (edges, about) = map(_read, files_in(folder))
-    is_given = {name: value not in (None, False) for name, value in options.items()}
+    usual = vars(Reading())
+    is_given = {
+        name: value not in (None, False, usual.get(name)) for name, value in options.items()
+    }
     is_given |= {"engine": False, "directed": is_given.get("directed", False) > about["directed"]}
     if given := [name for name in is_given if is_given[name]]:
         raise OptionError(
