@@ -7,7 +7,7 @@ from longtail.graph.gremlin import barriers
 from longtail.graph.gremlin.predicates import negated, tested
 from longtail.graph.gremlin.syntax import Predicate, Step, Traversal, Word, steps_in
 from longtail.graph.gremlin.traverser import Found, common, moves
-from longtail.graph.gremlin.walker import Walker, lowers
+from longtail.graph.gremlin.walker import BARRIERS, Walker, lowers
 from longtail.graph.query import plan
 from longtail.graph.query.plan import Expression, Literal, Variable, call
 
@@ -28,7 +28,6 @@ _PLAIN = (
     "simplePath",
 )
 #: The steps that depend on which other traversers take them.
-_BARRIERS = (plan.Aggregate, plan.Distinct, plan.Order, plan.Slice)
 
 
 def _global(walker: Walker, traversal: Traversal, condition: Expression = plan.TRUE) -> Walker:
@@ -104,7 +103,7 @@ def _choose(walker: Walker, step: Step) -> None:
     _branches(walker, step)
     each, union = plan.Apply((tuple(walker.steps[start:]),)), walker.steps[-1]
     if each.finds_or_makes and any(step.has(plan.Match) for step in walker.steps[start:-1]):
-        if any(map(union.has, _BARRIERS)):
+        if any(map(union.has, BARRIERS)):
             raise step.mistake("that both adds and has a barrier is not supported. Use coalesce().")
         walker.steps[start:] = [each]
 

@@ -7,10 +7,8 @@ from longtail.graph.gremlin.filters import anchored
 from longtail.graph.gremlin.predicates import tested
 from longtail.graph.gremlin.selecting import record
 from longtail.graph.gremlin.syntax import Predicate, Step, Traversal, steps_in
-from longtail.graph.gremlin.walker import Walker, lowers
+from longtail.graph.gremlin.walker import BARRIERS, Walker, lowers
 from longtail.graph.query import plan
-
-_ON_ALL = (plan.Aggregate, plan.Distinct, plan.Slice, plan.Order)
 
 
 @lowers("match")
@@ -126,7 +124,7 @@ def _bind(walker: Walker, step: Step, pattern: Traversal) -> None:
     before, (_, *steps) = walker.traverser, pattern.steps
     inner = walker.branch(before.labels[_start(pattern)])
     inner.walk(Traversal([*steps[:-1], *(replace(last, labels=[]) for last in steps[-1:])]))
-    is_apart = any(each.has(kind) for each in inner.steps for kind in _ON_ALL)
+    is_apart = any(each.has(kind) for each in inner.steps for kind in BARRIERS)
     walker.steps += [plan.Apply((tuple(inner.steps),))] if is_apart else inner.steps
     walker.change(
         at=inner.at,

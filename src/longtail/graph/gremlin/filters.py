@@ -151,7 +151,7 @@ def _where(walker: Walker, step: Step) -> None:
         return
     if not isinstance(test, Predicate):
         raise step.mistake("takes a predicate, or else a traversal and no by().")
-    ways = itertools.cycle(step.named("by") or [None])
+    ways = step.ways()
 
     def seen(found: Found) -> Found:
         shown = walker.by(next(ways), found)

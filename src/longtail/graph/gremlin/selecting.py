@@ -1,6 +1,5 @@
 """The steps that read labels and paths, or make a value from each traverser."""
 
-import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -67,10 +66,6 @@ def record(walker: Walker, fields: Mapping[Any, Found]) -> Found:
     return Found(g("project", Literal(list(held)), *parts), dict, fields=held)
 
 
-def _ways(step: Step) -> Any:
-    return itertools.cycle(step.named("by") or [None])
-
-
 @lowers("as")
 def _as(walker: Walker, step: Step) -> None:
     walker.label(walker.constants(step, step.arguments, [str] * max(len(step.arguments), 1)))
@@ -92,7 +87,7 @@ def _select(walker: Walker, step: Step) -> None:
     else:
         keys = walker.constants(step, given, [str | Token] * max(len(given), 1))
         found = {key: scoped_value(walker, key, pop) for key in keys}
-    for (name, each), by in zip(found.items(), _ways(step), strict=False):
+    for (name, each), by in zip(found.items(), step.ways(), strict=False):
         walker.filter(each.is_present)
         shown = walker.by(by, each._replace(value=walker.held(each.value)))
         walker.filter(shown.is_present)
@@ -113,7 +108,7 @@ def _project(walker: Walker, step: Step) -> None:
     if len({*keys}) < len(keys):
         raise step.mistake("needs keys that differ.")
     walker.go(
-        record(walker, {key: walker.by(by) for key, by in zip(keys, _ways(step), strict=False)})
+        record(walker, {key: walker.by(by) for key, by in zip(keys, step.ways(), strict=False)})
     )
 
 
@@ -219,7 +214,7 @@ def _sack(walker: Walker, step: Step) -> None:
 def _math(walker: Walker, step: Step) -> None:
     (text,), ways, values = (
         walker.constants(step, step.arguments, [str]),
-        _ways(step),
+        step.ways(),
         dict[str, Expression](),
     )
 

@@ -1,5 +1,6 @@
 """From text to steps and their arguments. Nothing in it is evaluated."""
 
+import itertools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -65,6 +66,10 @@ class Step:
 
     def named(self, name: str) -> list["Step"]:
         return [each for each in self.modulators if each.name == name]
+
+    def ways(self) -> Iterator["Step | None"]:
+        """Its `by` modulators in turn, without end, or None where it has none."""
+        return itertools.cycle(self.named("by") or [None])
 
     def mistake(self, message: str) -> Mistake:
         return Mistake(self.at, f"{self.name}() {message}")

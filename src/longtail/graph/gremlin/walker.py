@@ -14,6 +14,8 @@ from longtail.graph.query import plan
 from longtail.graph.query.plan import Expression, Literal, Variable, call
 from longtail.graph.query.values import Edge, Entry, Path, Token, Unique, Vertex, as_key
 
+#: The steps that need all the traversers at once.
+BARRIERS = (plan.Aggregate, plan.Distinct, plan.Order, plan.Slice)
 Lowering = TypeVar("Lowering", bound=Callable[["Walker", Step], None])
 #: Each step's lowering, and the modulators that it takes.
 _STEPS: dict[str, tuple[Callable[["Walker", Step], None], Sequence[str]]] = {}
@@ -232,7 +234,7 @@ class Walker:
             else plan.Case(((found.is_present, found.value),), failure)
         )
 
-    def first(self, branch: "Walker", fold: str = "first") -> Found:
+    def first(self, branch: "Walker") -> Found:
         """A branch's first result. Where that may be null, it comes in a list of one."""
         found = branch.at
         lets = list(itertools.takewhile(lambda each: isinstance(each, plan.Let), branch.steps))
@@ -243,7 +245,7 @@ class Walker:
                 return found._replace(is_present=plan.all_of(tests))
         wrapped = call("list", found.value) if found.is_nullable else found.value
         return self.unwrapped(
-            found, self.held(plan.Subquery(tuple(branch.steps), plan.Fold(fold, (wrapped,))))
+            found, self.held(plan.Subquery(tuple(branch.steps), plan.Fold("first", (wrapped,))))
         )
 
     @staticmethod

@@ -32,7 +32,7 @@ from longtail.graph.query.values import Edge, Element, Vertex
 from longtail.graph.query.view import ID, LABEL, within
 from longtail.kernels import arrow
 
-_NUMBERS, _SCALARS = (INTEGER, FLOAT), tuple(ARROW_TYPES.values())
+_NUMBERS = (INTEGER, FLOAT)
 #: After a write, so few elements are read one by one, rather than by making columns anew.
 _FEW = 100
 

@@ -118,7 +118,7 @@ def _change(change: plan.Change, rows: Rows, context: Context) -> None:
             raise Wrong(f"{named(element)} has no {change.part} that can be changed.")
         graph.check_alive(element)
         if change.part == "labels":
-            old = [] if change.action == "replace" else graph.value(element, LABEL)
+            old = graph.value(element, LABEL)
             kept = [each for each in old if each not in value]
             graph.write(element, LABEL, kept if change.action == "remove" else _labels(old + value))
             continue
