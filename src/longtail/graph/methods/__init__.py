@@ -1,0 +1,1 @@
+"""The methods of `Graph`, as a base class for each topic."""

@@ -1,0 +1,223 @@
+"""Running programs and queries on a graph."""
+
+import contextlib
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+
+import pyarrow as pa
+
+from longtail.engine.base import Engine
+from longtail.errors import OptionError, one_of
+from longtail.graph.flash.keywords import RunKeywords
+from longtail.graph.flash.running import RunOptions, run_program
+from longtail.graph.methods.base import GraphBase, State
+from longtail.signatures import FilePath, Frame, Result, documented
+from longtail.tables.writing.destination import Destination, batches_of
+
+if TYPE_CHECKING:
+    from longtail.graph.flash.vertexsets import VertexSet
+
+
+Parameters = Mapping[str, Any] | None
+
+
+class Querying(GraphBase[Frame]):
+    """FLASH, Cypher and Gremlin."""
+
+    # The overloads that name `output` or `stream` cannot also unpack `RunKeywords`, which has those
+    # keys. They take any keywords instead, and that is what mypy is told to ignore.
+    @overload
+    def run(
+        self, program: str, parameters: Parameters = None, *, output: FilePath, **options: Any
+    ) -> None: ...
+    @overload
+    def run(
+        self, program: str, parameters: Parameters = None, *, stream: Literal[True], **options: Any
+    ) -> pa.RecordBatchReader: ...
+    @overload
+    def run(
+        self, program: str, parameters: Parameters = None, **options: Unpack[RunKeywords]
+    ) -> Frame: ...
+    @documented  # type: ignore[misc]
+    def run(
+        self, program: str, parameters: Parameters = None, **options: Unpack[RunKeywords]
+    ) -> Result:
+        """Run a FLASH program.
+
+        Args:
+            program: The program's text.
+            parameters: The values of the names that the program uses but does not assign.
+
+        Returns:
+            The table that the program returns: None with `output`, and a reader with `stream`.
+
+        Example:
+            >>> trains = lt.Graph.read("examples/trains.csv")
+            >>> trains.run("return V.filter(size(out) >= least).{id}", {"least": 3}).to_pydict()
+            {'id': ['Corby']}
+        """
+        destination, rest = self._split(options)
+        table = run_program(self._stored, _check_text(program), parameters or {}, rest)
+        return destination.deliver(batches_of(table))
+
+    @overload
+    def cypher(
+        self, query: str, parameters: Parameters = None, *, output: FilePath, **options: Any
+    ) -> None: ...
+    @overload
+    def cypher(
+        self, query: str, parameters: Parameters = None, *, stream: Literal[True], **options: Any
+    ) -> pa.RecordBatchReader: ...
+    @overload
+    def cypher(
+        self, query: str, parameters: Parameters = None, **options: Unpack[RunKeywords]
+    ) -> Frame: ...
+    @documented  # type: ignore[misc]
+    def cypher(
+        self, query: str, parameters: Parameters = None, **options: Unpack[RunKeywords]
+    ) -> Result:
+        """Run a Cypher query. One that writes changes the graph wholly or not at all.
+
+        Args:
+            query: The query's text.
+            parameters: The value of each `$name` in the query.
+
+        Returns:
+            The table that the query returns: None with `output`, and a reader with `stream`.
+
+        Example:
+            >>> trains = lt.Graph.read("examples/trains.csv")
+            >>> query = "MATCH ({id: $start})--(next) RETURN next.id AS stop ORDER BY stop"
+            >>> trains.cypher(query, {"start": "Ashby"}).to_pydict()
+            {'stop': ['Brill', 'Corby']}
+        """
+        return self._query("cypher", query, parameters, options)
+
+    @overload
+    def gremlin(
+        self, query: str, parameters: Parameters = None, *, output: FilePath, **options: Any
+    ) -> None: ...
+    @overload
+    def gremlin(
+        self, query: str, parameters: Parameters = None, *, stream: Literal[True], **options: Any
+    ) -> pa.RecordBatchReader: ...
+    @overload
+    def gremlin(
+        self, query: str, parameters: Parameters = None, **options: Unpack[RunKeywords]
+    ) -> Frame: ...
+    @documented  # type: ignore[misc]
+    def gremlin(
+        self, query: str, parameters: Parameters = None, **options: Unpack[RunKeywords]
+    ) -> Result:
+        """Run a Gremlin traversal. One that writes changes the graph wholly or not at all.
+
+        Args:
+            query: The traversal's text, which starts with `g`.
+            parameters: The value of each variable in the traversal.
+
+        Returns:
+            A row for each result: None with `output`, and a reader with `stream`.
+
+        Example:
+            >>> trains = lt.Graph.read("examples/trains.csv")
+            >>> trains.gremlin("g.V(start).both().id().order()", {"start": "Ashby"}).to_pydict()
+            {'value': ['Brill', 'Corby']}
+        """
+        return self._query("gremlin", query, parameters, options)
+
+    def _split(self, options: RunKeywords) -> tuple[Destination, RunOptions]:
+        """Separate where the result goes from how the program runs."""
+        given: dict[str, Any] = dict(options)
+        output, stream = given.pop("output", None), given.pop("stream", False)
+        return Destination(self._like, self._paths, output, stream), RunOptions(**given)
+
+    def _query(self, language: str, text: str, parameters: Any, options: RunKeywords) -> Result:
+        from longtail.graph.query.runner import PreparedQuery
+
+        destination, rest = self._split(options)
+        query = PreparedQuery(language, _check_text(text), parameters or {})
+        with self._writing if query.writes else contextlib.nullcontext():
+            if destination.is_file and not query.has_columns:
+                raise OptionError("This query returns no columns, so there is no file to write.")
+            # Only an Arrow table can hold a column of mixed types, as a union.
+            is_plain = not destination.in_memory or not isinstance(self._like, list)
+            table, changed = query.run(
+                self._state.view, rest, directed=self.directed, is_plain=is_plain
+            )
+            result: Result = destination.deliver(batches_of(table)) if is_plain else table
+            if changed:  # Last, so that a result that cannot be delivered changes nothing.
+                self._state = State(*changed)
+        return result
+
+    def explain(
+        self,
+        program: str,
+        parameters: Parameters = None,
+        *,
+        language: str = "flash",
+        partitions: int = 1,
+        rewrites: bool | Collection[str] = True,
+        source: bool = False,
+    ) -> str:
+        """Show how a program or a query would be run, without running it.
+
+        Args:
+            program: The text of the program or query.
+            parameters: Its parameters, as for running it.
+            language: `flash`, `cypher` or `gremlin`.
+            partitions: How many partitions to plan a FLASH program for.
+            rewrites: Whether the compiler optimizes it, or the rewrites that it may use.
+            source: Also show the Python source of its kernels.
+
+        Returns:
+            A FLASH program's plan and the rewrites that fired, or a query's steps and the FLASH
+            that they become.
+
+        Example:
+            >>> trains = lt.Graph.read("examples/trains.csv")
+            >>> plan = trains.explain("return V.filter(id == start).{id}", {"start": "Ely"})
+            >>> print(plan.splitlines()[-1].strip())
+            look-up: a vertex is found by its id
+        """
+        one_of("language", language, ("flash", "cypher", "gremlin"))
+        if language != "flash":
+            from longtail.graph.query.runner import PreparedQuery
+
+            return PreparedQuery(language, _check_text(program), parameters or {}).explain(
+                self._state.view
+            )
+        target = RunOptions(partitions=partitions, rewrites=rewrites).target(
+            self._stored, partitions
+        )
+        from longtail.graph.flash.compiler.explain import format_plan
+        from longtail.graph.flash.compiler.pipeline import compile_program
+
+        made = compile_program(_check_text(program), self._stored.schema(parameters or {}), target)
+        kernels = [step.code.source for step in made.program.steps if step.code and source]
+        return "\n\n".join([format_plan(made.plan), *dict.fromkeys(kernels)])
+
+    def vertices(self, engine: Engine | None = None) -> "VertexSet[Frame]":
+        """Return FLASH's set `V` as an object, whose methods are the language's operators.
+
+        Args:
+            engine: The threads to run on. By default, all cores.
+
+        Returns:
+            The set of all vertices. Attributes given to it stay apart from the graph.
+
+        Example:
+            >>> lt.Graph.read("examples/trains.csv").vertices().filter("size(out) == 1").size
+            3
+        """
+        from longtail.graph.flash.vertexsets import VertexSet, Workspace
+
+        return VertexSet(Workspace(self._stored, engine, self._like))
+
+
+def _check_text(program: object) -> str:
+    """Refuse a program that is not text, such as the path of its file."""
+    if not isinstance(program, str):
+        raise OptionError(
+            f"A program must be text, not {type(program).__name__}. Read its file first."
+        )
+    return program
