@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from longtail.engine.threads import Threads
     from longtail.graph import algorithms
     from longtail.graph.graph import Graph
+    from longtail.graph.procedures import procedure
     from longtail.patterns.itemsets.api import itemsets
     from longtail.patterns.per_item.api import top_patterns
     from longtail.patterns.rules.api import rules
@@ -60,6 +61,7 @@ __all__ = [
     "fuzzy_join",
     "itemsets",
     "predict",
+    "procedure",
     "rules",
     "similar",
     "top",
@@ -77,6 +79,7 @@ _HOMES = {
     "build": "atlas.building.build",
     "itemsets": "patterns.itemsets.api",
     "predict": "patterns.rules.prediction",
+    "procedure": "graph.procedures",
     "rules": "patterns.rules.api",
     "FuzzyIndex": "similarity.lookup",
     "dedupe": "similarity.clusters",

@@ -37,14 +37,21 @@ class ProgramError(LongtailError):
     """A graph program is wrong.
 
     `message` says where and what, and `reason` only what. `excerpt` shows the line, with a mark
-    under the column.
+    under the column. For a query, `kind` is the class of the error, such as `SyntaxError`,
+    `TypeError` or `ConstraintValidationFailed`.
     """
 
     def __init__(
-        self, message: str, line: int = 1, column: int = 1, excerpt: str = "", reason: str = ""
+        self,
+        message: str,
+        line: int = 1,
+        column: int = 1,
+        excerpt: str = "",
+        reason: str = "",
+        kind: str = "SyntaxError",
     ) -> None:
-        super().__init__(message, line, column, excerpt, reason)
-        self.message, self.line, self.column, self.excerpt, self.reason = self.args
+        super().__init__(message, line, column, excerpt, reason, kind)
+        self.message, self.line, self.column, self.excerpt, self.reason, self.kind = self.args
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.excerpt}".rstrip()

@@ -1,11 +1,27 @@
 """Diagnostics: errors that point at a line and a column of a program or a query."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from longtail.errors import ProgramError
 
 #: A node of a syntax tree: a `lark.Tree`, or a `lark.Token` at a leaf.
 Syntax = Any
+
+#: The classes of errors. The last two are ours, and the others are those of the openCypher TCK.
+ErrorKind = Literal[
+    "SyntaxError",
+    "SemanticError",
+    "ParameterMissing",
+    "TypeError",
+    "ArgumentError",
+    "ArithmeticError",
+    "EntityNotFound",
+    "ConstraintVerificationFailed",
+    "ConstraintValidationFailed",
+    "ProcedureError",
+    "SchemaError",
+    "ExternalResourceFailed",
+]
 
 OVERFLOW = "a whole number passed 64 bits. Use float() for numbers this large."
 _EXCERPT_WIDTH = 100
@@ -34,8 +50,11 @@ class Diagnostic(Exception):
 
     error_type = ProgramError
 
-    def __init__(self, at: Syntax | Position, message: str) -> None:
+    def __init__(
+        self, at: Syntax | Position, message: str, kind: ErrorKind = "SyntaxError"
+    ) -> None:
         super().__init__(at if isinstance(at, Position) else position(at), message)
+        self.kind = kind
 
     def to_error(self, text: str) -> ProgramError:
         """The error that users see, with an excerpt of the line and a caret under the column."""
@@ -45,14 +64,14 @@ class Diagnostic(Exception):
         excerpt = whole_line[start : start + _EXCERPT_WIDTH].rstrip()
         where = f"Line {line}, column {column}: {message}"
         marked = f"{excerpt}\n{' ' * (column - 1 - start)}^"
-        return self.error_type(where, line, column, marked, reason=message)
+        return self.error_type(where, line, column, marked, reason=message, kind=self.kind)
 
 
 class OverflowDiagnostic(Diagnostic):
     error_type = IntegerOverflowError
 
     def __init__(self, at: Position | None = None, message: str = OVERFLOW) -> None:
-        super().__init__(at or START, message)
+        super().__init__(at or START, message, "ArithmeticError")
 
 
 def position(node: Syntax) -> Position:

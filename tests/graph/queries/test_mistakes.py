@@ -34,7 +34,7 @@ def ask(graph, query, *parameters, **options):
         ("RETURN $x", (1, 8), "parameter 'x' was not given"),
         ("RETURN 9223372036854775807 + 1", (1, 28), "64 bits"),
         ("RETURN date()", (1, 8), "date() is not supported"),
-        ("CALL db.labels()", (1, 1), "procedure is not supported"),
+        ("CALL db.label()", (1, 6), "no procedure db.label(). Is it 'db.labels'"),
         ("LOAD CSV FROM 'a' AS b", (1, 1), "LOAD CSV is not supported"),
         ("MATCH p = shortestPath((a)-[*]-(b)) WHERE length(p) > 2 RETURN p", (1, 43), "add WITH *"),
         ("RETURN " + "[" * 5000 + "]" * 5000, (1, 1), "nested too deeply"),

@@ -21,11 +21,14 @@ from longtail.graph.query.execute import mistyped, results
 from longtail.graph.query.execute.executor import perform
 from longtail.graph.query.execute.explain import explain
 from longtail.graph.query.plan.optimizer import optimize
+from longtail.graph.query.procedures.calling import result_columns
+from longtail.graph.query.procedures.registry import generation
 from longtail.graph.query.values.batches import RowBatch
 from longtail.graph.query.values.objects import EvaluationError
 from longtail.graph.query.values.parameters import from_python
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.kernels import arrow
+from longtail.signatures import FilePath
 
 #: Storing vertices by degree would take a second set of indexes, and scramble the rows.
 _REWRITES = frozenset(REWRITES) - {"degree order"}
@@ -34,23 +37,38 @@ _REWRITES = frozenset(REWRITES) - {"degree order"}
 class PreparedQuery:
     """A query that is parsed, checked and optimized, and not yet tied to a graph.
 
+    Args:
+        import_folder: The folder to which `LOAD CSV` is confined. True allows any file, and False
+            none.
+
     Attributes:
         has_columns: Whether it returns a table.
         writes: Whether running it may change the graph.
     """
 
-    def __init__(self, language: str, text: str, parameters: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        language: str,
+        text: str,
+        parameters: Mapping[str, Any],
+        *,
+        import_folder: FilePath | bool = True,
+    ) -> None:
         if not isinstance(parameters, Mapping):
             raise OptionError(
                 f"The parameters must be a dictionary, not {type(parameters).__name__}."
             )
         self._text, self._is_gremlin = text, language == "gremlin"
+        self._import_folder = import_folder
         with self._reporting_errors():
             self._parameters = given = {str(k): _convert(k, each) for k, each in parameters.items()}
-            self._plan = _plan_gremlin(text, given) if self._is_gremlin else _plan_cypher(text)
+            self._plan = (
+                _plan_gremlin(text, given) if self._is_gremlin else _plan_cypher(text, generation())
+            )
             for name, at in self._plan.parameters:
                 if name not in self._parameters:
-                    raise Diagnostic(at, f"the parameter {name!r} was not given.")
+                    message = f"the parameter {name!r} was not given."
+                    raise Diagnostic(at, message, "ParameterMissing")
             is_writer = any(step.has(plan.Write) for step in self._plan.steps)
         self.has_columns = bool(self._plan.columns) or self._plan.is_explained
         self.writes = is_writer and not self._plan.is_explained
@@ -70,10 +88,11 @@ class PreparedQuery:
         if self._plan.is_explained:
             return pa.table({"plan": arrow.text(self.explain(view).split("\n"))}), None
         with self._start(view, options) as context:
+            context.directed, context.import_folder = directed, self._import_folder
             mistyped.check(self._plan, self._parameters, view)
             rows = perform(self._plan.steps, RowBatch(), context)
             rows = context.expand_weights(rows) if self._plan.columns else rows
-            columns = {title: rows[name] for title, name in self._plan.columns}
+            columns = result_columns(self._plan, rows)
             del rows  # The columns that are not returned can be freed.
             table, graph = results.table_of(columns, context, is_plain=is_plain), context.graph
             return table, graph.commit(directed=directed) if graph.has_changed else None
@@ -114,8 +133,11 @@ class PreparedQuery:
 
 
 @functools.lru_cache(maxsize=256)
-def _plan_cypher(text: str) -> plan.Query:
-    """Plan a query. Each front end is imported only when used, as that takes time."""
+def _plan_cypher(text: str, generation: int) -> plan.Query:
+    """Plan a query, with this `generation` of the procedures.
+
+    Each front end is imported only when used, as that takes time.
+    """
     from longtail.graph.query.cypher.lowering import lower_cypher
 
     return optimize(lower_cypher(text))

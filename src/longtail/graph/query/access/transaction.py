@@ -117,7 +117,8 @@ class Transaction:
 
     def check_alive(self, element: Element) -> None:
         if element.number in self.deleted[type(element)]:
-            raise EvaluationError(f"this {type(element).__name__.lower()} has been deleted.")
+            message = f"this {type(element).__name__.lower()} has been deleted."
+            raise EvaluationError(message, "EntityNotFound")
 
     def write(self, element: Element, name: str, value: Any) -> None:
         """Set an element's value in the field with this stored name."""
@@ -181,7 +182,8 @@ class Transaction:
             granted = wanted if self._edge_ids.claim(wanted) else self._edge_ids.generate()
         if wanted is not None and granted != wanted:
             raise EvaluationError(
-                f"the id {wanted!r} already exists, or is not of the type of the others."
+                f"the id {wanted!r} already exists, or is not of the type of the others.",
+                "ConstraintValidationFailed",
             )
         return granted
 
@@ -203,7 +205,8 @@ class Transaction:
         stays = kept[Vertex]
         if not stays.all() and (kept[Edge] & ~(stays[ends[0]] & stays[ends[1]])).any():
             raise EvaluationError(
-                "a vertex that still has edges cannot be deleted. Use DETACH DELETE."
+                "a vertex that still has edges cannot be deleted. Use DETACH DELETE.",
+                "ConstraintVerificationFailed",
             )
         # The old numbers of the surviving elements, in their new order.
         orders: dict[Domain, Any] = {each: np.flatnonzero(kept[each]) for each in kept}

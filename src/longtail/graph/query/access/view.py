@@ -137,7 +137,7 @@ class GraphView:
         """Refuse a missing property that a table spelt otherwise, as `Name` for `name`."""
         name = self._spellings.get((domain, simplify(key)), key)
         if name != key and not key.startswith("_"):  # By custom, `_id` is not `id`.
-            raise EvaluationError(f"the property {key!r} is spelt {name!r} here.")
+            raise EvaluationError(f"the property {key!r} is spelt {name!r} here.", "SemanticError")
 
     @functools.cached_property
     def _spellings(self) -> dict[Key, str]:

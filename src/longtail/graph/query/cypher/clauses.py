@@ -2,7 +2,7 @@
 
 from longtail.graph.diagnostics import Diagnostic, Syntax
 from longtail.graph.query import plan
-from longtail.graph.query.cypher import expressions, patterns, updates
+from longtail.graph.query.cypher import expressions, patterns, procedures, updates
 from longtail.graph.query.cypher.projections import lower_projection
 from longtail.graph.query.cypher.scopes import Scope, TypedValue
 from longtail.graph.query.cypher.updates import LoweredClause
@@ -55,7 +55,8 @@ def _lower_single_query(
         steps += more
     if last.data == "return":
         return steps, dict(scope.bindings)
-    if not (may_stop or steps[-1].has(plan.Write)):
+    is_void = last.data == "procedure" and not last.children[3]
+    if not (may_stop or is_void or steps[-1].has(plan.Write)):
         raise Diagnostic(last, "a query must end with RETURN, or with a clause that writes.")
     return steps, {}
 
@@ -74,10 +75,12 @@ def _lower_clause(node: Syntax, scope: Scope) -> LoweredClause:
             return lower_projection(node, scope)
         case "foreach":
             return _lower_foreach(node, scope)
+        case "subquery" if not parts[0]:
+            return _lower_call(parts[1], scope)
         case "subquery":
-            return _lower_call(parts[0], scope)
+            raise Diagnostic(node, "OPTIONAL CALL of a subquery is not supported.")
         case "procedure":
-            raise Diagnostic(node, "CALL of a procedure is not supported, and nor is CALL (x) { }.")
+            return procedures.lower_call(node, scope, is_alone=False)
     return _WRITERS[node.data](node, scope)
 
 

@@ -120,8 +120,15 @@ def storable(context: QueryContext, given: Element | dict[Any, Any]) -> dict[Any
 def mergeable(properties: dict[Any, Any]) -> dict[Any, Any]:
     """Refuse a null in MERGE's map, since nothing equals null and it would never be found."""
     if nulls := [key for key, value in properties.items() if value is None]:
-        raise EvaluationError(f"MERGE cannot find or make anything whose {nulls[0]!r} is null.")
+        message = f"MERGE cannot find or make anything whose {nulls[0]!r} is null."
+        raise EvaluationError(message, "SemanticError")
     return properties
+
+
+@function()
+def parameter_or(context: QueryContext, name: str, default: object) -> object:
+    """Return a parameter that need not be given."""
+    return context.parameters.get(name, default)
 
 
 @function()
@@ -186,9 +193,11 @@ def _is_empty(items: list[Any] | dict[Any, Any] | str) -> bool:
 
 
 @cypher("range")
-def _range(context: QueryContext, first: int, last: int, step: int = 1) -> list[Any]:
+def _range(context: QueryContext, first: Any, last: Any, step: Any = 1) -> list[Any]:
+    if odd := [each for each in (first, last, step) if type(each) is not int]:
+        raise EvaluationError(f"range() needs integers, not {describe(odd[0])}.", "ArgumentError")
     if step == 0:
-        raise EvaluationError("the step of range() cannot be 0.")
+        raise EvaluationError("the step of range() cannot be 0.", "ArgumentError")
     context.spend(max((last - first) // step, 0) * BOXED)
     return list(range(first, last + (1 if step > 0 else -1), step))
 
@@ -286,7 +295,9 @@ _register_text_function(("rtrim",), str.rstrip)
 @cypher("substring")
 def _substring(text: str, start: int, length: int = 2**63) -> str:
     if start < 0 or length < 0:
-        raise EvaluationError("a position or a length in a text cannot be negative.")
+        raise EvaluationError(
+            "a position or a length in a text cannot be negative.", "ArgumentError"
+        )
     return text[start : start + length]
 
 
@@ -335,7 +346,7 @@ def _deviation(values: list[Any], measure: Callable[[list[Any]], float]) -> floa
 
 def _sort_for_percentile(values: list[Any], share: Number) -> list[Any]:
     if not 0 <= share <= 1:
-        raise EvaluationError(f"a percentile must be from 0 to 1, not {share}.")
+        raise EvaluationError(f"a percentile must be from 0 to 1, not {share}.", "ArgumentError")
     return sorted(_check_numbers("percentile", values), key=key_of)
 
 

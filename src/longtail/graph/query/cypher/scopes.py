@@ -9,6 +9,7 @@ from typing import NamedTuple
 from longtail.graph.diagnostics import Diagnostic, Position, Syntax
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.registry import ANYTHING, Kinds, describe_kinds
+from longtail.graph.query.procedures.registry import kinds as kinds
 
 
 class TypedValue(NamedTuple):
@@ -16,11 +17,6 @@ class TypedValue(NamedTuple):
 
     value: plan.Expression
     kinds: Kinds = ANYTHING
-
-
-def kinds(*some: type) -> Kinds:
-    """Return these types and null, which every Cypher type includes."""
-    return frozenset([*some, NoneType])
 
 
 def may_be(typed: TypedValue, wanted: Kinds) -> bool:

@@ -16,6 +16,7 @@ from longtail.graph.query.values.columns import TYPED
 from longtail.graph.query.values.objects import CYPHER, GREMLIN, STRICT, Ranks
 from longtail.graph.query.values.seen import VisitedSet
 from longtail.kernels.arrays import Longs
+from longtail.signatures import FilePath
 
 
 @dataclass
@@ -37,6 +38,10 @@ class QueryContext:
     seen: dict[str, tuple[VisitedSet, dict[Any, int]]] = field(default_factory=dict)
     #: The range of keys that each `RangeTest` of a pattern stands for in this run.
     ranges: dict[Any, Any] = field(default_factory=dict)
+    #: Whether the graph is directed to the algorithms that procedures run.
+    directed: bool = True
+    #: The folder to which `LOAD CSV` is confined. True allows any file, and False none.
+    import_folder: FilePath | bool = True
     remembered_size: int = 0
     #: The bytes that the current function call has allocated, over all its rows.
     allocated: int = 0

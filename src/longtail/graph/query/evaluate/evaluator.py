@@ -46,7 +46,7 @@ class errors_at:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if isinstance(error, EvaluationError):
-            raise Diagnostic(self._at, str(error)) from None
+            raise Diagnostic(self._at, str(error), error.kind) from None
 
 
 def evaluate(expression: plan.Expression, rows: RowBatch, context: QueryContext) -> Column:

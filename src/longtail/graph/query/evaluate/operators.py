@@ -120,7 +120,8 @@ def finds(text: Any, pattern: Any) -> bool | None:
     try:
         return pc.match_substring_regex(arrow.text([text]), pattern)[0].as_py()  # type: ignore[no-any-return]
     except pa.ArrowInvalid as error:
-        raise EvaluationError(f"this regular expression is not supported. {error}.") from None
+        message = f"this regular expression is not supported. {error}."
+        raise EvaluationError(message, "SemanticError") from None
 
 
 def _check_overflow(number: Number) -> Number:
@@ -173,7 +174,7 @@ def remainder(left: Number, right: Number) -> Number:
     if isinstance(left, float) or isinstance(right, float):
         return float_result(np.fmod, left, right)
     if right == 0:
-        raise EvaluationError("an integer is divided by zero.")
+        raise EvaluationError("an integer is divided by zero.", "ArithmeticError")
     return abs(left) % abs(right) * (-1 if left < 0 else 1)
 
 

@@ -62,10 +62,10 @@ def function(*names: str) -> Callable[[Implementation], Implementation]:
             assert name not in FUNCTIONS, name
             FUNCTIONS[name] = Function(
                 apply,
-                tuple(_kinds(each.annotation) for each in own),
+                tuple(kinds_of(each.annotation) for each in own),
                 sum(each.default is each.empty for each in fixed),
                 len(own) if fixed == own else None,
-                _kinds(signature.return_annotation) | {NoneType},
+                kinds_of(signature.return_annotation) | {NoneType},
                 "context" in signature.parameters,
             )
         return apply
@@ -73,12 +73,12 @@ def function(*names: str) -> Callable[[Implementation], Implementation]:
     return declare
 
 
-def _kinds(annotation: Any) -> Kinds:
+def kinds_of(annotation: Any) -> Kinds:
     """The types that an annotation allows. A list parameter takes a Gremlin set too."""
     if annotation is object or annotation is Any:
         return ANYTHING if annotation is object else ANYTHING - {NoneType}
     if isinstance(annotation, UnionType):
-        return frozenset(kind for each in get_args(annotation) for kind in _kinds(each))
+        return frozenset(kind for each in get_args(annotation) for kind in kinds_of(each))
     kind = get_origin(annotation) or annotation or NoneType
     return frozenset([list, Unique] if kind is list else [kind])
 

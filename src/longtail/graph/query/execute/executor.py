@@ -20,6 +20,7 @@ from longtail.graph.query.evaluate.evaluator import (
 )
 from longtail.graph.query.execute import writes
 from longtail.graph.query.match.matcher import match_pattern
+from longtail.graph.query.procedures.calling import invoke
 from longtail.graph.query.values.batches import RowBatch, join_outer, stack
 from longtail.graph.query.values.columns import Broadcast, Elements
 from longtail.graph.query.values.grouping import (
@@ -52,7 +53,7 @@ def perform(steps: plan.Steps, rows: RowBatch, context: QueryContext) -> RowBatc
         try:
             rows = _run_step(step, rows, context)
         except EvaluationError as error:
-            raise Diagnostic(getattr(step, "at", plan.START), str(error)) from None
+            raise Diagnostic(getattr(step, "at", plan.START), str(error), error.kind) from None
     return rows
 
 
@@ -84,6 +85,8 @@ def _run_step(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> Row
             return _apply(step, rows, context)
         case plan.Repeat():
             return _repeat(step, rows, context)
+        case plan.Invoke():
+            return invoke(step, rows, context)
         case plan.Remember(key, names):
             context.remember(key, RowBatch(rows.count, {k: rows[k] for k in names}, rows.weights))
             return rows
@@ -93,7 +96,8 @@ def _run_step(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> Row
 def _slice_bound(expression: plan.Expression, context: QueryContext) -> int:
     """The value of a SKIP or a LIMIT."""
     if type(number := constant(expression, context)) is not int or number < 0:
-        raise EvaluationError(f"a number of rows must be an integer of at least 0, not {number!r}.")
+        message = f"a number of rows must be an integer of at least 0, not {number!r}."
+        raise EvaluationError(message, "SyntaxError")
     return number
 
 

@@ -32,8 +32,14 @@ def _format_steps(steps: plan.Steps, context: QueryContext) -> Iterator[str]:
             for pattern in patterns_of(step, context, is_ordered=False):
                 yield "Match " + ", ".join([*map(_format_hop, pattern.step.hops)] or step.vertices)
                 yield from _indent(_format_stages(pattern, names, context))
-        else:
+        elif isinstance(step, plan.Invoke):
             inner: list[plan.Steps] = []
+            columns = ", ".join(f"{name} = {column}" for column, name in step.outputs)
+            call = f"Call {step.procedure.name}({_format(step.arguments, inner)})"
+            yield f"{call} {columns}".rstrip()
+            yield from _format_subplans(inner, context)
+        else:
+            inner = []
             yield f"{type(step).__name__} {_format(tuple(plan.parts(step)), inner)}".rstrip()
             yield from _format_subplans(inner, context)
 

@@ -29,7 +29,7 @@ def check(query: plan.Query, parameters: Mapping[str, Any], view: GraphView) -> 
         view.suspects = {id(query): found} | dict(list(view.suspects.items())[:64])
     for value, (at, message) in found[1]:
         if is_number(parameters[value.name] if isinstance(value, Parameter) else value.value):
-            raise Diagnostic(at, message)
+            raise Diagnostic(at, message, "TypeError")
 
 
 def _suspect_comparisons(

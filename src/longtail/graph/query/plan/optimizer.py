@@ -150,6 +150,9 @@ def _prune_step(step: plan.PlanStep, need: _Demand) -> tuple[plan.PlanStep | Non
             return step, _Demand(need.names | read, most=plan.call("enough", skip, limit))
         case plan.Remember(_, remembered):
             read |= set(remembered)
+        case plan.Invoke(outputs=outputs):
+            step = replace(step, outputs=tuple(each for each in outputs if each[1] in need.names))
+            return step, _Demand((need.names - {name for _, name in outputs}) | read)
     defined = {step.name} if isinstance(step, plan.Unwind | plan.Create) else set()
     is_set = isinstance(step, plan.Distinct) or (need.is_set and not isinstance(step, plan.Slice))
     return step, _Demand((need.names - defined) | read, is_set)

@@ -215,6 +215,27 @@ class Remember(Effect):
         return self.names
 
 
+@dataclass(frozen=True)
+class Invoke(Effect):
+    """Call a procedure for each row, and give a row for each that it yields.
+
+    If the procedure has no columns, the rows stay as they are.
+    """
+
+    #: A `procedures.registry.Procedure`.
+    procedure: Any
+    arguments: tuple[Expression, ...]
+    #: Each of its columns that is kept, and the variable that gets it.
+    outputs: tuple[tuple[str, str], ...]
+    at: Position = field(default=START, compare=False)
+
+    def _binds(self) -> Iterable[str]:
+        return [name for _, name in self.outputs]
+
+    def _kinds(self) -> Iterable[type | str]:
+        return [*type(self).__mro__, *[Write] * self.procedure.writes]
+
+
 class Write(Effect):
     """A step that changes the graph."""
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
 
+from longtail.graph.diagnostics import ErrorKind
+
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 TEMPORAL = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta)
 
@@ -19,6 +21,10 @@ class EvaluationError(Exception):
 
     It has no position. `evaluator.errors_at` gives it that of the expression or step that it is in.
     """
+
+    def __init__(self, message: str, kind: ErrorKind = "TypeError") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -264,5 +270,5 @@ def check_zones(times: list[Any]) -> None:
 def check_int64(number: int) -> int:
     """Return the integer, or raise an error if it has overflowed."""
     if not INT64_MIN <= number <= INT64_MAX:
-        raise EvaluationError("an integer passed 64 bits.")
+        raise EvaluationError("an integer passed 64 bits.", "ArithmeticError")
     return number
