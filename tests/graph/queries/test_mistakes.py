@@ -33,7 +33,7 @@ def ask(graph, query, *parameters, **options):
         ("MATCH (n:person) RETURN sum(n.city)", (1, 25), "sum() needs a number"),
         ("RETURN $x", (1, 8), "parameter 'x' was not given"),
         ("RETURN 9223372036854775807 + 1", (1, 28), "64 bits"),
-        ("RETURN date()", (1, 8), "date() is not supported"),
+        ("RETURN point({})", (1, 8), "point() is not supported"),
         ("CALL db.label()", (1, 6), "no procedure db.label(). Is it 'db.labels'"),
         ("LOAD CSV FROM 'a' AS b", (1, 1), "LOAD CSV is not supported"),
         ("MATCH p = shortestPath((a)-[*]-(b)) WHERE length(p) > 2 RETURN p", (1, 43), "add WITH *"),

@@ -46,24 +46,6 @@ def test_a_write_keeps_nanoseconds(kind):
 
 
 @pytest.mark.parametrize(
-    "rest",
-    [
-        "SET a.naive = a.zoned",
-        "RETURN a.naive < a.zoned",
-        "UNWIND [a.naive, a.zoned] AS x RETURN x ORDER BY x",
-        "RETURN a.naive.year",
-        "RETURN a.naive + 1",
-    ],
-)
-def test_what_times_cannot_do_is_refused(rest):
-    graph = having(
-        naive=pa.array([0, 1], pa.timestamp("s")), zoned=pa.array([0, 1], pa.timestamp("s", "UTC"))
-    )
-    with pytest.raises(lt.ProgramError, match=r"times.* not supported"):
-        graph.cypher(f"MATCH (a {{id: 1}}) {rest}")
-
-
-@pytest.mark.parametrize(
     ("given", "expected"),
     [
         (pd.NaT, None),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from longtail.graph.diagnostics import Diagnostic, Syntax, position
 from longtail.graph.query import plan
-from longtail.graph.query.cypher import expressions, functions
+from longtail.graph.query.cypher import expressions, functions, temporal  # noqa: F401  It declares functions.
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of, suggest
 from longtail.graph.query.evaluate.registry import ANYTHING, FUNCTIONS
 from longtail.graph.query.plan import Call, Expression, Literal, Variable, call
@@ -24,7 +24,7 @@ _FOLDS = {
 _OF_LISTS = {"stdev": 1, "stdevp": 1, "percentiledisc": 2, "percentilecont": 2}
 _QUANTIFIERS = ("all", "any", "none", "single")
 _UNSUPPORTED = (
-    *("date", "time", "datetime", "localtime", "localdatetime", "duration", "point", "distance"),
+    *("point", "distance"),
     *("apoc", "gds", "db"),
     *("shortestpath", "allshortestpaths"),
 )

@@ -7,7 +7,6 @@ the lowering calls by name.
 
 import math
 import statistics
-import time
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
 from decimal import Context as Rounding
@@ -240,8 +239,8 @@ def _e() -> float:
 
 
 @cypher("timestamp")
-def _timestamp() -> int:
-    return time.time_ns() // 1_000_000
+def _timestamp(context: QueryContext) -> int:
+    return context.statement_time // 1_000_000
 
 
 @cypher("tofloat")
@@ -269,8 +268,8 @@ def _to_boolean(value: bool | str | int) -> bool | None:
 
 @cypher("tostring")
 def _to_text(value: Any) -> str:
-    if isinstance(value, TEMPORAL[:3]):
-        return value.isoformat()
+    if isinstance(value, TEMPORAL):
+        return str(value)
     if not isinstance(value, int | float | str):
         raise EvaluationError(
             f"toString() needs a number, a boolean or a text, not {describe(value)}."

@@ -1,10 +1,13 @@
 """The aggregate functions, such as `count` and `max`, which give one value for each group."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.registry import type_mismatch
+from longtail.graph.query.evaluate.temporal.arithmetic import total
 from longtail.graph.query.values.batches import RowBatch, check_total
 from longtail.graph.query.values.columns import (
     FLOAT,
@@ -30,6 +33,7 @@ from longtail.graph.query.values.objects import (
     is_number,
     kind_of,
 )
+from longtail.graph.query.values.temporal.types import Duration
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, offsets_of
 
@@ -57,6 +61,8 @@ def aggregate(
             return integers(_counts(rows, groups))
         case "exists":
             return booleans(_counts(rows.unweighted(), groups) > 0)
+        case "sum" | "avg" if _has_durations(column):
+            return _of_durations(name, column, rows, groups)
         case "sum":
             return _sums(materialize(column), rows, groups)
         case "avg":
@@ -111,6 +117,28 @@ def _sums(column: Column, rows: RowBatch, groups: Groups) -> Column:
     if totals.dtype != object:
         return ArrowColumn(arrow.column(totals))
     return column_of([check_int64(each) if type(each) is int else each for each in totals.tolist()])
+
+
+def _has_durations(column: Column) -> bool:
+    """Whether the first value is a duration. A column of numbers is spared the look."""
+    if not len(column) or getattr(column, "type", None) in (INTEGER, FLOAT):
+        return False
+    return isinstance(column.take(np.zeros(1, np.int64)).values()[0], Duration)
+
+
+def _of_durations(name: str, column: Column, rows: RowBatch, groups: Groups) -> Column:
+    """Each group's sum or average. Months, days and nanoseconds are each added exactly."""
+    values = column.values()
+    if odd := {kind_of(each) for each in values} - {Duration}:
+        raise EvaluationError(type_mismatch(name, frozenset([Duration]), frozenset(odd)))
+    parts = np.array([(each.months, each.days, each.nanos) for each in values], object).T
+    sums = map(Duration, *(groups.totals(_apply_weights(each, rows)).tolist() for each in parts))
+    return column_of(
+        [
+            total([each], [Fraction(1, count) if name == "avg" else 1]) if count else None
+            for each, count in zip(sums, _counts(rows, groups).tolist(), strict=True)
+        ]
+    )
 
 
 def _firsts(column: Column, groups: Groups, order: Longs) -> Column:

@@ -1,5 +1,6 @@
 """What the steps and functions of one running query share."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -45,6 +46,9 @@ class QueryContext:
     remembered_size: int = 0
     #: The bytes that the current function call has allocated, over all its rows.
     allocated: int = 0
+    #: When the query began, and its transaction if that has several, in nanoseconds since 1970.
+    statement_time: int = field(default_factory=time.time_ns)
+    transaction_time: int | None = None
 
     @property
     def ranks(self) -> Ranks:

@@ -5,13 +5,19 @@ from typing import Any
 from longtail.graph.query.access.view import ID, LABEL
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.registry import function
+from longtail.graph.query.evaluate.temporal.fields import component
 from longtail.graph.query.values.columns import BOXED
 from longtail.graph.query.values.objects import Edge, Element, Path, Vertex
+from longtail.graph.query.values.temporal.types import Temporal
 
 
 @function("property")
-def property_of(context: QueryContext, owner: Element | dict[Any, Any], key: str) -> object:
-    return owner.get(key) if isinstance(owner, dict) else context.graph.read(owner, key)
+def property_of(
+    context: QueryContext, owner: Element | dict[Any, Any] | Temporal, key: str
+) -> object:
+    if isinstance(owner, Element):
+        return context.graph.read(owner, key)
+    return owner.get(key) if isinstance(owner, dict) else component(owner, key)
 
 
 @function()

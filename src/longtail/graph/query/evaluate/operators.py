@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.evaluate.registry import function, temporal_hint
+from longtail.graph.query.evaluate.registry import function
+from longtail.graph.query.evaluate.temporal.arithmetic import operate
 from longtail.graph.query.values.columns import BOXED
 from longtail.graph.query.values.objects import (
     ALIKE_KEYS,
@@ -27,9 +28,9 @@ from longtail.graph.query.values.objects import (
     equal,
     is_number,
     key_of,
-    kind_of,
     less,
 )
+from longtail.graph.query.values.temporal.types import Duration, Temporal
 from longtail.kernels import arrow
 
 Number = int | float
@@ -136,7 +137,7 @@ def float_result(operation: Callable[..., Any], *numbers: Number) -> float:
 
 @function("+")
 def plus(context: QueryContext, left: Any, right: Any) -> Any:
-    """Add numbers, concatenate lists, or concatenate texts."""
+    """Add numbers or a duration, concatenate lists, or concatenate texts."""
     if is_number(left) and is_number(right):
         return _check_overflow(left + right)
     if isinstance(left, list) or isinstance(right, list):
@@ -144,25 +145,32 @@ def plus(context: QueryContext, left: Any, right: Any) -> Any:
         context.spend(8 * (len(left) + len(right)))
         return [*left, *right]
     if not {type(left), type(right)} <= {str, int, float}:
-        hint = temporal_hint(map(kind_of, (left, right)))
-        raise EvaluationError(f"+ cannot add {describe(left)} and {describe(right)}.{hint}")
+        if isinstance(left, Temporal) or isinstance(right, Temporal):
+            return operate("+", left, right)
+        raise EvaluationError(f"+ cannot add {describe(left)} and {describe(right)}.")
     context.spend(len(left := str(left)) + len(right := str(right)))
     return left + right
 
 
 @function("-")
-def minus(left: Number, right: Number) -> Number:
-    return _check_overflow(left - right)
+def minus(left: Number | Temporal, right: Number | Temporal) -> Number | Temporal:
+    if isinstance(left, Number) and isinstance(right, Number):
+        return _check_overflow(left - right)
+    return operate("-", left, right)
 
 
 @function("*")
-def times(left: Number, right: Number) -> Number:
-    return _check_overflow(left * right)
+def times(left: Number | Duration, right: Number | Duration) -> Number | Duration:
+    if isinstance(left, Number) and isinstance(right, Number):
+        return _check_overflow(left * right)
+    return operate("*", left, right)  # type: ignore[return-value]
 
 
 @function("/")
-def divide(left: Number, right: Number) -> Number:
+def divide(left: Number | Duration, right: Number) -> Number | Duration:
     """Divide. A quotient of integers is rounded towards zero, where Python's would be floored."""
+    if isinstance(left, Duration):
+        return operate("/", left, right)  # type: ignore[return-value]
     if isinstance(left, float) or isinstance(right, float):
         return float_result(np.divide, left, right)
     return check_int64((left - int(remainder(left, right))) // right)

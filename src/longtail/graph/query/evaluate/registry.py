@@ -14,7 +14,7 @@ makes the result null without a call, unless its parameter is annotated with `No
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
@@ -86,20 +86,15 @@ def kinds_of(annotation: Any) -> Kinds:
 def describe_kinds(kinds: Kinds) -> str:
     """Types in words, such as "a number or a text", for messages."""
     names = [name for kind, name in TYPE_NAMES.items() if kind in kinds - {NoneType, Unique}]
-    return " or ".join(names or ["null"]).replace("an integer or a float", "a number")
+    text = " or ".join(names or ["null"]).replace("an integer or a float", "a number")
+    return text.replace(" or ".join(TYPE_NAMES[each] for each in TEMPORAL), "a temporal value")
 
 
 def type_mismatch(name: str, wanted: Kinds, given: Kinds) -> str:
     """The message for an argument of a wrong type."""
     title = name.rpartition(".")[2]
     title = f"{title}()" if title.isidentifier() else title
-    hint = temporal_hint(given)
-    return f"{title} needs {describe_kinds(wanted)}, not {describe_kinds(given)}.{hint}"
-
-
-def temporal_hint(given: Iterable[type]) -> str:
-    """A sentence to add to a type error if one of the types is a date or a time."""
-    return " Computing with dates and times is not supported." if {*given} & {*TEMPORAL} else ""
+    return f"{title} needs {describe_kinds(wanted)}, not {describe_kinds(given)}."
 
 
 def apply_by_row(name: str, columns: Sequence[list[Any]], context: Any, *, count: int) -> list[Any]:

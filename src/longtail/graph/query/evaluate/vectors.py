@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from longtail.graph.query.access.view import ID, LABEL, within
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.operators import MATHEMATICS
+from longtail.graph.query.evaluate.temporal.vectors import SHORTCUTS
 from longtail.graph.query.values.columns import (
     ARROW_TYPES,
     BOOLEAN,
@@ -43,10 +44,9 @@ _FEW = 100
 
 def apply_vectorised(name: str, context: QueryContext, columns: list[Column]) -> Column | None:
     """Call a function on whole columns. None if it has no shortcut for these."""
-    if name not in _VECTORISED:
-        return None
     try:
-        return _VECTORISED[name](context, *columns)
+        found = _VECTORISED[name](context, *columns) if name in _VECTORISED else None
+        return SHORTCUTS[name](*columns) if found is None and name in SHORTCUTS else found
     except pa.ArrowInvalid:  # Such as an overflow, which the function itself will report.
         return None
 

@@ -12,6 +12,7 @@ from longtail.graph.query.access.view import LABEL, shown_name
 from longtail.graph.query.evaluate import elements
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.vectors import apply_vectorised
+from longtail.graph.query.execute.temporal_results import temporal_result, zones_apart
 from longtail.graph.query.values.columns import (
     BOXED,
     MIXED,
@@ -24,7 +25,6 @@ from longtail.graph.query.values.columns import (
     flatten,
     gather,
     materialize,
-    temporal_array,
 )
 from longtail.graph.query.values.objects import (
     TEMPORAL,
@@ -38,6 +38,8 @@ from longtail.graph.query.values.objects import (
     Vertex,
     kind_of,
 )
+from longtail.graph.query.values.temporal.arrays import has_temporal
+from longtail.graph.query.values.temporal.types import DateTime
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Flags
 
@@ -73,7 +75,7 @@ class _Converter:
             return self._elements(column)
         if isinstance(column, Lists):
             return self._lists(column)
-        if isinstance(column, ArrowColumn) and column.type != MIXED:
+        if isinstance(column, ArrowColumn) and _is_shown_as_stored(column.type):
             self._context.spend(column.size)
             return column.to_output()
         return self._boxed(column.values())
@@ -125,7 +127,11 @@ class _Converter:
         if {*kinds} == {int, float} and all(float(v) == v for v in values if type(v) is int):
             return array_of(values, float)
         if len(kinds) != 1:
-            return self._mixed(values, kinds) if kinds else pa.nulls(len(values))
+            return (
+                self._mixed(values, [_form(each) for each in values])
+                if kinds
+                else pa.nulls(len(values))
+            )
 
         def part(pick: Any) -> pa.Array:
             return self.array(column_of([None if each is None else pick(each) for each in values]))
@@ -144,8 +150,12 @@ class _Converter:
             return _struct({"vertices": vertices, "edges": edges}, nulls)
         if kinds[0] in (bool, int, float, str, Vertex, Edge):
             return part(lambda each: str(each) if isinstance(each, Token) else each)
+        if kinds[0] is DateTime and not self._is_plain and (zones := zones_apart(values)):
+            return self._mixed(values, zones)
+        if kinds[0] in TEMPORAL:
+            return temporal_result(values, is_plain=self._is_plain)
         try:
-            return temporal_array(values) if kinds[0] in TEMPORAL else pa.array(values)
+            return pa.array(values)
         except pa.ArrowException as error:
             raise EvaluationError(f"these values cannot share a column: {error}.") from None
 
@@ -170,9 +180,11 @@ class _Converter:
         offsets = arrow.column(names.offsets.astype(np.int32))
         return pa.MapArray.from_arrays(offsets, *arrays, mask=_mask(nulls))
 
-    def _mixed(self, values: list[Any], kinds: list[type]) -> pa.Array:
-        """Values of several types as a union, or as JSON for frames and files, which have none."""
-        codes = np.array([0 if v is None else kinds.index(_form(v)) for v in values], np.int8)
+    def _mixed(self, values: list[Any], forms: list[Any]) -> pa.Array:
+        """Values of several forms as a union, or as JSON for frames and files, which have none."""
+        pairs = list(zip(values, forms, strict=True))
+        kinds = list(dict.fromkeys(form for value, form in pairs if value is not None))
+        codes = np.array([0 if v is None else kinds.index(form) for v, form in pairs], np.int8)
         offsets, children = np.empty(len(values), np.int32), []
         for code in range(len(kinds)):
             chosen = np.flatnonzero(codes == code)
@@ -183,6 +195,10 @@ class _Converter:
             return union
         texts = [None if each is None else _json(each) for each in union.to_pylist()]
         return array_of(texts, str).cast(pa.string())
+
+
+def _is_shown_as_stored(kind: pa.DataType) -> bool:
+    return kind != MIXED and not (kind.num_fields and has_temporal(kind, only_structs=True))
 
 
 def _form(value: Any) -> type:

@@ -5,7 +5,6 @@ all of them at once. Anything else is `Boxed`, as Python objects. No column is c
 """
 
 import itertools
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Sized
 from types import NoneType
@@ -15,16 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.graph.query.values.objects import (
-    CYPHER,
-    Domain,
-    Edge,
-    Path,
-    Ranks,
-    Vertex,
-    check_zones,
-    key_of,
-)
+from longtail.graph.query.values.objects import CYPHER, Domain, Edge, Path, Ranks, Vertex, key_of
+from longtail.graph.query.values.tagged import from_json
+from longtail.graph.query.values.temporal.arrays import main_part, sorts_by_ticks, values_of
+from longtail.graph.query.values.temporal.arrays import temporal_array as temporal_array
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags, Longs, offsets_of
 
@@ -188,9 +181,8 @@ class ArrowColumn(Column):
         return ArrowColumn(self.base, rows if self.picks is None else self.picks[rows], self._known)
 
     def values(self) -> list[Any]:
-        maps = "lossy" if self.type.num_fields else None
-        items: list[Any] = self.array().to_pylist(maps_as_pydicts=maps)
-        return [each and json.loads(each) for each in items] if self.type == MIXED else items
+        items = values_of(self.array())
+        return [each and from_json(each) for each in items] if self.type == MIXED else items
 
     def nulls(self) -> Flags:
         if not self.base.null_count:
@@ -200,13 +192,13 @@ class ArrowColumn(Column):
         return self._by_row(arrow.flags(self.base.is_null()), of_null=True)
 
     def codes(self, ranks: Ranks = CYPHER) -> tuple[Array, int]:
-        if self.type not in ARROW_TYPES.values():
+        if self.type not in ARROW_TYPES.values() and not sorts_by_ticks(self.type):
             return super().codes(ranks)
         if "codes" not in self._known:
             if self.picks is not None and len(self) * 2 < len(self.base):
                 # Few rows are picked, so encoding them is cheaper than encoding all of `base`.
                 return ArrowColumn(self.array()).codes()
-            self._known["codes"] = _dictionary_codes(self.base)
+            self._known["codes"] = _dictionary_codes(main_part(self.base))
         codes, bound = self._known["codes"]
         return self._by_row(codes, of_null=bound - 1), bound
 
@@ -306,16 +298,6 @@ def array_of(values: Sequence[Any], kind: type) -> pa.Array:
         return with_nulls(np.array(values, kind), nulls)
     texts = arrow.text(values)
     return gather(texts, np.where(nulls, -1, np.arange(len(nulls)))) if nulls.any() else texts
-
-
-def temporal_array(values: list[Any]) -> pa.Array:
-    """An array of one kind of date or time. `pa.array` alone drops nanoseconds and zones."""
-    known = [each for each in values if each is not None]
-    check_zones(known)
-    if any(getattr(each, "nanosecond", 0) for each in known):
-        return pa.array(values, pa.timestamp("ns", pa.scalar(known[0]).type.tz))
-    is_fine = any(getattr(each, "nanoseconds", 0) for each in known)
-    return pa.array(values, pa.duration("ns") if is_fine else None)
 
 
 def column_of(values: list[Any]) -> Column:

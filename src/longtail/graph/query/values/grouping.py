@@ -26,6 +26,7 @@ from longtail.graph.query.values.columns import (
     with_nulls,
 )
 from longtail.graph.query.values.objects import CYPHER, STRICT, Ranks, key_of
+from longtail.graph.query.values.temporal.arrays import main_part, sorts_by_ticks
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, offsets_of
 from longtail.kernels.routines import call, routine
@@ -172,6 +173,8 @@ def _sortable(column: Column, ranks: Ranks) -> pa.Array:
         array = column.array()
         if column.type != FLOAT or not pc.is_nan(array).true_count:
             return array
+    if isinstance(column, ArrowColumn) and sorts_by_ticks(column.type):
+        return main_part(column.array())
     keys = [key_of(each, ranks) for each in column.values()]
     places = {key: place for place, key in enumerate(sorted(set(keys)))}
     return with_nulls(np.array([places[key] for key in keys], np.int64), column.nulls())

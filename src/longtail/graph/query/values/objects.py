@@ -3,7 +3,6 @@
 Null is None. A list is a `list` and a map a `dict`, and nobody changes either once it is made.
 """
 
-import datetime
 import enum
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,9 +10,18 @@ from types import NoneType
 from typing import Any
 
 from longtail.graph.diagnostics import ErrorKind
+from longtail.graph.query.values.temporal.types import (
+    INSTANTS,
+    Date,
+    DateTime,
+    Duration,
+    LocalDateTime,
+    LocalTime,
+    Time,
+)
+from longtail.graph.query.values.temporal.types import TEMPORAL as TEMPORAL
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
-TEMPORAL = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta)
 
 
 class EvaluationError(Exception):
@@ -115,7 +123,7 @@ def kind_of(value: Any) -> type:
     kind = type(value)
     if kind in TYPE_NAMES:
         return kind
-    return next((each for each in (list, dict, *TEMPORAL) if isinstance(value, each)), bytes)
+    return next((each for each in (list, dict) if isinstance(value, each)), bytes)
 
 
 TYPE_NAMES: dict[type, str] = {
@@ -133,7 +141,12 @@ TYPE_NAMES: dict[type, str] = {
     Entry: "a key with its value",
     Token: "a token",
     bytes: "binary data",
-    **dict(zip(TEMPORAL, ("a timestamp", "a date", "a time", "a duration"), strict=True)),
+    DateTime: "a datetime",
+    LocalDateTime: "a local datetime",
+    Date: "a date",
+    Time: "a time",
+    LocalTime: "a local time",
+    Duration: "a duration",
 }
 
 
@@ -186,9 +199,8 @@ def key_of(value: Any, ranks: Ranks = CYPHER) -> tuple[Any, ...]:
         return rank, owner, key_of(value.key, ranks), key_of(value.value, ranks)
     if kind is Token:
         return ranks[str], str(value), kind.__name__
-    if kind is datetime.datetime or kind is datetime.time:
-        # Python refuses to compare a time that has a zone with one that has none.
-        return rank, value.tzinfo is None, value
+    if kind in TEMPORAL:
+        return rank, value.key
     return (rank,) if value is None else (rank, value)
 
 
@@ -215,7 +227,7 @@ def equal(left: Any, right: Any) -> bool | None:
         if left.keys() != right.keys():
             return False
         left, right = list(left.values()), [right[key] for key in left]
-    if isinstance(left, Unique | Path | Entry):
+    if isinstance(left, (Unique, Path, Entry, *TEMPORAL)):
         return key_of(left) == key_of(right)
     if not isinstance(left, list):
         return bool(left == right)
@@ -232,6 +244,10 @@ def less(left: Any, right: Any, *, or_equal: bool = False) -> bool | None:
             if not equal(one, other):
                 return less(one, other)
         left, right = len(left), len(right)
+    elif isinstance(left, Duration):
+        left, right = left.length, right.length
+    elif isinstance(left, INSTANTS):
+        left, right = left.key, right.key
     try:
         return bool(left <= right if or_equal else left < right)
     except TypeError:
@@ -239,16 +255,19 @@ def less(left: Any, right: Any, *, or_equal: bool = False) -> bool | None:
 
 
 def _are_comparable(left: Any, right: Any) -> bool:
-    """Whether two values are of one type. Comparing a date with a text is an error."""
+    """Whether two values are of one type.
+
+    Comparing a date with a text or a datetime is an error, as null would silently match nothing.
+    """
     one, other = kind_of(left), kind_of(right)
     if CYPHER[one] == CYPHER[other]:
-        if one is datetime.datetime:
-            check_zones([left, right])
         return True
-    if {one, other} <= {str, *TEMPORAL}:  # Null would silently match nothing.
+    if {one, other} <= {str, *INSTANTS} or {one, other} == {str, Duration}:
+        # Advise the conversion that is always possible: to a date if only one has a time of day.
+        kind = next(each for each in (Duration, *INSTANTS[2:], *INSTANTS) if each in (one, other))
         raise EvaluationError(
-            f"comparing {describe(left)} with {describe(right)} is not supported. "
-            "Pass a parameter of the property's type, or compare both as text."
+            f"comparing {describe(left)} with {describe(right)} is not supported. Give both one "
+            f"type, as {kind.__name__.lower()}() does, or pass a parameter of the property's type."
         )
     return False
 
@@ -259,12 +278,6 @@ def check_comparable(one: Any, other: Any) -> None:
         raise EvaluationError(
             f"{describe(one)} cannot be compared with {describe(other)}. Use order()."
         )
-
-
-def check_zones(times: list[Any]) -> None:
-    """Refuse times of which some have a zone and some have none."""
-    if len({getattr(each, "tzinfo", None) is None for each in times}) > 1:
-        raise EvaluationError("mixing times with a zone and times without one is not supported.")
 
 
 def check_int64(number: int) -> int:

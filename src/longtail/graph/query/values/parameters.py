@@ -17,6 +17,8 @@ from longtail.graph.query.values.objects import (
     check_int64,
     key_of,
 )
+from longtail.graph.query.values.temporal.arrays import has_temporal, values_of
+from longtail.graph.query.values.temporal.types import Standard, from_standard
 
 
 def from_python(value: Any) -> Any:
@@ -33,7 +35,7 @@ def from_python(value: Any) -> Any:
         return list(map(from_python, value))
     if hasattr(value, "columns") and hasattr(value, "__arrow_c_stream__"):
         try:
-            return from_python(pa.table(value).to_pylist())
+            return _from_frame(pa.table(value))
         except pa.ArrowException as error:
             raise EvaluationError(f"each column of a frame needs one type: {error}") from None
     if isinstance(value, Decimal):
@@ -42,6 +44,10 @@ def from_python(value: Any) -> Any:
         return None
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "mM":
         return _from_times(value)
+    if isinstance(value, pa.Array | pa.ChunkedArray | pa.Scalar) and has_temporal(value.type):
+        return _from_arrow(value)
+    if isinstance(value, Standard):
+        return from_standard(value)
     for name in ("to_pylist", "to_list", "tolist", "as_py"):
         if hasattr(value, name):
             return from_python(getattr(value, name)())
@@ -50,9 +56,22 @@ def from_python(value: Any) -> Any:
     raise EvaluationError(f"a query cannot hold a {type(value).__name__}.")
 
 
+def _from_frame(table: pa.Table) -> list[Any]:
+    columns = zip(*map(from_python, table.columns), strict=True)
+    return [dict(zip(table.column_names, row, strict=True)) for row in columns]
+
+
+def _from_arrow(value: Any) -> Any:
+    """Convert Arrow's dates and times. Its own `to_pylist()` may drop nanoseconds."""
+    if isinstance(value, pa.Scalar):
+        return _from_arrow(pa.repeat(value, 1))[0]
+    chunks = getattr(value, "chunks", [value])
+    return [from_python(each) for chunk in chunks for each in values_of(chunk)]
+
+
 def _from_times(value: Any) -> Any:
     """Convert NumPy's dates and durations. Its own `item()` makes integers of nanoseconds."""
     if value.ndim:
         return list(map(_from_times, value))
     is_fine = np.datetime_data(value.dtype)[0] == "ns"
-    return pa.array(np.array([value]))[0].as_py() if is_fine else value.item()
+    return from_python(pa.array(np.array([value]))[0] if is_fine else value.item())

@@ -1,0 +1,277 @@
+"""Temporal functions on whole columns.
+
+As in `evaluate.vectors`, each is only a shortcut, and gives None where it does not apply. That
+includes all that might overflow 64 bits: years beyond 1 to 9999, and durations longer than those.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.graph.query.evaluate.temporal import arithmetic, fields
+from longtail.graph.query.evaluate.temporal.parts import SHAPES, Parts, Span, parts_of, span_of
+from longtail.graph.query.evaluate.temporal.truncation import truncated
+from longtail.graph.query.values.columns import TEXT, ArrowColumn, Broadcast, Column, with_nulls
+from longtail.graph.query.values.objects import INT64_MAX
+from longtail.graph.query.values.temporal import arrays
+from longtail.graph.query.values.temporal.calendar import DAY, MICROSECOND, SECOND, Whole
+from longtail.graph.query.values.temporal.types import (
+    TEMPORAL,
+    Date,
+    DateTime,
+    Duration,
+    LocalDateTime,
+    LocalTime,
+)
+from longtail.graph.query.values.temporal.zones import zone_of
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Flags
+
+#: A day is left at either end, for the offset of a zone.
+_FIRST_DAY, _LAST_DAY = arrays.FIRST // DAY + 1, arrays.END // DAY - 2
+#: The days round 1970, and the seconds, that 64 bits of nanoseconds can count.
+_FINE_DAYS, _FINE_SECONDS = INT64_MAX // DAY - 2, INT64_MAX // SECOND - 1
+_MOST_SPAN = Span(months=120_000, days=3_660_000, seconds=320 * 10**9, nanos=SECOND)
+
+
+def _kind(column: Column) -> type | None:
+    if isinstance(column, Broadcast):
+        return type(column.value) if isinstance(column.value, TEMPORAL) else None
+    kind = getattr(column, "type", None)
+    return None if kind is None or pa.types.is_interval(kind) else arrays.kind_in(kind)
+
+
+def _within(numbers: Whole, least: int, most: int) -> bool:
+    return bool(least <= np.min(numbers) and np.max(numbers) <= most)
+
+
+def _taken_apart(column: Any) -> Any:
+    """A temporal column's `Parts` or `Span`, or None if it is no such column or may overflow."""
+    if (kind := _kind(column)) is None:
+        return None
+    found: Parts | Span
+    if isinstance(column, Broadcast):
+        found = span_of(column.value) if kind is Duration else parts_of(column.value)
+    else:
+        found = _array_apart(column.array(), kind)
+    if isinstance(found, Span):
+        fits = all(_within(each, -most, most) for each, most in zip(found, _MOST_SPAN, strict=True))
+    else:
+        fits = found.days is None or _within(found.days, _FIRST_DAY, _LAST_DAY)
+    return found if fits else None
+
+
+def _array_apart(array: pa.Array, kind: type) -> Parts | Span:
+    main, *rest = array.flatten() if pa.types.is_struct(array.type) else [array]
+    ticks, tick = arrays.integers_in(main), arrays.tick_of(main.type)
+    others = list(map(arrays.integers_in, rest))
+    each = (SECOND if kind is Duration else DAY) // tick
+    whole = ticks // each
+    if kind is Date:
+        return Parts(whole)
+    nanos = (ticks - whole * each) * tick
+    if kind is Duration:
+        months, days = others or (0, 0)
+        return Span(months, days, whole, nanos)
+    if kind is DateTime:
+        zone = others[0] if others else arrays.zone_in(main.type)
+        return (
+            Parts(whole, nanos, 0)
+            if not others and not zone
+            else Parts(whole, nanos, 0).moved_to(zone)
+        )
+    return Parts(None if kind is LocalTime else whole, nanos)
+
+
+def _put_together(found: Parts | Span, nulls: Flags) -> Column | None:
+    """A column of these parts, if an Arrow type holds them."""
+    tick = 1 if found.nanos is not None and np.any(found.nanos % MICROSECOND) else MICROSECOND
+    made = _durations(found, tick) if isinstance(found, Span) else _instants(found, tick)
+    if made is None:
+        return None
+    kind, *columns = made
+    spread = (np.broadcast_to(each, len(nulls)).copy() for each in columns)
+    return ArrowColumn(arrays.from_integers(kind, nulls, *spread))
+
+
+def _durations(span: Span, tick: int) -> tuple[Any, ...] | None:
+    if tick == 1 and not _within(span.seconds, -_FINE_SECONDS, _FINE_SECONDS):
+        return None
+    kind, ticks = (
+        arrays.type_for(Duration, tick),
+        span.seconds * (SECOND // tick) + span.nanos // tick,
+    )
+    if np.any(span.months) or np.any(span.days):
+        return arrays.struct_for(kind), ticks, span.months, span.days
+    return kind, ticks
+
+
+def _instants(parts: Parts, tick: int) -> tuple[Any, ...] | None:
+    kind = parts.kind
+    if parts.days is None:
+        return (arrays.type_for(kind, tick), parts.nanos // tick) if kind is LocalTime else None
+    least, most = (-_FINE_DAYS, _FINE_DAYS) if tick == 1 else (_FIRST_DAY, _LAST_DAY)
+    if not _within(parts.days, least, most):
+        return None
+    if kind is Date:
+        return pa.date32(), parts.days
+    ticks = parts.days * (DAY // tick) + parts.nanos // tick
+    if kind is LocalDateTime:
+        return arrays.type_for(kind, tick), ticks
+    ticks = ticks - parts.offset * (SECOND // tick)
+    zone = parts.name or int(np.max(parts.offset))
+    if parts.name or (zone == np.min(parts.offset) and arrays.has_name_in_arrow(zone)):
+        return arrays.type_for(kind, tick, zone), ticks
+    return arrays.struct_for(arrays.type_for(kind, tick)), ticks, parts.offset
+
+
+def _nulls(*columns: Column) -> Flags:
+    return functools.reduce(operator.or_, (each.nulls() for each in columns))
+
+
+def _compare(name: str, left: Column, right: Column) -> Column | None:
+    if (kind := _kind(left)) is None or kind is not _kind(right):
+        return None
+    if kind is not Duration and (operands := _in_one_type(left, right)):
+        return ArrowColumn(pc.call_function(name, operands))
+    if (one := _taken_apart(left)) is None or (other := _taken_apart(right)) is None:
+        return None
+    if kind is Duration and name in ("equal", "not_equal"):
+        order = functools.reduce(operator.or_, map(operator.ne, one, other))
+    else:
+        (seconds, nanos), (other_seconds, other_nanos) = _position(one), _position(other)
+        order = 2 * np.sign(seconds - other_seconds) + np.sign(nanos - other_nanos)
+    return ArrowColumn(with_nulls(getattr(np, name)(order, 0), _nulls(left, right)))
+
+
+def _in_one_type(*columns: Any) -> list[Any]:
+    """Instants as arrays and scalars of one Arrow type, if they are that or a constant fits it."""
+    given = [
+        arrays.main_part(c.array()) if isinstance(c, ArrowColumn) else c.value for c in columns
+    ]
+    kind, *others = {each.type for each in given if isinstance(each, pa.Array)}
+    if others:
+        return []
+    for at, each in enumerate(given):
+        if not isinstance(each, pa.Array):
+            ticks, rest = divmod(each.key, arrays.tick_of(kind))
+            if rest or abs(ticks) >= 2 ** (kind.bit_width - 1):
+                return []
+            given[at] = arrays.from_integers(kind, np.zeros(1, np.bool_), np.array([ticks]))[0]
+    return given
+
+
+def _position(found: Parts | Span) -> tuple[Whole, Whole]:
+    """The seconds and nanoseconds by which values are ordered."""
+    if isinstance(found, Span):
+        month, day = (each.length // SECOND for each in (Duration(months=1), Duration(days=1)))
+        return found.months * month + found.days * day + found.seconds, found.nanos
+    found = found.projected(LocalDateTime) if found.nanos is None else found
+    return found.seconds, found.nanos % SECOND
+
+
+def _add(sign: int, left: Column, right: Column) -> Column | None:
+    if (one := _taken_apart(left)) is None or (other := _taken_apart(right)) is None:
+        return None
+    if sign > 0 and isinstance(one, Span):
+        one, other = other, one
+    found: Parts | Span
+    if isinstance(one, Parts) and isinstance(other, Span):
+        found = arithmetic.shifted(one, other.times(sign))
+    elif isinstance(other, Span):
+        found = Span(*map(operator.add, one, other.times(sign))).times(1)
+    elif sign < 0 and _kind(left) is _kind(right):
+        found = arithmetic.difference(one, other)
+    else:
+        return None
+    return _put_together(found, _nulls(left, right))
+
+
+def _measure(measure: Callable[[Parts, Parts], Span], start: Column, end: Column) -> Column | None:
+    one, other = _taken_apart(start), _taken_apart(end)
+    if not isinstance(one, Parts) or not isinstance(other, Parts):
+        return None
+    return _put_together(measure(one, other), _nulls(start, end))
+
+
+def _component(owner: Column, key: Column) -> Column | None:
+    name = getattr(key, "value", None)
+    if type(name) is not str or name.lower() in ("timezone", "offset"):
+        return None
+    if (kind := _kind(owner)) is None or (found := _taken_apart(owner)) is None:
+        return None
+    if name.lower() == "nanoseconds" and not _within(found.seconds, -_FINE_SECONDS, _FINE_SECONDS):
+        return None
+    if (nulls := owner.nulls()).all():  # Nulls give null, even for a name that is wrong.
+        return None
+    numbers = np.broadcast_to(fields.reader(kind, name)(found), len(owner))
+    return ArrowColumn(with_nulls(numbers.astype(np.int64), nulls))
+
+
+def _convert(kind: type, *columns: Any) -> Column | None:
+    (source,) = columns
+    if getattr(source, "type", None) == TEXT:
+        return _parse(kind, source.array())
+    if not isinstance(parts := _taken_apart(source), Parts) or (nulls := source.nulls()).all():
+        return None
+    return _put_together(parts.projected(kind), nulls)
+
+
+def _truncate(kind: type, unit: Column, *rest: Column) -> Column | None:
+    name = getattr(unit, "value", None)
+    if type(name) is not str or not rest or any(getattr(c, "value", None) != {} for c in rest[1:]):
+        return None
+    if not isinstance(parts := _taken_apart(rest[0]), Parts) or (nulls := rest[0].nulls()).all():
+        return None
+    return _put_together(truncated(kind, name, parts, {}), nulls)
+
+
+#: The commonest forms of text, which Arrow reads as `parsing` does.
+_LOCAL = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?$"
+_ZONED = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)$"
+
+
+def _parse(kind: type, texts: pa.Array) -> Column | None:
+    """Read texts. Arrow raises `ArrowInvalid` for one that it cannot read."""
+    if kind is Date:
+        return ArrowColumn(texts.cast(pa.date32()))
+    if not SHAPES[kind][0]:
+        return None
+    is_local = not pc.match_substring_regex(texts, _LOCAL).false_count
+    if not is_local and (
+        kind is not DateTime or pc.match_substring_regex(texts, _ZONED).false_count
+    ):
+        return None
+    try:
+        times = texts.cast(pa.timestamp("us", None if is_local else "UTC"))
+    except pa.ArrowInvalid:
+        times = texts.cast(pa.timestamp("ns", None if is_local else "UTC"))
+    if is_local:
+        return ArrowColumn(times.view(arrays.type_for(kind, arrays.tick_of(times.type))))
+    ends = pc.utf8_slice_codeunits(texts, -6).dictionary_encode()
+    zones = [0 if each[-1] == "Z" else zone_of(each) for each in ends.dictionary.to_pylist()]
+    if None in zones or not isinstance(parts := _taken_apart(ArrowColumn(times)), Parts):
+        return None
+    nulls, offsets = arrow.flags(texts.is_null()), np.array(zones)[arrays.integers_in(ends.indices)]
+    return _put_together(parts.moved_to(offsets), nulls)
+
+
+def _named(apply: Callable[..., Column | None], firsts: dict[str, Any]) -> dict[str, Any]:
+    return {name: functools.partial(apply, first) for name, first in firsts.items()}
+
+
+#: By the names in `evaluate.registry`.
+SHORTCUTS: dict[str, Callable[..., Column | None]] = {
+    **_named(_compare, {"=": "equal", "<>": "not_equal", "<": "less", ">": "greater"}),
+    **_named(_compare, {"<=": "less_equal", ">=": "greater_equal"}),
+    **_named(_add, {"+": 1, "-": -1}),
+    **_named(_measure, {f"cypher.duration.{k}": each for k, each in arithmetic.MEASURES.items()}),
+    **_named(_convert, {f"cypher.{kind.__name__.lower()}": kind for kind in SHAPES}),
+    **_named(_truncate, {f"cypher.{kind.__name__.lower()}.truncate": kind for kind in SHAPES}),
+    "property": _component,
+}

@@ -1,0 +1,36 @@
+"""Any property's value as JSON, and back, without loss.
+
+JSON has no temporal values and no binary data. Each is an object whose one key names its type:
+`{"~Date": [18262]}` holds the fields of that class, and `{"~bytes": "AAE="}` holds Base64.
+"""
+
+import base64
+import json
+from typing import Any
+
+from longtail.graph.query.values.temporal.types import TEMPORAL
+
+_CLASSES = {f"~{kind.__name__}": kind for kind in TEMPORAL}
+
+
+def _tag(value: Any) -> dict[str, Any]:
+    if isinstance(value, bytes):
+        return {"~bytes": base64.b64encode(value).decode()}
+    if not isinstance(value, TEMPORAL):
+        raise TypeError(type(value).__name__)
+    return {f"~{type(value).__name__}": [getattr(value, name) for name in value.__slots__]}
+
+
+def _untag(entries: dict[str, Any]) -> Any:
+    if len(entries) == 1:
+        ((name, fields),) = entries.items()
+        if name == "~bytes" and isinstance(fields, str):
+            return base64.b64decode(fields)
+        if name in _CLASSES and isinstance(fields, list):
+            return _CLASSES[name](*fields)
+    return entries
+
+
+#: A value as text. It raises `TypeError` for what no property can hold, such as a vertex.
+to_json = json.JSONEncoder(ensure_ascii=False, default=_tag).encode
+from_json = json.JSONDecoder(object_hook=_untag).decode
