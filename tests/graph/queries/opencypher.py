@@ -9,6 +9,8 @@ from pathlib import Path
 import lark
 
 import longtail as lt
+from longtail.graph.query.values.temporal.arrays import has_temporal, values_of
+from longtail.graph.query.values.temporal.types import TEMPORAL
 from tests.graph.queries import gherkin
 
 _VALUES = lark.Lark(
@@ -86,14 +88,28 @@ class Comparer:
         return is_alike and (expected == found or (expected != expected and found != found))
 
 
+def _shown(column):
+    """A column's values as the suite writes them, which is temporal ones as text."""
+
+    def show(value):
+        if isinstance(value, dict):
+            return {key: show(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(show, value))
+        return str(value) if isinstance(value, TEMPORAL) else value
+
+    read = values_of if has_temporal(column.type) else lambda chunk: chunk.to_pylist()
+    return [show(each) for chunk in column.chunks for each in read(chunk)]
+
+
 def _known(element):
     return sorted(pair for pair in element.get("properties", {}).items() if pair[1] is not None)
 
 
 def _state(graph, by_content):
     """The sets whose changes the suite counts. An edge is known by its ends, or content too."""
-    vertices = graph.cypher("MATCH (n) RETURN n")["n"].to_pylist()
-    edges = graph.cypher("MATCH ()-[r]->() RETURN r")["r"].to_pylist()
+    vertices = _shown(graph.cypher("MATCH (n) RETURN n")["n"])
+    edges = _shown(graph.cypher("MATCH ()-[r]->() RETURN r")["r"])
     named = [(each["id"], each) for each in vertices]
     named += [
         ((each["source"], each["type"], each["target"], by_content and str(_known(each))), each)
@@ -120,7 +136,7 @@ def _changes(before, after):
 def _check_table(words, table, result):
     titles, *rows = table or [result.column_names]
     assert sorted(titles) == sorted(result.column_names), result.column_names
-    found = [[row[title] for title in titles] for row in result.to_pylist()]
+    found = list(zip(*(_shown(result[title]) for title in titles), strict=True))
     comparer = Comparer(bool(re.search(r"\d\.\d|NaN", str(rows))), "ignoring" in words)
     compare = gherkin.in_order if ", in order" in words else gherkin.pair_off
     expected = [[*map(value_of, row)] for row in rows]

@@ -29,7 +29,11 @@ def ask(graph, query, *parameters, **options):
         ("MATCH (person) RETURN persn", (1, 23), "no variable 'persn' here. Is it 'person'"),
         ("RETURN toUper('a')", (1, 8), "no function toUper(). Is it 'toupper'"),
         ("MATCH (n) RETURN size(n)", (1, 18), "size() needs a text or a list, not a vertex"),
-        ("MATCH (n:person) RETURN n.city - 1", (1, 32), "- needs a number, not a text"),
+        (
+            "MATCH (n:person) RETURN n.city - 1",
+            (1, 32),
+            "- needs a number or a temporal value, not a text",
+        ),
         ("MATCH (n:person) RETURN sum(n.city)", (1, 25), "sum() needs a number"),
         ("RETURN $x", (1, 8), "parameter 'x' was not given"),
         ("RETURN 9223372036854775807 + 1", (1, 28), "64 bits"),
