@@ -1,10 +1,11 @@
 """How public functions look to `help()` and to a type checker. This imports no data library."""
 
+import functools
 import inspect
 import os
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -21,6 +22,8 @@ from typing import (
     get_origin,
     overload,
 )
+
+from longtail.errors import OptionError
 
 if TYPE_CHECKING:
     import pandas
@@ -40,6 +43,26 @@ Result: TypeAlias = (
 FilePath: TypeAlias = str | os.PathLike[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Rest = ParamSpec("Rest")
+
+#: Keywords that play the same part, here or in NetworkX, mlxtend, scikit-learn and Neo4j.
+_SYNONYMS = (
+    ("damping", "alpha", "damping_factor", "dampingFactor"),
+    ("max_iter", "max_iterations", "iterations", "maxIterations"),
+    ("tolerance", "tol"),
+    ("source", "sources", "s", "_s", "root", "start", "sourceNode"),
+    ("target", "targets", "t", "_t", "targetNode"),
+    ("sources", "personalization"),
+    ("weight", "distance", "capacity", "attr", "relationshipWeightProperty"),
+    ("kind", "node_attributes"),
+    ("graph", "G", "flowG"),
+    ("seed", "random_state", "randomSeed"),
+    ("k", "n"),
+    ("max_size", "max_len"),
+    ("length_bound", "max_length"),
+    ("engine", "threads", "n_jobs", "workers", "memory"),
+    ("types", "relationshipTypes"),
+    ("labels", "nodeLabels"),
+)
 
 
 # Frames are known by their shapes. To a checker, the class of a library that is not installed, or
@@ -87,11 +110,12 @@ def miner(function: Callable[Concatenate[Any, Rest], Result]) -> Miner[Rest]:
     return cast(Miner[Rest], documented(function))
 
 
-def documented(function: Function) -> Function:
-    """Make `help()` show a plain signature, and every parameter under `Args`.
+def documented(function: Function, advice: Mapping[str, str] | None = None) -> Function:
+    """Make `help()` show a plain signature and every parameter, and refuse any other keyword.
 
     A parameter that many functions share is described once, as in `Annotated[int, "What it is."]`:
-    in an alias, or in a field of the TypedDict that `**options` unpacks.
+    in an alias, or in a field of the TypedDict that `**options` unpacks. `advice` says what to do
+    instead, by the keywords that users may try.
     """
     signature = inspect.signature(function)
     annotations: dict[str, object] = {}
@@ -109,7 +133,38 @@ def documented(function: Function) -> Function:
     function.__doc__ = _with_arguments(text, lines)
     plain = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
     function.__signature__ = signature.replace(parameters=plain)  # type: ignore[attr-defined]
-    return function
+    if not any(get_origin(each.annotation) is Unpack for each in signature.parameters.values()):
+        return function  # Python itself refuses what it lacks.
+    own = [each.name for each in plain if each.kind != each.VAR_KEYWORD]
+    own = [name for name in own if name not in ("self", "cls")]
+    inner = function.__init__ if isinstance(function, type) else function  # type: ignore[misc]
+
+    @functools.wraps(inner)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        for name in keywords:
+            if name not in annotations:
+                cure = (advice or {}).get(name)
+                raise unknown_keyword(function.__qualname__, name, own, annotations, cure)
+        return inner(*arguments, **keywords)
+
+    if isinstance(function, type):
+        function.__init__ = checked  # type: ignore[misc]
+        return function
+    return cast(Function, checked)
+
+
+def unknown_keyword(
+    owner: str, name: str, own: Collection[str], known: Collection[str], cure: str | None = None
+) -> OptionError:
+    """Make the error for a keyword that is not `known`. It offers the likeliest, or lists `own`."""
+    import difflib
+
+    alike = [each for group in _SYNONYMS if name in group for each in group if each in known]
+    if alike or (not cure and (alike := difflib.get_close_matches(name, list(known), cutoff=0.75))):
+        cure = f"Did you mean {alike[0]!r}?"
+    elif not cure:
+        cure = f"Its own are: {', '.join(own) or 'none'}."
+    return OptionError(f"{owner} has no option {name!r}. {cure}")
 
 
 def _with_arguments(docstring: str, lines: list[str]) -> str:

@@ -20,6 +20,7 @@ from longtail.cli.options import (
     option,
 )
 from longtail.cli.output import output_keywords, show
+from longtail.cli.subgraphs import GraphPart, direction_cure
 from longtail.errors import flag
 
 #: For a parameter's type: its option's type, the name of its value, and an example of one.
@@ -86,6 +87,7 @@ def list_algorithms() -> None:
 
 def _make_command(function: Callable[..., Any], name: str) -> Callable[..., None]:
     """Make a command with an option for each of an algorithm's parameters that has help."""
+    from longtail.graph.algorithms.arguments import DirectionError
     from longtail.graph.algorithms.catalogue import describe
 
     # Its signature is the plain one that `help()` shows, so the annotations are put back. The
@@ -101,13 +103,14 @@ def _make_command(function: Callable[..., Any], name: str) -> Callable[..., None
         *,
         files: Files,
         columns: GraphColumns,
+        part: GraphPart,
         reading: ReadOptions,
         machine: MachineOptions,
         output: OutputFile = None,
         **given: Any,
     ) -> None:
         engine = machine.engine()
-        graph = columns.read(files, reading, engine)
+        graph = part.read(files, columns, reading, engine)
         if columns.weight and "weight" in parameters:
             given["weight"] = "None" if columns.weight == "None" else "weight"
         for keyword, value in given.items():
@@ -116,7 +119,11 @@ def _make_command(function: Callable[..., Any], name: str) -> Callable[..., None
             elif value == "None" and get_args(parameters[keyword].annotation)[0] == str | None:
                 given[keyword] = None  # As its help says, for a property that the graph lacks.
         _note_weight(graph, name, {each.name: each.default for each in documented} | given, columns)
-        show(function(graph, engine=engine, **given, **output_keywords(output)))
+        try:
+            show(function(graph, engine=engine, **given, **output_keywords(output)))
+        except DirectionError as error:
+            cure = direction_cure(files, columns, part, directed=error.directed)
+            raise DirectionError(error.directed, cure) from None
 
     # Typer makes the options from the signature, in which `own` takes the place of `**given`.
     first, *shared, _ = inspect.signature(algorithm).parameters.values()

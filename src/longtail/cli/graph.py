@@ -8,7 +8,7 @@ import typer
 from typer import Argument
 
 import longtail as lt
-from longtail.cli import algorithms, commands
+from longtail.cli import algorithms, commands, subgraphs
 from longtail.cli.options import (
     Files,
     GraphColumns,
@@ -163,6 +163,7 @@ def make_app(arguments: Sequence[str]) -> typer.Typer:
         "list": algorithms.list_algorithms,
         "run": run,
         "explain": explain,
+        "convert": subgraphs.convert,
         "cypher": _query_command("cypher", "MATCH (a)-->(b) RETURN a.id, count(b)"),
         "gremlin": _query_command("gremlin", "g.V().out().groupCount()"),
     }

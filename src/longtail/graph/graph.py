@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 import pyarrow as pa
 
 from longtail.graph.methods.composing import Composing
+from longtail.graph.methods.exporting import Exporting
 from longtail.graph.methods.querying import Querying
 from longtail.graph.store.inputs import arrays, interop
 from longtail.graph.store.inputs.keywords import TableKeywords
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     import polars
 
 
-class Graph(Querying[Frame], Composing[Frame]):
+class Graph(Querying[Frame], Composing[Frame], Exporting[Frame]):
     """Vertices and edges, with properties. Several threads may use one graph at once.
 
     A graph that was made from pandas or Polars data gives its results as frames of that library,
@@ -146,7 +147,7 @@ class Graph(Querying[Frame], Composing[Frame]):
     def read(
         cls, path: Any, vertices: Any = None, **options: Unpack[TableKeywords]
     ) -> "Graph[Any]":
-        """Read an edge list, a table of edges, GraphML, Matrix Market or a saved graph.
+        """Read edges, GraphML, GML, GEXF, Pajek, Matrix Market or a saved graph.
 
         Args:
             path: A file, several files, the folder of a saved graph, or a table in memory.

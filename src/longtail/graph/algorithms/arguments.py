@@ -28,6 +28,22 @@ Tolerance = Annotated[float, "It has settled when a round changes it less."]
 
 #: Rounding keeps a smaller change from ever being reached.
 _LEAST_TOLERANCE = 1e-14
+_TO_DIRECT = (
+    "Use graph.to_directed(both_ways=False), in which each edge leads from its source to its "
+    "target, or both_ways=True, in which it is two opposite edges."
+)
+
+
+class DirectionError(InputError):
+    """A graph must be `directed`, or must not. Commands and queries give a `cure` of their own."""
+
+    def __init__(self, directed: bool, cure: str) -> None:
+        super().__init__(directed, cure)
+        self.directed, self.cure = directed, cure
+
+    def __str__(self) -> str:
+        kind = "a directed" if self.directed else "an undirected"
+        return f"This algorithm needs {kind} graph. {self.cure}"
 
 
 def check_graph(graph: AnyGraph, *, directed: bool | None = None) -> AnyGraph:
@@ -37,11 +53,7 @@ def check_graph(graph: AnyGraph, *, directed: bool | None = None) -> AnyGraph:
     if not isinstance(graph, Graph):
         raise OptionError(f"Algorithms take an lt.Graph, not {type(graph).__name__}.")
     if directed is not None and graph.directed != directed:
-        kind, cure = ("a directed", "--directed") if directed else ("an undirected", "--undirected")
-        raise InputError(
-            f"This algorithm needs {kind} graph. Read it with {cure} "
-            f"(directed={directed} in Python)."
-        )
+        raise DirectionError(directed, _TO_DIRECT if directed else "Use graph.to_undirected().")
     return graph
 
 

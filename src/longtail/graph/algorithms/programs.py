@@ -16,6 +16,16 @@ if TYPE_CHECKING:
 
 FOLDER = Path(__file__).parent
 
+#: What to do instead, by the keywords that people try on algorithms.
+_ADVICE = {
+    **{
+        name: f"Run it on graph.subgraph({name}=...)."
+        for name in ("types", "labels", "where", "vertex_where")
+    },
+    "directed": "Run it on graph.to_undirected() or graph.to_directed(...).",
+    "personalization": "See personalized_pagerank, which takes `sources`.",
+}
+
 
 class Algorithm(Protocol[Rest]):
     """A function that gives its graph's kind of table, unless that is written or streamed."""
@@ -34,7 +44,7 @@ class Algorithm(Protocol[Rest]):
 
 def algorithm(function: Callable[Concatenate[AnyGraph, Rest], Result]) -> Algorithm[Rest]:
     """Declare an algorithm, so that a type checker knows its result and `help()` its parameters."""
-    return cast(Algorithm[Rest], documented(function))
+    return cast(Algorithm[Rest], documented(function, _ADVICE))
 
 
 def read_program(name: str) -> str:

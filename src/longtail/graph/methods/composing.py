@@ -1,44 +1,148 @@
 """Making one graph of another."""
 
 import logging
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Self
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
 
+from longtail.errors import OptionError
 from longtail.graph.flash.running import ProgramGraph
 from longtail.graph.flash.types import EDGE, FLOAT, INT, VERTEX, from_arrow
 from longtail.graph.methods.base import GraphBase
+from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.signatures import Frame
-
-if TYPE_CHECKING:
-    pass
 
 
 class Composing(GraphBase[Frame]):
-    """The methods that return a new graph."""
+    """The methods that return a new graph. Later changes to either graph leave the other alone."""
 
-    def with_properties(
+    def subgraph(
         self,
-        vertices: Mapping[str, str | None] | None = None,
-        edges: Mapping[str, str | None] | None = None,
+        ids: Iterable[int | str] | None = None,
+        *,
+        labels: str | Iterable[str] | None = None,
+        types: str | Iterable[str] | None = None,
+        where: str | None = None,
+        vertex_where: str | None = None,
+        keep_isolated: bool = True,
     ) -> Self:
-        """Return the same vertices and edges with only some properties, perhaps renamed.
+        """Return the vertices and edges that pass every given test, with their properties.
+
+        An edge stays only if both its ends do.
 
         Args:
-            vertices: The vertex properties to keep, as `{new name: old name}`.
-            edges: The edge properties to keep, likewise.
+            ids: The vertices to keep: their ids, or a table with the column `id`.
+            labels: Keep the vertices that have any of these labels.
+            types: Keep the edges of these types, which are their property `label`.
+            where: Keep the edges that meet this SQL condition on their properties, `source` and
+                `target`.
+            vertex_where: Keep the vertices that meet this one, on their properties and `id`.
+            keep_isolated: Whether to keep the vertices that are left with no edge.
 
         Returns:
-            A graph that shares this one's data and indexes.
+            A graph with the same ids, whose edges are in the same order.
 
         Example:
             >>> trains = lt.Graph.read("examples/trains.csv")
-            >>> trains = trains.with_properties(edges={"t": "minutes"})
-            >>> trains.cypher("MATCH ()-[e]->() RETURN min(e.t) AS least").to_pydict()
-            {'least': [10]}
+            >>> trains.subgraph(where="minutes <= 20", keep_isolated=False)
+            <Graph of 5 vertices and 3 undirected edges>
         """
-        named = ((VERTEX, vertices), (EDGE, edges))
-        wanted = {(domain, new): old for domain, some in named for new, old in (some or {}).items()}
-        return self._derived(self._stored.viewed(wanted))
+        from longtail.graph.store.selecting import Selection
+
+        selection = Selection(ids, labels, types, where, vertex_where, keep_isolated)
+        return self._remade(selection.apply(self._stored.snapshot))
+
+    def to_undirected(self, *, merge_opposite: bool = False) -> Self:
+        """Return the same graph, with edges that lead both ways.
+
+        Args:
+            merge_opposite: Whether two opposite edges become one, with the properties of the one
+                that leaves the greater id. Otherwise they become parallel edges.
+
+        Returns:
+            An undirected graph.
+
+        Example:
+            >>> calls = lt.Graph.from_edges([1, 2, 2], [2, 1, 3], directed=True)
+            >>> calls.to_undirected(merge_opposite=True)
+            <Graph of 3 vertices and 2 undirected edges>
+        """
+        from longtail.graph.store.inputs.directions import mirror_images
+        from longtail.graph.store.selecting import keep
+
+        graph = self._stored.snapshot
+        if merge_opposite and graph.directed:
+            graph = keep(graph, edges=~mirror_images(graph.sources, graph.targets, None))
+        return self._remade(replace(graph, directed=False))
+
+    def to_directed(self, *, both_ways: bool) -> Self:
+        """Return the same graph, with edges that lead one way. A directed graph stays as it is.
+
+        Args:
+            both_ways: Whether each edge becomes two opposite ones, as in NetworkX. Otherwise it
+                leads from its source to its target, as it does in queries.
+
+        Returns:
+            A directed graph.
+
+        Example:
+            >>> lt.Graph.from_edges([1, 2], [2, 3]).to_directed(both_ways=True)
+            <Graph of 3 vertices and 4 directed edges>
+        """
+        from longtail.graph.store.inputs.directions import with_direction
+
+        graph = self._stored.snapshot
+        if both_ways:
+            return self._remade(with_direction(graph, wanted=True, name="The graph"))
+        return self._remade(replace(graph, directed=True))
+
+    def with_properties(
+        self,
+        vertices: Any = None,
+        edges: Any = None,
+        *,
+        name: str | None = None,
+        all_parallel: bool = False,
+    ) -> Self:
+        """Return the same vertices and edges, with a table's columns as further properties.
+
+        A column replaces any property of its name, and is null where the table has no row.
+        Given `{new name: old name}` in place of tables, it keeps only those properties.
+
+        Args:
+            vertices: A table with the column `id`, such as an algorithm's result. One with `source`
+                and `target` instead is taken for `edges`.
+            edges: A table with the columns `source` and `target`.
+            name: The property's name, for a table with one other column. With no other column, the
+                property says whether the table has the vertex or edge.
+            all_parallel: Whether a row counts for every edge between its ends. Otherwise parallel
+                edges need a row each, in their order.
+
+        Returns:
+            A graph that shares this one's data.
+
+        Example:
+            >>> trains = lt.Graph.read("examples/trains.csv")
+            >>> ranked = trains.with_properties(lt.algorithms.pagerank(trains), name="rank")
+            >>> ranked.cypher("MATCH (s) RETURN s.id ORDER BY s.rank DESC LIMIT 1").to_pydict()
+            {'s.id': ['Corby']}
+        """
+        stored, given = self._stored, [each for each in (vertices, edges) if each is not None]
+        if name is None and all(map(_is_renaming, given)):
+            named = ((VERTEX, vertices), (EDGE, edges))
+            wanted = {(of, new): old for of, some in named for new, old in (some or {}).items()}
+            return self._derived(stored.viewed(wanted))
+        if not given or any(map(_is_renaming, given)):
+            raise OptionError("Give tables, or else {new name: old name} and nothing more.")
+        from longtail.graph.store.joining import with_tables
+
+        return self._remade(
+            with_tables(stored.snapshot, vertices, edges, name=name, all_parallel=all_parallel)
+        )
+
+    def _remade(self, snapshot: GraphSnapshot) -> Self:
+        """Wrap a snapshot that was made of this graph's. It gets indexes of its own."""
+        return self._derived(ProgramGraph.of(snapshot))
 
     def _with_ones(self, name: str) -> Self:
         """Return a graph in which programs read 1 where an edge lacks the number `name`."""
@@ -61,3 +165,10 @@ class Composing(GraphBase[Frame]):
         graph._state.stored, graph._like, graph._paths = stored, self._like, self._paths
         graph._stamps = dict(self._stamps)
         return graph
+
+
+def _is_renaming(given: object) -> bool:
+    """Whether this is `{new name: old name}`, and not a table's columns by their names."""
+    return isinstance(given, Mapping) and not any(
+        isinstance(each, Iterable) and not isinstance(each, str) for each in given.values()
+    )

@@ -1,13 +1,15 @@
-"""Graphs from SciPy and NetworkX, with NetworkX's conventions. Neither is imported here."""
+"""Graphs from SciPy and NetworkX, with NetworkX's conventions."""
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from longtail.errors import InputError
+from longtail.errors import InputError, OptionError
 from longtail.graph.store.inputs import columns, properties
 from longtail.graph.store.inputs.directions import mirror_images
 from longtail.graph.store.inputs.numbering import EdgeColumns, VertexColumns, assemble, check_size
@@ -16,6 +18,10 @@ from longtail.kernels import arrow
 from longtail.tables.names import listed
 
 _RELABEL = "networkx.convert_node_labels_to_integers gives a graph usable ids."
+
+Attributes = dict[Any, Any]
+#: An edge as NetworkX lists it: its two nodes, and its attributes.
+EdgeRecord = tuple[Any, Any, Attributes]
 
 
 def from_scipy(matrix: Any, *, directed: bool | None = None) -> GraphSnapshot:
@@ -63,36 +69,62 @@ def square_size(shape: Sequence[int], name: str) -> int:
     return shape[0]
 
 
+def import_networkx(purpose: str) -> Any:
+    """Return NetworkX, which Longtail does not need otherwise."""
+    try:
+        import networkx
+    except ImportError:
+        raise OptionError(f"{purpose} needs NetworkX. Run: pip install networkx") from None
+    return networkx
+
+
 def from_networkx(graph: Any) -> GraphSnapshot:
     """Copy a graph, with attributes as properties. If any edge has a weight, others get 1."""
     networkx = sys.modules.get("networkx")
     if networkx is None or not isinstance(graph, networkx.Graph):
         raise InputError(f"A NetworkX graph is needed, not a {type(graph).__name__}.")
-    nodes, edges = list(graph), [*graph.edges(data=True)]
+    nodes = dict(graph.nodes(data=True))
     try:
-        ids = columns.as_ids(columns.as_column(nodes, "nodes"), columns.positions("nodes"))
+        ids = columns.as_ids(columns.as_column([*nodes], "nodes"), columns.positions("nodes"))
     except InputError as error:
         raise InputError(f"{error} {_RELABEL}") from None
+    copy = from_records(ids, nodes, [*graph.edges(data=True)], weight="weight")
+    of_edges = dict(copy.edge_properties)
+    if graph.is_multigraph():
+        keys = [key for _, _, key in graph.edges(keys=True)]
+        of_edges[properties.free_name("key", of_edges)] = properties.of_values("key", keys)
+    if graph.graph:
+        logging.getLogger("longtail").info(
+            f"The graph's own attributes are left out: {listed([*map(str, graph.graph)])}."
+        )
+    return replace(copy, directed=graph.is_directed(), edge_properties=of_edges)
+
+
+def from_records(
+    ids: pa.Array,
+    nodes: Mapping[Any, Attributes],
+    edges: Sequence[EdgeRecord],
+    *,
+    weight: str | None,
+) -> GraphSnapshot:
+    """Make an undirected graph of NetworkX's nodes and edges. `ids` has the id of each node."""
     rows = {node: row for row, node in enumerate(nodes)}
     sources, targets = (
         ids.take(arrow.column(np.array([rows[edge[end]] for edge in edges], np.int64)))
         for end in (0, 1)
     )
     attributes = [edge[2] for edge in edges]
-    of_edges = properties.of_attributes(attributes, but="weight")
-    if weighted := sum("weight" in each for each in attributes):
+    of_edges = properties.of_attributes(attributes, but=weight)
+    if weight is not None and (weighted := sum(weight in each for each in attributes)):
+        if "weight" in of_edges:
+            of_edges[properties.free_name("weight", of_edges)] = of_edges["weight"]
         of_edges["weight"] = columns.as_weights(
-            columns.as_column([each.get("weight", 1) for each in attributes], "weights"),
+            columns.as_column([each.get(weight, 1) for each in attributes], "weights"),
             lambda row: f"The edge {edges[row][:2]}",
         )
-    notes = logging.getLogger("longtail")
-    if 0 < weighted < len(edges):
-        notes.info(f"{len(edges) - weighted:,} edge(s) have no weight, and get 1.")
-    if graph.is_multigraph():
-        keys = [key for _, _, key in graph.edges(keys=True)]
-        of_edges[properties.free_name("key", of_edges)] = properties.of_values("key", keys)
-    if graph.graph:
-        notes.info(f"The graph's own attributes are left out: {listed([*map(str, graph.graph)])}.")
-    of_vertices = properties.of_attributes([graph.nodes[node] for node in nodes])
-    vertices = VertexColumns("The graph", ids, of_vertices)
-    return assemble(EdgeColumns(sources, targets, of_edges), vertices, directed=graph.is_directed())
+        if weighted < len(edges):
+            logging.getLogger("longtail").info(
+                f"{len(edges) - weighted:,} edge(s) have no weight, and get 1."
+            )
+    vertices = VertexColumns("The graph", ids, properties.of_attributes([*nodes.values()]))
+    return assemble(EdgeColumns(sources, targets, of_edges), vertices, directed=False)

@@ -15,3 +15,5 @@ class TableKeywords(ReadKeywords, total=False):
     id: Annotated[str | None, "The column of ids in the table of vertices."]
     directed: Annotated[bool | None, "Whether edges go one way. By default, if the input says so."]
     engine: Annotated[Engine | None, "Where to read: `Threads` or `Ray`. By default, on all cores."]
+    #: For the command line, which names the weights itself if it uses them.
+    is_weight_noted: bool

@@ -23,6 +23,7 @@ from longtail.graph.store.inputs import (
 )
 from longtail.graph.store.inputs.graphml import read_graphml
 from longtail.graph.store.inputs.matrix_market import read_matrix_market
+from longtail.graph.store.inputs.networkx_formats import read_gexf, read_gml, read_pajek
 from longtail.graph.store.inputs.numbering import EdgeColumns, VertexColumns, assemble
 from longtail.graph.store.inputs.sniffer import ATTRIBUTES, EdgeListSniffer
 from longtail.graph.store.inputs.table_reader import ElementTable, read_rows
@@ -42,7 +43,20 @@ _EDGE_COLUMNS, _VERTEX_COLUMNS = ("source", "target", "weight"), ("id",)
 #: The columns of a frame that was made from rows.
 _BY_POSITION = ["0", "1", "2"]
 #: Formats that hold a whole graph.
-_GRAPH_FORMATS = {".graphml": read_graphml, ".xml": read_graphml, ".mtx": read_matrix_market}
+_GRAPH_FORMATS = {
+    ".graphml": read_graphml,
+    ".xml": read_graphml,
+    ".mtx": read_matrix_market,
+    ".gml": read_gml,
+    ".gexf": read_gexf,
+    ".net": read_pajek,
+    ".pajek": read_pajek,
+}
+
+
+def is_whole_graph(given: Any) -> bool:
+    """Whether this names a file that holds a whole graph, and not a table."""
+    return any(extension_of(file.path) in _GRAPH_FORMATS for file in find_files(given))
 
 
 def from_tables(
