@@ -59,6 +59,8 @@ class CompileTarget(NamedTuple):
     is_unweighted: bool
     #: Whether its attributes and variables are used after it ends.
     is_continued: bool = False
+    #: Whether neighbours are in the queues of `store.queues`, and so in no order.
+    is_growing: bool = False
 
 
 def chosen_rewrites(rewrites: bool | Collection[str], is_partitioned: bool) -> frozenset[str]:

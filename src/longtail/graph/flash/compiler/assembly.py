@@ -9,13 +9,14 @@ from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan
 from longtail.graph.flash.links import Register, Slot, Word
 from longtail.graph.flash.runtime import stepping
 from longtail.graph.flash.runtime.program import KernelCode, Program, ProgramStep
+from longtail.graph.flash.targets import CompileTarget
 from longtail.graph.flash.types import BOOL, EDGE, VERTEX
 from longtail.graph.flash.walking import operands
 
 
-def assemble(plan: OperatorPlan, text: str, *, is_reordered: bool) -> Program:
+def assemble(plan: OperatorPlan, text: str, target: CompileTarget) -> Program:
     """Generate each pass's kernel, and number the words, registers and slots that they use."""
-    program = Program(text, is_reordered, written=walking.writes(plan.body))
+    program = Program(text, target.is_reordered, written=walking.writes(plan.body))
     nodes = list(walking.walk(plan.body))
     found: list[Any] = [node.column for node in nodes if isinstance(node, ir.Read)]
     found += [getattr(node, "place", None) for node in nodes]
@@ -30,7 +31,7 @@ def assemble(plan: OperatorPlan, text: str, *, is_reordered: bool) -> Program:
     for owner in (ir.Every(VERTEX), ir.Every(EDGE), *plan.lasting):
         if not isinstance(owner, ir.Column):
             program.word(owner)
-    assembler = _Assembler(plan, program)
+    assembler = _Assembler(plan, program, target)
     assembler.body((*plan.body, ir.Return(None)))
     for at, step in enumerate(program.steps):
         step.following = at + 1 if step.following < 0 else step.following
@@ -45,8 +46,8 @@ def _is_serial(node: ir.While) -> bool:
 class _Assembler:
     """Flattens nested statements into steps, as an assembler does with labels and jumps."""
 
-    def __init__(self, plan: OperatorPlan, program: Program) -> None:
-        self._program, self._steps = program, program.steps
+    def __init__(self, plan: OperatorPlan, program: Program, target: CompileTarget) -> None:
+        self._program, self._steps, self._target = program, program.steps, target
         self._shared = walking.remote_reads(plan.body) if plan.is_partitioned else set()
         others = walking.transform(plan.body, lambda n: () if isinstance(n, ir.Rewire) else n)
         self._changing = walking.writes(others)
@@ -178,9 +179,7 @@ class _Assembler:
             step.following = len(self._steps)
 
     def _new_writer(self) -> KernelWriter:
-        return KernelWriter(
-            scalars.DISPATCH, self._changing, is_reordered=self._program.is_reordered
-        )
+        return KernelWriter(scalars.DISPATCH, self._changing, self._target)
 
     def _link(self, out: KernelWriter, source: str) -> KernelCode:
         """Give each link of a kernel its number in the program."""

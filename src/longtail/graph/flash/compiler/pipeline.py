@@ -70,7 +70,7 @@ def compile_program(source: Source, schema: Schema, target: CompileTarget) -> Co
             if name in target.rewrites:
                 rewrite(plan)
         add_shadows(plan)
-        return CompiledProgram(typed, plan, assemble(plan, text, is_reordered=target.is_reordered))
+        return CompiledProgram(typed, plan, assemble(plan, text, target))
     except Diagnostic as diagnostic:
         raise diagnostic.to_error(text) from None
     except RecursionError:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.compiler.codegen import comparisons
+from longtail.graph.flash.compiler.codegen import comparisons, queues
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value, null_of
 from longtail.graph.flash.compiler.inference.values import has_edges
 from longtail.graph.flash.links import Word
@@ -63,6 +63,8 @@ def each(
             with out.loop(f"for {(at := out.fresh('i'))} in range({start}, {stop})", until):
                 row = out.temporary(f"{out.array('ints', 'rows', direction)}[{at}]")
                 consume(out.at_row(VERTEX, row, (direction, at)))
+        case ir.Call(_, "seek", (ir.Neighbours() as neighbours, sought)) if out.is_growing:
+            queues.seek(out, neighbours, out.hold_value(sought), consume, until)
         case ir.Call(_, "seek", (ir.Neighbours(_, direction) as neighbours, sought)):
             wanted = out.hold_value(sought)
             start, stop = _search(out, neighbours, wanted)
@@ -181,7 +183,7 @@ def has(out: KernelWriter, node: ir.Expression, test: Callable[[Value], str]) ->
 
 def contains(out: KernelWriter, node: ir.Expression, wanted: Value) -> str:
     """Whether a list has a value. Neighbours are in order, and so are searched by bisection."""
-    if not isinstance(node, ir.Neighbours):
+    if not isinstance(node, ir.Neighbours) or out.is_growing:
         return has(
             out, node, lambda item: comparisons.is_equal(item, wanted, element_of(node.type))
         )
@@ -269,6 +271,8 @@ def bounds_of(out: KernelWriter, stored: str) -> tuple[str, str]:
 
 def _bounds(out: KernelWriter, node: ir.Expression) -> tuple[str, str]:
     """Where a list starts and stops: in its index if it is neighbours, or else in the heap."""
+    if isinstance(node, ir.Neighbours) and out.is_growing:
+        return queues.bounds(out, node.direction, out.hold_value(node.owner))
     if isinstance(node, ir.Neighbours):
         exists, row = out.row_of(out.value(node.owner), VERTEX)
         offsets = out.array("longs", "offsets", node.direction)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from longtail.graph.diagnostics import Diagnostic, OverflowDiagnostic, Position
 from longtail.graph.flash import frames, ir
 from longtail.graph.flash.links import Output, Register, Slot, Word
+from longtail.graph.flash.targets import CompileTarget
 from longtail.graph.flash.types import FLAG, FLOAT, VERTEX, ListOf, Scalar, Type, fields_of
 
 _MOST_LINES = 20_000
@@ -48,13 +49,14 @@ class KernelWriter:
     Args:
         dispatch: The generators of expressions.
         changing: The columns that the program assigns.
-        is_reordered: Whether vertices are stored by degree, so that a row differs from a number.
+        target: How the graph is stored. If it `is_reordered`, a row differs from a number.
     """
 
     def __init__(
-        self, dispatch: Dispatch, changing: Collection[ir.Place], *, is_reordered: bool
+        self, dispatch: Dispatch, changing: Collection[ir.Place], target: CompileTarget
     ) -> None:
-        self._dispatch, self.is_reordered, self.changing = dispatch, is_reordered, changing
+        self._dispatch, self.changing = dispatch, changing
+        self.is_reordered, self.is_growing = target.is_reordered, target.is_growing
         #: The lines before the loop over the rows, in it, and after it.
         self.opening: list[str] = []
         self.lines: list[str] = []

@@ -1,0 +1,165 @@
+"""Lists of neighbours for a sliding window, in which edges leave in the order that they came.
+
+Each list is a queue in one block (see `blocks`), so reading it is a scan, as in a static graph. When
+it reaches its block's end it moves to the start of another, with a quarter of its length to spare,
+so adding an edge takes constant time on average. Beside each neighbour lie the edge's keys: the few
+numbers that kernels test.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from longtail.graph.store.blocks import (
+    NONE,
+    TOP,
+    Full,
+    affordable,
+    free_block,
+    new_pool,
+    room_for,
+    take_block,
+)
+from longtail.graph.store.snapshot import Numbers
+from longtail.kernels.arrays import Longs
+from longtail.kernels.bits import prefetch
+from longtail.kernels.jit import helper, kernel
+
+#: A vertex's header: where its queue starts and stops, and where its block starts, and its size.
+START, STOP, _BLOCK, _ROOM = range(HEADER := 4)
+_AHEAD = 8
+
+
+class NeighbourQueues:
+    """For each vertex, a queue of edges in each of some directions.
+
+    Args:
+        directions: Any of `out`, `in`, and `any`, which lists an edge at each of its distinct ends.
+        vertices: A bound on the vertices' numbers.
+        keys: How many keys an edge has.
+        budget: The most bytes.
+
+    Attributes:
+        headers: By direction, HEADER cells for each vertex.
+        neighbours: The other end of the edge in each place of a queue.
+        keys: Of shape (keys, places).
+        longest: The most edges that a queue has ever held.
+    """
+
+    def __init__(self, directions: Collection[str], vertices: int, keys: int, budget: int) -> None:
+        self._size = 4 + 8 * keys
+        places = affordable(budget if directions else 0, self._size)
+        self.headers = {each: np.zeros(HEADER * vertices, np.int32) for each in directions}
+        self.neighbours, self.keys = np.empty(places, np.int32), np.empty((keys, places), np.int64)
+        self._pool, self.longest = new_pool(), 0
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the queues have taken, without their headers."""
+        return int(self._pool[TOP]) * self._size
+
+    def add(self, sources: Numbers, targets: Numbers, keys: Longs) -> None:
+        """Add edges, whose `keys` have the shape (keys, edges)."""
+        storage = self._pool, self.neighbours, self.keys.ravel()
+        for direction, headers in self.headers.items():
+            arcs = _arcs(direction, sources, targets)
+            longest = _append(headers, *storage, *arcs, keys.ravel(), len(sources))
+            if longest < 0:
+                raise Full
+            self.longest = max(self.longest, longest)
+
+    def remove(self, sources: Numbers, targets: Numbers) -> None:
+        """Remove the oldest edges, which have these ends."""
+        for direction, headers in self.headers.items():
+            owners = _arcs(direction, sources, targets)[0]
+            _pop(headers, self._pool, self.neighbours, self.keys.ravel(), owners)
+
+    def degrees(self, direction: str, vertices: Numbers) -> Numbers:
+        """The length of each vertex's queue."""
+        found = self.headers[direction].reshape(-1, HEADER).take(vertices, axis=0)
+        return found[:, STOP] - found[:, START]
+
+
+def _arcs(direction: str, sources: Numbers, targets: Numbers) -> tuple[Numbers, Numbers, Longs]:
+    """For each entry that edges make in a direction: its owner, its neighbour, and its edge."""
+    if direction != "any":
+        owners, others = (sources, targets) if direction == "out" else (targets, sources)
+        return owners, others, np.arange(len(sources))
+    ends = np.column_stack([sources, targets])
+    is_listed = np.column_stack([np.ones(len(ends), np.bool_), sources != targets])
+    return ends[is_listed], ends[:, ::-1][is_listed], np.flatnonzero(is_listed) // 2
+
+
+@helper
+def _move(headers: Numbers, at: int, pool: Longs, neighbours: Numbers, keys: Longs) -> bool:
+    """Move the queue whose header is `at` to a block that suits it. False if there is none."""
+    start, length = headers[at + START], headers[at + STOP] - headers[at + START]
+    old, old_room = headers[at + _BLOCK], headers[at + _ROOM]
+    room = room_for(length + length // 4 + 1)
+    block = old if room == old_room else take_block(pool, neighbours, room)
+    if block == NONE:
+        return False
+    for offset in range(length):
+        neighbours[block + offset] = neighbours[start + offset]
+    for column in range(0, len(keys), len(neighbours)):
+        for offset in range(length):
+            keys[column + block + offset] = keys[column + start + offset]
+    if old != NONE and old != block:
+        free_block(pool, neighbours, old, old_room)
+    headers[at + START], headers[at + STOP] = block, block + length
+    headers[at + _BLOCK], headers[at + _ROOM] = block, room
+    return True
+
+
+@kernel
+def _append(
+    headers: Numbers,
+    pool: Longs,
+    neighbours: Numbers,
+    keys: Longs,
+    owners: Numbers,
+    others: Numbers,
+    edges: Longs,
+    new_keys: Longs,
+    edge_count: int,
+) -> int:
+    """Add each entry to its owner's queue. Return the longest of those, or -1 if there is no room.
+
+    `keys` and `new_keys` are flat, with one key's values after another's.
+    """
+    places, last, longest = len(neighbours), len(owners) - 1, 0
+    key_count = len(keys) // places
+    for entry in range(len(owners)):
+        # Finding a queue's end takes two dependent loads. Start each for a later entry.
+        prefetch(headers, HEADER * owners[min(entry + 2 * _AHEAD, last)])
+        soon = headers[HEADER * owners[min(entry + _AHEAD, last)] + STOP]
+        prefetch(neighbours, soon)
+        for key in range(key_count):
+            prefetch(keys, key * places + soon)
+        at = HEADER * owners[entry]
+        is_full = headers[at + STOP] == headers[at + _BLOCK] + headers[at + _ROOM]
+        if is_full and not _move(headers, at, pool, neighbours, keys):
+            return -1
+        place = headers[at + STOP]
+        neighbours[place] = others[entry]
+        for key in range(key_count):
+            keys[key * places + place] = new_keys[key * edge_count + edges[entry]]
+        headers[at + STOP] = place + 1
+        longest = max(longest, place + 1 - headers[at + START])
+    return longest
+
+
+@kernel
+def _pop(headers: Numbers, pool: Longs, neighbours: Numbers, keys: Longs, owners: Numbers) -> None:
+    """Drop the first entry of each owner's queue. One that is mostly gone gives up its block."""
+    for entry in range(len(owners)):
+        prefetch(headers, HEADER * owners[min(entry + 2 * _AHEAD, len(owners) - 1)])
+        at = HEADER * owners[entry]
+        headers[at + START] += 1
+        length = headers[at + STOP] - headers[at + START]
+        if length == 0:
+            free_block(pool, neighbours, headers[at + _BLOCK], headers[at + _ROOM])
+            for cell in range(HEADER):
+                headers[at + cell] = 0
+        elif 8 * length <= headers[at + _ROOM]:
+            _move(headers, at, pool, neighbours, keys)  # If there is no room, it can stay.

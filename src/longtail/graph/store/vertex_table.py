@@ -1,0 +1,206 @@
+"""Numbers for the vertices of a sliding window, which are used again once no edge has them.
+
+It is a chained hash table under *linear hashing*: it grows by splitting one bucket at a time, so no
+insertion waits for the others to be moved. `kernels.interner` is faster, but can neither forget a
+string nor grow without a pause.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.graph.store.blocks import (
+    NONE,
+    TOP,
+    Full,
+    affordable,
+    free_block,
+    new_pool,
+    room_for,
+    take_block,
+)
+from longtail.graph.store.snapshot import Numbers
+from longtail.kernels import arrow, strings
+from longtail.kernels.arrays import Bytes, Longs
+from longtail.kernels.bits import prefetch, shift_right
+from longtail.kernels.jit import helper, kernel
+from longtail.kernels.strings import same_string
+
+#: A vertex's record: 31 bits of its id's hash; the next vertex in its bucket, or among the free
+#: ones; how many ends of edges it is; and its id's block, and length in bytes.
+_HASH, _NEXT, _USES, _BLOCK, _LENGTH = range(_RECORD := 5)
+#: The table's counts: of buckets, and the mask that covers them; of the vertices in use, and of
+#: those ever used; and the first free vertex.
+_BUCKETS, _MASK, _LIVING, _MADE, _FREE = range(_COUNTS := 5)
+#: Links hold a vertex's number plus one, so that fresh memory means "none".
+_NO_LINK = 0
+#: The bytes of a cell of a block, and about those that a vertex takes here and in the queues.
+_CELL, _VERTEX_BYTES = 4, 80
+_AHEAD = 8
+
+
+class VertexTable:
+    """The vertices that are in use, within a `budget` of bytes. Their numbers are below `most`."""
+
+    def __init__(self, budget: int) -> None:
+        self.most = affordable(budget, _VERTEX_BYTES) // 2
+        self._buckets = np.zeros(2 * self.most + 1, np.int32)
+        self._records = np.zeros(_RECORD * self.most, np.int32)
+        self._cells, self._pool = np.empty(affordable(budget, _CELL), np.int32), new_pool()
+        self._counts = np.zeros(_COUNTS, np.int64)
+        self._counts[_BUCKETS] = 1
+
+    @property
+    def count(self) -> int:
+        """A bound on the numbers so far: the most vertices that were ever in use at once."""
+        return int(self._counts[_MADE])
+
+    @property
+    def nbytes(self) -> int:
+        return self.count * _VERTEX_BYTES + int(self._pool[TOP]) * _CELL
+
+    def use(self, ids: pa.Array) -> Numbers:
+        """Count one more use of each vertex, and return its number. The first are 0, 1, 2..."""
+        # As text, 7 stays the same vertex if a stream's ids turn out not all to be integers.
+        spans = strings.as_spans(arrow.as_bytes(ids.cast(arrow.TEXT)))
+        numbers, table = np.empty(len(ids), np.int32), self._arrays
+        if not _use(*table, self._cells.view(np.uint8), *spans, strings.hashes(spans), numbers):
+            raise Full
+        return numbers
+
+    def release(self, numbers: Numbers) -> None:
+        """Count one use less of each vertex. One that has none left is forgotten."""
+        _release(*self._arrays, numbers)
+
+    @property
+    def _arrays(self) -> tuple[Longs, Numbers, Numbers, Longs, Numbers]:
+        return self._counts, self._buckets, self._records, self._pool, self._cells
+
+
+@helper
+def _short(hashed: int) -> int:
+    return shift_right(hashed, 33)
+
+
+@helper
+def _bucket_of(counts: Longs, hashed: int) -> int:
+    """A bucket that does not exist yet is still part of the one that it will be split from."""
+    bucket = hashed & counts[_MASK]
+    return bucket if bucket < counts[_BUCKETS] else bucket & (counts[_MASK] >> 1)  # type: ignore[no-any-return]
+
+
+@helper
+def _record_of(link: int) -> int:
+    return _RECORD * max(link - 1, 0)
+
+
+@helper
+def _room_of(length: int) -> int:
+    return room_for((length + _CELL - 1) // _CELL)
+
+
+@helper
+def _link_in(counts: Longs, buckets: Numbers, records: Numbers, link: int) -> None:
+    """Put a vertex first in its bucket."""
+    bucket = _bucket_of(counts, records[_record_of(link) + _HASH])
+    records[_record_of(link) + _NEXT] = buckets[bucket]
+    buckets[bucket] = link
+
+
+@helper
+def _split(counts: Longs, buckets: Numbers, records: Numbers) -> None:
+    """Add one bucket, and share with it the vertices of the one that stood in for it."""
+    if counts[_BUCKETS] > counts[_MASK]:
+        counts[_MASK] = 2 * counts[_MASK] + 1
+    old = counts[_BUCKETS] & (counts[_MASK] >> 1)
+    counts[_BUCKETS] += 1
+    prefetch(records, _record_of(buckets[min(old + _AHEAD, len(buckets) - 1)]))
+    link = buckets[old]
+    buckets[old] = _NO_LINK
+    while link != _NO_LINK:
+        following = records[_record_of(link) + _NEXT]
+        _link_in(counts, buckets, records, link)
+        link = following
+
+
+@helper
+def _new_link(counts: Longs, records: Numbers) -> int:
+    """Take a number that is free, or else a new one."""
+    link = counts[_FREE]
+    if link != _NO_LINK:
+        counts[_FREE] = records[_record_of(link) + _NEXT]
+    elif _RECORD * counts[_MADE] < len(records):
+        counts[_MADE] += 1
+        link = counts[_MADE]
+    return link  # type: ignore[no-any-return]
+
+
+@kernel
+def _use(
+    counts: Longs,
+    buckets: Numbers,
+    records: Numbers,
+    pool: Longs,
+    cells: Numbers,
+    known: Bytes,
+    data: Bytes,
+    starts: Longs,
+    ends: Longs,
+    hashes: Longs,
+    numbers: Numbers,
+) -> bool:
+    """Fill `numbers` for the ids in `data`. `known` is `cells` as bytes. False if out of room."""
+    last = len(numbers) - 1
+    for row in range(len(numbers)):
+        # A look-up is three dependent loads. Start each for a later id.
+        prefetch(buckets, _bucket_of(counts, _short(hashes[min(row + 3 * _AHEAD, last)])))
+        soon = buckets[_bucket_of(counts, _short(hashes[min(row + 2 * _AHEAD, last)]))]
+        prefetch(records, _record_of(soon))
+        sooner = buckets[_bucket_of(counts, _short(hashes[min(row + _AHEAD, last)]))]
+        prefetch(cells, records[_record_of(sooner) + _BLOCK])
+        prefetch(records, _record_of(records[_record_of(sooner) + _NEXT]))
+        start, length, hashed = starts[row], ends[row] - starts[row], _short(hashes[row])
+        link = buckets[_bucket_of(counts, hashed)]
+        while link != _NO_LINK:
+            at = _record_of(link)
+            is_alike = records[at + _HASH] == hashed and records[at + _LENGTH] == length
+            if is_alike and same_string(data, start, known, _CELL * records[at + _BLOCK], length):
+                break
+            link = records[at + _NEXT]
+        if link == _NO_LINK:
+            link, block = _new_link(counts, records), take_block(pool, cells, _room_of(length))
+            if link == _NO_LINK or block == NONE:
+                return False
+            for offset in range(length):
+                known[_CELL * block + offset] = data[start + offset]
+            at = _record_of(link)
+            records[at + _HASH], records[at + _BLOCK], records[at + _LENGTH] = hashed, block, length
+            _link_in(counts, buckets, records, link)
+            counts[_LIVING] += 1
+            while counts[_BUCKETS] < 2 * counts[_LIVING]:
+                _split(counts, buckets, records)
+        records[_record_of(link) + _USES] += 1
+        numbers[row] = link - 1
+    return True
+
+
+@kernel
+def _release(
+    counts: Longs, buckets: Numbers, records: Numbers, pool: Longs, cells: Numbers, numbers: Numbers
+) -> None:
+    for row in range(len(numbers)):
+        prefetch(records, _RECORD * numbers[min(row + 2 * _AHEAD, len(numbers) - 1)])
+        link, at = numbers[row] + 1, _RECORD * numbers[row]
+        records[at + _USES] -= 1
+        if records[at + _USES] == 0:
+            bucket = _bucket_of(counts, records[at + _HASH])
+            if buckets[bucket] == link:
+                buckets[bucket] = records[at + _NEXT]
+            else:
+                before = _record_of(buckets[bucket])
+                while records[before + _NEXT] != link:
+                    before = _record_of(records[before + _NEXT])
+                records[before + _NEXT] = records[at + _NEXT]
+            free_block(pool, cells, records[at + _BLOCK], _room_of(records[at + _LENGTH]))
+            records[at + _NEXT] = counts[_FREE]
+            counts[_FREE] = link
+            counts[_LIVING] -= 1
