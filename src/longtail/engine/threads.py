@@ -44,7 +44,7 @@ class Threads(Engine):
         self.threads = cores() if threads is None else whole_number("threads", threads)
         if self.threads > _MOST_THREADS:
             raise OptionError(f"--threads can be at most {_MOST_THREADS}.")
-        self.memory = _default_budget() if memory is None else parse_size(memory)
+        self.memory = usual_budget() if memory is None else parse_size(memory)
         self.progress = progress
 
     def __repr__(self) -> str:
@@ -83,7 +83,7 @@ def resolve_engine(engine: Engine | None) -> Engine:
     return engine or Threads()
 
 
-_default_budget = functools.cache(default_budget)
+usual_budget = functools.cache(default_budget)
 _cpu_limit = functools.cache(cgroups.cpu_limit)
 
 

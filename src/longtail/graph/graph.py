@@ -1,15 +1,21 @@
 """The graph that users hold, and the ways to make one. `methods/` has the rest of its class."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import pyarrow as pa
 
+from longtail.graph.live.reading import files_of, read_saved
+from longtail.graph.live.transactions import GraphStore
 from longtail.graph.methods.composing import Composing
 from longtail.graph.methods.exporting import Exporting
 from longtail.graph.methods.querying import Querying
+from longtail.graph.methods.writing import Writing
+from longtail.graph.store.folders import is_live
 from longtail.graph.store.inputs import arrays, interop
 from longtail.graph.store.inputs.keywords import TableKeywords
 from longtail.signatures import FilePath, Frame, PandasLike, PolarsLike, documented
+from longtail.tables.files.locations import locate
 from longtail.tables.files.paths import find_paths
 
 if TYPE_CHECKING:
@@ -17,7 +23,7 @@ if TYPE_CHECKING:
     import polars
 
 
-class Graph(Querying[Frame], Composing[Frame], Exporting[Frame]):
+class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame]):
     """Vertices and edges, with properties. Several threads may use one graph at once.
 
     A graph that was made from pandas or Polars data gives its results as frames of that library,
@@ -150,7 +156,8 @@ class Graph(Querying[Frame], Composing[Frame], Exporting[Frame]):
         """Read edges, GraphML, GML, GEXF, Pajek, Matrix Market or a saved graph.
 
         Args:
-            path: A file, several files, the folder of a saved graph, or a table in memory.
+            path: A file, several files, the folder of a saved graph, or a table in memory. Of a
+                live graph, it gives a copy in memory of the latest commit.
             vertices: A table with a row for each vertex, and its properties.
 
         Returns:
@@ -161,23 +168,58 @@ class Graph(Querying[Frame], Composing[Frame], Exporting[Frame]):
             >>> trains.vertex_count, trains.weight
             (6, 'minutes')
         """
-        from longtail.graph.store import saved_graph
-
-        if (folder := saved_graph.saved_at(path)) is None:
+        if (saved := read_saved(path, {"vertices": vertices, **options})) is None:
             return cls.from_tables(path, vertices, **options)
-        snapshot, stamps = saved_graph.load(folder, {"vertices": vertices, **options})
-        graph = cls._of(snapshot)
-        graph._paths, graph._stamps = saved_graph.files_in(folder.absolute()), stamps
+        graph = cls._of(saved[0])
+        graph._paths, graph._stamps = saved[1:]
+        return graph
+
+    @classmethod
+    def open(
+        cls,
+        folder: FilePath,
+        *,
+        directed: bool | None = None,
+        read_only: bool = False,
+        timeout: float = 5,
+    ) -> "Graph[pa.Table]":
+        """Open a live graph, each of whose writes is on disk by the time that it returns.
+
+        One process at a time may write to a folder, until it calls `close` or ends.
+
+        Args:
+            folder: The folder of a live graph; of a saved graph, which becomes live; or a new one.
+            directed: Whether the edges of a new graph go one way. By default they do not. A graph
+                that exists must agree.
+            read_only: Open it beside its writer. Each query then sees the latest commit.
+            timeout: How many seconds to wait for another writer to close it.
+
+        Returns:
+            A graph, which a `with` block closes.
+
+        Example:
+            >>> with lt.Graph.open("payments", directed=True) as graph:
+            ...     _ = graph.cypher("CREATE ({id: 'ada'})-[:PAID {amount: 20}]->({id: 'ben'})")
+            >>> lt.Graph.read("payments")
+            <Graph of 2 vertices and 1 directed edges>
+        """
+        from longtail.graph.live.folder import open_folder
+
+        live = open_folder(folder, directed=directed, read_only=read_only, timeout=timeout)
+        graph = cls.__new__(cls)
+        graph._hold(GraphStore(live.state, live), None)
+        graph._paths = files_of(live.path)
         return graph
 
     def save(self, folder: FilePath) -> None:
         """Write the graph as a folder of two Parquet tables, which `Graph.read` reads.
 
         Saving is refused if it would lose the changes of someone else, who has saved to the folder
-        since this graph was read from it or saved to it.
+        since this graph was read from it or saved to it, or has written to a live graph there.
 
         Args:
-            folder: A new folder, or that of a saved graph, which is replaced.
+            folder: A new folder, or that of a saved graph, which is replaced. A live graph
+                that is saved to its own folder writes a checkpoint.
 
         Example:
             >>> lt.Graph.from_edges([1, 2], [2, 3]).save("chain")
@@ -186,10 +228,18 @@ class Graph(Querying[Frame], Composing[Frame], Exporting[Frame]):
         """
         from longtail.graph.store import saved_graph
 
-        with self._writing:
-            self._stamps |= saved_graph.save(
-                self._state.snapshot, folder, self._stamps, self._paths
-            )
+        with self._saving:
+            if not is_live(place := locate(folder)):
+                self._stamps |= saved_graph.save(
+                    self._state.snapshot, folder, self._stamps, self._paths
+                )
+            elif (own := self._store.folder) and own.path.samefile(str(place)):
+                self._check_no_transaction("saved to its own folder")
+                self._store.checkpoint()
+            else:
+                from longtail.graph.live.folder import save
+
+                self._stamps |= save(self._state, Path(str(place)), self._stamps)
 
     @classmethod
     def from_scipy(cls, matrix: Any, *, directed: bool | None = None) -> "Graph[pa.Table]":

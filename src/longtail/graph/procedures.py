@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.errors import LongtailError, OptionError, TooLargeError
 from longtail.graph.graph import Graph
-from longtail.graph.methods.base import State
+from longtail.graph.query.access.compaction import compact
 from longtail.graph.query.evaluate import elements
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.registry import ANYTHING, kinds_of
@@ -102,9 +101,9 @@ def _argument(parameter: inspect.Parameter) -> Argument:
 
 def graph_of(context: QueryContext) -> Graph[pa.Table]:
     """The graph as a running query sees it, with its writes so far. Changing it affects nothing."""
-    snapshot, view = context.graph.commit(directed=context.directed)
-    graph: Graph[pa.Table] = Graph._of(snapshot)
-    graph._state = State(snapshot, view)
+    stored = compact(context.graph.finish()).stored
+    graph: Graph[pa.Table] = Graph._of(stored.snapshot)
+    graph._state.stored = stored
     return graph
 
 
@@ -141,13 +140,13 @@ def vertices_of(context: QueryContext, ids: Column) -> Column:
         lists.items = vertices_of(context, lists.items)
         pairs = zip(lists.values(), is_null, strict=True)
         return column_of([None if gap else each for each, gap in pairs]) if is_null.any() else lists
-    known, numbers = context.graph.view.ids.column.base, np.full(len(ids), -1)
-    if isinstance(ids, ArrowColumn) and ids.type == known.type:
-        given = ids.array()
-        if given.equals(known):  # As from most algorithms.
-            return Elements(Vertex, np.arange(len(ids)))
-        places = pc.index_in(given, known).cast(pa.int64())
-        numbers = np.where(arrow.flags(places.is_null()), -1, arrow.numbers(places, np.int64))
+    view, numbers = context.graph.view, np.full(len(ids), -1)
+    if isinstance(ids, ArrowColumn) and ids.type == view.ids.type:
+        if len(ids) == view.size(Vertex) and ids.array().equals(compact(view).stored.snapshot.ids):
+            return Elements(Vertex, compact(view).vertices)  # As from most algorithms.
+        rows, holders = view.ids.join(ids)
+        is_alive = ~view.dead[Vertex].among(holders)
+        numbers[rows[is_alive]] = holders[is_alive]
     if len(missing := np.flatnonzero((numbers < 0) & ~is_null)):
         message = (
             f"a procedure gave {ids.take(missing[:1]).values()[0]!r}, which is no vertex's id."

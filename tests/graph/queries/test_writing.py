@@ -71,7 +71,7 @@ def test_saving_replaces_only_a_saved_graph(tmp_path, monkeypatch):
     [
         ("cypher", "MATCH (n) SET n.age = 1 CREATE (n)-[:R]->() WITH n RETURN 1 / 0"),
         ("cypher", "MATCH (n) SET n:New DELETE n"),
-        ("cypher", "MATCH (n {id: 'b'}) SET n.born = 'then'"),
+        ("cypher", "MATCH (n {id: 'b'}) SET n.age = 2, n.born = [[1]]"),
         ("cypher", "UNWIND [1, null] AS x MERGE ({k: x})"),
         ("gremlin", "g.V().property('age', 1).addE('r').to(V('nobody'))"),
         ("gremlin", "g.addV().property(id, 'new').addV().property(id, 'a')"),

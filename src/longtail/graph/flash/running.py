@@ -139,6 +139,10 @@ class RunOptions:
         )
 
 
+#: The options of a caller who gives none.
+USUAL = RunOptions()
+
+
 def run_program(
     graph: ProgramGraph, source: Source, parameters: Mapping[str, Any], options: RunOptions
 ) -> pa.Table:

@@ -1,7 +1,7 @@
 """Running programs and queries on a graph."""
 
-import contextlib
-from collections.abc import Collection, Mapping
+import functools
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 import pyarrow as pa
@@ -9,16 +9,18 @@ import pyarrow as pa
 from longtail.engine.base import Engine
 from longtail.errors import OptionError, one_of
 from longtail.graph.flash.keywords import RunKeywords
-from longtail.graph.flash.running import RunOptions, run_program
-from longtail.graph.methods.base import GraphBase, State
+from longtail.graph.flash.running import USUAL, RunOptions, run_program
+from longtail.graph.methods.base import GraphBase
 from longtail.signatures import FilePath, Frame, Result, documented
 from longtail.tables.writing.destination import Destination, batches_of
 
 if TYPE_CHECKING:
     from longtail.graph.flash.vertexsets import VertexSet
+    from longtail.graph.query.runner import PreparedQuery
 
 
 Parameters = Mapping[str, Any] | None
+_NO_COLUMNS = pa.Table.from_batches([], pa.schema([]))
 
 
 class Querying(GraphBase[Frame]):
@@ -132,22 +134,30 @@ class Querying(GraphBase[Frame]):
         return Destination(self._like, self._paths, output, stream), RunOptions(**given)
 
     def _query(self, language: str, text: str, parameters: Any, options: RunKeywords) -> Result:
-        from longtail.graph.query.runner import PreparedQuery
+        prepare, table_of = _query_functions()
+        # Most queries are small and give no options, so that case makes nothing it does not need.
+        is_usual = not options and isinstance(self._like, list)
+        destination, rest = (None, USUAL) if is_usual else self._split(options)
+        query = prepare(language, _check_text(text), parameters or {})
+        if destination and destination.is_file and not query.has_columns:
+            raise OptionError("This query returns no columns, so there is no file to write.")
 
-        destination, rest = self._split(options)
-        query = PreparedQuery(language, _check_text(text), parameters or {})
-        with self._writing if query.writes else contextlib.nullcontext():
-            if destination.is_file and not query.has_columns:
-                raise OptionError("This query returns no columns, so there is no file to write.")
+        def finish(columns: Any, context: Any) -> Result:
             # Only an Arrow table can hold a column of mixed types, as a union.
-            is_plain = not destination.in_memory or not isinstance(self._like, list)
-            table, changed = query.run(
-                self._state.view, rest, directed=self.directed, is_plain=is_plain
-            )
-            result: Result = destination.deliver(batches_of(table)) if is_plain else table
-            if changed:  # Last, so that a result that cannot be delivered changes nothing.
-                self._state = State(*changed)
-        return result
+            if destination is None or (destination.in_memory and isinstance(self._like, list)):
+                return table_of(columns, context, is_plain=False) if columns else _NO_COLUMNS
+            return destination.deliver(batches_of(table_of(columns, context, is_plain=True)))
+
+        if inside := self._thread.transaction:
+            return inside.run(query, rest, finish)
+        transaction = self._store.begin(writes=query.writes)
+        try:
+            # The commit comes last, so that a result that cannot be delivered changes nothing.
+            result = transaction.run(query, rest, finish)
+            transaction.commit()
+            return result
+        finally:
+            transaction.rollback()
 
     def explain(
         self,
@@ -181,11 +191,8 @@ class Querying(GraphBase[Frame]):
         """
         one_of("language", language, ("flash", "cypher", "gremlin"))
         if language != "flash":
-            from longtail.graph.query.runner import PreparedQuery
-
-            return PreparedQuery(language, _check_text(program), parameters or {}).explain(
-                self._state.view
-            )
+            query = _query_functions()[0](language, _check_text(program), parameters or {})
+            return query.explain(self._state.view)
         target = RunOptions(partitions=partitions, rewrites=rewrites).target(
             self._stored, partitions
         )
@@ -212,6 +219,15 @@ class Querying(GraphBase[Frame]):
         from longtail.graph.flash.vertexsets import VertexSet, Workspace
 
         return VertexSet(Workspace(self._stored, engine, self._like))
+
+
+@functools.cache
+def _query_functions() -> tuple[type["PreparedQuery"], Callable[..., pa.Table]]:
+    """What queries need. Importing it is slow the first time, and not free after that."""
+    from longtail.graph.query.execute.results import table_of
+    from longtail.graph.query.runner import PreparedQuery
+
+    return PreparedQuery, table_of
 
 
 def _check_text(program: object) -> str:

@@ -1,37 +1,45 @@
 """The entry point: a query's text and parameters go in, and its table and changes come out."""
 
 import functools
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
 
-import pyarrow as pa
-
-from longtail.engine.threads import resolve_engine
+from longtail.engine.on_demand import OnDemandRun
 from longtail.errors import OptionError
 from longtail.graph.diagnostics import Diagnostic
-from longtail.graph.flash.running import RunOptions
+from longtail.graph.flash.running import USUAL, RunOptions
 from longtail.graph.flash.targets import REWRITES, chosen_rewrites
 from longtail.graph.query import plan
 from longtail.graph.query.access.transaction import Transaction
 from longtail.graph.query.access.view import GraphView
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.evaluator import errors_at
-from longtail.graph.query.execute import mistyped, results
+from longtail.graph.query.execute import mistyped
 from longtail.graph.query.execute.executor import perform
 from longtail.graph.query.execute.explain import explain
 from longtail.graph.query.plan.optimizer import optimize
 from longtail.graph.query.procedures.calling import result_columns
 from longtail.graph.query.procedures.registry import generation
+from longtail.graph.query.shapes import position_in, shape_of
 from longtail.graph.query.values.batches import RowBatch
+from longtail.graph.query.values.columns import ArrowColumn, Column
 from longtail.graph.query.values.objects import EvaluationError
 from longtail.graph.query.values.parameters import from_python
-from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.kernels import arrow
 from longtail.signatures import FilePath
 
 #: Storing vertices by degree would take a second set of indexes, and scramble the rows.
 _REWRITES = frozenset(REWRITES) - {"degree order"}
+_USUAL_FOR_FLASH = RunOptions(rewrites=_REWRITES)
+_INTERNAL_ERRORS = Diagnostic, RecursionError, UnicodeError
+#: By shape, the first query that had it, or None if each query of the shape needs its own plan.
+_first_of_shape: dict[tuple[str, bool], str | None] = {}
+_MOST_SHAPES, _LONGEST_SHAPE = 1024, 10_000
+
+Outcome = TypeVar("Outcome")
+#: Makes a query's result of its columns, by title.
+Finish = Callable[[Mapping[str, Column], QueryContext], Outcome]
 
 
 class PreparedQuery:
@@ -59,77 +67,103 @@ class PreparedQuery:
                 f"The parameters must be a dictionary, not {type(parameters).__name__}."
             )
         self._text, self._is_gremlin = text, language == "gremlin"
-        self._import_folder = import_folder
-        with self._reporting_errors():
-            self._parameters = given = {str(k): _convert(k, each) for k, each in parameters.items()}
-            self._plan = (
-                _plan_gremlin(text, given) if self._is_gremlin else _plan_cypher(text, generation())
-            )
+        self._import_folder, self._is_lifted = import_folder, False
+        try:
+            self._parameters = {str(k): _convert(k, each) for k, each in parameters.items()}
+            self._plan = self._shared_plan()
             for name, at in self._plan.parameters:
                 if name not in self._parameters:
                     message = f"the parameter {name!r} was not given."
                     raise Diagnostic(at, message, "ParameterMissing")
             is_writer = any(step.has(plan.Write) for step in self._plan.steps)
+        except _INTERNAL_ERRORS as error:
+            raise self._for_user(error) from None
         self.has_columns = bool(self._plan.columns) or self._plan.is_explained
         self.writes = is_writer and not self._plan.is_explained
 
+    def _plan_of(self, text: str, parameters: Mapping[str, Any]) -> plan.Query:
+        if self._is_gremlin:
+            return _gremlin_planner()(text, parameters)
+        return _plan_cypher(text, generation())
+
+    def _shared_plan(self) -> plan.Query:
+        """The plan of its shape, if another query of that shape has been planned, or its own."""
+        text, is_gremlin = self._text, self._is_gremlin
+        shape = shape_of(text, is_gremlin=is_gremlin) if len(text) < _LONGEST_SHAPE else None
+        if shape is None:
+            return self._plan_of(text, self._parameters)
+        first = _first_of_shape.get(key := (shape.text, is_gremlin), text)
+        if first not in (text, None):
+            try:
+                found = self._plan_of(shape.text, parameters := self._parameters | shape.values)
+                self._parameters, self._is_lifted = parameters, True
+                return found
+            except Diagnostic:  # The language wants a literal there.
+                first = None
+        found = self._plan_of(text, self._parameters)
+        if len(_first_of_shape) >= _MOST_SHAPES:
+            _first_of_shape.clear()
+        _first_of_shape[key] = None if found.is_explained else first
+        return found
+
     def explain(self, view: GraphView) -> str:
         """The plan for this graph, as text. Nothing is run."""
-        with self._start(view, RunOptions()) as context:
-            return explain(self._plan.steps, context)
+        if self._is_lifted:
+            self._plan, self._is_lifted = self._plan_of(self._text, self._parameters), False
+        # With `partitions`, it is the FLASH that is shown, also for a graph that has an overlay.
+        options = RunOptions(partitions=1)
+        return self._within(view, options, lambda context: explain(self._plan.steps, context))
 
     def run(
-        self, view: GraphView, options: RunOptions, *, directed: bool, is_plain: bool
-    ) -> tuple[pa.Table, tuple[GraphSnapshot, GraphView] | None]:
-        """Run the query. Return its table, and the new graph if it has changed anything.
+        self, view: GraphView, options: RunOptions, finish: Finish[Outcome], *, started: int | None
+    ) -> tuple[Outcome, Transaction]:
+        """Run the query. Return what `finish` makes of its columns, and the graph after it.
 
-        If the table `is_plain`, values of mixed types are JSON, and not Arrow unions.
+        `started` is when its transaction began, in nanoseconds.
         """
-        if self._plan.is_explained:
-            return pa.table({"plan": arrow.text(self.explain(view).split("\n"))}), None
-        with self._start(view, options) as context:
-            context.directed, context.import_folder = directed, self._import_folder
+
+        def work(context: QueryContext) -> tuple[Outcome, Transaction]:
+            context.transaction_time = started
+            if self._plan.is_explained:
+                lines = ArrowColumn(arrow.text(self.explain(view).split("\n")))
+                return finish({"plan": lines}, context), context.graph
             mistyped.check(self._plan, self._parameters, view)
             rows = perform(self._plan.steps, RowBatch(), context)
             rows = context.expand_weights(rows) if self._plan.columns else rows
             columns = result_columns(self._plan, rows)
             del rows  # The columns that are not returned can be freed.
-            table, graph = results.table_of(columns, context, is_plain=is_plain), context.graph
-            return table, graph.commit(directed=directed) if graph.has_changed else None
+            context.graph.finish()
+            return finish(columns, context), context.graph
 
-    @contextmanager
-    def _start(self, view: GraphView, options: RunOptions) -> Iterator[QueryContext]:
-        """Start the engine and a transaction, for the length of one run."""
-        graph, memories = Transaction(view), dict(self._plan.memories)
-        rewrites = _rewrites(options)
-        options = RunOptions(options.engine, options.partitions, rewrites, options.compiled)
+        return self._within(view, options, work)
+
+    def _within(
+        self, view: GraphView, options: RunOptions, work: Callable[[QueryContext], Outcome]
+    ) -> Outcome:
+        """Do some work with an engine, and with a transaction that starts from the view."""
+        options = _for_flash(options)
         try:
-            with (
-                self._reporting_errors(),
-                errors_at(plan.START),
-                resolve_engine(options.engine).start() as run,
-                run.compiling_ahead("graphs"),
-            ):
-                yield QueryContext(
+            with OnDemandRun(options.engine, "graphs") as run:
+                graph, memories = Transaction(view), dict(self._plan.memories)
+                context = QueryContext(
                     graph, self._parameters, self._is_gremlin, run, options, perform, memories
                 )
-        finally:
-            if graph.has_changed:
-                # The properties that were cached for FLASH may have been replaced.
-                view.topology.forget_columns()
+                context.directed, context.import_folder = view.directed, self._import_folder
+                with errors_at(plan.START):
+                    return work(context)
+        except _INTERNAL_ERRORS as error:
+            raise self._for_user(error) from None
 
-    @contextmanager
-    def _reporting_errors(self) -> Iterator[None]:
-        """Turn what goes wrong inside into errors that show the query's text."""
-        try:
-            yield
-        except Diagnostic as diagnostic:
-            raise diagnostic.to_error(self._text) from None
-        except RecursionError:
-            deep = Diagnostic(plan.START, "the query, or a value in it, is nested too deeply.")
-            raise deep.to_error(self._text) from None
-        except UnicodeError:
-            raise OptionError("The query or a parameter holds text that is not Unicode.") from None
+    def _for_user(self, error: Exception) -> Exception:
+        """Turn what has gone wrong inside into an error that shows the query's text."""
+        if isinstance(error, UnicodeError):
+            return OptionError("The query or a parameter holds text that is not Unicode.")
+        if not isinstance(error, Diagnostic):
+            error = Diagnostic(plan.START, "the query, or a value in it, is nested too deeply.")
+        if self._is_lifted:
+            at = position_in(self._text, error.args[0], is_gremlin=self._is_gremlin)
+            error.args = at, *error.args[1:]
+        return error.to_error(self._text)
 
 
 @functools.lru_cache(maxsize=256)
@@ -143,17 +177,19 @@ def _plan_cypher(text: str, generation: int) -> plan.Query:
     return optimize(lower_cypher(text))
 
 
-def _plan_gremlin(text: str, parameters: Mapping[str, Any]) -> plan.Query:
+@functools.cache
+def _gremlin_planner() -> Callable[[str, Mapping[str, Any]], plan.Query]:
     from longtail.graph.query.gremlin.lowering import lower_gremlin
 
-    return lower_gremlin(text, parameters)
+    return lower_gremlin
 
 
-def _rewrites(options: RunOptions) -> frozenset[str]:
-    """The rewrites that the FLASH compiler may apply to a query's programs."""
-    if options.rewrites is True:
-        return _REWRITES
-    return _REWRITES & chosen_rewrites(options.rewrites, is_partitioned=False)
+def _for_flash(options: RunOptions) -> RunOptions:
+    """The options, with only the rewrites that FLASH may apply to a query's programs."""
+    if options is USUAL:
+        return _USUAL_FOR_FLASH
+    chosen = chosen_rewrites(options.rewrites, is_partitioned=False)
+    return replace(options, rewrites=_REWRITES if options.rewrites is True else _REWRITES & chosen)
 
 
 def _convert(name: Any, value: Any) -> Any:

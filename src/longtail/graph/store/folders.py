@@ -12,6 +12,23 @@ from longtail.tables.files.locations import Location, Remote
 
 #: Linux's AT_FDCWD and RENAME_EXCHANGE.
 _FROM_WORKING_FOLDER, _EXCHANGE = -100, 2
+#: The file that makes a folder a live graph's.
+JOURNAL = "journal.sqlite"
+
+
+def is_live(folder: Location) -> bool:
+    """Whether a folder is a live graph's."""
+    return isinstance(folder, Path) and os.path.isfile(folder / JOURNAL)
+
+
+def sync_folder(folder: Path) -> None:
+    """Have a folder's list of files reach the disk. Windows has no call for that, nor the need."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextlib.contextmanager

@@ -26,7 +26,8 @@ import pyarrow.compute as pc
 
 from longtail.errors import InputError, OptionError, OutputError, flag
 from longtail.graph.store.categoricals import decode_categoricals
-from longtail.graph.store.folders import lock, replace_folder
+from longtail.graph.store.edge_ids import EdgeIds
+from longtail.graph.store.folders import is_live, lock, replace_folder
 from longtail.graph.store.inputs.directions import with_direction
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.store.vertex_ids import infer_made_up
@@ -49,7 +50,7 @@ def files_in(folder: Location) -> list[Location]:
 
 
 def saved_at(path: Any) -> Location | None:
-    """Return the folder that a path names if it is a saved graph's, or else None."""
+    """Return the folder that a path names if it is a saved or a live graph's, or else None."""
     path = path[0] if isinstance(path, list) and len(path) == 1 else path
     if not isinstance(path, str | os.PathLike):
         return None
@@ -58,7 +59,7 @@ def saved_at(path: Any) -> Location | None:
         return None
     with lock(folder, is_writer=False):
         is_local = any(os.path.exists(str(each)) for each in files_in(folder))
-    return folder if is_local or _is_remote(folder) else None
+    return folder if is_local or is_live(folder) or _is_remote(folder) else None
 
 
 def _is_remote(folder: Location) -> bool:
@@ -69,8 +70,9 @@ def _is_remote(folder: Location) -> bool:
 
 
 def check_folder(given: str | os.PathLike[str]) -> Location:
-    """Return where to save, and refuse a place that holds anything but a saved graph."""
-    folder = locate(given)
+    """Return where to save, and refuse a place that holds anything but a graph."""
+    if is_live(folder := locate(given)):
+        return folder
     atomic.check_parent(folder)
     with atomic.explain_write_errors(folder), lock(folder, is_writer=False):
         _stamps_in(folder)
@@ -93,6 +95,11 @@ def _stamps_in(folder: Location) -> set[str]:
     return stamps
 
 
+def is_table(file: Location) -> bool:
+    """Whether a file is one of a saved graph's tables."""
+    return file.name in _FILES and file.is_file() and bool(_read_metadata(file))
+
+
 def _read_metadata(file: Location) -> Any:
     """Return what a table says of its saved graph, which is nothing if it has none."""
     import pyarrow.parquet as pq
@@ -104,7 +111,7 @@ def _read_metadata(file: Location) -> Any:
         return {}
 
 
-def _canonical_name(folder: Location) -> str:
+def canonical_name(folder: Location) -> str:
     """Return a name that is the same however the folder was named."""
     return str(folder.resolve() if isinstance(folder, Path) else folder)
 
@@ -122,36 +129,16 @@ def save(
             means that someone else has saved meanwhile.
         inputs: The files that the graph was read from, which must not be lost.
     """
-    import pyarrow.parquet as pq
-
-    folder, stamp = check_folder(given), os.urandom(16).hex()
-    place = _canonical_name(folder)
-    if place not in known and {*map(_canonical_name, inputs)} & {
-        *map(_canonical_name, files_in(folder))
+    folder = check_folder(given)
+    place = canonical_name(folder)
+    if place not in known and {*map(canonical_name, inputs)} & {
+        *map(canonical_name, files_in(folder))
     }:
         raise OutputError(
             f"{folder} holds the input, which was read as a table. Name another folder."
         )
-    metadata = {
-        "version": VERSION,
-        "directed": graph.directed,
-        "stamp": stamp,
-        "weight": graph.weight_name,
-        "made_up": _pack_flags(graph.made_up),
-    }
-    ends = [graph.ids.take(arrow.column(each)) for each in (graph.sources, graph.targets)]
-    of_edges = {k: each for k, each in graph.edge_properties.items() if k != graph.weight_name}
-    tables = [
-        _table({"~id": graph.ids}, graph.vertex_properties),
-        _table(dict(zip(("~from", "~to"), ends, strict=True)), of_edges),
-    ]
     with atomic.drafting(folder) as drafts:
-        (whole := drafts / "folder").mkdir()
-        for table, draft in zip(tables, files_in(whole), strict=True):
-            with draft.open("wb") as file:
-                pq.write_table(table.replace_schema_metadata({_KEY: json.dumps(metadata)}), file)
-            atomic.sync(draft)
-        (whole / atomic.COMPLETE).open("wb").close()
+        stamp = write_tables(graph, whole := drafts / "folder")
         with lock(folder, is_writer=True):
             stamps = _stamps_in(folder)
             if place in known and stamps - {known[place]}:
@@ -163,17 +150,53 @@ def save(
     return {place: stamp}
 
 
+def write_tables(graph: GraphSnapshot, folder: Location) -> str:
+    """Make a new folder with the graph's tables, and return their stamp."""
+    import pyarrow.parquet as pq
+
+    metadata = {
+        "version": VERSION,
+        "directed": graph.directed,
+        "stamp": (stamp := os.urandom(16).hex()),
+        "weight": graph.weight_name,
+        "made_up": _pack_flags(graph.made_up),
+    }
+    if not graph.edge_ids.are_numbers:
+        metadata["edge_ids"] = _pack(np.diff(graph.edge_ids, prepend=0).astype("<i8").tobytes())
+    if graph.schema:
+        metadata["schema"] = graph.schema
+    ends = [graph.ids.take(arrow.column(each)) for each in (graph.sources, graph.targets)]
+    of_edges = {k: each for k, each in graph.edge_properties.items() if k != graph.weight_name}
+    tables = [
+        _table({"~id": graph.ids}, graph.vertex_properties),
+        _table(dict(zip(("~from", "~to"), ends, strict=True)), of_edges),
+    ]
+    folder.mkdir()
+    for table, path in zip(tables, files_in(folder), strict=True):
+        with path.open("wb") as file:
+            pq.write_table(table.replace_schema_metadata({_KEY: json.dumps(metadata)}), file)
+        atomic.sync(path)
+    (folder / atomic.COMPLETE).open("wb").close()
+    return stamp
+
+
+def _pack(data: bytes) -> str:
+    """Return bytes as short text for the metadata: compressed, in Base64."""
+    return base64.b64encode(zlib.compress(data)).decode()
+
+
+def _unpack(text: str) -> bytes:
+    return zlib.decompress(base64.b64decode(text))
+
+
 def _pack_flags(flags: Flags | None) -> str | None:
-    """Return flags as short text for the metadata: bits, compressed, in Base64."""
-    if flags is None:
-        return None
-    return base64.b64encode(zlib.compress(np.packbits(flags).tobytes())).decode()
+    return None if flags is None else _pack(np.packbits(flags).tobytes())
 
 
 def _unpack_flags(text: str | None, count: int) -> Flags | None:
     if text is None:
         return None
-    bits = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8)
+    bits = np.frombuffer(_unpack(text), np.uint8)
     return np.unpackbits(bits, count=count).astype(np.bool_)
 
 
@@ -199,14 +222,7 @@ def load(folder: Location, options: Mapping[str, Any]) -> tuple[GraphSnapshot, d
     Return it, and `{folder: stamp}`. Options for reading tables are refused.
     """
     vertices, edges, metadata = _read_both(folder)
-    usual = vars(ReadOptions()) | {"weight": "weight"}
-    # The command line passes every option, so only one that differs from its default is refused.
-    for name, value in options.items():
-        is_usual = value in (None, False, usual.get(name), metadata.get(name))
-        if not is_usual and name not in ("engine", "directed", "is_weight_noted"):
-            raise OptionError(
-                f"{folder} is a saved graph, which is read whole. Leave out {flag(name)}."
-            )
+    check_options(folder, options, metadata)
     (_, ids), *vertex_columns = vertices
     ends = [pc.index_in(column, ids) for _, column in edges[:2]]
     if any(each.null_count for each in ends) or pc.less(ids[:-1], ids[1:]).false_count:
@@ -222,8 +238,26 @@ def load(folder: Location, options: Mapping[str, Any]) -> tuple[GraphSnapshot, d
         graph = replace(graph, made_up=_unpack_flags(metadata["made_up"], len(ids)))
     else:  # Not every graph of format 1 records them.
         graph = replace(graph, made_up=infer_made_up(ids, graph.vertex_properties.get("id")))
+    if "edge_ids" in metadata:
+        steps = np.frombuffer(_unpack(metadata["edge_ids"]), "<i8").reshape(2, -1)
+        graph = replace(graph, edge_ids=EdgeIds(*steps.cumsum(axis=1)))
+    graph = replace(graph, schema=metadata.get("schema", {}))
     graph = with_direction(graph, options.get("directed"), str(folder))
-    return graph, {_canonical_name(folder): metadata.get("stamp", "")}
+    return graph, {canonical_name(folder): metadata.get("stamp", "")}
+
+
+def check_options(
+    folder: Location, options: Mapping[str, Any], metadata: Mapping[str, Any]
+) -> None:
+    """Refuse options for reading tables, unless they say what the graph's `metadata` does."""
+    usual = vars(ReadOptions()) | {"weight": "weight"}
+    # The command line passes every option, so only one that differs from its default is refused.
+    for name, value in options.items():
+        is_usual = value in (None, False, usual.get(name), metadata.get(name))
+        if not is_usual and name not in ("engine", "directed", "is_weight_noted"):
+            raise OptionError(
+                f"{folder} is a saved graph, which is read whole. Leave out {flag(name)}."
+            )
 
 
 def _advice(metadata: Mapping[str, Any]) -> str:

@@ -1,11 +1,14 @@
-"""A graph's data at one moment. A write makes a new snapshot, so readers need no lock."""
+"""A graph's data at one moment, in plain arrays, as it is read, saved and given to programs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from longtail.graph.store.edge_ids import IN_ORDER, EdgeIds
 
 #: An array of the numbers of vertices or edges.
 Numbers = NDArray[np.int32]
@@ -33,3 +36,6 @@ class GraphSnapshot:
     weight_name: str | None = None
     #: Which vertices' ids Cypher has made up, or None if none. See `vertex_ids`.
     made_up: NDArray[np.bool_] | None = None
+    edge_ids: EdgeIds = IN_ORDER
+    #: What queries have declared, such as indexes and constraints, in a form that JSON can hold.
+    schema: Mapping[str, Any] = field(default_factory=dict)

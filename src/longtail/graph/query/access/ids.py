@@ -1,18 +1,16 @@
 """Allocating ids: the one that a new element asks for if it is free, or else a made-up one."""
 
-import bisect
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from longtail.graph.query.values.columns import INTEGER, array_of
-from longtail.graph.query.values.objects import INT64_MAX, INT64_MIN
+from longtail.graph.query.access.changes import Changes
+from longtail.graph.query.access.properties import Field
+from longtail.graph.query.access.view import ID, GraphView
+from longtail.graph.query.values.columns import column_of
+from longtail.graph.query.values.objects import INT64_MAX, INT64_MIN, Domain, Edge, Vertex
+from longtail.graph.store.vertex_ids import has_own_ids
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Flags
 
 #: Gremlin hands the ids that it makes up to users, so they can never move out of the way. They
 #: count from here, above the ids that people type, and below those that a float would round.
@@ -20,14 +18,21 @@ _FIRST_LASTING = 10**15
 
 
 class IdAllocator:
-    """The ids that are taken, which are all integers or all texts.
+    """The ids that the vertices, or the edges, of a view have, and those that it has given out.
 
-    The `old` ids must ascend. If there are none, the first id that is claimed decides the type.
+    They are all integers or all texts. If there are none, the first that is claimed decides.
     """
 
-    def __init__(self, old: pa.Array) -> None:
-        self._old, self._given = old, set[Any]()
-        self.kind = None if not len(old) else int if old.type == INTEGER else str
+    def __init__(self, view: GraphView, domain: Domain, *, is_fresh: bool = False) -> None:
+        field = view.ids if domain is Vertex else view.fields.get((Edge, ID))
+        self._dead, self._given = view.dead[domain], set[Any]()
+        is_empty = is_fresh or not (field and field.count)
+        if domain is Edge and field and not field.has_values(view.dead[Edge]):
+            is_empty = True
+        self._field: Field | None = None if is_empty else field
+        self.kind = self._field and (int if self._field.base.scalar is int else str)
+        #: An integer above all the ids.
+        self._next = self._field.greatest() + 1 if self._field and self.kind is int else 0
         self._spares: dict[bool, Iterator[Any]] = {}
 
     def claim(self, wanted: Any) -> bool:
@@ -46,46 +51,60 @@ class IdAllocator:
 
     def _spare_ids(self, *, is_lasting: bool) -> Iterator[Any]:
         if self.kind is str:
-            return map("_{}".format, itertools.count(len(self._old)))
-        first = self._old[-1].as_py() + 1 if len(self._old) else 0
-        first = max(first, _FIRST_LASTING) if is_lasting else first
+            return map("_{}".format, itertools.count(self._field.count if self._field else 0))
+        first = max(self._next, _FIRST_LASTING) if is_lasting else self._next
         return itertools.chain(range(first, INT64_MAX), range(INT64_MIN + 1, first))
 
     def _is_free(self, wanted: Any) -> bool:
         if wanted in self._given:
             return False
-        if not len(self._old) or wanted > self._old[-1].as_py():
+        if self._field is None or (self.kind is int and wanted >= self._next):
             return True
-        at = bisect.bisect_left(self._old, wanted, key=lambda each: each.as_py())
-        return bool(self._old[at].as_py() != wanted)
+        return not len(self._dead.without(self._field.equal_to(wanted)))
 
 
 def grant_ids(
-    ids: pa.Array, movable: Flags, requests: dict[int, Any], taken: IdAllocator
-) -> tuple[pa.Array, list[int], IdAllocator]:
-    """Give vertices the ids that they request. A `movable` holder gives way, and gets a new id.
+    view: GraphView, requests: dict[int, Any], taken: IdAllocator
+) -> tuple[Changes, IdAllocator]:
+    """Give vertices the ids that they request. A holder whose id is made up gets another.
 
-    Of several requests for one id, the earliest wins. Returns all the ids by vertex, the vertices
-    whose requests were granted, and the allocator to go on with.
+    Of several requests for one id, the earliest wins. Returns the changes, and the allocator to go
+    on with.
     """
-    if movable.all() and not any(type(each) is taken.kind for each in requests.values()):
+    if not any(type(each) is taken.kind for each in requests.values()) and are_all_made_up(view):
         # No user's id has fixed the type yet, so the first request does.
-        taken = IdAllocator(pa.nulls(0))
-        taken.claim(next(iter(requests.values())))
-        ids = array_of([taken.generate() for _ in range(len(ids))], taken.kind or int)
-    kind = taken.kind or int
-    first_to_ask = {each: row for row, each in reversed(requests.items()) if type(each) is kind}
-    holders = pc.index_in(array_of(list(first_to_ask), kind), ids).to_pylist()
+        taken = IdAllocator(view, Vertex, is_fresh=True)
+        kind = type(next(iter(requests.values())))
+        granted = {row: id for row, id in requests.items() if type(id) is kind and taken.claim(id)}
+        others = {row: taken.generate() for row in range(view.count(Vertex)) if row not in granted}
+        return Changes(ids=granted | others, made_up=dict.fromkeys(granted, False)), taken
+    asked = {each: row for row, each in reversed(requests.items()) if type(each) is taken.kind}
+    rows, numbers = view.ids.join(column_of(list(asked)))
+    is_alive = ~view.dead[Vertex].among(numbers)
+    holders = dict(zip(rows[is_alive].tolist(), numbers[is_alive].tolist(), strict=True))
     granted, evicted = {}, []
-    for (request, row), holder in zip(first_to_ask.items(), holders, strict=True):
-        if holder is None or movable[holder]:
+    for at, (request, row) in enumerate(asked.items()):
+        if at not in holders or view.made_up.value(holders[at]):
             granted[row] = request
             taken.claim(request)
-            evicted += [] if holder is None else [holder]
-    new = granted | {row: taken.generate() for row in sorted(evicted) if row not in granted}
-    if not new:
-        return ids, [], taken
-    picks = np.arange(len(ids))
-    picks[list(new)] = len(ids) + np.arange(len(new))
-    both = pa.concat_arrays([ids, array_of(list(new.values()), kind)])
-    return both.take(arrow.column(picks)), list(granted), taken
+            evicted += [holders[at]] if at in holders else []
+    others = {row: taken.generate() for row in sorted(evicted) if row not in granted}
+    return Changes(ids=granted | others, made_up=dict.fromkeys(granted, False)), taken
+
+
+def are_all_made_up(view: GraphView) -> bool:
+    """Whether no vertex has an id that a user gave. The first one mostly shows that some has."""
+    dead, count = view.dead[Vertex], view.count(Vertex)
+    if count and 0 not in dead and not view.made_up.value(0):
+        return False
+    return bool((arrow.flags(view.made_up.array) | dead.flags(count)).all())
+
+
+def has_own_id_column(view: GraphView) -> bool:
+    """Whether the property `id` is a table's own column, beside another that gave the ids."""
+    if (column := view.fields[Vertex, ID]) is view.ids:
+        return False
+    if "has own ids" not in view.lasting:
+        made_up = arrow.flags(view.made_up.array)
+        view.lasting["has own ids"] = has_own_ids(view.ids.array, column.array, made_up)
+    return view.lasting["has own ids"]  # type: ignore[no-any-return]

@@ -18,12 +18,15 @@ import pyarrow.compute as pc
 from longtail.graph.query.values.columns import BOOLEAN, FLOAT, INTEGER, TEXT
 from longtail.graph.query.values.objects import INT64_MAX, INT64_MIN, is_number, kind_of
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.arrays import Array, Bytes, Longs
+from longtail.kernels.routines import call, routine
 
 #: The least and the greatest number that pass.
 Range = tuple[Any, Any]
 #: How many elements are sampled to estimate what share of them passes a test.
 _SAMPLE = 2048
+#: Seeking more texts than this is worth loading compiled code for.
+_MANY_TEXTS = 200
 
 
 class SortKeys:
@@ -152,7 +155,40 @@ class SortKeys:
         order = np.argsort(self.numbers, kind="stable")
         return order, self.numbers[order]
 
-    def span(self, low: Any, high: Any) -> tuple[int, int]:
-        """Where a range starts in the index, and its length."""
-        start = int(self.index[1].searchsorted(low))
-        return start, max(int(self.index[1].searchsorted(high, "right")) - start, 0)
+    def holders(self, low: Any, high: Any) -> Longs:
+        """The elements whose keys are in a range, in the order of their keys."""
+        order, keys = self.index
+        return order[keys.searchsorted(low) : keys.searchsorted(high, "right")]
+
+    def keys_of(self, values: pa.Array) -> tuple[Longs, Longs]:
+        """Which of these integers or texts an element may have, by position, and their keys."""
+        if self.kind == TEXT:
+            keys, sought = np.empty(len(values), np.int64), arrow.as_bytes(values)
+            is_large = len(values) > _MANY_TEXTS
+            call(_find_texts, is_large, *arrow.as_bytes(self._values), *sought, keys)
+        else:
+            keys = arrow.numbers(values, np.int64)
+        rows = np.flatnonzero((keys > INT64_MIN) & arrow.flags(values.is_valid()))
+        return rows, keys[rows]
+
+
+@routine
+def _find_texts(
+    offsets: Longs, data: Bytes, sought_offsets: Longs, sought: Bytes, places: Longs
+) -> None:
+    """Binary search for texts among ascending ones. `places` gets each one's place, or null."""
+    for row in range(len(places)):
+        first, size = sought_offsets[row], sought_offsets[row + 1] - sought_offsets[row]
+        low, high, places[row] = 0, len(offsets) - 1, INT64_MIN
+        while low < high:
+            middle = (low + high) // 2
+            start, length, at = offsets[middle], offsets[middle + 1] - offsets[middle], 0
+            while at < min(size, length) and data[start + at] == sought[first + at]:
+                at += 1
+            if at == size and at == length:
+                places[row] = middle
+                break
+            if at == length or (at < size and data[start + at] < sought[first + at]):
+                low = middle + 1
+            else:
+                high = middle

@@ -29,10 +29,11 @@ def properties(context: QueryContext, owner: Element | dict[Any, Any]) -> dict[A
 
 @function("id")
 def id_of(context: QueryContext, element: Element) -> Any:
-    """A vertex's id. An edge's is its property `id`, or else its number."""
+    """A vertex's id. An edge's is its property `id`, or else its serial number."""
     if isinstance(element, Vertex):
         return context.graph.id_of(element)
-    return element.number if (given := context.graph.value(element, ID)) is None else given
+    given = context.graph.value(element, ID)
+    return context.graph.serial_of(element) if given is None else given
 
 
 @function()
@@ -55,7 +56,7 @@ def has_label(context: QueryContext, element: Element, wanted: list[Any]) -> boo
 
 @function()
 def is_alive(context: QueryContext, element: Element) -> bool:
-    return element.number not in context.graph.deleted[type(element)]
+    return context.graph.is_alive(element)
 
 
 @function()

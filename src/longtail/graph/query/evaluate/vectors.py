@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.graph.query.access.view import ID, LABEL, within
+from longtail.graph.query.access.view import ID, LABEL
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.operators import MATHEMATICS
 from longtail.graph.query.evaluate.temporal.vectors import SHORTCUTS
@@ -38,7 +38,7 @@ from longtail.graph.query.values.objects import Edge, Element, Vertex
 from longtail.kernels import arrow
 
 _NUMBERS = (INTEGER, FLOAT)
-#: After a write, up to this many elements are read one by one, which spares rebuilding the view.
+#: After a write, up to this many elements are read one by one, which spares applying the writes.
 _FEW = 100
 
 
@@ -160,7 +160,10 @@ def _of_elements(apply: Callable[..., Column | None]) -> Callable[..., Column | 
         graph = context.graph
         if not isinstance(elements, Elements) or not all(type(c) is Broadcast for c in constants):
             return None
-        if graph.has_changed and (len(elements) <= _FEW or graph.deleted[elements.domain]):
+        if graph.size and len(elements) <= _FEW:
+            return None
+        domain, numbers = elements.domain, elements.numbers
+        if graph.has_deleted(domain) and graph.deleted[domain].among(numbers).any():
             return None
         return apply(graph.view, elements, *(each.value for each in constants))  # type: ignore[attr-defined]
 
@@ -172,7 +175,7 @@ def _property(view: Any, elements: Elements, key: Any) -> Column | None:
     if type(key) is not str:
         return None
     if field := view.property(elements.domain, key):
-        return field.column.take(elements.numbers)  # type: ignore[no-any-return]
+        return field.take(elements.numbers)  # type: ignore[no-any-return]
     view.check_spelling(elements.domain, key)
     return Broadcast(None, len(elements))
 
@@ -181,20 +184,21 @@ def _property(view: Any, elements: Elements, key: Any) -> Column | None:
 def _id(view: Any, elements: Elements) -> Column | None:
     field = view.ids if elements.domain is Vertex else view.fields.get((Edge, ID))
     if field is None:
-        return ArrowColumn(with_nulls(elements.numbers, elements.nulls()))
-    return None if field.array.null_count else field.column.take(elements.numbers)
+        return ArrowColumn(with_nulls(view.edge_ids.of(elements.numbers), elements.nulls()))
+    found: Column = field.take(elements.numbers)
+    return found if field is view.ids or not (found.nulls() & ~elements.nulls()).any() else None
 
 
 @_of_elements
 def _label(view: Any, elements: Elements) -> Column | None:
     field = view.fields.get((elements.domain, LABEL))
-    return field.column.take(elements.numbers) if field and field.column.type == TEXT else None
+    return field.take(elements.numbers) if field and field.type == TEXT else None
 
 
 @_of_elements
 def _has_label(view: Any, elements: Elements, labels: list[Any]) -> Column:
-    keys, bounds = view.label_range(elements.domain, tuple(labels))
-    return ArrowColumn(with_nulls(within(keys, bounds, elements.numbers), elements.nulls()))
+    has = view.has_labels(elements.domain, elements.numbers, tuple(labels))
+    return ArrowColumn(with_nulls(has, elements.nulls()))
 
 
 def _end(which: int) -> Callable[..., Column | None]:

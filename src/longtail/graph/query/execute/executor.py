@@ -22,7 +22,7 @@ from longtail.graph.query.execute import writes
 from longtail.graph.query.match.matcher import match_pattern
 from longtail.graph.query.procedures.calling import invoke
 from longtail.graph.query.values.batches import RowBatch, join_outer, stack
-from longtail.graph.query.values.columns import Broadcast, Elements
+from longtail.graph.query.values.columns import Broadcast, Column, Elements
 from longtail.graph.query.values.grouping import (
     Groups,
     first_rows,
@@ -73,7 +73,7 @@ def _run_step(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> Row
         case plan.Distinct():
             return _distinct(step, rows, context)
         case plan.Order(keys, most):
-            columns = [(evaluate(key, rows, context), descends) for key, descends in keys]
+            columns = [(_sort_key(key, rows, context), descends) for key, descends in keys]
             order = sort_order(columns, context.ranks, most=row_limit(most, rows, context))
             return replace(rows.take(order), is_ordered=True)
         case plan.Slice(skip, limit, is_from_end):
@@ -91,6 +91,15 @@ def _run_step(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> Row
             context.remember(key, RowBatch(rows.count, {k: rows[k] for k in names}, rows.weights))
             return rows
     return writes.write(step, rows, context)
+
+
+def _sort_key(key: plan.Expression, rows: RowBatch, context: QueryContext) -> Column:
+    """A key's values. Vertices sort by id, which their numbers no longer follow after a write."""
+    column = evaluate(key, rows, context)
+    if isinstance(column, Elements) and column.domain is not Edge:
+        ids = context.graph.view.ids
+        return column if ids.is_ascending else ids.take(column.numbers)
+    return column
 
 
 def _slice_bound(expression: plan.Expression, context: QueryContext) -> int:

@@ -23,7 +23,6 @@ from longtail.graph.query.values.columns import (
     array_of,
     column_of,
     flatten,
-    gather,
     materialize,
 )
 from longtail.graph.query.values.objects import (
@@ -102,7 +101,7 @@ class _Converter:
         if self._is_gremlin and domain is Vertex:
             return self._ids(column)
         labels, fields = view.fields.get((domain, LABEL)), {"id": self._ids(column)}
-        lists = gather(labels.labels, numbers).to_pylist() if labels else [None] * len(column)
+        lists = labels.labels_at(numbers) if labels else [None] * len(column)
         if domain is Vertex:
             fields["labels"] = self._lists(self._flatten(lists)).cast(pa.list_(pa.string()))
         else:
@@ -112,9 +111,9 @@ class _Converter:
                 ends = np.where(numbers < 0, -1, view.ends(numbers, which).astype(np.int64))
                 fields[name] = self._ids(Elements(Vertex, ends))
         properties = {
-            shown_name(name): self.array(field.column.take(numbers))
+            shown_name(name): self.array(field.take(numbers))
             for (of, name), field in view.fields.items()
-            if of is domain and name != LABEL and field.array.null_count < len(field.array)
+            if of is domain and name != LABEL and field.has_values(view.dead[domain])
         }
         if properties:
             fields["properties"] = _struct(properties)

@@ -190,7 +190,7 @@ def _delete(step: plan.Delete, rows: RowBatch, context: QueryContext) -> None:
             elif each is not None:
                 raise EvaluationError(f"{describe(each)} cannot be deleted.")
     if step.detaches and vertices:
-        graph.deleted[Edge].update(graph.edges_at(np.array(vertices)).tolist())
+        graph.detach(vertices)
 
 
 def _merge(step: plan.Merge, rows: RowBatch, context: QueryContext) -> RowBatch:

@@ -8,5 +8,6 @@ A pattern is planned once for a graph (`cache`):
 
 Then `matcher` takes the rows through the stages, of which there are three kinds: `scans` finds
 vertices to start from, `expansion` follows a few single edges, and `paths` follows a hop of
-variable length.
+variable length. After a write, the stages of `stepwise` take the place of the first two for as long
+as there are few rows.
 """

@@ -1,13 +1,16 @@
-"""The cache of patterns' stages, which lasts as long as the view of the graph does."""
+"""The cache of patterns' stages, which for FLASH lasts as long as the view of the graph does."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.match.constraints import RangeTest, constraints_of, narrow
 from longtail.graph.query.match.stages import Stage, stages_of, unroll
+from longtail.graph.query.match.stepwise import StepwisePlans, suits
 from longtail.graph.query.values.batches import RowBatch
+from longtail.graph.query.values.objects import Vertex
 
 _MOST_PATTERNS, _MOST_PLANS = 64, 16
 
@@ -43,18 +46,20 @@ class PatternPlans:
         return stages
 
 
-def patterns_of(step: plan.Match, context: QueryContext, *, is_ordered: bool) -> list[PatternPlans]:
+def patterns_of(
+    step: plan.Match, context: QueryContext, *, is_ordered: bool
+) -> Sequence[PatternPlans | StepwisePlans]:
     """The patterns whose matches together are the step's, with short paths unrolled.
 
     If the rows are ordered there is just one, since matching several would lose that order.
     """
-    graph, key = context.graph, (id(step), is_ordered)
-    # Plans that skip deleted elements hold for this moment only.
-    kept = {} if graph.has_changed and any(graph.deleted.values()) else graph.view.patterns
-    if (found := kept.get(key)) is None:
-        if len(kept) >= _MOST_PATTERNS:
+    graph, is_stepwise = context.graph, suits(step, context)
+    kept = graph.view.lasting.setdefault("patterns", {}) if is_stepwise else graph.view.patterns
+    if (found := kept.get(key := (id(step), is_ordered, graph.has_deleted(Vertex)))) is None:
+        if len(kept) >= _MOST_PATTERNS * (4 if is_stepwise else 1):
             kept.clear()
         steps = [step] if is_ordered else unroll(step)
+        plans = [StepwisePlans(e, step) if is_stepwise else PatternPlans(e, context) for e in steps]
         # The entry holds its step, so that no other can get the same id.
-        found = kept[key] = step, [PatternPlans(each, context) for each in steps]
-    return found[1]
+        found = kept[key] = step, plans
+    return found[1]  # type: ignore[no-any-return]

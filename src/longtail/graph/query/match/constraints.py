@@ -8,11 +8,9 @@ size(b.name) > 3  none of these, so the evaluator tests it on the rows
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from longtail.graph.query import plan
 from longtail.graph.query.access.indexes import Range, SortKeys
@@ -82,13 +80,17 @@ def constraints_of(step: plan.Match, context: QueryContext) -> list[Constraint]:
     fixed = [hop for hop in step.hops if not hop.lengths]
     domains: dict[str, Domain] = dict.fromkeys(step.vertices, Vertex)
     domains |= dict.fromkeys((hop.edge for hop in fixed), Edge)
-    labelled = [
-        plan.call("has_label", Variable(hop.edge), Literal(list(hop.labels)))
-        for hop in fixed
-        if hop.labels
-    ]
     reader = _Classifier(step.names, domains, context)
-    return [*_alive(domains, context), *map(reader.constraint, [*labelled, *step.conditions])]
+    return [*alive(step, context), *map(reader.constraint, [*labelled(step), *step.conditions])]
+
+
+def labelled(step: plan.Match) -> list[Expression]:
+    """The conditions that a pattern's single edges have their labels."""
+    return [
+        plan.call("has_label", Variable(hop.edge), Literal(list(hop.labels)))
+        for hop in step.hops
+        if hop.labels and not hop.lengths
+    ]
 
 
 def narrow(
@@ -110,14 +112,14 @@ def narrow(
     return found + list(_different_edges(step.hops, found, context))
 
 
-def _alive(domains: dict[str, Domain], context: QueryContext) -> Iterator[Constraint]:
-    """Constraints that skip the elements that this query has deleted."""
-    for domain, deleted in context.graph.deleted.items():
-        if deleted:
-            is_alive = SortKeys(context.graph.alive(domain).astype(np.int64), INTEGER)
-            test = RangeTest(is_alive, bounds=(1, 1))
-            for name in (name for name in domains if domains[name] is domain):
-                yield Constraint(plan.call("is_alive", Variable(name)), frozenset([name]), test)
+def alive(step: plan.Match, context: QueryContext) -> list[Constraint]:
+    """Constraints that skip the vertices that this query has deleted.
+
+    Indexes leave out all that is deleted. But the rows may hold such a vertex, and until the query
+    ends it may still have edges.
+    """
+    names = step.vertices if context.graph.has_deleted(Vertex) else ()
+    return [Constraint(plan.call("is_alive", Variable(name)), frozenset([name])) for name in names]
 
 
 class _Classifier:
@@ -207,10 +209,10 @@ class _Classifier:
 
 def _different_edges(
     hops: tuple[Hop, ...], known: list[Constraint], context: QueryContext
-) -> Iterator[Constraint]:
-    """Constraints that no two hops of a scope take one edge, wherever they otherwise could."""
+) -> Iterable[Constraint]:
+    """`different_edges`, without those that this graph and the `known` constraints rule out."""
     if len(hops) < 2:
-        return
+        return ()
     view = context.graph.view
     apart = [] if view.topology.has_loops else [(h.left, h.right) for h in hops if not h.lengths]
     apart += [
@@ -219,7 +221,16 @@ def _different_edges(
         if isinstance(each.form, Comparison) and each.form.sign in ("<", ">", "<>")
     ]
     labels = view.fields.get((Edge, LABEL))
-    has_one_label = labels is None or labels.column.type == TEXT
+    return different_edges(hops, apart, has_one_label=labels is None or labels.type == TEXT)
+
+
+def different_edges(
+    hops: tuple[Hop, ...], apart: list[tuple[str, str]], *, has_one_label: bool
+) -> Iterator[Constraint]:
+    """Constraints that no two hops of a scope take one edge, wherever they otherwise could.
+
+    `apart` has the pairs of vertices that are known to differ.
+    """
     for one, other in itertools.combinations(hops, 2):
         if one.scope is None or one.scope != other.scope:
             continue

@@ -12,6 +12,7 @@ from longtail.graph.query.match.expansion import expand
 from longtail.graph.query.match.paths import expand_paths
 from longtail.graph.query.match.scans import scan_vertices
 from longtail.graph.query.match.stages import ExpandStage, PathStage, ScanStage, Stage
+from longtail.graph.query.match.stepwise import StepwiseStage, WorthMerging
 from longtail.graph.query.values.batches import RowBatch, stack
 from longtail.graph.query.values.columns import Broadcast, materialize
 from longtail.graph.query.values.objects import EvaluationError, Vertex, describe
@@ -31,6 +32,13 @@ def match_pattern(step: plan.Match, rows: RowBatch, context: QueryContext) -> Ro
 
 
 def _match(step: plan.Match, rows: RowBatch, context: QueryContext) -> RowBatch:
+    try:
+        return _match_all(step, rows, context)
+    except WorthMerging:  # `patterns_of` now gives the stages that run in FLASH.
+        return _match_all(step, rows, context)
+
+
+def _match_all(step: plan.Match, rows: RowBatch, context: QueryContext) -> RowBatch:
     most = row_limit(step.most, rows, context)
     rows, parts, total = _with_vertices(rows, step.bound), [], 0
     for pattern in patterns_of(step, context, is_ordered=rows.is_ordered) if rows.count else ():
@@ -78,6 +86,8 @@ def _run_action(
     stage: Stage, rows: RowBatch, context: QueryContext, *, in_parts: bool
 ) -> Iterator[RowBatch]:
     match stage.action:
+        case StepwiseStage():
+            yield stage.action.run(rows, stage.before, context, in_parts=in_parts)
         case ScanStage():
             yield scan_vertices(stage.action, rows, stage.before, context)
         case ExpandStage():

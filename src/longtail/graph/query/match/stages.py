@@ -109,10 +109,10 @@ def stages_of(
     step: plan.Match, constraints: list[Constraint], rows: RowBatch, context: QueryContext
 ) -> list[Stage]:
     """Plan a pattern for rows like these."""
-    return _StageBuilder(step, constraints, rows, context).stages()
+    return StageBuilder(step, constraints, rows, context).stages()
 
 
-class _StageBuilder:
+class StageBuilder:
     """Consumes the planner's moves in order, and the pending constraints as they get ready."""
 
     def __init__(

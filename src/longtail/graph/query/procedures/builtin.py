@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from longtail.graph.query.access.view import LABEL, shown_name
@@ -24,8 +23,8 @@ def columns_of(rows: Iterable[Mapping[str, Any]]) -> Columns:
 
 def _living(context: QueryContext, domain: Domain, array: pa.Array) -> pa.Array:
     """A field's values, without those of the elements that have been deleted."""
-    is_alive = context.graph.alive(domain)
-    return array if np.all(is_alive) else array.filter(arrow.mask(is_alive))
+    view = context.graph.view
+    return array.take(arrow.column(view.alive(domain))) if view.dead[domain] else array
 
 
 def _labels_in_use(context: QueryContext, domain: Domain) -> list[str]:
@@ -49,10 +48,11 @@ def _types(context: QueryContext) -> Columns:
 @declare("db.propertyKeys", propertyKey=_TEXT)
 def _keys(context: QueryContext) -> Columns:
     """The properties that vertices or edges have."""
+    view = context.graph.view
     keys = {
         shown_name(name)
-        for (domain, name), field in context.graph.view.fields.items()
-        if name != LABEL and (some := _living(context, domain, field.array)).null_count < len(some)
+        for (domain, name), field in view.fields.items()
+        if name != LABEL and field.has_values(view.dead[domain])
     }
     return {"propertyKey": column_of(sorted(keys))}
 

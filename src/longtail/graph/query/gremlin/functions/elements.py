@@ -8,8 +8,7 @@ from longtail.graph.query.access.view import ID, LABEL
 from longtail.graph.query.evaluate import elements
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.gremlin.functions.containers import gremlin
-from longtail.graph.query.values.columns import INTEGER, column_of, spans
-from longtail.graph.query.values.grouping import join_ranges
+from longtail.graph.query.values.columns import INTEGER, column_of
 from longtail.graph.query.values.objects import Domain, Edge, Element, Entry, Token, Unique, Vertex
 
 
@@ -81,7 +80,7 @@ def _as_id(context: QueryContext, domain: Domain, value: Any) -> Any:
     field = (
         context.graph.view.ids if domain is Vertex else context.graph.view.fields.get((Edge, ID))
     )
-    are_numbers = field is None or field.array.type == INTEGER
+    are_numbers = field is None or field.base.array.type == INTEGER
     is_number = isinstance(value, str) and value.removeprefix("-").isdecimal() and len(value) < 19
     return int(value) if are_numbers and is_number else value
 
@@ -99,11 +98,11 @@ def ids(context: QueryContext, are_edges: bool, *given: object) -> list[Any]:
 
 @gremlin("E")
 def _edges(context: QueryContext, wanted: list[Any]) -> list[Any]:
-    """Find edges by id. An edge that has no property `id` has its number for one."""
+    """Find edges by id. An edge that has no property `id` has its serial number for one."""
     graph = context.graph
-    numbers = [each for each in wanted if type(each) is int and 0 <= each < graph.counts[Edge]]
+    numbers = [graph.view.edge_ids.number_of(each) for each in wanted if type(each) is int]
+    numbers = [each for each in numbers if 0 <= each < graph.counts[Edge]]
     if wanted and (field := graph.view.fields.get((Edge, ID))):
-        order, starts, lengths = join_ranges(field.column, column_of(wanted))
         unnamed = [each for each in numbers if graph.value(Edge(each), ID) is None]
-        numbers = np.append(order[spans(starts, lengths)], unnamed).astype(int).tolist()
+        numbers = np.append(field.join(column_of(wanted))[1], unnamed).astype(int).tolist()
     return [Edge(number) for number in numbers if number not in graph.deleted[Edge]]

@@ -1,0 +1,103 @@
+"""The log of the values that have been written to one property since it was last merged.
+
+All versions of the property share one log, which only grows, and each reads just the entries that
+were there when it was made. So making a version copies nothing, and readers need no lock.
+"""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from longtail.kernels.arrays import Longs
+
+#: Gives the keys under which an index lists the element that has a value.
+KeysOf = Callable[[Any], Iterable[Any]]
+
+
+class CellLog:
+    """Entries of an element's number and its new value. A reader passes its version's `length`."""
+
+    def __init__(self) -> None:
+        self.numbers: list[int] = []
+        self.values: list[Any] = []
+        #: The newest entry of each element, and for each entry its element's one before, or -1.
+        self.newest: dict[int, int] = {}
+        self._earlier: list[int] = []
+        #: The length of the one version that may append.
+        self._tip = 0
+        #: How many entries readers have gone through one by one, which merging would have spared.
+        self.work = 0
+        self._indexes: dict[KeysOf, tuple[int, dict[Any, dict[int, None]]]] = {}
+        self._indexing = threading.Lock()
+        self._greatest: tuple[int, int | None] = 0, None
+
+    def extended(self, length: int, numbers: list[int], values: list[Any]) -> "CellLog":
+        """A log of the first `length` entries and these, whose numbers differ. It is this one,
+        unless a write that was rolled back has appended to it."""
+        log = self
+        if length != self._tip:
+            log = CellLog()
+            log._append(self.numbers[:length], self.values[:length])
+        log._append(numbers, values)
+        return log
+
+    def _append(self, numbers: list[int], values: list[Any]) -> None:
+        # The tip moves first, so that nobody appends after an append that was interrupted.
+        first, self._tip = self._tip, self._tip + len(numbers)
+        self.numbers += numbers
+        self.values += values
+        newest, earlier = self.newest, self._earlier
+        for entry, number in enumerate(numbers, first):
+            earlier.append(newest.get(number, -1))
+            newest[number] = entry
+
+    def entry_of(self, number: int, length: int) -> int:
+        """The entry that has an element's value, or -1 if there is none."""
+        entry = self.newest.get(number, -1)
+        while entry >= length:
+            entry = self._earlier[entry]
+        return entry
+
+    def cells(self, length: int) -> dict[int, Any]:
+        """The value of each element that has been written."""
+        self.work += length
+        return dict(zip(self.numbers[:length], self.values[:length], strict=True))
+
+    def greatest(self, length: int) -> int | None:
+        """The greatest value in the entries, which are integers, or in some later ones."""
+        done, most = self._greatest
+        values = (each for each in [most, *self.values[done:length]] if each is not None)
+        self._greatest = max(done, length), (most := max(values, default=None))
+        return most
+
+    def written(self, numbers: Longs, length: int) -> list[int]:
+        """The positions in `numbers` of the elements that have an entry."""
+        if len(numbers) > 500 + length:
+            self.work += length // 8
+            written = np.array(self.numbers[:length], np.int64)
+            return np.flatnonzero(np.isin(numbers, written)).tolist()  # type: ignore[no-any-return]
+        newest = self.newest
+        return [
+            at
+            for at, number in enumerate(numbers.tolist())
+            if number in newest and self.entry_of(number, length) >= 0
+        ]
+
+    def holders(self, key: Any, keys_of: KeysOf, length: int) -> list[int]:
+        """The elements whose value has this key, by a hash index that is extended on demand."""
+        done, index = self._indexes.get(keys_of) or (0, {})
+        if done < length:
+            with self._indexing:
+                done, index = self._indexes.get(keys_of) or (0, {})
+                for entry in range(done, length):
+                    for each in keys_of(self.values[entry]):
+                        index.setdefault(each, {})[self.numbers[entry]] = None
+                self._indexes[keys_of] = max(done, length), index
+        # The index lists all that have ever had the key, in any version.
+        if not (candidates := list(index.get(key, ()))):
+            return candidates
+        self.work += len(candidates) - 1
+        entries = ((number, self.entry_of(number, length)) for number in candidates)
+        return [each for each, at in entries if at >= 0 and key in keys_of(self.values[at])]
