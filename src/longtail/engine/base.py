@@ -130,6 +130,18 @@ class Run(ABC):
         """How large a value may be that every task reads."""
         return self.driver_memory + self.workers * self.task_memory // 2
 
+    def threads_of(self, partitions: int) -> int:
+        """The threads that each of so many partitions may use."""
+        return max(1, self.workers // partitions)
+
+    def memory_of(self, partitions: int) -> int:
+        """The bytes that each of so many partitions may use."""
+        return self.memory * self.partitions // partitions
+
+    def lease_store(self) -> object:
+        """Return something that keeps the store's blocks, after the run, until it is dropped."""
+        return self.store
+
     def compiling_ahead(
         self, job: str, also: "Callable[[], Iterable[Variant]]" = tuple
     ) -> AbstractContextManager[None]:

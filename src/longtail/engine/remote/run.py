@@ -9,16 +9,19 @@ from typing import Any, NamedTuple
 
 import ray
 
-from longtail.engine.base import Partition, Progress, Run, Store, Task, Value
+from longtail.engine.base import Partition, Progress, Run, Task, Value
 from longtail.engine.memory import default_budget
 from longtail.engine.remote import packing, worker
 from longtail.engine.remote.nodes import NodeResources, fetch, runner, working_nodes
+from longtail.engine.remote.scratch import ScratchStore
 from longtail.engine.remote.supersteps import Supersteps
 from longtail.engine.threads import cores
 from longtail.tables.splits import RelayedSplits
 
-#: A call costs about a millisecond, so quick tasks travel together, up to these bounds.
+#: A call costs the driver about a millisecond, so quick tasks travel together, up to these bounds.
 _CALL_SECONDS, _CALL_BYTES, _CALL_TASKS = 0.2, 16 << 20, 64
+#: The bounds on time and tasks grow with each so many workers, so the driver's load does not.
+_WORKERS_AT_THOSE_BOUNDS = 40
 #: Ray would store a larger argument itself, and drop it before a lost result could be made again.
 _LARGEST_INLINE = 64 << 10
 _SECONDS_TO_STOP, _SECONDS_TO_WORRY = 2, 10
@@ -40,7 +43,7 @@ class RayRun(Run):
     def __init__(
         self,
         nodes: Sequence[NodeResources],
-        store: Store,
+        store: ScratchStore,
         workers: int | None,
         memory: int | None,
         checkpoint_seconds: float,
@@ -52,6 +55,7 @@ class RayRun(Run):
         self.threads = min(cores(), *(node.cpus for node in nodes))
         self.memory = min(memory or default_budget(), *(node.memory for node in nodes))
         self.store, self._report, self._checkpoint_seconds = store, report, checkpoint_seconds
+        self._scratch = store
         self._task_memory = min(node.memory // (2 * node.cpus) for node in nodes)
         # A call waits behind each one that runs, unless it would run too and so pass `workers`.
         self._calls_at_once = self.workers if self.workers < cpus else 2 * cpus + 1
@@ -65,6 +69,9 @@ class RayRun(Run):
     def shared_memory(self) -> int:
         """Each worker is a process, and has its own copy."""
         return self._task_memory
+
+    def lease_store(self) -> object:
+        return self._scratch.lease()
 
     def stream(
         self, step: str, function: Callable[[Task], Value], tasks: Iterable[Task]
@@ -87,7 +94,7 @@ class RayRun(Run):
 
     def supersteps(self, step: str, starts: Iterable[Callable[[], Partition]]) -> list[Any]:
         self._report(step, 0, None)
-        return Supersteps(starts, self.store, self._checkpoint_seconds).run()
+        return Supersteps(starts, self._scratch, self._checkpoint_seconds).run()
 
     def stop(self) -> None:
         """End every task, so that none writes to a folder that is being removed."""
@@ -129,13 +136,20 @@ class RayRun(Run):
             outcome, volume = fetch(reference)
             self._unfinished.remove(reference)
             results, first = outcome.result(), calls.pop(reference).first
-            room = min(_CALL_SECONDS / (outcome.seconds + 1e-6), _CALL_BYTES / volume)
-            size = max(1, min(int(len(results) * room), 2 * size, _CALL_TASKS))
+            size = next_call_size(size, len(results), outcome.seconds, volume, self.workers)
             for position, result in enumerate(results, first):
                 self._report(step, done := done + 1, total)
                 yield position, result
         if total is None:
             self._report(step, done, done)
+
+
+def next_call_size(size: int, tasks: int, seconds: float, volume: int, workers: int) -> int:
+    """The tasks for the next call, after one of so many took these seconds and returned bytes."""
+    scale = max(1.0, workers / _WORKERS_AT_THOSE_BOUNDS)
+    room = min(scale * _CALL_SECONDS / (seconds + 1e-6), _CALL_BYTES / volume)
+    # Doubling takes a round of calls for each step, and the more workers, the fewer rounds.
+    return max(1, int(min(tasks * room, 2 * scale * size, scale * _CALL_TASKS)))
 
 
 def _first_ready(calls: list[Any]) -> Any:

@@ -17,6 +17,7 @@ import tempfile
 import threading
 import uuid
 import weakref
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,17 +50,38 @@ class ScratchStore:
 
     share = put
 
+    def put_checked(self, value: Value) -> "CheckedBlock[Value]":
+        """As `put`, with a checksum."""
+        checksum = 0
+
+        def summed() -> Iterator[memoryview]:
+            nonlocal checksum
+            for piece in packing.pieces(value):
+                checksum = zlib.crc32(piece, checksum)
+                yield piece
+
+        return CheckedBlock(*self._append(summed()), checksum)
+
     def put_bytes(self, data: Bytes) -> ByteBlock:
         return _StoredBytes(*self._append([data.data])[:2])
 
     def check(self) -> None:
         """Ray stops a task by raising KeyboardInterrupt in it."""
 
+    def lease(self) -> object:
+        """In the driver, return something that keeps the folder for as long as it lives."""
+        weakref.finalize(lease := _Lease(), _owners[self.folder.name].removal.pop_all().close)
+        return lease
+
     def _append(self, pieces: Iterable[memoryview]) -> tuple["BlockFile", int, int]:
         if _task is not None:
             return _task.append(self.folder, pieces)
         with contextlib.closing(_BlockWriter()) as writer:
             return writer.append(self.folder, pieces)
+
+
+class _Lease:
+    """Only the driver's own holds a folder. A copy that goes to a worker does nothing."""
 
 
 class BlockFile:
@@ -144,6 +166,23 @@ class _StoredBlock(Generic[Value]):
         return value
 
 
+class CheckedBlock(NamedTuple, Generic[Value]):
+    """A handle on a value that is read long after it was written, if at all."""
+
+    file: BlockFile
+    start: int
+    length: int
+    checksum: int
+
+    def get_if_sound(self) -> Value | None:
+        """The value, or None if it has been lost or damaged."""
+        try:
+            data = self.file.read(self.start, self.length)
+        except ClusterError:
+            return None
+        return packing.unpack(data) if zlib.crc32(data.data) == self.checksum else None
+
+
 class _StoredBytes(NamedTuple):
     file: BlockFile
     position: int
@@ -155,8 +194,8 @@ class _StoredBytes(NamedTuple):
 class _Owner:
     """The driver's side of a folder: it deletes each file that is no longer needed."""
 
-    def __init__(self, folder: Location) -> None:
-        self._folder = folder
+    def __init__(self, folder: Location, removal: contextlib.ExitStack) -> None:
+        self._folder, self.removal = folder, removal
         self._files = weakref.WeakValueDictionary[str, BlockFile]()
         # A finaliser may run at any moment, and must neither wait nor take a lock.
         self._unwanted = SimpleQueue[str | None]()
@@ -188,7 +227,7 @@ _is_keeping = False
 
 @contextmanager
 def opened(parent: str | os.PathLike[str] | None) -> Iterator[ScratchStore]:
-    """Make a private folder for a run, and remove it afterwards."""
+    """Make a private folder for a run. Remove it afterwards, unless it has been leased."""
     place = locate(parent or tempfile.gettempdir()).absolute()
     # Each machine clears up only after itself, as some shared disks keep locks to one machine.
     prefix = f"longtail.{socket.gethostname()}."
@@ -204,11 +243,9 @@ def opened(parent: str | os.PathLike[str] | None) -> Iterator[ScratchStore]:
                 folder = held.enter_context(
                     temporary.private_folder(folder.parent, prefix, _SUFFIX)
                 )
-        _owners[folder.name] = _Owner(folder)
-        try:
-            yield ScratchStore(folder)
-        finally:
-            _owners.pop(folder.name).close()
+        _owners[folder.name] = _Owner(folder, held)
+        held.callback(lambda: _owners.pop(folder.name).close())
+        yield ScratchStore(folder)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 The driver passes only references to the messages. Ray moves a large message straight from its
 sender's node to its receiver's. A checkpoint is every partition with the messages that it is about
-to receive, so nothing else is needed to go on from it.
+to receive, so nothing else is needed to go on from it. If one is lost or damaged, all start again.
 """
 
 import functools
@@ -16,12 +16,13 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from longtail.engine.base import Block, Finished, Partition, Store
+from longtail.engine.base import Finished, Partition
 from longtail.engine.remote import nodes, packing, worker
+from longtail.engine.remote.scratch import CheckedBlock, ScratchStore
 from longtail.kernels.arrays import Bytes
 
 Start = Callable[[], Partition]
-Checkpoint = Block[tuple[Partition, list[Any]]]
+Checkpoint = CheckedBlock[tuple[Partition, list[Any]]]
 
 #: An actor may be placed on a node that has just died, so one loss can take several attempts.
 _MOST_ATTEMPTS = 5
@@ -40,23 +41,26 @@ class PartitionActor:
         """Make the partition, given the block of the function that makes it."""
 
         def work() -> None:
+            self._restored = []
             self._partition = packing.unpack_copy(start).get()()
 
         return packing.pack(worker.perform(self._expected, work))
 
     def restore(self, saved: Bytes) -> Bytes:
-        """Take the partition, and the messages that it was about to get, from a checkpoint."""
+        """Take the partition, and the messages it was about to get, from a checkpoint if sound."""
 
-        def work() -> None:
-            self._partition, self._restored = packing.unpack_copy(saved).get()
+        def work() -> bool:
+            if found := packing.unpack_copy(saved).get_if_sound():
+                self._partition, self._restored = found
+            return bool(found)
 
         return packing.pack(worker.perform(self._expected, work))
 
-    def save(self, store: Store, *messages: Bytes) -> Bytes:
+    def save(self, store: ScratchStore, *messages: Bytes) -> Bytes:
         """Store a checkpoint, and return its block."""
 
         def work() -> Checkpoint:
-            return store.put((self._partition, self._received(messages)))
+            return store.put_checked((self._partition, self._received(messages)))
 
         return packing.pack(worker.perform(self._expected, work))
 
@@ -87,7 +91,9 @@ def _actor_class() -> Any:
 class Supersteps:
     """The driver of one job of supersteps."""
 
-    def __init__(self, starts: Iterable[Start], store: Store, checkpoint_seconds: float) -> None:
+    def __init__(
+        self, starts: Iterable[Start], store: ScratchStore, checkpoint_seconds: float
+    ) -> None:
         self._store, self._interval = store, checkpoint_seconds
         # Stored one by one, so that the driver never holds them all.
         self._starts = list(map(store.put, starts))
@@ -119,12 +125,15 @@ class Supersteps:
     def _attempt(self, actors: list[Any]) -> list[Any]:
         """Run from the start, or from the last checkpoint, to the end."""
         count = len(actors)
-        self._values(
-            [
-                (actor.restore if self._checkpoints else actor.begin).remote(packing.pack(state))
-                for actor, state in zip(actors, self._checkpoints or self._starts, strict=True)
-            ]
-        )
+        saved = zip(actors, self._checkpoints, strict=False)
+        if not all(self._values([actor.restore.remote(packing.pack(it)) for actor, it in saved])):
+            logging.getLogger("longtail").warning(
+                "The checkpoint is lost or damaged. Starting the program again."
+            )
+            self._checkpoints = []
+        if not self._checkpoints:
+            starts = zip(actors, self._starts, strict=True)
+            self._values([actor.begin.remote(packing.pack(start)) for actor, start in starts])
         advances = [actor.advance.options(num_returns=count + 1) for actor in actors]
         received: list[tuple[Any, ...]] = [()] * count
         # Where losses come faster than checkpoints, the run would get nowhere.

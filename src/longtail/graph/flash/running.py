@@ -1,9 +1,9 @@
 """Running a program on a graph: its parameters and properties in, and its table out."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from longtail.errors import InputError, OptionError, whole_number
 from longtail.graph.flash import ir
 from longtail.graph.flash.links import Slot
 from longtail.graph.flash.parameters import column_of, types_of
+from longtail.graph.flash.reach import Reach
 from longtail.graph.flash.runtime.encoding import Dictionaries, Words, coded_leaves, to_words
 from longtail.graph.flash.runtime.kernels import variants_of
 from longtail.graph.flash.runtime.lanes import LARGE_GRAPH
@@ -32,6 +33,7 @@ from longtail.tables.names import listed
 
 _MOST_PARTITIONS = 10_000
 WEIGHT = EDGE, "weight"
+Values = TypeVar("Values")
 
 
 class ProgramGraph(NamedTuple):
@@ -58,25 +60,8 @@ class ProgramGraph(NamedTuple):
 
     def viewed(self, wanted: Mapping[Key, str | None]) -> "ProgramGraph":
         """The graph with only these properties, by new names. A missing `weight` is 1."""
-        properties = {}
-        for (domain, new), name in wanted.items():
-            if not isinstance(name, str | None):
-                raise OptionError(f"A property is named by a text, not {name!r}.")
-            if name is not None and (domain, name) in self.properties:
-                properties[domain, new] = self.properties[domain, name]
-            elif name is not None and (domain, name) != WEIGHT:
-                names = listed([each for of, each in self.properties if of == domain]) or "none"
-                raise InputError(
-                    f"No {domain} has the property {name!r}. Their properties are: {names}."
-                )
-        if WEIGHT in properties and not self._is_finite(properties[WEIGHT]):
-            raise InputError(
-                f"Every edge's {wanted[WEIGHT]!r} must be a finite number, to serve as its weight. "
-                "To count each edge as 1, pass --weight None (weight=None in Python)."
-            )
-        vertices, edges = (
-            {k: v for (of, k), v in properties.items() if of == d} for d in (VERTEX, EDGE)
-        )
+        properties = chosen_properties(self.properties, wanted, self._is_finite)
+        vertices, edges = by_domain(properties)
         snapshot = replace(
             self.snapshot, vertex_properties=vertices, edge_properties=edges, weight_name=None
         )
@@ -94,11 +79,42 @@ class ProgramGraph(NamedTuple):
 
     def schema(self, parameters: Mapping[str, Any]) -> Schema:
         """All that the compiler needs to know of this graph and these parameters."""
-        kinds = {WEIGHT: INT} | {
-            key: from_arrow(each.type) for key, each in self.properties.items()
-        }
-        id_type = INT if pa.types.is_integer(self.snapshot.ids.type) else TEXT
-        return Schema(self.snapshot.directed, id_type, tuple(kinds.items()), types_of(parameters))
+        snapshot = self.snapshot
+        return schema_of(snapshot.directed, snapshot.ids.type, self.properties, parameters)
+
+
+def chosen_properties(
+    properties: Mapping[Key, Values],
+    wanted: Mapping[Key, str | None],
+    is_finite: Callable[[Values], bool],
+) -> dict[Key, Values]:
+    """The wanted properties, by their new names. A weight must be finite, or else be missing."""
+    chosen = {}
+    for (domain, new), name in wanted.items():
+        if not isinstance(name, str | None):
+            raise OptionError(f"A property is named by a text, not {name!r}.")
+        if name is not None and (domain, name) in properties:
+            chosen[domain, new] = properties[domain, name]
+        elif name is not None and (domain, name) != WEIGHT:
+            names = listed([each for of, each in properties if of == domain]) or "none"
+            raise InputError(
+                f"No {domain} has the property {name!r}. Their properties are: {names}."
+            )
+    if WEIGHT in chosen and not is_finite(chosen[WEIGHT]):
+        raise InputError(
+            f"Every edge's {wanted[WEIGHT]!r} must be a finite number, to serve as its weight. "
+            "To count each edge as 1, pass --weight None (weight=None in Python)."
+        )
+    return chosen
+
+
+def schema_of(
+    directed: bool, ids: pa.DataType, properties: Mapping[Key, Any], parameters: Mapping[str, Any]
+) -> Schema:
+    """The schema of a graph whose properties are columns, which have a `type`."""
+    kinds = {WEIGHT: INT} | {key: from_arrow(each.type) for key, each in properties.items()}
+    id_type = INT if pa.types.is_integer(ids) else TEXT
+    return Schema(directed, id_type, tuple(kinds.items()), types_of(parameters))
 
 
 def _of_one_type(column: pa.Array) -> pa.Array:
@@ -129,13 +145,15 @@ class RunOptions:
 
     def target(self, graph: ProgramGraph, partitions: int) -> CompileTarget:
         """What to compile for, on this graph in so many partitions."""
+        target = self.plain_target(partitions, is_unweighted=WEIGHT not in graph.properties)
+        is_reordered = "degree order" in target.rewrites and graph.adjacency.is_uneven
+        return target._replace(is_reordered=is_reordered)
+
+    def plain_target(self, partitions: int, *, is_unweighted: bool) -> CompileTarget:
+        """The same, for vertices that are stored in the order of their ids."""
         rewrites = chosen_rewrites(self.rewrites, is_partitioned=partitions > 1)
-        is_reordered = "degree order" in rewrites and graph.adjacency.is_uneven
         return CompileTarget(
-            rewrites,
-            is_partitioned=partitions > 1,
-            is_reordered=is_reordered,
-            is_unweighted=WEIGHT not in graph.properties,
+            rewrites, is_partitioned=partitions > 1, is_reordered=False, is_unweighted=is_unweighted
         )
 
 
@@ -143,18 +161,51 @@ class RunOptions:
 USUAL = RunOptions()
 
 
+def translate_for(source: Source, schema: Schema, target: CompileTarget) -> Program:
+    """Compile a program. On partitions, it is compiled for ghosts if it can do with those."""
+    if target.is_partitioned:
+        # Looking a vertex up would need a row for each, and a partition's own are soon searched.
+        ghostly = target._replace(is_reordered=True, rewrites=target.rewrites - {"look-up"})
+        if (program := translate(source, schema, ghostly)).reach == Reach.NEIGHBOURS:
+            return program
+    return translate(source, schema, target)
+
+
 def run_program(
     graph: ProgramGraph, source: Source, parameters: Mapping[str, Any], options: RunOptions
 ) -> pa.Table:
     """Compile a program and run it, and return its table with users' ids and texts."""
     with resolve_engine(options.engine).start() as run:
-        partitions = options.partitions or run.partitions
-        program = translate(source, graph.schema(parameters), options.target(graph, partitions))
+        partitions, schema = options.partitions or run.partitions, graph.schema(parameters)
+        # Only here is it known which vertex a made-up id stands for.
+        compile_ = translate_for if graph.wanted_ids is None else translate
+        program = compile_(source, schema, options.target(graph, partitions))
         is_large = graph.adjacency.count + len(graph.snapshot.sources) > LARGE_GRAPH
         with run.compiling_ahead("graphs", partial(variants_of, program) if is_large else tuple):
+            if partitions > 1 and program.reach != Reach.GRAPH and graph.wanted_ids is None:
+                return _run_split(run, graph, program, parameters, partitions, options.compiled)
             inputs = ProgramInputs(graph, program, parameters)
-            setups = inputs.setups(run, partitions, options.compiled)
-            return inputs.decode_table(*run.supersteps("Running", setups)[0])
+            parts = run.supersteps("Running", inputs.setups(run, partitions, options.compiled))
+            return pa.concat_tables([inputs.decode_table(*each) for each in parts])
+
+
+def _run_split(run: Run, graph: ProgramGraph, program: Program, *settings: Any) -> pa.Table:
+    """Run on partitions that hold only their parts, as if the graph had been read in shards."""
+    from longtail.graph.flash.partitioning.partition import split_setups
+    from longtail.graph.store.sharding.graph import ShardedGraph
+
+    used = {(column.domain, column.name) for column in program.columns if column.is_given}
+    vertices, edges = by_domain({k: v for k, v in graph.properties.items() if k in used})
+    snapshot = replace(graph.snapshot, vertex_properties=vertices, edge_properties=edges)
+    setups = split_setups(run, ShardedGraph.of(snapshot, run.store), program, *settings)
+    results = run.supersteps("Running", setups)
+    parts = [block.get() for each in results for block in each.blocks]
+    return pa.concat_tables([results[0].nothing, *parts])
+
+
+def by_domain(properties: Mapping[Key, Values]) -> list[dict[str, Values]]:
+    """The vertices' properties, and the edges'."""
+    return [{k: v for (of, k), v in properties.items() if of == d} for d in (VERTEX, EDGE)]
 
 
 class ProgramInputs:
@@ -197,31 +248,28 @@ class ProgramInputs:
 
     def setups(self, run: Run, partitions: int, compiling: bool | None) -> Iterator[MachineSetup]:
         """What each partition's machine starts from. Several partitions share no arrays."""
-        cuts = vertex_cuts(self.adjacency, partitions)
-        threads = max(1, run.workers // partitions)
-        budget = run.memory * run.partitions // partitions
+        threads, budget = run.threads_of(partitions), run.memory_of(partitions)
         for rank in range(partitions):
-            share = share_of(self.adjacency, self.program, self.given, (rank, cuts), run.workers)
-            start = MachineSetup(
-                self.program, share, self.adjacency.directed, self.given, budget, threads, compiling
-            )
-            if partitions == 1:
-                yield replace(start, adjacency=self.adjacency)
-            else:
-                arrays = {slot: array.copy() for slot, array in share.arrays.items()}
-                given = {
-                    owner: [each.copy() for each in words] for owner, words in self.given.items()
-                }
-                yield replace(start, share=share._replace(arrays=arrays), given=given)
+            yield self.setup(rank, partitions, budget, threads, compiling)
+
+    def setup(
+        self, rank: int, partitions: int, budget: int, threads: int, compiling: bool | None
+    ) -> MachineSetup:
+        """What one partition starts from, if the program may reach the whole graph."""
+        place = rank, vertex_cuts(self.adjacency, partitions)
+        share = share_of(self.adjacency, self.program, self.given, place, threads * partitions)
+        start = MachineSetup(
+            self.program, share, self.adjacency.directed, self.given, budget, threads, compiling
+        )
+        if partitions == 1:
+            return replace(start, adjacency=self.adjacency)
+        arrays = {slot: array.copy() for slot, array in share.arrays.items()}
+        given = {owner: [each.copy() for each in words] for owner, words in self.given.items()}
+        return replace(start, share=share._replace(arrays=arrays), given=given)
 
     def decode_table(self, codes: pa.Table | None, kinds: dict[str, Type]) -> pa.Table:
         """A returned table, with users' ids and texts in place of their codes."""
-        if codes is None:
-            return pa.table({})
-        ids, decode = self.graph.snapshot.ids, self.dictionaries.decode
-        return pa.table(
-            {name: decode(arrow.single(codes[name]), kind, ids) for name, kind in kinds.items()}
-        )
+        return self.dictionaries.decode_table(codes, kinds, self.graph.snapshot.ids)
 
     def _words(self, column: pa.Array, kind: Type) -> Words:
         return to_words(self.dictionaries.encode(column, kind), kind)

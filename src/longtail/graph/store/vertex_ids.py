@@ -60,7 +60,7 @@ def _search(ids: pa.Array, given: list[Any]) -> list[int]:
         each if type(each) is (str if ids.type == arrow.TEXT else int) else as_type(each, ids.type)
         for each in given
     ]
-    if len(given) > _FEW_IDS:
+    if len(given) > _FEW_IDS and isinstance(ids, pa.Array):  # Sharded ids are not.
         numbers = pc.index_in(pa.array(wanted, ids.type), ids).to_pylist()
     else:
         found = [

@@ -7,6 +7,7 @@ from longtail.graph.flash.compiler.codegen import passes, scalars
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan
 from longtail.graph.flash.links import Register, Slot, Word
+from longtail.graph.flash.reach import reach_of
 from longtail.graph.flash.runtime import stepping
 from longtail.graph.flash.runtime.program import KernelCode, Program, ProgramStep
 from longtail.graph.flash.targets import CompileTarget
@@ -35,6 +36,7 @@ def assemble(plan: OperatorPlan, text: str, target: CompileTarget) -> Program:
     assembler.body((*plan.body, ir.Return(None)))
     for at, step in enumerate(program.steps):
         step.following = at + 1 if step.following < 0 else step.following
+    program.reach = reach_of(nodes, program.slots, is_reordered=program.is_reordered)
     return program
 
 

@@ -64,7 +64,7 @@ def compile_program(source: Source, schema: Schema, target: CompileTarget) -> Co
             lasting=frozenset(lasting if target.is_continued else ()),
             is_unweighted=target.is_unweighted,
         )
-        if target.is_reordered:
+        if target.is_reordered and not target.is_partitioned:
             plan.note("degree order", "vertices are stored in descending order of degree")
         for name, rewrite in _REWRITERS.items():
             if name in target.rewrites:

@@ -69,6 +69,17 @@ class Dictionaries:
 
         return _by_leaf(codes, kind, decode_leaf, is_shown=ids is not None)
 
+    def decode_table(self, codes: pa.Table | None, kinds: dict[str, Type], ids: Any) -> pa.Table:
+        """A returned table, with users' ids and texts in place of their codes."""
+        if codes is None:
+            return pa.table({})
+        return pa.table(
+            {
+                name: self.decode(arrow.single(codes[name]), kind, ids)
+                for name, kind in kinds.items()
+            }
+        )
+
     def _of(self, scalar: Scalar) -> pa.Array:
         return self.values.get(scalar.coded, pa.nulls(0, scalar.coded))
 

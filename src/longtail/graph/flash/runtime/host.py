@@ -1,6 +1,7 @@
 """The steps that Python takes: making, ordering and grouping tables.
 
-A table is an Arrow table of codes. Every partition holds the whole of it.
+A table is an Arrow table of codes. Every partition holds the whole of it, unless it is returned
+as soon as it is made.
 """
 
 from typing import Any
@@ -24,7 +25,10 @@ _KEY = "key"
 
 
 def send(state: PartitionState, step: ir.Collect | ir.Order, *, is_returned: bool) -> list[Any]:
-    """This partition's rows, for each partition. Only the first needs those that are returned."""
+    """This partition's rows, for each partition.
+
+    Those that are returned stay here, or go to the first partition if they must be put in order.
+    """
     domain, partitions = step.source.domain, state.share.partitions
     rows, numbers = _members(state, step.source)
     if domain == NOTHING and state.share.rank:
@@ -41,8 +45,8 @@ def send(state: PartitionState, step: ir.Collect | ir.Order, *, is_returned: boo
         column(position or ir.Me(domain)),
     ]
     table = pa.table(columns, [*map(str, range(len(columns) - 1)), _KEY])
-    is_final = isinstance(step, ir.Collect) and is_returned
-    return [table[:0] if is_final and rank else table for rank in range(partitions)]
+    state.is_result_spread, keeper = is_returned, 0 if position else state.share.rank
+    return [table[:0] if is_returned and rank != keeper else table for rank in range(partitions)]
 
 
 def receive(state: PartitionState, step: ir.Collect | ir.Order, parts: list[pa.Table]) -> None:
@@ -71,6 +75,12 @@ def table_of(state: PartitionState, place: ir.Table) -> pa.Table:
     return state.tables[place]
 
 
+def returned(state: PartitionState, place: ir.Table) -> pa.Table:
+    """This partition's part of the result. The parts follow one another."""
+    table = table_of(state, place)
+    return table if state.is_result_spread or not state.share.rank else table[:0]
+
+
 def reshape(state: PartitionState, step: ir.Reshape) -> None:
     """Make a table from another: by `limit`, `order`, `select` or `group`, or as a copy."""
     table = table_of(state, step.source)
@@ -89,15 +99,16 @@ def reshape(state: PartitionState, step: ir.Reshape) -> None:
 
 def _members(state: PartitionState, source: ir.Source) -> tuple[Rows, Longs]:
     """This partition's rows of a set in the order of their ids, and their numbers."""
-    is_moved = state.program.is_reordered and source.domain == VERTEX
+    share, domain = state.share, source.domain
+    shift = share.shift_of(domain) if domain in share.row_cuts else 0
+    is_moved = state.program.is_reordered and domain == VERTEX and domain not in share.row_cuts
     if isinstance(source, ir.Every):
-        start, stop = state.share.range_of(source.domain)
-        return state.row_of if is_moved else slice(start, stop), arrow.numbers(
-            pa.arange(start, stop), np.int64
-        )
+        start, stop = share.range_of(domain)
+        numbers = arrow.numbers(pa.arange(start + shift, stop + shift), np.int64)
+        return state.row_of if is_moved else slice(start, stop), numbers
     rows = contents(state.memory.heap, state.words[state.program.words[source]])
     numbers = np.sort(state.number_of[rows].astype(np.int64) if is_moved else rows)
-    return state.row_of[numbers] if is_moved else numbers, numbers
+    return state.row_of[numbers] if is_moved else numbers, numbers + shift
 
 
 def _sort(table: pa.Table, descending: tuple[bool, ...]) -> pa.Table:

@@ -109,7 +109,7 @@ class Lanes:
         program, share, memory = self._state.program, self._state.share, self._state.memory
         frame = Frame(frames.FIXED_SLOTS + len(program.slots))
         domains = [each.domain for each in program.words if isinstance(each, ir.Mailbox)]
-        places = np.zeros(max(map(share.count_of, domains), default=0), np.int32)
+        places = np.zeros(max(map(share.held_of, domains), default=0), np.int32)
         fixed: list[Array] = [memory.heap, memory.heap.view(np.float64), self._state.words]
         for slot, array in enumerate([*fixed, registers, places, self.table, self._links]):
             frame.put(slot, array)

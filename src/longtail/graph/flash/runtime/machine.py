@@ -133,7 +133,8 @@ class Machine:
         """Prepare to run on the current edges, columns and heap."""
         words, share, cells = self.state.words, self.state.share, self.state.memory.heap
         for domain in (VERTEX, EDGE):
-            words[self.state.program.words[ir.Every(domain)]] = share.count_of(domain)
+            word = self.state.program.words[ir.Every(domain)]
+            words[word], words[word + 1] = share.count_of(domain), share.held_of(domain)
         # With several partitions every pass comes back to Python, which sends its messages.
         alone = THREADS_WORK if self._threads > 1 else 2**62
         words[stepping.MUCH_WORK] = alone if share.partitions == 1 else -1
@@ -148,7 +149,7 @@ class Machine:
         state = self.state
         if isinstance(source, ir.Global):
             return heap.contents(state.memory.heap, state.words[state.program.words[source]])
-        return (host.table_of(state, source), source.columns) if source else (None, {})
+        return (host.returned(state, source), source.columns) if source else (None, {})
 
     def _take(self, step: ProgramStep) -> list[Any] | None:
         """Take a step, or else its first half, and return a message for each partition."""
@@ -159,7 +160,8 @@ class Machine:
                 return outputs.send(state, step.code)
         elif isinstance(node, ir.Collect | ir.Order):
             following = state.program.steps[step.following].node
-            return host.send(state, node, is_returned=isinstance(following, ir.Return))
+            is_returned = isinstance(following, ir.Return) and following.source is node.place
+            return host.send(state, node, is_returned=is_returned)
         elif isinstance(node, ir.Reshape):
             host.reshape(state, node)
         elif isinstance(node, ir.Rewire):
@@ -209,7 +211,7 @@ class Machine:
                 self.state.words[word] = words[0].view(np.int64)[0]
         for column in program.columns:
             if column not in memory.columns:
-                memory.clear(column, self.state.share.count_of(column.domain))
+                memory.clear(column, self.state.share.held_of(column.domain))
             elif column in program.written:
                 # A read-only array is the graph's own, so it is copied.
                 arrays = memory.columns[column]

@@ -7,6 +7,7 @@ from typing import Any
 from longtail.graph.diagnostics import Diagnostic
 from longtail.graph.flash import frames, ir
 from longtail.graph.flash.links import Output, Slot
+from longtail.graph.flash.reach import Reach
 from longtail.graph.flash.runtime import heap, mailboxes, stepping
 from longtail.graph.flash.types import ListOf, fields_of
 
@@ -70,11 +71,14 @@ class Program:
     written: set[ir.Place] = field(default_factory=set)
     #: The indexes that it reads at other vertices, of which each partition needs the whole.
     whole_indexes: set[str] = field(default_factory=set)
+    #: How much of the graph each partition must hold.
+    reach: Reach = Reach.GRAPH
 
     def word(self, owner: Any) -> int:
         """The first word of a place or a constant, which is allotted when it is first asked for.
 
-        A list or a set takes two words: its place in the heap, and its length.
+        A list or a set takes two words: its place in the heap, and its length. So does a
+        domain: its rows in the graph, and those in this partition.
         """
         if owner not in self.words:
             self.words[owner] = first = self.word_count
@@ -82,7 +86,7 @@ class Program:
                 self.word_count += mailboxes.MAILBOX_WORDS
                 self.list_words += [first + offset for offset in mailboxes.MAILBOX_LISTS]
             elif isinstance(owner, ir.Every):
-                self.word_count += 1
+                self.word_count += 2
             elif isinstance(owner, ir.Set) or isinstance(owner.type, ListOf):
                 self.word_count += 2
                 self.list_words.append(first)

@@ -1,10 +1,11 @@
 """A partition's share of a graph: a range of vertices with their edges, and a range of edges.
 
-Attributes have a row for every vertex in every partition. A partition writes only its own rows,
-and is sent the others' rows of those attributes that the program reads across vertices.
+A partition writes only its own rows, and is sent the others' rows of those attributes that the
+program reads across vertices. It has rows for as much of the graph as the program can reach: see
+`reach`. `share_of` is for a program that can reach all of it, and `partitioning` for the others.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from longtail.graph.flash.types import EDGE, NOTHING, VERTEX, Scalar
 from longtail.graph.store.adjacency import Adjacency
 from longtail.kernels.arrays import Array, Longs, offsets_of
 
-_INDEXED = ("offsets", "rows", "edges", "aligned")
+#: The roles of the slots that hold an index.
+INDEXED = ("offsets", "rows", "edges", "aligned")
 
 
 class Share(NamedTuple):
@@ -28,6 +30,10 @@ class Share(NamedTuple):
     arrays: dict[Slot, Array]
     #: The most edges of one vertex in each index, and the edges in all.
     extents: dict[str, tuple[int, int]]
+    #: The same cuts as rows here, in each domain of which this partition holds only a part.
+    row_cuts: Mapping[Scalar, Longs] = {}
+    #: If it holds only some vertices: by partition, its own vertices that are ghosts there.
+    ghosts: Sequence["Ghosts"] = ()
 
     @property
     def partitions(self) -> int:
@@ -37,11 +43,33 @@ class Share(NamedTuple):
         """The number of a domain's rows, in all partitions."""
         return 1 if domain == NOTHING else int(self.cuts[domain][-1])
 
+    def cuts_here(self, domain: Scalar) -> Longs:
+        """Where each partition's vertices or edges start, among the rows that this one holds."""
+        return self.row_cuts.get(domain, self.cuts[domain])
+
+    def held_of(self, domain: Scalar) -> int:
+        """The number of a domain's rows that this partition holds."""
+        return 1 if domain == NOTHING else int(self.cuts_here(domain)[-1])
+
     def range_of(self, domain: Scalar) -> tuple[int, int]:
         """The rows of a domain that this partition owns. Each runs the program's own statements."""
         if domain == NOTHING:
             return 0, 1
-        return int(self.cuts[domain][self.rank]), int(self.cuts[domain][self.rank + 1])
+        cuts = self.cuts_here(domain)
+        return int(cuts[self.rank]), int(cuts[self.rank + 1])
+
+    def shift_of(self, domain: Scalar) -> int:
+        """What to add to one of this partition's own rows, to get its number in the graph."""
+        return int(self.cuts[domain][self.rank]) - self.range_of(domain)[0]
+
+
+class Ghosts(NamedTuple):
+    """The vertices of one partition that another holds copies of, since they are neighbours."""
+
+    #: Their rows in the partition that owns them, ascending.
+    rows: Array
+    #: The row of the first in the other partition, where they follow one another.
+    first: int
 
 
 def vertex_cuts(adjacency: Adjacency, partitions: int) -> Longs:
@@ -67,10 +95,8 @@ def share_of(
         Slot("number_of"): adjacency.number_of,
     }
     extents = {}
-    for direction in dict.fromkeys(slot.owner for slot in program.slots if slot.role in _INDEXED):
-        slots = [
-            slot for slot in program.slots if slot.role in _INDEXED and slot.owner == direction
-        ]
+    for direction in dict.fromkeys(slot.owner for slot in program.slots if slot.role in INDEXED):
+        slots = [slot for slot in program.slots if slot.role in INDEXED and slot.owner == direction]
         index = adjacency.index(
             direction, any(slot.role in ("edges", "aligned") for slot in slots), threads
         )

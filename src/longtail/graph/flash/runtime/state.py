@@ -27,9 +27,12 @@ class PartitionState:
     #: The whole graph's edges. Only a run on one partition needs them, so they are not pickled.
     adjacency: Adjacency | None
     tables: dict[ir.Table, pa.Table] = field(default_factory=dict)
+    #: Whether each partition has only a part of the table that is about to be returned.
+    is_result_spread: bool = False
 
     def __post_init__(self) -> None:
-        #: Each vertex's row by its number, and the reverse. They differ under degree order.
+        #: Each vertex's row by its number, and the reverse. They differ under degree order,
+        #: and among ghosts, where only the reverse is held.
         self.row_of: Array = self.share.arrays[Slot("row_of")]
         self.number_of: Array = self.share.arrays[Slot("number_of")]
 

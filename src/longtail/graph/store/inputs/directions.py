@@ -22,7 +22,7 @@ _COMMENT = re.compile(r"#\s*(directed|undirected)\b|%\s*(asym|sym|bip)\b", re.IG
 #: By a column's name, the cells that say that an edge is directed, and those that say it is not.
 _CELLS = {"type": (["directed"], ["undirected", "mutual"]), "directed": (["true"], ["false"])}
 #: Such a column is about direction if half of so many first cells are those.
-_SAMPLE = 100
+SAMPLE = 100
 
 
 class StatedDirection(NamedTuple):
@@ -57,16 +57,21 @@ def by_headers(ends: Sequence[str]) -> StatedDirection | None:
     return StatedDirection(directed=True, by=f"the header {ends[0]!r}") if is_marked else None
 
 
+def may_state(name: str) -> bool:
+    """Whether a column of this name may hold the edges' directions."""
+    return name.lower() in _CELLS
+
+
 def by_column(properties: Mapping[str, pa.Array], wanted: bool | None) -> StatedDirection | None:
     """Return the directions in Gephi's column `Type`, or in a column `directed`.
 
     An empty cell is directed, as in Gephi.
     """
     for name, column in properties.items():
-        if name.lower() not in _CELLS or column.type not in (arrow.TEXT, pa.bool_()):
+        if not may_state(name) or column.type not in (arrow.TEXT, pa.bool_()):
             continue
         one_way, both_ways = _CELLS[name.lower()]
-        words, first = arrow.text(one_way + both_ways), column.drop_null()[:_SAMPLE]
+        words, first = arrow.text(one_way + both_ways), column.drop_null()[:SAMPLE]
         telling = pc.is_in(pc.utf8_lower(first.cast(arrow.TEXT)), words).true_count
         if 2 * telling < max(len(first), 1):
             continue
@@ -82,6 +87,22 @@ def by_column(properties: Mapping[str, pa.Array], wanted: bool | None) -> Stated
     return None
 
 
+def is_directed(stated: StatedDirection | None, wanted: bool | None, name: str) -> bool:
+    """Whether the graph is to be directed: as is `wanted`, or else as is `stated`."""
+    if stated is None or wanted is not None:
+        return bool(wanted)
+    any_directed, all_directed = bool(np.any(stated.directed)), bool(np.all(stated.directed))
+    if any_directed != all_directed:
+        raise InputError(
+            f"{name} mixes directed and undirected edges. Pass --directed, to make each "
+            "undirected edge two opposite ones, or --undirected (directed=True or False in "
+            "Python)."
+        )
+    kind = "directed" if all_directed else "undirected"
+    logging.getLogger("longtail").info(f"Reading {name} as {kind}, as {stated.by} says.")
+    return all_directed
+
+
 def apply_direction(
     graph: GraphSnapshot, stated: StatedDirection | None, wanted: bool | None, name: str
 ) -> GraphSnapshot:
@@ -89,19 +110,8 @@ def apply_direction(
 
     An edge that is stated to be undirected leads both ways, so in a directed graph it is two.
     """
-    if stated is None or (wanted is not None and not wanted):
-        return replace(graph, directed=bool(wanted))
-    any_directed, all_directed = bool(np.any(stated.directed)), bool(np.all(stated.directed))
-    if wanted is None:
-        if any_directed != all_directed:
-            raise InputError(
-                f"{name} mixes directed and undirected edges. Pass --directed, to make each "
-                "undirected edge two opposite ones, or --undirected (directed=True or False in "
-                "Python)."
-            )
-        kind = "directed" if all_directed else "undirected"
-        logging.getLogger("longtail").info(f"Reading {name} as {kind}, as {stated.by} says.")
-        return replace(graph, directed=all_directed)
+    if stated is None or not wanted:
+        return replace(graph, directed=is_directed(stated, wanted, name))
     doubled = np.flatnonzero(np.logical_not(stated.directed) & (graph.sources != graph.targets))
     if len(doubled):
         logging.getLogger("longtail").info(

@@ -10,6 +10,7 @@ from longtail.engine.base import Engine
 from longtail.errors import InputError, TooLargeError
 from longtail.graph.store.snapshot import MOST_ELEMENTS, GraphSnapshot, Numbers
 from longtail.kernels import arrow
+from longtail.kernels.arrays import Longs
 from longtail.kernels.arrow import TEXT
 
 #: Fewer ids than this are numbered sooner than a kernel loads.
@@ -46,25 +47,31 @@ def assemble(
     ids, (sources, targets, numbers) = number_vertices(edges.sources, edges.targets, listed, engine)
     properties = {}
     if vertices is not None:
-        rows = np.full(len(ids), -1)
-        rows[numbers] = np.arange(len(numbers))
-        if len(repeated := np.flatnonzero(rows[numbers] != np.arange(len(numbers)))):
-            raise InputError(
-                f"{vertices.name} has the vertex id {listed[int(repeated[0])].as_py()!r:.80} "
-                "more than once. Keep one row for each vertex."
-            )
-        # A null index takes a null, for the vertices that the table lacks.
-        buffers = [arrow.mask(rows >= 0).buffers()[1], pa.py_buffer(rows)]
-        known_rows = pa.Array.from_buffers(pa.int64(), len(rows), buffers)
-        properties = {name: each.take(known_rows) for name, each in vertices.properties.items()}
+        rows = rows_of_listed(vertices.name, listed, numbers, len(ids))
+        properties = {name: take_listed(each, rows) for name, each in vertices.properties.items()}
     return GraphSnapshot(ids, sources, targets, bool(directed), properties, edges.properties)
 
 
-def number_vertices(
-    sources: pa.Array, targets: pa.Array, further: pa.Array, engine: Engine | None
-) -> tuple[pa.Array, list[Numbers]]:
-    """Return the distinct ids in order, and each column as positions among them."""
-    check_size(len(sources), "edges")
+def rows_of_listed(name: str, listed: pa.Array, numbers: Numbers, count: int) -> Longs:
+    """Each of `count` vertices' row in the table of vertices, or -1. A repeated id is refused."""
+    rows = np.full(count, -1)
+    rows[numbers] = np.arange(len(numbers))
+    if len(repeated := np.flatnonzero(rows[numbers] != np.arange(len(numbers)))):
+        raise InputError(
+            f"{name} has the vertex id {listed[int(repeated[0])].as_py()!r:.80} "
+            "more than once. Keep one row for each vertex."
+        )
+    return rows
+
+
+def take_listed(column: pa.Array, rows: Longs) -> pa.Array:
+    """A column's values in these rows, and null for a row of -1."""
+    buffers = [arrow.mask(rows >= 0).buffers()[1], pa.py_buffer(rows)]
+    return column.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers))
+
+
+def check_id_types(sources: pa.Array, targets: pa.Array, further: pa.Array) -> pa.DataType:
+    """Return the one type that all ids have."""
     named = {"sources": sources, "targets": targets, "vertices": further}
     kinds = {each.type == TEXT: name for name, each in named.items() if len(each)}
     if len(kinds) > 1:
@@ -72,8 +79,16 @@ def number_vertices(
             f"Ids must be all integers or all strings, but the {kinds[False]} are integers and "
             f"the {kinds[True]} are strings. Convert one to the other's type."
         )
-    kind = TEXT if True in kinds else pa.int64()
-    columns = [each if len(each) else pa.nulls(0, kind) for each in named.values()]
+    return TEXT if True in kinds else pa.int64()
+
+
+def number_vertices(
+    sources: pa.Array, targets: pa.Array, further: pa.Array, engine: Engine | None
+) -> tuple[pa.Array, list[Numbers]]:
+    """Return the distinct ids in order, and each column as positions among them."""
+    check_size(len(sources), "edges")
+    kind = check_id_types(sources, targets, further)
+    columns = [each if len(each) else pa.nulls(0, kind) for each in (sources, targets, further)]
     if sum(map(len, columns)) < WORTH_KERNELS:
         ids, numbers = number_by_sorting([each.cast(kind) for each in columns])
     else:

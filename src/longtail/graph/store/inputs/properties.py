@@ -7,15 +7,17 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from numbers import Number
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.graph.store.inputs import columns
-from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.kernels import arrow
+
+#: A snapshot, or a sharded graph.
+AnyGraph = TypeVar("AnyGraph", bound=Any)
 
 _WEIGHT_ATTRIBUTE = r"[{ ]'weight': (?:np\.\w+\()?(?P<weight>[^,)}]*)"
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
@@ -33,7 +35,7 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return free
 
 
-def with_weight_named(graph: GraphSnapshot, name: str | None) -> GraphSnapshot:
+def with_weight_named(graph: AnyGraph, name: str | None) -> AnyGraph:
     """Keep the weights under their column's own name too."""
     if name is None or name == "label" or name in graph.edge_properties:
         return graph

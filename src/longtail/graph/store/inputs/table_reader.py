@@ -1,8 +1,9 @@
 """Reading an edge or vertex table. Each split is checked while its rows know their lines."""
 
 import logging
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +31,10 @@ _LARGEST_SPLIT = 2 << 20
 #: Before a property's name, this names its cells with their numbers in the plain spelling.
 _RESPELLED = "\0"
 
+#: The checked columns of one batch.
+Part = dict[str, pa.Array]
+Values = TypeVar("Values")
+
 
 class ElementTable(NamedTuple):
     """A table of edges or of vertices as it was read, before its ids are numbered."""
@@ -54,49 +59,102 @@ class ElementTable(NamedTuple):
         return sum(map(len, self.ids[0]))
 
 
-def read_rows(run: Run, source: Source, roles: ColumnRoles, *, are_ids_text: bool) -> ElementTable:
-    """Read a table in parallel. A column that only some of its files have is null in the others.
+class TableReader(NamedTuple):
+    """How to read one table, and give its columns their types. It can go to a worker.
 
-    With `are_ids_text`, the ids' spelling decides their type, also in JSON and workbooks.
+    A column that only some of the files have is null in the others. With `are_ids_text`, the ids'
+    spelling decides their type, also in JSON and workbooks.
     """
-    names = list(dict.fromkeys([*source.all_columns, *roles.ids, *filter(None, [roles.weight])]))
-    optional = [name for name in names if name not in roles.ids]
-    splits = source.splits(names, run.workers, run.task_memory, _LARGEST_SPLIT, optional=optional)
-    read = partial(_read_split, roles, source.is_text, are_ids_text)
-    parts = [part for some in run.stream("Reading", read, splits) for part in some]
-    report_rows(source, add_up(tally for _, tally in parts))
-    chunks = {name: [part[name] for part, _ in parts] for name in names}
-    ids = [chunks.pop(name) for name in roles.ids]
-    properties = {}
-    if roles.weight is not None:
-        properties["weight"] = _join_weights(chunks.pop(roles.weight), parse_header(roles.weight))
-    # Beside `:LABEL`, it is a plain `label` that must take another name.
-    marked = {parse_header(name).name for name in chunks if parse_header(name).is_marked}
-    for name, some in chunks.items():
-        # Joining copies, so the caller's frame may change afterwards.
-        column = pa.concat_arrays(some or [pa.nulls(0, source.type_of(name))])
-        header, what = parse_header(name), f"The column {name!r} of {source.name}"
+
+    name: str
+    columns: list[str]
+    roles: ColumnRoles
+    is_text: bool
+    are_ids_text: bool
+
+    @classmethod
+    def of(cls, source: Source, roles: ColumnRoles, *, are_ids_text: bool) -> "TableReader":
+        names = dict.fromkeys([*source.all_columns, *roles.ids, *filter(None, [roles.weight])])
+        return cls(source.name, list(names), roles, source.is_text, are_ids_text)
+
+    @property
+    def others(self) -> list[str]:
+        """The columns that are not ids."""
+        return [name for name in self.columns if name not in self.roles.ids]
+
+    def splits(self, run: Run, source: Source, largest: int) -> Iterable[Split]:
+        room = run.workers, run.task_memory, largest
+        return source.splits(self.columns, *room, optional=self.others)
+
+    def read(self, split: Split) -> list[tuple[Part, RowTally]]:
+        """Return each batch's columns, and what became of its rows."""
+        check = partial(_check_batch, is_text=self.is_text, are_ids_text=self.are_ids_text)
+        return [(check(batch, self.roles), batch.tally()) for batch in split.read()]
+
+    def typed(self, name: str, parts: Sequence[Part]) -> pa.Array:
+        """Join a property's chunks. That copies, so the caller's frame may change afterwards."""
+        chunks, header = [part[name] for part in parts], parse_header(name)
+        if name == self.roles.weight:
+            return _join_weights(chunks, header)
+        column = pa.concat_arrays(chunks)
         if header.kind == "ignored":
-            logging.getLogger("longtail").info(f"{what} is left out, as its header says.")
-        elif not name.startswith(UNNAMED) or column.null_count < len(column):
-            taken = {*properties, *(() if header.is_marked else marked)}
-            infer = partial(
-                _infer_type,
-                header=header,
-                what=what,
-                is_text=source.is_text,
-                of_vertices=len(ids) == 1,
-            )
-            if any(_RESPELLED + name in part for part, _ in parts):
-                plain = [part.get(_RESPELLED + name, part[name]) for part, _ in parts]
-                # Unless all of it is numbers, it keeps its spelling.
-                if (numbers := infer(pa.concat_arrays(plain))).type != cells.TEXT:
-                    column = numbers
-            properties[free_name(header.name, taken)] = infer(column)
-    spaces = [parse_header(name).id_space for name in roles.ids]
-    return ElementTable(
-        ids, properties, source.name, is_text=are_ids_text, spaces=spaces, roles=roles
-    )
+            return column
+        infer = partial(
+            _infer_type,
+            header=header,
+            what=f"The column {name!r} of {self.name}",
+            is_text=self.is_text,
+            of_vertices=len(self.roles.ids) == 1,
+        )
+        if any(_RESPELLED + name in part for part in parts):
+            plain = [part.get(_RESPELLED + name, part[name]) for part in parts]
+            # Unless all of it is numbers, it keeps its spelling.
+            if (numbers := infer(pa.concat_arrays(plain))).type != cells.TEXT:
+                return numbers
+        return infer(column)
+
+    def named(self, columns: Mapping[str, Values], empty: Collection[str]) -> dict[str, Values]:
+        """The properties, by their names. Those that are `empty` and have no name are dropped."""
+        weight = self.roles.weight
+        properties = {} if weight is None else {"weight": columns[weight]}
+        headers = {name: parse_header(name) for name in columns if name != weight}
+        # Beside `:LABEL`, it is a plain `label` that must take another name.
+        marked = {header.name for header in headers.values() if header.is_marked}
+        for name, header in headers.items():
+            if header.kind == "ignored":
+                logging.getLogger("longtail").info(
+                    f"The column {name!r} of {self.name} is left out, as its header says."
+                )
+            elif not (name.startswith(UNNAMED) and name in empty):
+                taken = {*properties, *(() if header.is_marked else marked)}
+                properties[free_name(header.name, taken)] = columns[name]
+        return properties
+
+    def table(self, ids: list[list[pa.Array]], properties: dict[str, pa.Array]) -> ElementTable:
+        spaces = [parse_header(name).id_space for name in self.roles.ids]
+        return ElementTable(ids, properties, self.name, self.are_ids_text, spaces, self.roles)
+
+    def no_rows(self, source: Source) -> Part:
+        """A part that gives a table with no rows its types."""
+        return {name: pa.nulls(0, source.type_of(name)) for name in self.others}
+
+
+def read_rows(run: Run, source: Source, roles: ColumnRoles, *, are_ids_text: bool) -> ElementTable:
+    """Read a table in parallel, into this process."""
+    reader = TableReader.of(source, roles, are_ids_text=are_ids_text)
+    splits = reader.splits(run, source, _LARGEST_SPLIT)
+    read = [each for some in run.stream("Reading", reader.read, splits) for each in some]
+    report_rows(source, add_up(tally for _, tally in read))
+    parts = [part for part, _ in read]
+    typed = {name: reader.typed(name, parts or [reader.no_rows(source)]) for name in reader.others}
+    empty = [name for name, column in typed.items() if column.null_count == len(column)]
+    ids = [[part[name] for part in parts] for name in roles.ids]
+    return reader.table(ids, reader.named(typed, empty))
+
+
+def part_of(part: Part, name: str) -> Part:
+    """All that `TableReader.typed` needs of a part, for one column."""
+    return {key: part[key] for key in (name, _RESPELLED + name) if key in part}
 
 
 def _infer_type(
@@ -120,18 +178,8 @@ def _join_weights(chunks: list[pa.Array], header: ColumnHeader) -> pa.Array:
     """Join chunks of weights: as floats if any chunk is, and otherwise as integers."""
     is_float = header.kind == "float" or any(chunk.type == pa.float64() for chunk in chunks)
     kind = pa.float64() if is_float else pa.int64()
-    joined = pa.chunked_array([chunk.cast(kind, safe=False) for chunk in chunks], kind)
+    joined = pa.chunked_array([each.cast(kind, safe=False) for each in chunks if len(each)], kind)
     return columns.as_weights(columns.plain(joined), columns.positions("weights"))
-
-
-def _read_split(
-    roles: ColumnRoles, is_text: bool, are_ids_text: bool, split: Split
-) -> list[tuple[dict[str, pa.Array], RowTally]]:
-    """Return each batch's columns, and what became of its rows."""
-    return [
-        (_check_batch(batch, roles, is_text=is_text, are_ids_text=are_ids_text), batch.tally())
-        for batch in split.read()
-    ]
 
 
 def _check_batch(

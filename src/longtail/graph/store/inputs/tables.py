@@ -1,10 +1,10 @@
 """A graph from a table of edges and perhaps one of vertices: files, frames or any other source."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, TypeVar, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,7 @@ from longtail.graph.store.inputs import (
     properties,
     text_columns,
 )
+from longtail.graph.store.inputs.column_roles import ColumnRoles
 from longtail.graph.store.inputs.graphml import read_graphml
 from longtail.graph.store.inputs.matrix_market import read_matrix_market
 from longtail.graph.store.inputs.networkx_formats import read_gexf, read_gml, read_pajek
@@ -38,6 +39,8 @@ from longtail.tables.notes import report_columns
 from longtail.tables.options import ReadKeywords, ReadOptions
 from longtail.tables.source import Source
 from longtail.tables.table import EVERY_COLUMN, LINE, EmptyTableError
+
+Table = TypeVar("Table")
 
 _EDGE_COLUMNS, _VERTEX_COLUMNS = ("source", "target", "weight"), ("id",)
 #: The columns of a frame that was made from rows.
@@ -59,76 +62,129 @@ def is_whole_graph(given: Any) -> bool:
     return any(extension_of(file.path) in _GRAPH_FORMATS for file in find_files(given))
 
 
-def from_tables(
-    edges: Any,
-    vertices: Any = None,
-    *,
-    source: str | None = None,
-    target: str | None = None,
-    weight: str | None = None,
-    id: str | None = None,
-    directed: bool | None = None,
-    engine: Engine | None = None,
-    is_weight_noted: bool = True,
-    **reading: Unpack[ReadKeywords],
-) -> GraphSnapshot:
-    """Read a graph. Columns that are not named are inferred, and the others become properties.
+def from_tables(edges: Any, vertices: Any = None, **options: Any) -> GraphSnapshot:
+    """Read a graph into this process. The options are those of `GraphTables`."""
+    tables = GraphTables(edges, vertices, **options)
+    if (graph := tables.read_whole_file()) is not None:
+        return graph
+    with resolve_engine(tables.engine).start() as run, run.compiling_ahead("graphs"):
+        of_edges = tables.read_edges(run, read_rows)
+        ids = [column for table in of_edges for column in table.ids]
+        of_vertices = tables.read_vertices(run, read_rows, partial(has_id, ids))
+    return tables.assemble(of_edges, of_vertices)
 
-    `where` selects edges.
-    A caller that may not use the weights clears `is_weight_noted`, and says itself if it does.
+
+class GraphTables:
+    """The steps of reading a graph's tables, apart from where their rows are kept.
+
+    Columns that are not named are inferred, and the others become properties. `where` selects
+    edges. A caller that may not use the weights clears `is_weight_noted`, and says itself if it
+    does.
     """
-    options, paths = ReadOptions(**reading), [file.path for file in find_files(edges)]
-    if id is not None and vertices is None:
-        raise OptionError("--id names a column of the vertex table. Give one with --vertices.")
-    whole = [path for path in paths if extension_of(path) in _GRAPH_FORMATS]
-    if whole and options.format is None:
-        given = (vertices, source, target, options.where, *paths[1:])
+
+    def __init__(
+        self,
+        edges: Any,
+        vertices: Any = None,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        weight: str | None = None,
+        id: str | None = None,
+        directed: bool | None = None,
+        engine: Engine | None = None,
+        is_weight_noted: bool = True,
+        **reading: Unpack[ReadKeywords],
+    ) -> None:
+        self._options = options = ReadOptions(**reading)
+        if id is not None and vertices is None:
+            raise OptionError("--id names a column of the vertex table. Give one with --vertices.")
+        self._edges, self._vertices, self.directed, self.engine = edges, vertices, directed, engine
+        self._named, self._id, self._is_weight_noted = (source, target, weight), id, is_weight_noted
+        self._sniffer = EdgeListSniffer(
+            options,
+            _EDGE_COLUMNS,
+            ids=2,
+            words=_header_words(column_roles.EDGE_WORDS, [source, target]),
+            header=options.header,
+            is_numbered=_are_numbers(self._named, options),
+        )
+
+    def read_whole_file(self) -> GraphSnapshot | None:
+        """The graph, if it is in a format that holds a whole one."""
+        options, paths = self._options, [file.path for file in find_files(self._edges)]
+        whole = [path for path in paths if extension_of(path) in _GRAPH_FORMATS]
+        if not whole or options.format is not None:
+            return None
+        given = (self._vertices, *self._named[:2], options.where, *paths[1:])
         if any(each is not None for each in given):
             raise OptionError(
                 f"{whole[0]} holds a whole graph. Read it alone, with no other table, no columns "
                 "for the ends and no --where."
             )
-        return _GRAPH_FORMATS[extension_of(whole[0])](whole[0], options, directed, weight)
-    named = source, target, weight
-    header, words = options.header, _header_words(column_roles.EDGE_WORDS, named[:2])
-    is_numbered = _are_numbers(named, options)
-    sniffer = EdgeListSniffer(
-        options, _EDGE_COLUMNS, ids=2, words=words, header=header, is_numbered=is_numbered
-    )
-    with resolve_engine(engine).start() as run, run.compiling_ahead("graphs"):
-        of_edges = [
-            _read_edges(run, each, named, options, is_weight_noted=is_weight_noted)
-            for each in _open_all(edges, sniffer)
-        ]
-        of_vertices = []
-        if vertices is not None:
-            is_numbered = _are_numbers([id], options)
-            words = _header_words(column_roles.VERTEX_WORDS, [] if is_numbered else [id])
-            vertex_sniffer = EdgeListSniffer(
-                # Edges with no header often come with vertices that have one.
-                replace(options, where=None, header=False if is_numbered else None),
-                _VERTEX_COLUMNS,
-                ids=1,
-                words=words,
-                header=header,
-                is_numbered=is_numbered,
-                is_vertex=partial(_is_end, of_edges),
+        read = _GRAPH_FORMATS[extension_of(whole[0])]
+        return read(whole[0], options, self.directed, self._named[2])
+
+    def read_edges(self, run: Run, read: Callable[..., Table]) -> list[Table]:
+        """Read each table of edges, by a function like `read_rows`."""
+        options, is_noted = self._options, self._is_weight_noted
+        return [
+            read(
+                run,
+                each,
+                _edge_roles(each, self._named, options, is_weight_noted=is_noted),
+                are_ids_text=_is_schemaless(each, options),
             )
-            of_vertices = [
-                _read_vertices(run, each, id, options)
-                for each in _open_all(vertices, vertex_sniffer)
-            ]
-    kinds = [directions.comment_word(each) for each in sniffer.comments]
-    if "bip" in kinds:  # KONECT numbers each side of a bipartite graph from 1.
-        of_edges = [each._replace(spaces=["left", "right"]) for each in of_edges]
-    graph = _assemble(of_edges, of_vertices, engine)
-    stated = (
-        directions.by_column(graph.edge_properties, directed)
-        or directions.by_comments(kinds, directed)
-        or directions.by_headers(of_edges[0].roles.ids if of_edges else ())
-    )
-    name = of_edges[0].name if of_edges else "the graph"
-    return directions.apply_direction(graph, stated, directed, name)
+            for each in _open_all(self._edges, self._sniffer)
+        ]
+
+    def read_vertices(
+        self, run: Run, read: Callable[..., Table], is_end: Callable[[str], bool]
+    ) -> list[Table]:
+        """Likewise for vertices. A first row is no header if its id `is_end` of an edge."""
+        if self._vertices is None:
+            return []
+        options, id = self._options, self._id
+        is_numbered = _are_numbers([id], options)
+        sniffer = EdgeListSniffer(
+            # Edges with no header often come with vertices that have one.
+            replace(options, where=None, header=False if is_numbered else None),
+            _VERTEX_COLUMNS,
+            ids=1,
+            words=_header_words(column_roles.VERTEX_WORDS, [] if is_numbered else [id]),
+            header=options.header,
+            is_numbered=is_numbered,
+            is_vertex=is_end,
+        )
+        return [
+            read(run, each, _vertex_roles(each, id), are_ids_text=_is_schemaless(each, options))
+            for each in _open_all(self._vertices, sniffer)
+        ]
+
+    @property
+    def is_bipartite(self) -> bool:
+        """Whether a comment says so, as KONECT's do, which number each side from 1."""
+        return "bip" in map(directions.comment_word, self._sniffer.comments)
+
+    def stated_above(self, roles: ColumnRoles) -> directions.StatedDirection | None:
+        """The direction that the comments or the header above the edges state, if any."""
+        words = list(map(directions.comment_word, self._sniffer.comments))
+        return directions.by_comments(words, self.directed) or directions.by_headers(roles.ids)
+
+    def assemble(
+        self, of_edges: list[ElementTable], of_vertices: list[ElementTable]
+    ) -> GraphSnapshot:
+        """Make the graph from tables that are in this process."""
+        for table in of_edges:
+            if (printed := table.properties.pop(ATTRIBUTES, None)) is not None:
+                table.properties.update(properties.of_printed_attributes(printed, table.name))
+        if self.is_bipartite:
+            of_edges = [each._replace(spaces=["left", "right"]) for each in of_edges]
+        graph = _assemble(of_edges, of_vertices, self.engine)
+        first = of_edges[0] if of_edges else ElementTable.empty(2)
+        stated = directions.by_column(graph.edge_properties, self.directed)
+        stated = stated or self.stated_above(first.roles)
+        return directions.apply_direction(graph, stated, self.directed, first.name or "the graph")
 
 
 def _assemble(
@@ -151,9 +207,13 @@ def _assemble(
     )
     if any(table.is_text for table in (*of_edges, *of_vertices)):
         text_columns.check_spellings(graph.ids)
+    return properties.with_weight_named(graph, weight_name(of_edges))
+
+
+def weight_name(of_edges: Sequence[ElementTable]) -> str | None:
+    """The name of the column that gave the edges their weights, if it has one."""
     weights = [name for each in of_edges if (name := each.roles.weight) and name != _BY_POSITION[2]]
-    weight = column_roles.parse_header(weights[0]).name if weights else None
-    return properties.with_weight_named(graph, weight)
+    return column_roles.parse_header(weights[0]).name if weights else None
 
 
 def _concatenate(tables: list[ElementTable], id_columns: int) -> ElementTable:
@@ -165,11 +225,17 @@ def _concatenate(tables: list[ElementTable], id_columns: int) -> ElementTable:
     return tables[0]._replace(ids=ids, properties=properties.concatenate(parts, sizes))
 
 
-def _with_id_property(vertices: ElementTable, *, is_qualified: bool) -> ElementTable:
-    """Keep the column of ids as a property too, unless `id` already stands for it."""
-    name = column_roles.parse_header(vertices.roles.ids[0]).name
+def id_property(roles: ColumnRoles, taken: Collection[str], *, is_qualified: bool) -> str | None:
+    """The property as which vertices keep their ids too, unless `id` already stands for them."""
+    name = column_roles.parse_header(roles.ids[0]).name
     is_nameless = name in (LINE, "label") or name.startswith(UNNAMED)
-    if is_nameless or (name.lower() == "id" and not is_qualified) or name in vertices.properties:
+    is_id = name.lower() == "id" and not is_qualified
+    return None if is_nameless or is_id or name in taken else name
+
+
+def _with_id_property(vertices: ElementTable, *, is_qualified: bool) -> ElementTable:
+    name = id_property(vertices.roles, vertices.properties, is_qualified=is_qualified)
+    if name is None:
         return vertices
     (column,) = text_columns.unify_ids(vertices.ids, [vertices.is_text])
     return vertices._replace(properties={name: column, **vertices.properties})
@@ -193,14 +259,9 @@ def _by_number(columns: list[str], named: Sequence[str | None]) -> list[str | No
     return [source, target, "3" if is_weighted else named[2]]
 
 
-def _read_edges(
-    run: Run,
-    edges: Source,
-    named: Sequence[str | None],
-    reading: ReadOptions,
-    *,
-    is_weight_noted: bool,
-) -> ElementTable:
+def _edge_roles(
+    edges: Source, named: Sequence[str | None], reading: ReadOptions, *, is_weight_noted: bool
+) -> ColumnRoles:
     if edges.columns == _BY_POSITION and not any(name is not None for name in named):
         named = edges.columns
     if reading.header is False and edges.columns[:2] == numbered(2):
@@ -211,11 +272,7 @@ def _read_edges(
         chosen = chosen._replace(ids=list(map(edges.decoded, chosen.ids)))
     taken = [*chosen.ids, chosen.weight if is_weight_noted else None]
     report_columns(dict(zip(_EDGE_COLUMNS, taken, strict=True)))
-    read = read_rows(run, edges, chosen, are_ids_text=_is_schemaless(edges, reading))
-    if ATTRIBUTES in read.properties:
-        printed = read.properties.pop(ATTRIBUTES)
-        read.properties.update(properties.of_printed_attributes(printed, read.name))
-    return read
+    return chosen
 
 
 def _with_nested(table: Source, columns: list[str], named: Sequence[str | None]) -> list[str]:
@@ -225,15 +282,13 @@ def _with_nested(table: Source, columns: list[str], named: Sequence[str | None])
     return columns + list(dict.fromkeys(inner))
 
 
-def _read_vertices(
-    run: Run, vertices: Source, named: str | None, reading: ReadOptions
-) -> ElementTable:
+def _vertex_roles(vertices: Source, named: str | None) -> ColumnRoles:
     columns = _with_nested(vertices, vertices.columns, [named])
     chosen = column_roles.vertex_roles(
         columns, vertices.name, named, by_position=not vertices.has_workbook
     )
     report_columns({"id": chosen.ids[0]})
-    return read_rows(run, vertices, chosen, are_ids_text=_is_schemaless(vertices, reading))
+    return chosen
 
 
 def _is_schemaless(table: Source, reading: ReadOptions) -> bool:
@@ -292,10 +347,10 @@ def _by_position(values: list[Any], sniffer: EdgeListSniffer) -> dict[str, Any]:
     return dict(zip(sniffer.usual, values, strict=False))
 
 
-def _is_end(tables: Sequence[ElementTable], text: str) -> bool:
-    """Whether a text is the id at an end of any edge."""
+def has_id(ids: Sequence[Sequence[pa.Array]], text: str) -> bool:
+    """Whether a text is in any chunk of these columns of ids."""
     if not text.isprintable():
         return False
     sought = arrow.text([text])[0]
-    chunks = (chunk for table in tables for column in table.ids for chunk in column)
+    chunks = (chunk for column in ids for chunk in column)
     return any(pc.equal(each, sought).true_count for each in chunks if each.type == arrow.TEXT)

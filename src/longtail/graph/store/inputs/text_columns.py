@@ -16,6 +16,7 @@ from longtail.kernels.arrow import TEXT
 _ZERO, _PLUS, _MINUS = b"0+-"
 #: No leading zero, and no integer that float64 would round.
 _FLOAT = r"^-?(0|[1-9]\d{0,14}|((0|[1-9]\d*)?\.\d+|0|[1-9]\d*)[eE][+-]?\d\d?|(0|[1-9]\d*)?\.\d+)$"
+_WHOLE = r"^-?\d+(\.0)?$"
 _DECLARED = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "string": TEXT}
 _DATES = (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
@@ -52,13 +53,26 @@ def unify_ids(columns: Sequence[Sequence[pa.Array]], are_text: Sequence[bool]) -
 
 def check_spellings(ids: pa.Array) -> None:
     """Refuse whole numbers that a program wrote as floats in only some places."""
-    if ids.type != TEXT or not _all_match(ids, r"^-?\d+(\.0)?$"):
-        return
-    floats = pc.utf8_slice_codeunits(ids.filter(pc.ends_with(ids, ".0")), 0, -2)
-    if len(both := floats.filter(pc.is_in(floats, ids))):
+    if ids.type == TEXT and _all_match(ids, _WHOLE) and len(both := _spelt_twice(ids)):
         raise InputError(
             f"Are the ids {both[0]} and {both[0]}.0 one vertex? Write every id without its '.0'."
         )
+
+
+def telling_spellings(ids: pa.Array) -> pa.Array:
+    """The few of a range of the sorted ids that can stand for it in `check_spellings`."""
+    if ids.type != TEXT:
+        return ids[:0]
+    if not _all_match(ids, _WHOLE):
+        return arrow.text(["not a number"])
+    # The two spellings are next to each other, so they may also be at the ends of two ranges.
+    twice = [f"{each}{end}" for each in _spelt_twice(ids)[:1] for end in ("", ".0")]
+    return pa.concat_arrays([ids[:1], arrow.text(twice), ids[-1:]])
+
+
+def _spelt_twice(ids: pa.Array) -> pa.Array:
+    floats = pc.utf8_slice_codeunits(ids.filter(pc.ends_with(ids, ".0")), 0, -2)
+    return floats.filter(pc.is_in(floats, ids))
 
 
 def _all_match(text: pa.Array, pattern: str) -> bool:

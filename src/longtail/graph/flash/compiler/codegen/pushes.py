@@ -5,7 +5,7 @@ from collections.abc import Callable
 from longtail.graph.flash import frames, ir, walking
 from longtail.graph.flash.compiler.codegen import folds, lists
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value, null_of
-from longtail.graph.flash.links import Output
+from longtail.graph.flash.links import Output, Word
 from longtail.graph.flash.runtime.heap import HEADER
 from longtail.graph.flash.runtime.mailboxes import entry_width, offset_of
 from longtail.graph.flash.types import INT, ListOf, TupleOf, fields_of
@@ -55,7 +55,7 @@ def _combiner(out: KernelWriter, mailbox: ir.Mailbox) -> Callable[[str], list[tu
     registers, (entries,) = out.registers(ListOf(INT))
     out.outputs.append(Output(mailbox, "combined", registers))
     places = out.at_start(f"ints(frame, {frames.PLACES})", "a")
-    (rows,) = out.words(ir.Every(mailbox.domain), INT)
+    rows = out.cell("words", Word(ir.Every(mailbox.domain), 1), INT, is_written=False)
     out.opening.append(
         f"{entries} = reserved(heap, own, {entries}, ({rows} + 1) * {width} - heap[{entries}])"
     )

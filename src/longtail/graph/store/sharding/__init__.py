@@ -1,0 +1,1 @@
+"""Graphs that no one machine holds: `graph` has their form, and `tables` reads them."""
