@@ -3,6 +3,7 @@
 import os
 import signal
 from collections import Counter
+from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +22,8 @@ class Saboteur:
     step: str | None = None
     turn: int = 0
     raylets: dict | None = None
+    #: What else to do, just before it strikes.
+    mischief: Callable[[], None] = tuple
 
     @property
     def done(self):
@@ -39,6 +42,7 @@ class Saboteur:
                 (self.folder / "struck").touch(exist_ok=False)
             except FileExistsError:
                 return
+            self.mischief()
             if self.raylets:
                 import ray
 
@@ -51,7 +55,9 @@ class Saboteur:
         return result
 
     def partition(self, start):
-        return _Watched(self, start())
+        made = start()
+        self.note("Loading")
+        return _Watched(self, made)
 
 
 @dataclass
@@ -68,6 +74,7 @@ class _Watched:
 class Sabotaged(Engine):
     def __init__(self, engine, saboteur):
         self._engine, self._saboteur = engine, saboteur
+        self.is_remote = engine.is_remote
 
     @contextmanager
     def start(self):

@@ -1,10 +1,15 @@
 """Graph programs on a cluster, which has a partition on each node."""
 
+import gc
+
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import longtail as lt
+from tests.cli.running import run
 from tests.cluster.sabotage import Sabotaged, Saboteur
+from tests.graph.test_sharded import assert_same, edge_table, written
 
 pytestmark = pytest.mark.cluster
 
@@ -14,14 +19,6 @@ def graph():
     rng = np.random.default_rng(1)
     ends = (300 ** rng.random((2, 1200))).astype(int)
     return lt.Graph.from_edges(*ends, rng.integers(1, 9, 1200))
-
-
-def assert_same(found, expected):
-    """Only sums of floats may depend on the partitions."""
-    assert found.schema == expected.schema
-    for name, column in expected.to_pydict().items():
-        is_float = expected[name].type == "double"
-        assert found[name].to_pylist() == (pytest.approx(column, 1e-9) if is_float else column)
 
 
 @pytest.mark.parametrize(
@@ -60,3 +57,38 @@ def test_queries(nodes, scratch, graph):
     with lt.Ray(nodes.address, scratch=scratch) as engine:
         assert_same(graph.cypher(triangles, engine=engine), graph.cypher(triangles))
         assert_same(graph.gremlin(walks, engine=engine), graph.gremlin(walks))
+
+
+@pytest.fixture
+def files(tmp_path):
+    return written(edge_table(1, "v{}".format), tmp_path, "parquet")
+
+
+def test_the_command_writes_parts(nodes, scratch, files, tmp_path):
+    cluster = "--cluster", nodes.address, "--scratch", scratch
+    done = run("graph", "pagerank", files, *cluster, "-o", tmp_path / "out" / "{}.parquet")
+    assert done.returncode == 0, done.stderr
+    assert len(list(tmp_path.glob("out/*.parquet"))) == 2
+    assert_same(pq.read_table(tmp_path / "out"), lt.algorithms.pagerank(lt.Graph.read(files)))
+
+
+def test_shards_last_as_long_as_their_graph(engine, scratch, files):
+    graph, plain = lt.Graph.read(files, engine=engine), lt.Graph.read(files)
+    for file in files.parent.glob(files.name):
+        file.unlink()
+    for algorithm in (lt.algorithms.components, lt.algorithms.triangle_count):
+        assert_same(algorithm(graph, engine=engine), algorithm(plain))
+    assert_same(lt.algorithms.components(graph), lt.algorithms.components(plain))
+    assert len(list(scratch.iterdir())) == 1
+    del graph
+    gc.collect()
+
+
+@pytest.mark.parametrize("saboteur", ["worker"], indirect=True)
+@pytest.mark.parametrize("step", ["Reading", "Numbering vertices", "Partitioning", "Loading"])
+def test_a_loss_while_loading(engine, files, saboteur, step):
+    saboteur.step, saboteur.turn, harmed = step, 2, Sabotaged(engine, saboteur)
+    found = lt.algorithms.components(lt.Graph.read(files, engine=harmed), engine=harmed)
+    assert saboteur.has_struck
+    assert_same(found, lt.algorithms.components(lt.Graph.read(files)))
+    gc.collect()

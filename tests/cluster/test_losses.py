@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 import pyarrow.parquet as pq
 import pytest
@@ -36,6 +37,33 @@ def test_supersteps_go_back_to_a_checkpoint(nodes, scratch, saboteur, caplog):
     assert mix(Sabotaged(engine, saboteur), 50_000) == mix(lt.Threads(), 50_000)
     assert 3 * 21 < saboteur.done["Advancing"] <= 3 * 22
     assert "last checkpoint" in caplog.text
+
+
+@pytest.mark.parametrize("harm", ["removed", "cut short", "changed"])
+def test_a_checkpoint_that_is_not_sound_is_not_used(nodes, scratch, tmp_path, harm, caplog):
+    def spoil():
+        # Only checkpoints are this large. The middle of one is a message, which pickle cannot check.
+        for file in [each for each in scratch.glob("*/*") if each.stat().st_size > 100_000]:
+            with suppress(FileNotFoundError), file.open("r+b") as stream:
+                stream.seek(file.stat().st_size // 2)
+                harms = {"removed": file.unlink, "cut short": stream.truncate}
+                harms.get(harm, lambda: stream.write(b"spoilt"))()
+
+    saboteur = Saboteur(tmp_path, "Advancing", 10, mischief=spoil)
+    engine = lt.Ray(nodes.address, scratch=scratch, checkpoint_seconds=0)
+    assert mix(Sabotaged(engine, saboteur), 50_000, 5) == mix(lt.Threads(), 50_000, 5)
+    assert "lost or damaged" in caplog.text
+
+
+@pytest.mark.parametrize("workers", [100, 2500])
+def test_more_workers_make_no_more_calls(workers):
+    """Tasks of 10 ms, and a driver that can make a thousand calls a second."""
+    from longtail.engine.remote.run import next_call_size
+
+    size = 1
+    for _ in range(4):
+        size = next_call_size(size, size, seconds=size * 0.01, volume=size * 500, workers=workers)
+    assert workers / (size * 0.01) < 250
 
 
 def test_supersteps_with_no_checkpoint_yet(engine, tmp_path):

@@ -185,6 +185,9 @@ class Run(ABC):
 class Engine(ABC):
     """Settings from which any number of runs can start, also at the same time."""
 
+    #: As for its runs.
+    is_remote: bool = False
+
     @abstractmethod
     def start(self) -> AbstractContextManager[Run]:
         """Begin a run. Leaving the context stops its tasks and frees its store."""

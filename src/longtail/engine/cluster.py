@@ -36,6 +36,8 @@ class Ray(Engine):
         >>> lt.top("/shared/logs/*.csv", engine=engine)  # doctest: +SKIP
     """
 
+    is_remote = True
+
     def __init__(
         self,
         address: str = "auto",

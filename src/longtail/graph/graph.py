@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from longtail.graph.live.reading import files_of, read_saved
 from longtail.graph.live.transactions import GraphStore
+from longtail.graph.live.versions import State
 from longtail.graph.methods.composing import Composing
 from longtail.graph.methods.exporting import Exporting
 from longtail.graph.methods.querying import Querying
@@ -14,6 +15,7 @@ from longtail.graph.methods.writing import Writing
 from longtail.graph.store.folders import is_live
 from longtail.graph.store.inputs import arrays, interop
 from longtail.graph.store.inputs.keywords import TableKeywords
+from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.signatures import FilePath, Frame, PandasLike, PolarsLike, documented
 from longtail.tables.files.locations import locate
 from longtail.tables.files.paths import find_paths
@@ -131,9 +133,15 @@ class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame])
             >>> lt.Graph.from_tables(flights, weight="km", directed=True)
             <Graph of 3 vertices and 2 directed edges>
         """
-        from longtail.graph.store.inputs.tables import from_tables
+        if getattr(options.get("engine"), "is_remote", False) and find_paths(edges):
+            from longtail.graph.store.sharding.tables import read_sharded
 
-        graph = cls._of(from_tables(edges, vertices, **options), edges)
+            read = read_sharded(edges, vertices, **options)
+            graph = cls._of(read if isinstance(read, GraphSnapshot) else State(None, shards=read))
+        else:
+            from longtail.graph.store.inputs.tables import from_tables
+
+            graph = cls._of(from_tables(edges, vertices, **options), edges)
         graph._paths = [path.absolute() for path in find_paths(edges) + find_paths(vertices)]
         return graph
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from longtail.errors import OptionError
 from longtail.graph.flash.running import ProgramGraph
 from longtail.graph.flash.types import EDGE, FLOAT, INT, VERTEX, from_arrow
-from longtail.graph.methods.base import GraphBase
+from longtail.graph.methods.base import GraphBase, State
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.signatures import Frame
 
@@ -70,6 +70,8 @@ class Composing(GraphBase[Frame]):
         from longtail.graph.store.inputs.directions import mirror_images
         from longtail.graph.store.selecting import keep
 
+        if (shards := self._state.shards) and not merge_opposite:
+            return self._sibling(State(None, shards=replace(shards, directed=False)))
         graph = self._stored.snapshot
         if merge_opposite and graph.directed:
             graph = keep(graph, edges=~mirror_images(graph.sources, graph.targets, None))
@@ -91,6 +93,8 @@ class Composing(GraphBase[Frame]):
         """
         from longtail.graph.store.inputs.directions import with_direction
 
+        if (shards := self._state.shards) and not both_ways:
+            return self._sibling(State(None, shards=replace(shards, directed=True)))
         graph = self._stored.snapshot
         if both_ways:
             return self._remade(with_direction(graph, wanted=True, name="The graph"))
@@ -127,17 +131,17 @@ class Composing(GraphBase[Frame]):
             >>> ranked.cypher("MATCH (s) RETURN s.id ORDER BY s.rank DESC LIMIT 1").to_pydict()
             {'s.id': ['Corby']}
         """
-        stored, given = self._stored, [each for each in (vertices, edges) if each is not None]
+        given = [each for each in (vertices, edges) if each is not None]
         if name is None and all(map(_is_renaming, given)):
             named = ((VERTEX, vertices), (EDGE, edges))
             wanted = {(of, new): old for of, some in named for new, old in (some or {}).items()}
-            return self._derived(stored.viewed(wanted))
+            return self._sibling(self._state.viewed(wanted))
         if not given or any(map(_is_renaming, given)):
             raise OptionError("Give tables, or else {new name: old name} and nothing more.")
         from longtail.graph.store.joining import with_tables
 
         return self._remade(
-            with_tables(stored.snapshot, vertices, edges, name=name, all_parallel=all_parallel)
+            with_tables(self._state.snapshot, vertices, edges, name=name, all_parallel=all_parallel)
         )
 
     def _remade(self, snapshot: GraphSnapshot) -> Self:
@@ -146,6 +150,9 @@ class Composing(GraphBase[Frame]):
 
     def _with_ones(self, name: str) -> Self:
         """Return a graph in which programs read 1 where an edge lacks the number `name`."""
+        shards = self._state.shards
+        if shards and getattr(shards.edge_properties.get(name), "is_finite", True):
+            return self
         stored = self._stored
         column = stored.properties.get((EDGE, name))
         if column is None or not column.null_count:
@@ -161,9 +168,14 @@ class Composing(GraphBase[Frame]):
 
     def _derived(self, stored: ProgramGraph) -> Self:
         """Wrap other properties of the same vertices and edges, keeping the indexes."""
-        graph = self._of(stored.snapshot)
-        graph._state.stored, graph._like, graph._paths = stored, self._like, self._paths
-        graph._stamps = dict(self._stamps)
+        state = State(stored.snapshot)
+        state.stored = stored
+        return self._sibling(state)
+
+    def _sibling(self, state: State) -> Self:
+        """Wrap a version that was made of this graph's."""
+        graph = self._of(state)
+        graph._like, graph._paths, graph._stamps = self._like, self._paths, dict(self._stamps)
         return graph
 
 

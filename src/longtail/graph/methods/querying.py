@@ -59,6 +59,13 @@ class Querying(GraphBase[Frame]):
             {'id': ['Corby']}
         """
         destination, rest = self._split(options)
+        if (shards := self._state.shards) and getattr(rest.engine, "is_remote", False):
+            from longtail.graph.flash.distributed import run_sharded
+
+            text = _check_text(program)
+            return destination.deliver(
+                run_sharded(shards, text, parameters or {}, rest, destination)
+            )
         table = run_program(self._stored, _check_text(program), parameters or {}, rest)
         return destination.deliver(batches_of(table))
 
