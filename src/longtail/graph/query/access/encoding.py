@@ -15,10 +15,10 @@ from longtail.graph.query.values.columns import (
     array_of,
     flatten,
     gather,
-    temporal_array,
 )
 from longtail.graph.query.values.objects import TEMPORAL, EvaluationError, kind_of
 from longtail.graph.query.values.tagged import to_json
+from longtail.graph.query.values.temporal.arrays import temporal_array
 from longtail.kernels import arrow
 
 #: The Python type of each Arrow type whose values need no conversion.

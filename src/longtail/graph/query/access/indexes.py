@@ -16,7 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.graph.query.values.columns import BOOLEAN, FLOAT, INTEGER, TEXT
-from longtail.graph.query.values.objects import INT64_MAX, INT64_MIN, is_number, kind_of
+from longtail.graph.query.values.objects import INT64_MAX, INT64_MIN, is_number
+from longtail.graph.query.values.temporal import arrays as temporal
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Bytes, Longs
 from longtail.kernels.routines import call, routine
@@ -32,14 +33,16 @@ _MANY_TEXTS = 200
 class SortKeys:
     """One property as an order-preserving number, its key, for each vertex or edge.
 
-    Integers, floats and booleans are their own keys. A text or a date is its position in `values`,
-    the sorted distinct values. Null is as in FLASH, the least integer or NaN, and is in no range.
+    Integers, floats and booleans are their own keys. So are the ticks of dates and times. A text is
+    its position in `values`, the sorted distinct texts. Null is as in FLASH, the least integer or
+    NaN, and is in no range.
     """
 
     def __init__(self, numbers: Array, kind: pa.DataType, values: pa.Array | None = None) -> None:
         self.numbers, self.kind, self._values = numbers, kind, values
         self.array = arrow.column(numbers)
         self._is_float, self._is_flag = kind == FLOAT, kind == BOOLEAN
+        self._temporal = temporal.kind_in(kind)
 
     @classmethod
     def of(cls, column: pa.Array, *, is_ascending: bool) -> "SortKeys | None":
@@ -47,7 +50,10 @@ class SortKeys:
         kind, values = column.type, None
         if kind == TEXT and is_ascending:
             return cls(np.arange(len(column)), kind, column)
-        if kind == TEXT or pa.types.is_temporal(kind):
+        if temporal.sorts_by_ticks(kind):
+            ticks = temporal.integers_in(temporal.main_part(column))
+            return cls(np.where(arrow.flags(column.is_null()), INT64_MIN, ticks), kind)
+        if kind == TEXT:
             encoded = column.dictionary_encode()
             order = pc.sort_indices(encoded.dictionary)
             values = encoded.dictionary.take(order)
@@ -68,12 +74,12 @@ class SortKeys:
 
         An empty range has its least above its greatest. None if the value is of another type.
         """
-        if (nearest := self._nearest(value)) is None:
+        if (nearest := self._nearest(sign, value)) is None:
             return None
         below, first, last, above = nearest
         least, most = (-math.inf, math.inf) if self._is_float else (INT64_MIN + 1, INT64_MAX)
         if sign == "starts_with":
-            if self._type is not str:
+            if self.kind != TEXT:
                 return None
             # UTF-8 has no byte 0xFF, so this sorts just after every text with the prefix.
             beyond, places = value.encode() + b"\xff", range(len(self._values or ()))
@@ -83,17 +89,21 @@ class SortKeys:
         low, high = max(low, least), min(high, most)
         return (low, high) if low <= high else (most, least)
 
-    def _nearest(self, value: Any) -> tuple[Any, ...] | None:
+    def _nearest(self, sign: str, value: Any) -> tuple[Any, ...] | None:
         """The keys round a value: last below, first not below, last not above, first above."""
         if self._values is not None:
-            if kind_of(value) is not self._type:
+            if type(value) is not str:
                 return None
-            sought = value.encode() if self._type is str else value
-            try:
-                first = bisect.bisect_left(range(len(self._values)), sought, key=self._value_at)
-            except TypeError:  # Only one of two timestamps has a zone.
-                return None
+            sought = value.encode()
+            first = bisect.bisect_left(range(len(self._values)), sought, key=self._value_at)
             last = first - (first == len(self._values) or self._value_at(first) != sought)
+        elif self._temporal:
+            is_own = type(value) is self._temporal
+            nanos = temporal.nanos_of(value, is_equality=sign == "=") if is_own else None
+            if nanos is None:
+                return None
+            last, rest = divmod(nanos, temporal.tick_of(self.kind))
+            first = last + (rest > 0)
         elif (
             not (type(value) is bool if self._is_flag else is_number(value))
             or not math.isfinite(value)
@@ -108,16 +118,9 @@ class SortKeys:
         return first - 1, first, last, last + 1
 
     @functools.cached_property
-    def _type(self) -> type | None:
-        return kind_of(self._values[0].as_py()) if self._values else None
-
-    @functools.cached_property
     def _value_at(self) -> Callable[[int], Any]:
-        """A getter of `values`. Texts come as bytes, which are quicker, and sort alike."""
-        values: Any = self._values
-        if self.kind != TEXT:
-            return lambda at: values[at].as_py()
-        offsets, data = (each.data for each in arrow.as_bytes(values))
+        """A getter of `values` as bytes, which are quicker than texts, and sort alike."""
+        offsets, data = (each.data for each in arrow.as_bytes(self._values))
         return lambda at: data[offsets[at] : offsets[at + 1]].tobytes()
 
     @functools.cached_property

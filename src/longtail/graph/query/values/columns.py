@@ -17,7 +17,6 @@ import pyarrow.compute as pc
 from longtail.graph.query.values.objects import CYPHER, Domain, Edge, Path, Ranks, Vertex, key_of
 from longtail.graph.query.values.tagged import from_json
 from longtail.graph.query.values.temporal.arrays import main_part, sorts_by_ticks, values_of
-from longtail.graph.query.values.temporal.arrays import temporal_array as temporal_array
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags, Longs, offsets_of
 

@@ -15,6 +15,7 @@ from longtail.graph.query.values.temporal.calendar import (
     add_months,
     civil,
     quotient,
+    split,
 )
 from longtail.graph.query.values.temporal.types import INSTANTS, Date, Duration, Temporal
 
@@ -112,8 +113,9 @@ def in_days(start: Parts, end: Parts) -> Span:
 
 def in_seconds(start: Parts, end: Parts) -> Span:
     start, end = _completed(start, end), _completed(end, start)
-    carry, nanos = divmod(end.nanos % SECOND - start.nanos % SECOND, SECOND)
-    return Span(seconds=end.seconds - start.seconds + carry, nanos=nanos)
+    carry, nanos = split(end.nanos - start.nanos, SECOND)
+    midnights = end._replace(nanos=0).seconds - start._replace(nanos=0).seconds
+    return Span(seconds=midnights + carry, nanos=nanos)
 
 
 def _whole_days(start: Parts, end: Parts) -> tuple[Whole, Whole]:

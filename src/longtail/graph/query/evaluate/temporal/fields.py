@@ -16,7 +16,7 @@ from longtail.graph.query.values.temporal.calendar import (
     civil,
     quotient,
 )
-from longtail.graph.query.values.temporal.types import DateTime, Duration, Temporal
+from longtail.graph.query.values.temporal.types import Date, DateTime, Duration, Temporal
 from longtail.graph.query.values.temporal.zones import zone_text
 
 
@@ -103,6 +103,10 @@ def reader(kind: type, name: str) -> Callable[[Any], Any]:
         names = ", ".join(_fields_of(kind))
         raise EvaluationError(f"{TYPE_NAMES[kind]} has no component {name!r}. It has {names}.")
     return read
+
+
+def is_of_date(name: str) -> bool:
+    return (Date, name.lower()) in _READERS
 
 
 def component(value: Temporal, name: str) -> object:

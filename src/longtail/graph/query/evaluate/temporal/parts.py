@@ -11,6 +11,7 @@ from longtail.graph.query.values.temporal.calendar import (
     SECONDS_A_DAY,
     Whole,
     month_start,
+    split,
 )
 from longtail.graph.query.values.temporal.types import (
     Date,
@@ -65,8 +66,8 @@ class Parts(NamedTuple):
 
     def later(self, seconds: Whole, nanos: Whole = 0) -> "Parts":
         """With the clock put forward. A time without a date wraps round at midnight."""
-        days, rest = divmod(seconds, SECONDS_A_DAY)
-        carry, nanos = divmod(self.nanos + rest * SECOND + nanos, DAY)
+        days, rest = split(seconds, SECONDS_A_DAY)
+        carry, nanos = split(self.nanos + rest * SECOND + nanos, DAY)
         days = None if self.days is None else self.days + days + carry
         return Parts(days, nanos, self.offset, self.name)
 
@@ -121,8 +122,8 @@ def parts_of(value: Instant) -> Parts:
     if isinstance(value, LocalTime | Time):
         return Parts(None, value.nanos, getattr(value, "offset", None))
     if isinstance(value, LocalDateTime):
-        return Parts(*divmod(value.nanos, DAY))
-    return Parts(*divmod(value.nanos, DAY), offset=0).moved_to(value.zone)
+        return Parts(*split(value.nanos, DAY))
+    return Parts(*split(value.nanos, DAY), offset=0).moved_to(value.zone)
 
 
 class Span(NamedTuple):
@@ -134,7 +135,7 @@ class Span(NamedTuple):
     nanos: Whole = 0
 
     def times(self, sign: int) -> "Span":
-        carry, nanos = divmod(self.nanos * sign, SECOND)
+        carry, nanos = split(self.nanos * sign, SECOND)
         return Span(self.months * sign, self.days * sign, self.seconds * sign + carry, nanos)
 
     def value(self) -> Duration:
@@ -144,7 +145,7 @@ class Span(NamedTuple):
 
 
 def span_of(duration: Duration) -> Span:
-    return Span(duration.months, duration.days, *divmod(duration.nanos, SECOND))
+    return Span(duration.months, duration.days, *split(duration.nanos, SECOND))
 
 
 def zone_named(text: Any) -> zones.Zone:

@@ -19,7 +19,7 @@ from longtail.graph.query.evaluate.temporal.truncation import truncated
 from longtail.graph.query.values.columns import TEXT, ArrowColumn, Broadcast, Column, with_nulls
 from longtail.graph.query.values.objects import INT64_MAX
 from longtail.graph.query.values.temporal import arrays
-from longtail.graph.query.values.temporal.calendar import DAY, MICROSECOND, SECOND, Whole
+from longtail.graph.query.values.temporal.calendar import DAY, MICROSECOND, SECOND, Whole, split
 from longtail.graph.query.values.temporal.types import (
     TEMPORAL,
     Date,
@@ -50,7 +50,7 @@ def _within(numbers: Whole, least: int, most: int) -> bool:
     return bool(least <= np.min(numbers) and np.max(numbers) <= most)
 
 
-def _taken_apart(column: Any) -> Any:
+def _taken_apart(column: Any, *, needs_time: bool = True) -> Any:
     """A temporal column's `Parts` or `Span`, or None if it is no such column or may overflow."""
     if (kind := _kind(column)) is None:
         return None
@@ -58,7 +58,7 @@ def _taken_apart(column: Any) -> Any:
     if isinstance(column, Broadcast):
         found = span_of(column.value) if kind is Duration else parts_of(column.value)
     else:
-        found = _array_apart(column.array(), kind)
+        found = _array_apart(column.array(), kind, needs_time=needs_time)
     if isinstance(found, Span):
         fits = all(_within(each, -most, most) for each, most in zip(found, _MOST_SPAN, strict=True))
     else:
@@ -66,36 +66,35 @@ def _taken_apart(column: Any) -> Any:
     return found if fits else None
 
 
-def _array_apart(array: pa.Array, kind: type) -> Parts | Span:
+def _array_apart(array: pa.Array, kind: type, *, needs_time: bool) -> Parts | Span:
     main, *rest = array.flatten() if pa.types.is_struct(array.type) else [array]
     ticks, tick = arrays.integers_in(main), arrays.tick_of(main.type)
     others = list(map(arrays.integers_in, rest))
     each = (SECOND if kind is Duration else DAY) // tick
     whole = ticks // each
-    if kind is Date:
+    zone = 0 if kind is not DateTime else others[0] if others else arrays.zone_in(main.type)
+    is_unshifted = kind in (DateTime, LocalDateTime) and not others and not zone
+    if kind is Date or (is_unshifted and not needs_time):
         return Parts(whole)
     nanos = (ticks - whole * each) * tick
     if kind is Duration:
         months, days = others or (0, 0)
         return Span(months, days, whole, nanos)
     if kind is DateTime:
-        zone = others[0] if others else arrays.zone_in(main.type)
-        return (
-            Parts(whole, nanos, 0)
-            if not others and not zone
-            else Parts(whole, nanos, 0).moved_to(zone)
-        )
+        return Parts(whole, nanos, 0) if is_unshifted else Parts(whole, nanos, 0).moved_to(zone)
     return Parts(None if kind is LocalTime else whole, nanos)
 
 
 def _put_together(found: Parts | Span, nulls: Flags) -> Column | None:
     """A column of these parts, if an Arrow type holds them."""
-    tick = 1 if found.nanos is not None and np.any(found.nanos % MICROSECOND) else MICROSECOND
+    tick = (
+        1 if found.nanos is not None and np.any(split(found.nanos, MICROSECOND)[1]) else MICROSECOND
+    )
     made = _durations(found, tick) if isinstance(found, Span) else _instants(found, tick)
     if made is None:
         return None
     kind, *columns = made
-    spread = (np.broadcast_to(each, len(nulls)).copy() for each in columns)
+    spread = (each if np.ndim(each) else np.full(len(nulls), each) for each in columns)
     return ArrowColumn(arrays.from_integers(kind, nulls, *spread))
 
 
@@ -137,11 +136,12 @@ def _nulls(*columns: Column) -> Flags:
 def _compare(name: str, left: Column, right: Column) -> Column | None:
     if (kind := _kind(left)) is None or kind is not _kind(right):
         return None
-    if kind is not Duration and (operands := _in_one_type(left, right)):
+    is_equality = name in ("equal", "not_equal")
+    if operands := _in_one_type(left, right, is_equality=is_equality):
         return ArrowColumn(pc.call_function(name, operands))
     if (one := _taken_apart(left)) is None or (other := _taken_apart(right)) is None:
         return None
-    if kind is Duration and name in ("equal", "not_equal"):
+    if kind is Duration and is_equality:
         order = functools.reduce(operator.or_, map(operator.ne, one, other))
     else:
         (seconds, nanos), (other_seconds, other_nanos) = _position(one), _position(other)
@@ -149,21 +149,23 @@ def _compare(name: str, left: Column, right: Column) -> Column | None:
     return ArrowColumn(with_nulls(getattr(np, name)(order, 0), _nulls(left, right)))
 
 
-def _in_one_type(*columns: Any) -> list[Any]:
-    """Instants as arrays and scalars of one Arrow type, if they are that or a constant fits it."""
-    given = [
-        arrays.main_part(c.array()) if isinstance(c, ArrowColumn) else c.value for c in columns
-    ]
-    kind, *others = {each.type for each in given if isinstance(each, pa.Array)}
-    if others:
+def _in_one_type(*columns: Any, is_equality: bool) -> list[Any]:
+    """Columns of one class as arrays and scalars of one Arrow type, if there is one at hand."""
+    stored = [each.type for each in columns if isinstance(each, ArrowColumn)]
+    kinds = {each[0].type if pa.types.is_struct(each) else each for each in stored}
+    if len(kinds) != 1 or not all(map(arrays.sorts_by_ticks, stored)):
         return []
-    for at, each in enumerate(given):
-        if not isinstance(each, pa.Array):
-            ticks, rest = divmod(each.key, arrays.tick_of(kind))
-            if rest or abs(ticks) >= 2 ** (kind.bit_width - 1):
-                return []
-            given[at] = arrays.from_integers(kind, np.zeros(1, np.bool_), np.array([ticks]))[0]
-    return given
+    (kind,), operands = kinds, []
+    for column in columns:
+        if isinstance(column, ArrowColumn):
+            operands.append(arrays.main_part(column.array()))
+            continue
+        nanos = arrays.nanos_of(column.value, is_equality=is_equality)
+        ticks, rest = divmod(nanos or 0, arrays.tick_of(kind))
+        if nanos is None or rest or abs(ticks) >= 2 ** (kind.bit_width - 1):
+            return []
+        operands.append(arrays.from_integers(kind, np.zeros(1, np.bool_), np.array([ticks]))[0])
+    return operands
 
 
 def _position(found: Parts | Span) -> tuple[Whole, Whole]:
@@ -176,6 +178,10 @@ def _position(found: Parts | Span) -> tuple[Whole, Whole]:
 
 
 def _add(sign: int, left: Column, right: Column) -> Column | None:
+    is_difference = sign < 0 and _kind(left) is _kind(right)
+    has_timestamps = is_difference and _kind(left) in (DateTime, LocalDateTime)
+    if has_timestamps and (operands := _in_one_type(left, right, is_equality=False)):
+        return ArrowColumn(pc.subtract_checked(*operands))
     if (one := _taken_apart(left)) is None or (other := _taken_apart(right)) is None:
         return None
     if sign > 0 and isinstance(one, Span):
@@ -185,7 +191,7 @@ def _add(sign: int, left: Column, right: Column) -> Column | None:
         found = arithmetic.shifted(one, other.times(sign))
     elif isinstance(other, Span):
         found = Span(*map(operator.add, one, other.times(sign))).times(1)
-    elif sign < 0 and _kind(left) is _kind(right):
+    elif is_difference:
         found = arithmetic.difference(one, other)
     else:
         return None
@@ -203,21 +209,24 @@ def _component(owner: Column, key: Column) -> Column | None:
     name = getattr(key, "value", None)
     if type(name) is not str or name.lower() in ("timezone", "offset"):
         return None
-    if (kind := _kind(owner)) is None or (found := _taken_apart(owner)) is None:
+    if (kind := _kind(owner)) is None:
+        return None
+    if (found := _taken_apart(owner, needs_time=not fields.is_of_date(name))) is None:
         return None
     if name.lower() == "nanoseconds" and not _within(found.seconds, -_FINE_SECONDS, _FINE_SECONDS):
         return None
     if (nulls := owner.nulls()).all():  # Nulls give null, even for a name that is wrong.
         return None
     numbers = np.broadcast_to(fields.reader(kind, name)(found), len(owner))
-    return ArrowColumn(with_nulls(numbers.astype(np.int64), nulls))
+    return ArrowColumn(with_nulls(np.ascontiguousarray(numbers, np.int64), nulls))
 
 
 def _convert(kind: type, *columns: Any) -> Column | None:
     (source,) = columns
     if getattr(source, "type", None) == TEXT:
         return _parse(kind, source.array())
-    if not isinstance(parts := _taken_apart(source), Parts) or (nulls := source.nulls()).all():
+    parts = _taken_apart(source, needs_time=kind is not Date)
+    if not isinstance(parts, Parts) or (nulls := source.nulls()).all():
         return None
     return _put_together(parts.projected(kind), nulls)
 

@@ -60,6 +60,16 @@ def sorts_by_ticks(kind: pa.DataType) -> bool:
     return found is not None and (found is not Duration or pa.types.is_duration(kind))
 
 
+def nanos_of(value: Any, *, is_equality: bool) -> int | None:
+    """A value as the nanoseconds that compare with those ticks.
+
+    A duration of days is ordered as 24 hours each, but it equals no elapsed time, and gives None.
+    """
+    if not isinstance(value, Duration):
+        return value.key  # type: ignore[no-any-return]
+    return None if is_equality and (value.months or value.days) else value.length
+
+
 def main_part(array: pa.Array) -> pa.Array:
     """The instants or elapsed times of one of the two structs, and any other array itself."""
     return array.flatten()[0] if pa.types.is_struct(array.type) else array

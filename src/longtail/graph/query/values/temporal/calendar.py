@@ -85,6 +85,12 @@ def week(days: Whole) -> Whole:
     return (days - week_year_start(week_year(days))) // 7 + 1
 
 
+def split(number: Whole, unit: int) -> tuple[Whole, Whole]:
+    """`divmod`, which on arrays is several times slower than this."""
+    whole = number // unit
+    return whole, number - whole * unit
+
+
 def quotient(number: Whole, unit: int) -> Whole:
     """Divide, and round towards zero where Python would round down."""
     return (number + (number < 0) * (unit - 1)) // unit
