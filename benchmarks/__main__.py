@@ -4,6 +4,7 @@ import argparse
 
 from benchmarks import (
     atlas,
+    bolt,
     catalogue,
     cluster,
     controls,
@@ -16,6 +17,7 @@ from benchmarks import (
     serving,
     similarity,
     starting,
+    temporal,
 )
 from benchmarks.doors import timing
 
@@ -35,6 +37,8 @@ SUITES = {
         graphs,
         catalogue,
         queries,
+        temporal,
+        bolt,
         cluster,
     )
     for suite in module.SUITES

@@ -8,7 +8,7 @@ import typer
 from typer import Argument
 
 import longtail as lt
-from longtail.cli import algorithms, commands, subgraphs
+from longtail.cli import algorithms, bolt, commands, subgraphs
 from longtail.cli.options import (
     Files,
     GraphColumns,
@@ -166,6 +166,7 @@ def make_app(arguments: Sequence[str]) -> typer.Typer:
         "convert": subgraphs.convert,
         "cypher": _query_command("cypher", "MATCH (a)-->(b) RETURN a.id, count(b)"),
         "gremlin": _query_command("gremlin", "g.V().out().groupCount()"),
+        "serve": bolt.serve,
     }
     named = arguments[0] if arguments else ""
     is_known = named in functions or (named and named.replace("-", "_") in lt.algorithms.__all__)

@@ -3,17 +3,17 @@
 import re
 
 from longtail.engine import cgroups
-from longtail.errors import OptionError
+from longtail.errors import OptionError, flag
 
 _UNITS = ["", "K", "M", "G", "T"]
 _GROWTH_WORTH_TRIMMING = 16 << 20
 
 
-def parse_size(size: int | str) -> int:
+def parse_size(size: int | str, *, option: str = "memory") -> int:
     """Read a number of bytes, or text such as 2GB (powers of 1000) or 512MiB (of 1024)."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])(I?))?B?", str(size).strip().upper())
     if not match or float(match[1]) < 1e-3:
-        raise OptionError(f"--memory must be a size such as 512MB or 2GB, not {size!r}.")
+        raise OptionError(f"{flag(option)} must be a size such as 512MB or 2GB, not {size!r}.")
     base: int = 1024 if match[3] else 1000
     return max(1, int(float(match[1]) * base ** _UNITS.index(match[2] or "")))
 

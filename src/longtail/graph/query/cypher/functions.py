@@ -148,7 +148,9 @@ def _type(context: QueryContext, edge: Edge) -> str:
 
 @cypher("elementid")
 def _element_id(context: QueryContext, element: Element) -> str:
-    return str(elements.id_of(context, element))
+    """Unique among its kind. So an edge's is not its property `id`, which others may share."""
+    graph = context.graph
+    return str(graph.serial_of(element) if isinstance(element, Edge) else graph.id_of(element))
 
 
 @cypher("keys")
