@@ -86,6 +86,9 @@ def test_a_graph_made_by_cypher_composes_and_stays_apart():
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
     assert len(lt.algorithms.bridges(graph.to_undirected())) == 2
     assert graph.subgraph(where="x > 2").edge_count == 1
+    assert graph.subgraph(where="x > 2").cypher("MATCH ()-[e]->() RETURN id(e) AS e")[
+        "e"
+    ].to_pylist() == [1]
     part = graph.subgraph(labels="A")
     part.cypher("MATCH (a {n: 1}) DETACH DELETE a")
     assert (graph.vertex_count, part.vertex_count) == (3, 1)

@@ -1,5 +1,6 @@
 """Declaring an algorithm, and running its FLASH program."""
 
+import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, Protocol, cast, overload
@@ -44,7 +45,13 @@ class Algorithm(Protocol[Rest]):
 
 def algorithm(function: Callable[Concatenate[AnyGraph, Rest], Result]) -> Algorithm[Rest]:
     """Declare an algorithm, so that a type checker knows its result and `help()` its parameters."""
-    return cast(Algorithm[Rest], documented(function, _ADVICE))
+
+    @functools.wraps(function)
+    def on_one_version(graph: AnyGraph, *args: Rest.args, **options: Rest.kwargs) -> Result:
+        # Another thread may write between an algorithm's checks and its program.
+        return function(check_graph(graph)._sibling(graph._state), *args, **options)
+
+    return cast(Algorithm[Rest], documented(on_one_version, _ADVICE))
 
 
 def read_program(name: str) -> str:

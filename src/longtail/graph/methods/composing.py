@@ -47,10 +47,12 @@ class Composing(GraphBase[Frame]):
             >>> trains.subgraph(where="minutes <= 20", keep_isolated=False)
             <Graph of 5 vertices and 3 undirected edges>
         """
-        from longtail.graph.store.selecting import Selection
+        from longtail.graph.store.selecting import Selection, keep
 
+        graph = self._stored.snapshot
         selection = Selection(ids, labels, types, where, vertex_where, keep_isolated)
-        return self._remade(selection.apply(self._stored.snapshot))
+        vertices, edges = selection.flags(graph)
+        return self._remade(keep(graph, vertices=vertices, edges=edges))
 
     def to_undirected(self, *, merge_opposite: bool = False) -> Self:
         """Return the same graph, with edges that lead both ways.

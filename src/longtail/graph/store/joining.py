@@ -1,5 +1,7 @@
 """Putting a table's columns on the vertices or edges that its rows name."""
 
+import json
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -55,6 +57,7 @@ def with_tables(
         (ids,) = _take_keys(of_vertices, ("id",))
         added = _spread(of_vertices, _vertex_rows(graph, ids), name)
         graph = replace(graph, vertex_properties={**graph.vertex_properties, **added})
+        graph = _without_schema_of(graph, added)
     if of_edges is not None:
         sources, targets = (find_vertices(graph, each) for each in _take_keys(of_edges, _ENDS))
         rows = _rows_by_number(graph, of_edges, sources, targets)
@@ -66,7 +69,21 @@ def with_tables(
         elif "weight" in added:
             graph = replace(graph, weight_name=None)
         graph = replace(graph, edge_properties={**graph.edge_properties, **added})
+        graph = _without_schema_of(graph, added)
     return graph
+
+
+def _without_schema_of(graph: GraphSnapshot, added: Table) -> GraphSnapshot:
+    """Drop the constraints and indexes if they name a new column, which they have not checked."""
+    declared = json.dumps(graph.schema)
+    if not graph.schema or not any(
+        name == "label" or json.dumps(name) in declared for name in added
+    ):
+        return graph
+    logging.getLogger("longtail").warning(
+        "The table replaces what a constraint or an index covers, so the new graph has none."
+    )
+    return replace(graph, schema={})
 
 
 def _take_keys(table: Table, keys: tuple[str, ...]) -> list[pa.Array]:

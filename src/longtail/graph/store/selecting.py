@@ -24,21 +24,21 @@ _SPLIT_MEMORY = 1 << 28
 class Selection(NamedTuple):
     """The arguments of `Graph.subgraph`."""
 
-    ids: Any
-    labels: str | Iterable[str] | None
-    types: str | Iterable[str] | None
-    where: str | None
-    vertex_where: str | None
-    keep_isolated: bool
+    ids: Any = None
+    labels: str | Iterable[str] | None = None
+    types: str | Iterable[str] | None = None
+    where: str | None = None
+    vertex_where: str | None = None
+    keep_isolated: bool = True
 
-    def apply(self, graph: GraphSnapshot) -> GraphSnapshot:
-        """Return the vertices and edges that pass every test."""
+    def flags(self, graph: GraphSnapshot) -> tuple[Flags, Flags]:
+        """Return which vertices, and which edges, pass every test."""
         vertices = self._vertices(graph)
         edges = self._edges(graph) & vertices[graph.sources] & vertices[graph.targets]
         if not self.keep_isolated:
             vertices = np.zeros_like(vertices)
             vertices[graph.sources[edges]] = vertices[graph.targets[edges]] = True
-        return keep(graph, vertices=vertices, edges=edges)
+        return vertices, edges
 
     def _vertices(self, graph: GraphSnapshot) -> Flags:
         kept = np.full(len(graph.ids), self.ids is None)
@@ -73,6 +73,7 @@ def keep(graph: GraphSnapshot, *, edges: Flags, vertices: Flags | None = None) -
             sources=graph.sources[edges],
             targets=graph.targets[edges],
             edge_properties=_filtered(graph.edge_properties, edges),
+            edge_ids=graph.edge_ids.keeping(np.flatnonzero(edges), len(edges)),
         )
     if vertices is None or vertices.all():
         return graph

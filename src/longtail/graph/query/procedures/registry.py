@@ -27,7 +27,7 @@ EVERY_COLUMN = "*"
 #: The default of an argument that has none.
 REQUIRED: Any = inspect.Parameter.empty
 #: The modules that register procedures when they are imported, in the order in which to try them.
-_PROVIDERS = ("longtail.graph.query.procedures.builtin",)
+_PROVIDERS = ("longtail.graph.query.procedures.builtin", "longtail.graph.algorithms.procedures")
 
 
 class Argument(NamedTuple):
