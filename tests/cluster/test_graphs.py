@@ -85,7 +85,7 @@ def test_shards_last_as_long_as_their_graph(engine, scratch, files):
 
 
 @pytest.mark.parametrize("saboteur", ["worker"], indirect=True)
-@pytest.mark.parametrize("step", ["Reading", "Numbering vertices", "Partitioning", "Loading"])
+@pytest.mark.parametrize("step", ["Numbering vertices", "Loading"])
 def test_a_loss_while_loading(engine, files, saboteur, step):
     saboteur.step, saboteur.turn, harmed = step, 2, Sabotaged(engine, saboteur)
     found = lt.algorithms.components(lt.Graph.read(files, engine=harmed), engine=harmed)

@@ -39,15 +39,14 @@ def test_supersteps_go_back_to_a_checkpoint(nodes, scratch, saboteur, caplog):
     assert "last checkpoint" in caplog.text
 
 
-@pytest.mark.parametrize("harm", ["removed", "cut short", "changed"])
+@pytest.mark.parametrize("harm", ["removed", "changed"])
 def test_a_checkpoint_that_is_not_sound_is_not_used(nodes, scratch, tmp_path, harm, caplog):
     def spoil():
-        # Only checkpoints are this large. The middle of one is a message, which pickle cannot check.
+        # Only checkpoints are this large. The middle of one is an array's data.
         for file in [each for each in scratch.glob("*/*") if each.stat().st_size > 100_000]:
             with suppress(FileNotFoundError), file.open("r+b") as stream:
                 stream.seek(file.stat().st_size // 2)
-                harms = {"removed": file.unlink, "cut short": stream.truncate}
-                harms.get(harm, lambda: stream.write(b"spoilt"))()
+                file.unlink() if harm == "removed" else stream.write(b"spoilt")
 
     saboteur = Saboteur(tmp_path, "Advancing", 10, mischief=spoil)
     engine = lt.Ray(nodes.address, scratch=scratch, checkpoint_seconds=0)

@@ -101,7 +101,8 @@ def test_no_process_holds_the_graph(tmp_path, never_gathered, kind, directed, sp
 @pytest.mark.parametrize(
     "program",
     [
-        "return V.{id, rank, far = sum(size(u.out) for u in out)};",
+        "return V.{id, rank};",
+        "return V.{id, far = sum(size(u.out) for u in out)};",
         "return V.filter(kind == 'b').{id, kind, name};",
         "V.local(p = max(out)); return V.order(desc(p.age)).limit(5).{id, age, p};",
         "return E.filter(cost > 7).{source, target, cost};",

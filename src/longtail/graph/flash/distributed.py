@@ -1,6 +1,6 @@
 """Running a program on a sharded graph. The driver holds neither its edges nor its result."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,8 +52,10 @@ def run_sharded(
         program = translate_for(source, schema, target)
         is_split = partitions > 1 and program.reach != Reach.GRAPH
         check_room(run, graph, program, is_split=is_split)
-        setups: Any = split_setups(run, graph, program, parameters, partitions, options.compiled)
-        if not is_split:
+        setups: Sequence[Callable[[], StoringPartition]]
+        if is_split:
+            setups = split_setups(run, graph, program, parameters, partitions, options.compiled)
+        else:
             common = graph, program, parameters, Resources.of(run, partitions, options.compiled)
             setups = [_WholeSetup(*common, rank, partitions) for rank in range(partitions)]
         results = run.supersteps("Running", setups)

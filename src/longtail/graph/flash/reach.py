@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.links import Slot
-from longtail.graph.flash.types import EDGE, VERTEX, element_of, fields_of
+from longtail.graph.flash.types import EDGE, element_of, fields_of
 
 _THIS_EDGE = ir.Me(EDGE)
 
@@ -46,9 +46,9 @@ def _needs_graph(node: ir.Node) -> bool:
         case ir.Neighbours(_, _, owner):
             return not isinstance(owner, ir.Me)
         case ir.Read(_, column) if column.is_given:
-            # A rank compares all degrees, and a text's code all of its column.
+            # A text's code depends on its whole column, and the nameless `rank` on all degrees.
             is_coded = any(each.coded is not None for each in fields_of(element_of(column.type)))
-            return is_coded or (column.domain, column.name) == (VERTEX, "rank")
+            return is_coded or not column.name
         case ir.Pass(source, body):  # A bag is in the order of its senders' numbers.
             return source.domain == EDGE and walking.has(body, ir.Push)
         case ir.Order(_, source):

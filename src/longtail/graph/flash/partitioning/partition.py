@@ -1,6 +1,6 @@
 """A partition that builds itself from the store, runs a program, and stores its result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -127,14 +127,22 @@ def split_setups(
     parameters: Mapping[str, Any],
     partitions: int,
     compiling: bool | None,
-) -> Iterator[SplitSetup]:
-    """Deal the edges, and yield what each partition starts from."""
+) -> list[SplitSetup]:
+    """Deal the edges, and return what each partition starts from.
+
+    The caller keeps the list until the program ends, since that is what keeps the blocks.
+    """
     shards = np.linspace(0, len(graph.ends), partitions + 1).round().astype(np.int64)
     cuts = {VERTEX: vertex_cuts(graph, partitions), EDGE: graph.edge_starts[shards]}
     wanted = arcs.wanted_arcs(program, directed=graph.directed)
     tasks = [arcs.EdgeShard.of(graph, shard) for shard in range(len(graph.ends) if wanted else 0)]
     dealt = run.map("Partitioning", partial(arcs.deal, run.store, cuts[VERTEX], wanted), tasks)
     resources = Resources.of(run, partitions, compiling)
-    for rank in range(partitions):
-        own = {kind: [blocks[kind][rank] for blocks in dealt] for kind in wanted}
-        yield SplitSetup(graph, program, parameters, resources, rank, cuts, own)
+    owned = (
+        {kind: [blocks[kind][rank] for blocks in dealt] for kind in wanted}
+        for rank in range(partitions)
+    )
+    return [
+        SplitSetup(graph, program, parameters, resources, rank, cuts, own)
+        for rank, own in enumerate(owned)
+    ]
