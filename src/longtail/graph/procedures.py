@@ -27,6 +27,8 @@ from longtail.graph.query.values.columns import (
 )
 from longtail.graph.query.values.objects import Edge, EvaluationError, Path, Vertex
 from longtail.graph.query.values.parameters import from_python
+from longtail.graph.query.values.temporal.arrays import to_standard
+from longtail.graph.query.values.temporal.types import TEMPORAL
 from longtail.graph.query.values.widening import widened
 from longtail.kernels import arrow
 from longtail.signatures import Function
@@ -113,6 +115,8 @@ def plain_value(context: QueryContext, value: Any) -> Any:
         return [plain_value(context, each) for each in value]
     if isinstance(value, dict):
         return {key: plain_value(context, each) for key, each in value.items()}
+    if isinstance(value, TEMPORAL):
+        return to_standard(value)
     if isinstance(value, Path):
         items = plain_value(context, list(value.items))
         return {"vertices": items[::2], "edges": items[1::2]}

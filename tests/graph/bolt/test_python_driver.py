@@ -60,6 +60,12 @@ def test_columns_of_numbers(driver, last):
     assert values(driver, "UNWIND $xs AS x RETURN x", xs=column) == [[each] for each in column]
 
 
+def test_rows_that_grow_large(driver):
+    query = "UNWIND range(0, 119) AS x RETURN CASE WHEN x < 100 THEN [x] ELSE [$text] END"
+    text = "x" * 2_000_000
+    assert values(driver, query, text=text) == [[[x if x < 100 else text]] for x in range(120)]
+
+
 def test_vertices_edges_and_paths(driver):
     values(driver, """CREATE (a:A:B {id: 'a', label: 1})-[:R {id: 7, w: 0.5}]->(b {id: 'b'}),
         (a)-[:S {id: 7}]->(b), (b)-[:T]->(b)""")  # fmt: skip
@@ -125,6 +131,16 @@ def test_summaries(driver, query, kind, counters):
         ("CREATE (n)-[:R]->() DELETE n", {}, "Schema.ConstraintValidationFailed"),
         ("RETURN $x", {"x": CartesianPoint((1, 2))}, "Statement.ArgumentError"),
         ("CREATE () RETURN range(1, 100000000)", {}, "General.TransactionOutOfMemoryError"),
+        (
+            "CREATE () WITH range(1, 9999) AS xs WITH xs, [x IN xs | $x] AS a RETURN {a: [x IN xs | a]}",
+            {"x": [1]},
+            "General.TransactionOutOfMemoryError",
+        ),
+        (
+            "CREATE () RETURN reduce(a = [], x IN range(1, 2000) | [a])",
+            {},
+            "Statement.ArgumentError",
+        ),
         (f"CREATE () {ENDLESS}", {}, "Transaction.TransactionTimedOut"),
     ],
 )

@@ -168,6 +168,7 @@ ON_COLUMNS = [
         for a, b in itertools.product(INSTANTS[1:], ["n.oslo2", "n.day2", "localtime('02:30')"])),
     *(f"{kind}({a})" for kind in ("date", "localdatetime", "datetime") for a in DATED),
     *(f"datetime.truncate('{unit}', {a})" for unit in ("weekYear", "month", "day", "hour") for a in DATED),
+    "datetime({epochMillis: n.utc.epochMillis})", "datetime({epochSeconds: -n.utc.epochSeconds})",
     "localtime(n.oslo)", "date(n.day_text)", "datetime(n.local_text)", "localdatetime(n.local_text)",
 ]  # fmt: skip
 
@@ -219,8 +220,8 @@ def test_sorting_grouping_and_aggregates():
     query = "MATCH (n) WITH datetime(n.t) AS t, count(*) AS c ORDER BY t DESC RETURN toString(t), c"
     assert rows(graph.cypher(query)) == [("2020-01-01T00:00Z", 2), ("2020-01-01T03:00+05:00", 1)]
     query = """UNWIND ['P1M', 'P1D', 'PT3H', null] AS text WITH duration(text) AS d
-        RETURN toString(sum(d)), toString(avg(d)), toString(max(d))"""
-    assert rows(graph.cypher(query)) == [("P1M1DT3H", "P10DT12H29M42S", "P1M")]
+        RETURN toString(sum(d)), toString(avg(d)), toString(max(d)), avg(d).days"""
+    assert rows(graph.cypher(query)) == [("P1M1DT3H", "P10DT12H29M42S", "P1M", 10)]
 
 
 STORED = [
@@ -279,3 +280,17 @@ def test_results_that_arrow_has_no_type_for():
     assert (found["clock"][0], tuple(found["span"][0])) == ("03:00+01:00", (1, 2, 3 * 10**9))
     plain = lt.Graph().cypher(query, stream=True).read_all().to_pydict()
     assert ([each.hour for each in plain["t"]], plain["span"][0]) == ([2, 1], "P1M2DT3S")
+
+
+def test_a_procedure_gets_pythons_values():
+    seen = []
+    lt.procedure("test.times")(lambda given: seen.extend(given))
+    lt.Graph().cypher("CALL test.times([date('2020-01-02'), duration('P7D'), duration('P1M')])")
+    assert seen == [datetime.date(2020, 1, 2), datetime.timedelta(7), "P1M"]
+
+
+def test_a_file_gives_a_duration_its_unit(tmp_path):
+    texts = ["PT0S", "PT100S", "PT-0.05S", "PT90.000000001S", None]
+    query = "UNWIND $texts AS text RETURN 1, duration(text)"
+    lt.Graph().cypher(query, {"texts": texts}, output=tmp_path / "spans.csv")
+    assert (tmp_path / "spans.csv").read_text().split()[1:] == [f"1,{t or ''}" for t in texts]

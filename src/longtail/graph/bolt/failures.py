@@ -55,10 +55,11 @@ class Failure(Exception):
         self.code = code
 
     def metadata(self, minor_version: int) -> dict[str, Any]:
+        message = str(self).encode(errors="replace").decode()  # It may quote half a character.
         if minor_version < 7:
-            return {"code": self.code, "message": str(self)}
+            return {"code": self.code, "message": message}
         status, words = _STATUSES.get(self.code.rpartition(".")[2], _OTHER_STATUS)
-        own = {"neo4j_code": self.code, "message": str(self)}
+        own = {"neo4j_code": self.code, "message": message}
         return own | {"gql_status": status, "description": f"error: {words}"}
 
 

@@ -4,17 +4,30 @@ The result stays in its columns, and a few rows at a time are packed as the clie
 are packed column by column, so each property is fetched once for all the vertices of a batch.
 """
 
+import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from longtail.engine.memory import format_size
 from longtail.graph.bolt import packstream
+from longtail.graph.bolt.failures import BAD_ARGUMENT, TOO_LARGE, Failure
 from longtail.graph.bolt.packstream import LIST, MAP, NULL, header, pack, pack_text
 from longtail.graph.bolt.structures import pack_temporal
 from longtail.graph.query.access.view import LABEL, GraphView, shown_name
-from longtail.graph.query.values.columns import FLOAT, INTEGER, TEXT, ArrowColumn, Column, Elements
-from longtail.graph.query.values.objects import TEMPORAL, Domain, Edge, Path, Vertex
+from longtail.graph.query.values.columns import (
+    BOXED,
+    FLOAT,
+    INTEGER,
+    TEXT,
+    ArrowColumn,
+    Column,
+    Elements,
+    Lists,
+)
+from longtail.graph.query.values.objects import TEMPORAL, Domain, Edge, Element, Path, Vertex
 from longtail.kernels.arrays import Longs
 
 _RECORD = packstream.structure_header(0x71, 1)
@@ -24,6 +37,8 @@ _NODE, _RELATIONSHIP, _UNBOUND_RELATIONSHIP, _PATH = (
 )
 #: A batch has about this many bytes, judging by the last one, and at most this many rows.
 _BATCH_BYTES, _FIRST_ROWS, _MOST_ROWS = 1 << 20, 100, 2000
+#: If a batch would take more memory than this while it is made, a smaller one is made instead.
+_BATCH_ROOM = 32 << 20
 #: With fewer numbers than this, NumPy is slower than packing them one by one.
 _MANY = 20
 
@@ -36,36 +51,65 @@ class Records:
         size: An estimate of the result's bytes.
     """
 
-    def __init__(self, columns: Mapping[str, Column], view: GraphView) -> None:
+    def __init__(self, columns: Mapping[str, Column], view: GraphView, *, memory: int) -> None:
         self.titles, self._columns = list(columns), list(columns.values())
         self.left = self._count = len(self._columns[0]) if columns else 0
         self.size = sum(each.size for each in self._columns)
-        self._packer, self._batch_rows = _Packer(view), _FIRST_ROWS
+        self._view, self._memory, self._batch_rows = view, memory, _FIRST_ROWS
 
     def next_batch(self, most: int) -> list[bytes]:
         """The messages for the next rows, of which there must be some. At most `most` are taken."""
-        start, count = self._count - self.left, min(most, self.left, self._batch_rows)
-        columns = self._columns
-        if count < self._count:
-            columns = [each.take(np.arange(start, start + count)) for each in columns]
-        head = _RECORD + header(LIST, len(columns))
-        rows = zip(*map(self._packer.cells, columns), strict=True)
-        messages = [head + b"".join(row) for row in rows]
+        count = min(most, self.left, self._batch_rows)
+        try:
+            messages = self._pack(count, room=self._memory if count == 1 else _BATCH_ROOM)
+        except _NoRoom:
+            if count > 1:
+                return self.next_batch(max(count // 8, 1))
+            message = f"A row is over the memory budget of {format_size(self._memory)}."
+            raise Failure(TOO_LARGE, message) from None
+        except (RecursionError, UnicodeError):
+            message = "A value is nested too deeply, or holds text that is not Unicode."
+            raise Failure(BAD_ARGUMENT, message) from None
         self.left -= count
         if self.left:
             fitting = _BATCH_BYTES * count // sum(map(len, messages))
-            self._batch_rows = min(max(fitting, 1), _MOST_ROWS)
+            self._batch_rows = min(max(fitting, 1), 8 * count, _MOST_ROWS)
         return messages
+
+    def _pack(self, count: int, *, room: int) -> list[bytes]:
+        start, columns = self._count - self.left, self._columns
+        if count < self._count:
+            columns = [each.take(np.arange(start, start + count)) for each in columns]
+        head = _RECORD + header(LIST, len(columns))
+        rows = zip(*map(_Packer(self._view, room).cells, columns), strict=True)
+        return [head + b"".join(row) for row in rows]
+
+
+class _NoRoom(Exception):
+    """The rows would take too much memory once they are packed."""
 
 
 class _Packer:
-    """Packs values, among them the vertices and edges of one version of the graph."""
+    """Packs values, among them the vertices and edges of one version of the graph.
 
-    def __init__(self, view: GraphView) -> None:
-        self._view = view
+    A small result can hold the same long text or list a million times. So what is about to be made
+    is counted first, and may take `room` bytes.
+    """
+
+    def __init__(self, view: GraphView, room: int) -> None:
+        self._view, self._room = view, room
+
+    def _spend(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise _NoRoom
 
     def cells(self, column: Column) -> list[bytes]:
         """Each row's value, packed."""
+        self._spend(column.size + BOXED * len(column))
+        if isinstance(column, Lists):
+            items, bounds = self.cells(column.items), itertools.pairwise(column.offsets.tolist())
+            return [header(LIST, end - at) + b"".join(items[at:end]) for at, end in bounds]
         if isinstance(column, Elements):
             return self._elements(column.domain, column.numbers)
         kind = getattr(column, "type", None)
@@ -79,19 +123,36 @@ class _Packer:
         def other(value: Any) -> bytes:
             if isinstance(value, TEMPORAL):
                 return pack_temporal(value)
-            return self._path(value, packed) if isinstance(value, Path) else packed[value, True]
+            if isinstance(value, Path):
+                return self._path(value, packed)
+            return packed[value, True] if isinstance(value, Element) else pack_text(str(value))
 
         return [pack(each, other) for each in values]
 
     def _held_in(self, values: list[Any]) -> dict[tuple[Any, bool], bytes]:
         """Pack the elements at any depth of the values. Each is keyed with whether it has ends."""
-        found = dict.fromkeys(_elements_in(values))
+        found = Counter(self._elements_in(values))
         packed: dict[tuple[Any, bool], bytes] = {}
         for domain, has_ends in ((Vertex, True), (Edge, True), (Edge, False)) if found else ():
             if keys := [key for key in found if type(key[0]) is domain and key[1] == has_ends]:
                 numbers = np.array([element.number for element, _ in keys])
                 packed.update(zip(keys, self._elements(domain, numbers, has_ends), strict=True))
+        self._spend(sum(len(packed[key]) * times for key, times in found.items()))
         return packed
+
+    def _elements_in(self, values: Iterable[Any]) -> Iterator[tuple[Element, bool]]:
+        for value in values:
+            if isinstance(value, str | bytes):
+                self._spend(len(value))
+            elif isinstance(value, Element):
+                yield value, True
+            elif isinstance(value, Path):
+                self._spend(BOXED * len(value.items))
+                yield from ((each, isinstance(each, Vertex)) for each in value.items)
+            elif isinstance(value, list | dict):
+                self._spend(BOXED * len(value))
+                is_map = isinstance(value, dict)
+                yield from self._elements_in([*value, *value.values()] if is_map else value)  # type: ignore[union-attr]
 
     def _path(self, path: Path, packed: dict[tuple[Any, bool], bytes]) -> bytes:
         """A path lists its vertices and its edges once each, and then each hop as their places.
@@ -156,16 +217,6 @@ class _Packer:
                     if cell != NULL:
                         own.append(key + cell)
         return [header(MAP, len(each)) + b"".join(each) for each in entries]
-
-
-def _elements_in(values: Iterable[Any]) -> Iterator[tuple[Vertex | Edge, bool]]:
-    for value in values:
-        if isinstance(value, Vertex | Edge):
-            yield value, True
-        elif isinstance(value, Path):
-            yield from ((each, isinstance(each, Vertex)) for each in value.items)
-        elif isinstance(value, list | dict):
-            yield from _elements_in(value.values() if isinstance(value, dict) else value)
 
 
 def _numbers(numbers: Any) -> list[bytes]:

@@ -240,8 +240,9 @@ class Session:
         return metadata if self._is_explicit else metadata | self._commit()
 
     def _send(self, result: Result, count: int) -> None:
+        assert self._transaction is not None
         while count:
-            self.channel.reply(batch := result.records.next_batch(count))
+            self.channel.reply(batch := self._transaction.next_batch(result, count))
             if count := count - len(batch):
                 self.channel.flush(self._deadline())
                 self._check()

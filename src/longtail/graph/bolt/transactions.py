@@ -94,10 +94,14 @@ class ClientTransaction:
         before = transaction.state.view
 
         def finish(columns: Mapping[str, Column], context: QueryContext) -> Result:
-            records = Records(columns, context.graph.view)
+            records = Records(columns, context.graph.view, memory=self._settings.engine.memory)
             return Result(records, summary_of(query, before, context.graph))
 
         return self._limited(lambda: transaction.run(query, self._database.options, finish))
+
+    def next_batch(self, result: Result, most: int) -> list[bytes]:
+        """Pack some rows. One huge row can take long, so that has a query's limit of time too."""
+        return self._limited(lambda: result.records.next_batch(most))
 
     def _limited(self, work: Callable[[], Value]) -> Value:
         self._query_deadline = time.monotonic() + self._settings.timeout

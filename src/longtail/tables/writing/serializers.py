@@ -64,10 +64,22 @@ def json_lines(batch: pa.RecordBatch) -> pa.Buffer:
 def _as_text(column: pa.Array) -> pa.Array:
     if isinstance(column.type, pa.BaseExtensionType):
         column = extensions.unwrap(column)
+    if pa.types.is_duration(column.type):
+        return _iso_durations(column)
     try:
         return column.cast(TEXT)
     except pa.ArrowInvalid:
         raise OutputError("CSV cannot hold binary data that is not text. Write Parquet.") from None
+
+
+def _iso_durations(column: pa.Array) -> pa.Array:
+    """Durations as ISO 8601, such as `PT90.5S`. Arrow would write a number without its unit."""
+    digits = {"s": 0, "ms": 3, "us": 6, "ns": 9}[column.type.unit]
+    ticks = column.cast(pa.int64())
+    padded = pc.utf8_lpad(pc.utf8_ltrim(ticks.cast(TEXT), "-"), digits + 1, "0")
+    pointed = pc.replace_substring_regex(padded, rf"^(\d+)(\d{{{digits}}})$", r"\1.\2")
+    seconds = pc.utf8_rtrim(pc.utf8_rtrim(pointed, "0"), ".")
+    return _join(pc.if_else(pc.less(ticks, 0), "PT-", "PT").cast(TEXT), seconds, "S")
 
 
 def _is_number(kind: pa.DataType) -> bool:

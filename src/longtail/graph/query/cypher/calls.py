@@ -3,19 +3,20 @@
 import functools
 from collections.abc import Iterator
 
-from longtail.graph.diagnostics import Diagnostic, Syntax, position
+from longtail.graph.diagnostics import Diagnostic, Position, Syntax, position
 from longtail.graph.query import plan
-from longtail.graph.query.cypher import expressions, functions, temporal  # noqa: F401  It declares functions.
+from longtail.graph.query.cypher import expressions, functions, temporal
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of, suggest
 from longtail.graph.query.evaluate.registry import ANYTHING, FUNCTIONS
 from longtail.graph.query.plan import Call, Expression, Literal, Variable, call
 from longtail.graph.query.values.objects import Edge
+from longtail.graph.query.values.temporal.types import Duration
 
 #: The aggregates that the plan has, and the types that each can give.
 _FOLDS = {
     "count": kinds(int),
-    "sum": kinds(int, float),
-    "avg": kinds(float),
+    "sum": kinds(int, float, Duration),
+    "avg": kinds(float, Duration),
     "min": ANYTHING,
     "max": ANYTHING,
     "collect": kinds(list),
@@ -86,7 +87,7 @@ def _lower_call(node: Syntax, scope: Scope) -> TypedValue:
     least, most = FUNCTIONS[declared][2:4]
     _check_count(written, node, least=least, most=most)
     found = expressions.typed_call(declared, operands, node)
-    return found._replace(value=_simplify(name, operands) or found.value)
+    return found._replace(value=_simplify(name, operands, position(node)) or found.value)
 
 
 def _check_count(name: str, node: Syntax, *, least: int, most: int | None) -> None:
@@ -105,7 +106,7 @@ def _or_else(scope: Scope, otherwise: Expression, value: Expression) -> Expressi
     )
 
 
-def _simplify(name: str, operands: list[TypedValue]) -> Expression | None:
+def _simplify(name: str, operands: list[TypedValue], at: Position) -> Expression | None:
     """Return a cheaper expression for a call, if there is one, which builds no path or edge.
 
     Where `p = (a)-[r]->(b)-[rs*]->(c)`, `length(p)` becomes `0 + 1 + size(rs)`.
@@ -113,6 +114,8 @@ def _simplify(name: str, operands: list[TypedValue]) -> Expression | None:
     value = operands[0].value if operands else plan.NULL
     if name == "type" and operands[0].kinds <= kinds(Edge):
         return call("label", value)
+    if name == "datetime":
+        return temporal.from_epoch(value, at)
     if not (isinstance(value, Call) and value.name == "path"):
         return None
     hops = value.arguments[1:]

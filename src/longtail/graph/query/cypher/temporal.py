@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from longtail.graph.diagnostics import Position
 from longtail.graph.query.cypher.functions import cypher
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.temporal import arithmetic, building, parsing
 from longtail.graph.query.evaluate.temporal.parts import SHAPES, Parts, Span, parts_of, zone_named
 from longtail.graph.query.evaluate.temporal.truncation import truncated
+from longtail.graph.query.plan import Call, Expression, Literal, call
 from longtail.graph.query.values.objects import EvaluationError
 from longtail.graph.query.values.temporal.calendar import MICROSECOND
 from longtail.graph.query.values.temporal.types import DateTime, Duration, Instant
@@ -97,3 +99,13 @@ def _from_epoch(seconds: int, nanoseconds: int) -> Instant:
 @cypher("datetime.fromepochmillis")
 def _from_epoch_millis(milliseconds: int) -> Instant:
     return building.instant_from(DateTime, {"epochMillis": milliseconds}).value()
+
+
+def from_epoch(source: Expression, at: Position) -> Expression | None:
+    """`datetime({epochMillis: x})` as a call that makes no map, and so works on whole columns."""
+    match source:
+        case Call("map", (Literal(["epochMillis"]), value)):
+            return call("cypher.datetime.fromepochmillis", value, at=at)
+        case Call("map", (Literal(["epochSeconds"]), value)):
+            return call("cypher.datetime.fromepoch", value, Literal(0), at=at)
+    return None

@@ -25,6 +25,7 @@ from longtail.graph.query.values.objects import (
     Unique,
     kind_of,
 )
+from longtail.graph.query.values.temporal.types import INSTANTS
 
 Implementation = TypeVar("Implementation", bound=Callable[..., Any])
 #: The types that a value may have.
@@ -94,7 +95,9 @@ def type_mismatch(name: str, wanted: Kinds, given: Kinds) -> str:
     """The message for an argument of a wrong type."""
     title = name.rpartition(".")[2]
     title = f"{title}()" if title.isidentifier() else title
-    return f"{title} needs {describe_kinds(wanted)}, not {describe_kinds(given)}."
+    is_unread = given - {NoneType} == {str} and wanted.issuperset(INSTANTS)
+    hint = " If it is a date or a time, read it with date() or datetime()." * is_unread
+    return f"{title} needs {describe_kinds(wanted)}, not {describe_kinds(given)}.{hint}"
 
 
 def apply_by_row(name: str, columns: Sequence[list[Any]], context: Any, *, count: int) -> list[Any]:

@@ -59,7 +59,8 @@ def total(durations: list[Duration], factors: list[Any]) -> Duration:
         for part in ("months", "days", "nanos")
     )
     # A fraction of a month becomes days, and one of a day nanoseconds.
-    days += (months - int(months)) * Fraction(MEAN_MONTH, DAY)
+    if fraction := months - int(months):
+        days += fraction * Fraction(MEAN_MONTH, DAY)
     nanos += (days - int(days)) * DAY
     return span_of(Duration(int(months), int(days), int(nanos))).value()
 

@@ -16,10 +16,24 @@ import pyarrow.compute as pc
 from longtail.graph.query.evaluate.temporal import arithmetic, fields
 from longtail.graph.query.evaluate.temporal.parts import SHAPES, Parts, Span, parts_of, span_of
 from longtail.graph.query.evaluate.temporal.truncation import truncated
-from longtail.graph.query.values.columns import TEXT, ArrowColumn, Broadcast, Column, with_nulls
+from longtail.graph.query.values.columns import (
+    INTEGER,
+    TEXT,
+    ArrowColumn,
+    Broadcast,
+    Column,
+    with_nulls,
+)
 from longtail.graph.query.values.objects import INT64_MAX
 from longtail.graph.query.values.temporal import arrays
-from longtail.graph.query.values.temporal.calendar import DAY, MICROSECOND, SECOND, Whole, split
+from longtail.graph.query.values.temporal.calendar import (
+    DAY,
+    MICROSECOND,
+    MILLISECOND,
+    SECOND,
+    Whole,
+    split,
+)
 from longtail.graph.query.values.temporal.types import (
     TEMPORAL,
     Date,
@@ -247,10 +261,10 @@ _ZONED = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:\d\d)$"
 
 def _parse(kind: type, texts: pa.Array) -> Column | None:
     """Read texts. Arrow raises `ArrowInvalid` for one that it cannot read."""
+    if not SHAPES[kind][0] or pc.starts_with(texts, "0000").true_count:
+        return None
     if kind is Date:
         return ArrowColumn(texts.cast(pa.date32()))
-    if not SHAPES[kind][0]:
-        return None
     is_local = not pc.match_substring_regex(texts, _LOCAL).false_count
     if not is_local and (
         kind is not DateTime or pc.match_substring_regex(texts, _ZONED).false_count
@@ -270,6 +284,14 @@ def _parse(kind: type, texts: pa.Array) -> Column | None:
     return _put_together(parts.moved_to(offsets), nulls)
 
 
+def _from_epoch(tick: int, numbers: Any, nanos: Column | None = None) -> Column | None:
+    is_whole = nanos is None or getattr(nanos, "value", None) == 0
+    if getattr(numbers, "type", None) != INTEGER or not is_whole:
+        return None
+    column = ArrowColumn(numbers.array().view(arrays.type_for(DateTime, tick)))
+    return None if _taken_apart(column, needs_time=False) is None else column
+
+
 def _named(apply: Callable[..., Column | None], firsts: dict[str, Any]) -> dict[str, Any]:
     return {name: functools.partial(apply, first) for name, first in firsts.items()}
 
@@ -282,5 +304,7 @@ SHORTCUTS: dict[str, Callable[..., Column | None]] = {
     **_named(_measure, {f"cypher.duration.{k}": each for k, each in arithmetic.MEASURES.items()}),
     **_named(_convert, {f"cypher.{kind.__name__.lower()}": kind for kind in SHAPES}),
     **_named(_truncate, {f"cypher.{kind.__name__.lower()}.truncate": kind for kind in SHAPES}),
+    "cypher.datetime.fromepoch": functools.partial(_from_epoch, SECOND),
+    "cypher.datetime.fromepochmillis": functools.partial(_from_epoch, MILLISECOND),
     "property": _component,
 }

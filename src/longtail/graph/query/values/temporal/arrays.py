@@ -192,6 +192,16 @@ def values_of(array: pa.Array) -> list[Any]:
     return [None if is_null else each for each, is_null in zip(values, nulls, strict=True)]
 
 
+def to_standard(value: Any) -> Any:
+    """One value as Python's `datetime` has it, or as its text if that cannot hold it."""
+    if isinstance(value, Duration) and not value.months:
+        value = Duration(nanos=value.length)
+    array = temporal_array([value])
+    if array is None or pa.types.is_struct(array.type) or tick_of(array.type) < MICROSECOND:
+        return str(value)
+    return array[0].as_py()
+
+
 def _temporal_values(array: pa.Array) -> list[Any]:
     kind: Any = kind_in(array.type)
     if pa.types.is_interval(array.type):

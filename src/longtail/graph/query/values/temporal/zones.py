@@ -19,7 +19,7 @@ _CYCLE = CYCLE_DAYS * SECONDS_A_DAY
 @functools.lru_cache(maxsize=1024)
 def zone_of(text: str) -> Zone | None:
     """The zone that a text such as `Z`, `+01:00` or `Europe/Oslo` names, if any."""
-    if text in ("Z", "z", "UTC"):
+    if text.upper() in ("Z", "UTC"):
         return 0
     if found := _OFFSET.fullmatch(text):
         hours, minutes, seconds = (int(each or 0) for each in found.groups()[1:])
