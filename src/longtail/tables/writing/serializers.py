@@ -79,7 +79,8 @@ def _iso_durations(column: pa.Array) -> pa.Array:
     padded = pc.utf8_lpad(pc.utf8_ltrim(ticks.cast(TEXT), "-"), digits + 1, "0")
     pointed = pc.replace_substring_regex(padded, rf"^(\d+)(\d{{{digits}}})$", r"\1.\2")
     seconds = pc.utf8_rtrim(pc.utf8_rtrim(pointed, "0"), ".")
-    return _join(pc.if_else(pc.less(ticks, 0), "PT-", "PT").cast(TEXT), seconds, "S")
+    text = _join(pc.if_else(pc.less(ticks, 0), "PT-", "PT").cast(TEXT), seconds, "S")
+    return pc.if_else(column.is_valid(), text, None)
 
 
 def _is_number(kind: pa.DataType) -> bool:
