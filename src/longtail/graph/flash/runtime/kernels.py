@@ -11,6 +11,7 @@ from longtail.graph.flash.runtime import heap, lists, words
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.runtime.words import MATHEMATICS
 from longtail.kernels import jit
+from longtail.kernels.bits import prefetch
 
 #: Plain Python's seconds for a unit of work.
 _UNIT = 3e-7
@@ -28,6 +29,7 @@ _NAMES: dict[str, Any] = {
         if getattr(value, "__module__", None) == module.__name__ and not name.startswith("_")
     },
     **{name: getattr(np, name) for name in MATHEMATICS},
+    "prefetch": prefetch,
     "NULL": words.NULL,
     "NAN": words.NAN,
     "INFINITY": np.inf,

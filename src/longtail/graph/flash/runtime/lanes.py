@@ -13,6 +13,7 @@ from longtail.graph.flash.frames import Frame
 from longtail.graph.flash.runtime import heap, step_table, stepping
 from longtail.graph.flash.runtime.kernels import Kernel, kernel_of
 from longtail.graph.flash.runtime.state import PartitionState
+from longtail.graph.flash.runtime.words import NULL
 from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.routines import compiled
@@ -118,6 +119,8 @@ class Lanes:
                 frame.put(slot, memory.columns[key.owner][key.detail])
             elif key.role == "marks":
                 frame.put(slot, np.zeros(share.count_of(VERTEX) + 1, np.int8))
+            elif key.role == "sums":
+                frame.put(slot, np.full(share.count_of(VERTEX), NULL).view(key.detail))
             elif key.role == "keys" and self._keys is not None:
                 frame.put(slot, self._keys)
             else:

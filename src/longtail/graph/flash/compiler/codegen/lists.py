@@ -4,9 +4,10 @@ they must be: to be kept, sorted or indexed.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.compiler.codegen import comparisons, queues
+from longtail.graph.flash.compiler.codegen import comparisons, queues, tallies
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value, null_of
 from longtail.graph.flash.compiler.inference.values import has_edges
 from longtail.graph.flash.links import Word
@@ -90,6 +91,16 @@ def each(
             for done, item in enumerate(items):
                 with out.block(f"if not {until}" if until and done else "if True"):
                     each(out, item, consume, until, is_short=is_short)
+        case ir.Call(_, "choice", (condition, then, otherwise)) if not (
+            is_stored(then) and is_stored(otherwise)
+        ):
+            with out.block(f"if ({out.truth(condition)})"):
+                each(out, then, consume, until, is_short=is_short)
+            with out.block("else"):
+                each(out, otherwise, consume, until, is_short=is_short)
+        # A loop that may end early would leave sums behind.
+        case ir.Call(_, _, (pairs,)) if tallies.is_by_vertex(node) and not until:
+            tallies.by_vertex(out, node, partial(each, out, pairs, is_short=True), consume)
         case ir.Call(_, "range", (first, last)):
             start, stop = out.hold_value(first).word, out.hold_value(last).word
             at = out.fresh("i")
@@ -132,6 +143,8 @@ def handle(out: KernelWriter, node: ir.Expression) -> str:
             with out.block(header):
                 out.line(f"{result} = {handle(out, branch)}")
         return result
+    if tallies.is_by_vertex(node):
+        return tallies.by_vertex(out, node, partial(each, out, node.arguments[0], is_short=True))
     result = copy(out, node.arguments[0])
     out.line(f"{result} = {node.name}(heap, own, {result}, {shape_of(node.type)})")
     return result

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 from longtail.graph.diagnostics import Diagnostic, Position
 from longtail.graph.flash import frames, ir, walking
-from longtail.graph.flash.compiler.codegen import folds, lists, pushes, scalars
+from longtail.graph.flash.compiler.codegen import folds, lists, prefetching, pushes, scalars
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value
 from longtail.graph.flash.links import Output
 from longtail.graph.flash.runtime.heap import HEADER
@@ -17,7 +17,12 @@ _PLAIN_JUMPS = {"break": ["break"], "continue": ["continue"]}
 
 def source_of(out: KernelWriter, step: ir.Pass) -> str:
     """The source of the kernel that runs a pass."""
-    return _kernel(out, step.source, lambda: _body(out, step.body, step.source))
+
+    def write_body() -> None:
+        prefetching.look_ahead(out, step)
+        _body(out, step.body, step.source)
+
+    return _kernel(out, step.source, write_body)
 
 
 def merging_source(out: KernelWriter, push: ir.Push) -> str:

@@ -171,9 +171,13 @@ def _call(out: KernelWriter, node: ir.Call) -> Value:
         return Value(out.words(ir.Every(fields_of(first.type)[0]), INT), is_sure=True)
     if name == "field":
         index = int(value(out, node.arguments[1]).word)
-        return Value((value(out, first).words[index],))
+        whole = value(out, first)
+        return (whole.parts[index] if whole.parts else None) or Value((whole.words[index],))
     operands = [out.hold_value(each) for each in node.arguments]
     words = [word for operand in operands for word in operand.words]
+    if name == "tuple" and len(words) == len(operands):
+        parts = (each._replace(via=None) if each.row else None for each in operands)
+        return Value(tuple(words), parts=tuple(parts))
     if name in ("tuple", "same"):
         return Value(tuple(words), is_sure=name == "same" and operands[0].is_sure)
     return Value((_operation(out, node, words, operands[0]),))

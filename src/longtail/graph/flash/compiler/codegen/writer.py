@@ -30,6 +30,8 @@ class Value(NamedTuple):
     #: A vertex's row, and the direction and position of the edge to it, if they are at hand.
     row: str | None = None
     via: tuple[str, str] | None = None
+    #: A tuple's fields, of those whose rows are at hand.
+    parts: tuple["Value | None", ...] = ()
 
     @property
     def word(self) -> str:
@@ -72,6 +74,8 @@ class KernelWriter:
         self.loops: Counter[int] = Counter()
         #: The lines for each of the user's jumps, and under `returned`, the flag that it sets.
         self.jumps: dict[str, list[str]] = {}
+        #: How many tallies by vertex are under way at the current line.
+        self.open_tallies = 0
         self._indent = self._count = 0
         self._opened: dict[str, str] = {}
 
