@@ -79,7 +79,7 @@ class Case(NamedTuple):
     #: The power of the size by which the stated cost grows on these graphs, logarithms aside.
     growth: float
     ours: Run
-    #: By `igraph` or `NetworKit`.
+    #: By `igraph` or `NetworKit`, or where they lack it, by `SciPy` or `NetworkX`.
     peers: dict[str, Run] = {}  # noqa: RUF012
 
 

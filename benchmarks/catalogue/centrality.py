@@ -46,6 +46,17 @@ def _networkit_closeness(sample):
     return nk.centrality.Closeness(sample.networkit, True, variant).run()
 
 
+def spread(scores):
+    """NetworKit's Katz scores leave out the walks of no edges, so each is 1 less."""
+    return 1 + (scores - np.min(scores)) / np.ptp(scores)
+
+
+def _networkit_edge_betweenness(sample):
+    import networkit as nk
+
+    return nk.centrality.Betweenness(sample.networkit, computeEdgeCentrality=True).run()
+
+
 CASES = [
     Case(
         "degree_centrality",
@@ -133,5 +144,26 @@ CASES = [
             "igraph": Run(lambda s: s.igraph.betweenness(), shares),
             "NetworKit": networkit("Betweenness", answer=shares),
         },
+    ),
+    Case(
+        "edge_betweenness_centrality",
+        sparse,
+        2000,
+        2,
+        ours("edge_betweenness_centrality", lambda scores: shares(np.sort(scores))),
+        {
+            "igraph": Run(lambda s: s.igraph.edge_betweenness(), lambda x: shares(np.sort(x))),
+            "NetworKit": Run(
+                _networkit_edge_betweenness, lambda run: shares(np.sort(run.edgeScores()))
+            ),
+        },
+    ),
+    Case(
+        "katz_centrality",
+        sparse,
+        100_000,
+        1,
+        ours("katz_centrality", spread, alpha=0.05),
+        {"NetworKit": networkit("KatzCentrality", 0.05, 0, 1e-4, answer=spread)},
     ),
 ]

@@ -34,7 +34,7 @@ def recovered(labels):
     return [round(together, 1), np.bincount(labels).max() <= len(labels) / 2]
 
 
-def _finding(name, igraph_name, networkit_name, **given):
+def _finding(name, igraph_name, networkit_name, *igraph_arguments, **given):
     def networkit(sample):
         import networkit as nk
 
@@ -52,7 +52,7 @@ def _finding(name, igraph_name, networkit_name, **given):
         ours,
         {
             "igraph": Run(
-                lambda s: getattr(s.igraph, igraph_name)(),
+                lambda s: getattr(s.igraph, igraph_name)(*igraph_arguments),
                 lambda found: recovered(found.membership),
             ),
             "NetworKit": Run(networkit, lambda run: recovered(run.getPartition().getVector())),
@@ -66,8 +66,26 @@ def _networkit_triangles(sample):
     return nk.sparsification.TriangleEdgeScore(sample.networkit).run()
 
 
+def divided(count):
+    """Planted groups, with their numbers as each library takes them."""
+    import networkit as nk
+
+    made = planted(count)
+    made.vertex_properties["community"] = groups = np.arange(made.count) // _SIZE
+    made.membership = groups.tolist()
+    made.partition = nk.Partition(made.count, made.membership)
+    return made
+
+
+def _networkit_modularity(sample):
+    import networkit as nk
+
+    return nk.community.Modularity().getQuality(sample.partition, sample.networkit)
+
+
 CASES = [
     _finding("louvain_communities", "community_multilevel", "PLM", weight=None),
+    _finding("leiden_communities", "community_leiden", "ParallelLeiden", "modularity", weight=None),
     _finding("label_propagation_communities", "community_label_propagation", "PLP"),
     Case(
         "structural_clustering",
@@ -100,4 +118,18 @@ CASES = [
         Run(lambda s: lt.algorithms.snap_aggregation(s.graph, "kind")),
     ),
     Case("coarsening", sparse, 50_000, 1, Run(lambda s: lt.algorithms.coarsening(s.graph, 2))),
+    Case(
+        "modularity",
+        divided,
+        100_000,
+        1,
+        Run(
+            lambda s: lt.algorithms.modularity(s.graph, weight=None),
+            lambda table: table["modularity"][0].as_py(),
+        ),
+        {
+            "igraph": Run(lambda s: s.igraph.modularity(s.membership), float),
+            "NetworKit": Run(_networkit_modularity, float),
+        },
+    ),
 ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 import longtail as lt
-from benchmarks.catalogue.cases import Case, Run, social, sparse
+from benchmarks.catalogue.cases import Case, Run, Sample, social, sparse
 
 
 def first(column):
@@ -43,6 +43,33 @@ def flow_peers(method, answer):
 
 def value(found):
     return found.value
+
+
+def trade(count):
+    """Roads both ways with whole costs and capacities. A tenth of the towns give or take."""
+    made, rng = sparse(count), np.random.default_rng(1)
+    sources, targets = np.append(made.sources, made.targets), np.append(made.targets, made.sources)
+    amounts, demands = rng.integers(1, 20, count // 20), np.zeros(count, np.int64)
+    demands[rng.permutation(count)[: 2 * len(amounts)]] = np.append(amounts, -amounts)
+    costs, capacities = rng.integers(1, 100, len(sources)), rng.integers(10, 30, len(sources))
+    return Sample(
+        count, sources, targets, costs, True, {"demand": demands}, {"capacity": capacities}
+    )
+
+
+def _scipy_least_cost(sample):
+    from scipy import optimize
+    from scipy.sparse import csc_array
+
+    edges, ends = np.arange(len(sample.sources)), np.append(sample.targets, sample.sources)
+    incidence = csc_array((np.repeat([1, -1], len(edges)), (ends, np.tile(edges, 2))))
+    bounds = np.stack([0 * edges, sample.edge_properties["capacity"]], axis=1)
+    demands = sample.vertex_properties["demand"]
+    return optimize.linprog(sample.weights, A_eq=incidence, b_eq=demands, bounds=bounds).fun
+
+
+def _least_cost(sample):
+    return lt.algorithms.min_cost_flow_cost(sample.graph)
 
 
 CASES = [
@@ -128,5 +155,14 @@ CASES = [
         3_000,
         2,
         Run(lambda s: lt.algorithms.k_vertex_components(s.graph, 3)),
+    ),
+    Case("min_cost_flow", trade, 5000, 1.5, Run(lambda s: lt.algorithms.min_cost_flow(s.graph))),
+    Case(
+        "min_cost_flow_cost",
+        trade,
+        5000,
+        1.5,
+        Run(_least_cost, first("value")),
+        {"SciPy": Run(_scipy_least_cost, float)},
     ),
 ]

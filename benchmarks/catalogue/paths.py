@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 import longtail as lt
-from benchmarks.catalogue.cases import Case, Run, acyclic, roads, sparse
+from benchmarks.catalogue.cases import Case, Run, acyclic, directed, roads, sparse
 
 
 def _search(name, weighted, arguments=lambda _: ()):
@@ -74,6 +74,30 @@ def _matrix(found):
 
 
 _DISTANCES = _column("distance")
+
+
+def hilly(count):
+    """Each weight gains the rise from end to end, so many are negative, though no cycle is."""
+    made = directed(count)
+    heights = np.random.default_rng(1).uniform(0, 2, count)
+    rises = heights[made.targets] - heights[made.sources]
+    return dataclasses.replace(made, weights=made.weights + rises)
+
+
+def _igraph_bellman_ford(sample):
+    return sample.igraph.distances(sample.hub, weights="weight", algorithm="bellman_ford")
+
+
+def _path_lengths(table):
+    return table.group_by("path").aggregate([("distance", "max")])["distance_max"].sort()
+
+
+def _igraph_simple_paths(sample):
+    paths = sample.igraph.get_k_shortest_paths(
+        0, sample.count // 2, 10, weights="weight", output="epath"
+    )
+    return [sample.weights[path].sum() for path in paths]
+
 
 CASES = [
     Case(
@@ -226,5 +250,32 @@ CASES = [
         500_000,
         1,
         Run(lambda s: lt.algorithms.voronoi_partition(s.graph)),
+    ),
+    Case(
+        "bellman_ford",
+        hilly,
+        100_000,
+        1,
+        Run(lambda s: lt.algorithms.bellman_ford(s.graph, s.hub), _DISTANCES),
+        {
+            "igraph": Run(
+                _igraph_bellman_ford, lambda found: np.where(np.isinf(found[0]), np.nan, found[0])
+            )
+        },
+    ),
+    Case(
+        "find_negative_cycle",
+        hilly,
+        100_000,
+        1,
+        Run(lambda s: lt.algorithms.find_negative_cycle(s.graph)),
+    ),
+    Case(
+        "shortest_simple_paths",
+        sparse,
+        20_000,
+        1,
+        Run(lambda s: lt.algorithms.shortest_simple_paths(s.graph, 0, s.count // 2), _path_lengths),
+        {"igraph": Run(_igraph_simple_paths, np.sort)},
     ),
 ]

@@ -12,29 +12,21 @@ def ratings(count):
     return made
 
 
-def _networkit_jaccard(sample):
-    import networkit as nk
+def _of_near_pairs(name, column, networkit_name):
+    def networkit(sample):
+        import networkit as nk
 
-    pairs = nk.linkprediction.MissingLinksFinder(sample.networkit).findAtDistance(2)
-    return nk.linkprediction.JaccardIndex(sample.networkit).runOn(pairs)
+        pairs = nk.linkprediction.MissingLinksFinder(sample.networkit).findAtDistance(2)
+        return getattr(nk.linkprediction, networkit_name)(sample.networkit).runOn(pairs)
+
+    ours = Run(lambda s: getattr(lt.algorithms, name)(s.graph), lambda rows: np.sort(rows[column]))
+    theirs = Run(networkit, lambda found: np.sort([score for _, score in found]))
+    return Case(name, sparse, 5000, 1, ours, {"NetworKit": theirs})
 
 
 CASES = [
-    Case(
-        "jaccard_coefficient",
-        sparse,
-        5000,
-        1,
-        Run(
-            lambda s: lt.algorithms.jaccard_coefficient(s.graph),
-            lambda table: np.sort(table["jaccard"]),
-        ),
-        {
-            "NetworKit": Run(
-                _networkit_jaccard, lambda found: np.sort([score for _, score in found])
-            )
-        },
-    ),
+    _of_near_pairs("jaccard_coefficient", "jaccard", "JaccardIndex"),
+    _of_near_pairs("adamic_adar_index", "adamic_adar", "AdamicAdarIndex"),
     Case(
         "friend_recommendation",
         sparse,

@@ -84,4 +84,12 @@ CASES = [
     Case(
         "eulerian_circuit", toured, 200_000, 1, Run(lambda s: algorithms.eulerian_circuit(s.graph))
     ),
+    Case(
+        "simple_cycles",
+        directed,
+        3000,
+        1,
+        Run(lambda s: algorithms.simple_cycles(s.graph, 5)),
+        {"igraph": Run(lambda s: s.igraph.simple_cycles(max=5))},
+    ),
 ]

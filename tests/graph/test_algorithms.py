@@ -93,10 +93,10 @@ def test_no_label_floods_loosely_planted_communities(seed):
 @each_way
 def test_jaccard(compiled):
     for made, graph, way in cases(compiled):
-        plain = simple(made)
+        plain = nx.Graph(made)
         expected = [(*sorted([u, v]), p) for u, v, p in nx.jaccard_coefficient(plain) if p]
         assert rows(A.jaccard_coefficient(graph, **way)) == sorted(expected)
-        pairs = list(plain.edges)
+        pairs = list(simple(made).edges)
         given = list(nx.jaccard_coefficient(plain, pairs))
         assert rows(A.jaccard_coefficient(graph, pairs, **way)) == given
         assert len(A.jaccard_coefficient(graph, adjacent=True, **way)) == len(expected) + sum(

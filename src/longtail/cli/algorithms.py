@@ -30,6 +30,7 @@ _KINDS: dict[Any, tuple[Any, str | None, str]] = {
     int: (int, "N", "2"),
     float: (float, "NUMBER", "0.5"),
     str: (str, "NAME", "x"),
+    object: (str, "NAME", "x"),  # Python takes other things too, such as a table.
     int | str: (str, "ID", "{}"),
     list[str]: (list[str], "NAME", "x"),
     list[int | str]: (list[str], "ID", "{}"),

@@ -3,12 +3,14 @@
 import collections
 import itertools
 import math
+import random
 
 import networkx as nx
 import pytest
 
 import longtail as lt
-from tests.graph.making import by_id, random_graph, rows, simple
+from longtail.graph.flash.runtime import machine, scheduler
+from tests.graph.making import by_id, random_graph, rows, simple, threads
 
 SEEDS = (0, 2, 5)
 
@@ -48,11 +50,46 @@ def test_louvain_leaves_no_two_communities_worth_merging(way, resolution):
             assert nx.community.modularity(made, joined, resolution=resolution) < quality + 1e-7
 
 
-def test_louvain_finds_cliques_in_a_ring(way):
-    found = lt.algorithms.louvain_communities(
-        lt.Graph.from_networkx(nx.ring_of_cliques(6, 5)), **way
-    )
+@pytest.mark.parametrize("name", ["louvain_communities", "leiden_communities"])
+def test_cliques_in_a_ring_are_found(way, name):
+    found = getattr(lt.algorithms, name)(lt.Graph.from_networkx(nx.ring_of_cliques(6, 5)), **way)
     assert by_id(found) == {v: v - v % 5 for v in range(30)}
+
+
+@pytest.mark.parametrize("given", [{}, {"resolution": 3, "iterations": 2}, {"max_level": 1}])
+def test_leiden_finds_good_communities_that_are_connected(way, given):
+    resolution = given.get("resolution", 1)
+    for made, graph in graphs():
+        found = groups_of(lt.algorithms.leiden_communities(graph, **given, **way))
+        assert all(nx.is_connected(nx.Graph(made).subgraph(each)) for each in found)
+        if made.size("weight") and "max_level" not in given:
+            theirs = nx.community.louvain_communities(made, resolution=resolution, seed=1)
+            ours, theirs = (
+                nx.community.modularity(made, each, resolution=resolution)
+                for each in (found, theirs)
+            )
+            assert ours > theirs - 0.02
+
+
+@pytest.mark.parametrize(
+    "name", ["louvain_communities", "leiden_communities", "label_propagation_communities"]
+)
+def test_a_seed_gives_one_result_on_any_number_of_threads(name, monkeypatch):
+    monkeypatch.setattr(machine, "THREADS_WORK", 500)
+    monkeypatch.setattr(scheduler, "THREADS_WORK", 500)
+    made, pick = nx.powerlaw_cluster_graph(3000, 3, 0.5, seed=1), random.Random(1)
+    weights = [pick.choice([0.1, 0.2, 0.3]) for _ in made.edges]  # Their sums round.
+    graph = lt.Graph.from_edges(*zip(*made.edges, strict=True), weights)
+    one, *others, reseeded = (
+        getattr(lt.algorithms, name)(graph, seed=seed, engine=threads(count), compiled=True)
+        for seed, count in [(1, 1), (1, 2), (1, 5), (2, 1)]
+    )
+    assert others == [one, one]
+    assert reseeded != one
+    if name == "leiden_communities":
+        assert all(nx.is_connected(made.subgraph(each)) for each in groups_of(one))
+    if name != "label_propagation_communities":
+        assert rows(lt.algorithms.modularity(graph, one))[0][0] > 0.575  # NetworkX gets 0.58.
 
 
 @pytest.mark.parametrize(("epsilon", "mu"), [(0.7, 2), (0.55, 4)])

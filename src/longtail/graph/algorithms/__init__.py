@@ -20,6 +20,7 @@ from longtail.graph.algorithms import (
     paths,
     patterns,
     puzzles,
+    routes,
     similarity,
     spanning,
     steiner,
@@ -39,6 +40,7 @@ from longtail.graph.algorithms.matching import *
 from longtail.graph.algorithms.paths import *
 from longtail.graph.algorithms.patterns import *
 from longtail.graph.algorithms.puzzles import *
+from longtail.graph.algorithms.routes import *
 from longtail.graph.algorithms.similarity import *
 from longtail.graph.algorithms.spanning import *
 from longtail.graph.algorithms.steiner import *
@@ -59,6 +61,7 @@ __all__ += matching.__all__
 __all__ += paths.__all__
 __all__ += patterns.__all__
 __all__ += puzzles.__all__
+__all__ += routes.__all__
 __all__ += similarity.__all__
 __all__ += spanning.__all__
 __all__ += steiner.__all__

@@ -1,11 +1,12 @@
 """Declaring an algorithm, and running its FLASH program."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, Protocol, cast, overload
 
-from longtail.errors import InputError, ProgramError
+from longtail.errors import InputError, ProgramError, TooLargeError
 from longtail.graph.algorithms.arguments import AnyGraph, check_graph
 from longtail.graph.flash.keywords import RunKeywords
 from longtail.signatures import FilePath, Frame, Rest, Result, documented
@@ -91,4 +92,15 @@ def run(
     except ProgramError as error:  # The user wrote no program, so its line would tell them nothing.
         raise InputError(
             f"A property or an argument does not suit {Path(name).name}: {error.reason}"
+        ) from error
+
+
+@contextmanager
+def too_many(things: str, *, cure: str) -> Iterator[None]:
+    """Say in an algorithm's own terms that its result outgrew the memory budget."""
+    try:
+        yield
+    except TooLargeError as error:
+        raise TooLargeError(
+            f"There are too many {things} for the memory budget. {cure}, or raise --memory."
         ) from error

@@ -1,5 +1,6 @@
 """How central each vertex is."""
 
+import math
 from typing import Annotated, Any, Unpack
 
 from longtail.errors import OptionError, fraction, whole_number
@@ -24,12 +25,17 @@ __all__ = [
     "betweenness_centrality",
     "closeness_centrality",
     "degree_centrality",
+    "edge_betweenness_centrality",
     "eigenvector_centrality",
     "harmonic_centrality",
     "hits",
+    "katz_centrality",
     "pagerank",
     "personalized_pagerank",
 ]
+
+Samples = Annotated[int | None, "Estimate it from so many random starts. By default, it is exact."]
+Starts = Annotated[list[Id] | None, "Estimate it from the starts with these ids instead."]
 
 
 @algorithm
@@ -165,6 +171,44 @@ def eigenvector_centrality(
 
 
 @algorithm
+def katz_centrality(
+    graph: AnyGraph,
+    alpha: Annotated[float, "The share of a score that passes along an edge."] = 0.1,
+    beta: Annotated[float, "The score that each vertex has of its own."] = 1.0,
+    max_iter: MaxRounds = 1000,
+    tol: Annotated[float, "Scores have settled when they change less on average."] = 1e-6,
+    *,
+    beta_property: Annotated[str | None, "A vertex property that multiplies beta."] = None,
+    normalized: Annotated[bool, "Scale the scores so that their squares add up to 1."] = True,
+    weight: Weight = None,
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """The walks that end at each vertex, of which longer ones count for less.
+
+    Returns:
+        `id` and `score`.
+
+    Example:
+        >>> graph = lt.Graph.from_edges([1, 2], [2, 3], directed=True)  # A path.
+        >>> lt.algorithms.katz_centrality(graph, alpha=0.5, normalized=False).to_pydict()
+        {'id': [1, 2, 3], 'score': [1.0, 1.5, 1.75]}
+    """
+    return run(
+        "centrality/katz_centrality",
+        graph,
+        options,
+        weight,
+        of_vertices={"own": beta_property},
+        is_personal=beta_property is not None,
+        alpha=finite_number("alpha", alpha),
+        beta=finite_number("beta", beta, least=-math.inf),
+        max_iter=whole_number("max_iter", max_iter),
+        tol=stopping_tolerance("tol", tol),
+        normalized=boolean("normalized", normalized),
+    )
+
+
+@algorithm
 def hits(
     graph: AnyGraph,
     max_iter: MaxRounds = 10_000,
@@ -247,10 +291,9 @@ def harmonic_centrality(
 @algorithm
 def betweenness_centrality(
     graph: AnyGraph,
-    k: Annotated[
-        int | None, "Estimate it from so many random starts. By default, it is exact."
-    ] = None,
+    k: Samples = None,
     *,
+    sources: Starts = None,
     normalized: Annotated[bool, "Divide by the number of pairs."] = True,
     weight: Weight = None,
     endpoints: Annotated[bool, "Count a path for its own ends too."] = False,
@@ -272,9 +315,53 @@ def betweenness_centrality(
         graph,
         options,
         weight,
-        k=check_graph(graph).vertex_count if k is None else whole_number("k", k),
         normalized=boolean("normalized", normalized),
         endpoints=boolean("endpoints", endpoints),
         weighted=weight is not None,
-        seed=whole_number("seed", seed, least=0),
+        **_starts(graph, k, sources, seed),
     )
+
+
+@algorithm
+def edge_betweenness_centrality(
+    graph: AnyGraph,
+    k: Samples = None,
+    *,
+    sources: Starts = None,
+    normalized: Annotated[bool, "Divide by the number of pairs."] = True,
+    weight: Weight = None,
+    seed: Seed = 0,
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """The share of the shortest paths between all vertices that take each edge.
+
+    Returns:
+        `source`, `target` and `score`, for each edge in turn.
+
+    Example:
+        >>> graph = lt.Graph.from_edges([1, 1, 2, 3], [2, 3, 3, 4])  # A triangle with a tail.
+        >>> lt.algorithms.edge_betweenness_centrality(graph, normalized=False).to_pydict()
+        {'source': [1, 1, 2, 3], 'target': [2, 3, 3, 4], 'score': [1.0, 2.0, 2.0, 3.0]}
+    """
+    return run(
+        "centrality/edge_betweenness_centrality",
+        graph,
+        options,
+        weight,
+        normalized=boolean("normalized", normalized),
+        weighted=weight is not None,
+        **_starts(graph, k, sources, seed),
+    )
+
+
+def _starts(graph: AnyGraph, k: int | None, sources: object, seed: int) -> dict[str, Any]:
+    """Return the parameters by which a program chooses where its searches start."""
+    if sources is not None and k is not None:
+        raise OptionError("Give --k or --sources, but not both.")
+    if sources is not None and not (sources := vertex_ids(sources)):
+        raise OptionError("Give at least one id in --sources.")
+    return {
+        "k": check_graph(graph).vertex_count if k is None else whole_number("k", k),
+        "sources": sources,
+        "seed": whole_number("seed", seed, least=0),
+    }

@@ -9,6 +9,7 @@ from longtail.graph.algorithms.arguments import (
     Seed,
     Weight,
     boolean,
+    check_graph,
     finite_number,
 )
 from longtail.graph.algorithms.programs import algorithm, run
@@ -19,12 +20,17 @@ __all__ = [
     "balanced_partition",
     "coarsening",
     "label_propagation_communities",
+    "leiden_communities",
     "louvain_communities",
+    "modularity",
     "semi_clustering",
     "snap_aggregation",
     "structural_clustering",
     "tie_strength",
 ]
+
+Resolution = Annotated[float, "Above 1 it favours small communities, and below 1 large ones."]
+MaxLevel = Annotated[int | None, "Stop after so many levels."]
 
 
 @algorithm
@@ -64,11 +70,9 @@ def louvain_communities(
     graph: AnyGraph,
     *,
     weight: Weight = "weight",
-    resolution: Annotated[
-        float, "Above 1 it favours small communities, and below 1 large ones."
-    ] = 1,
+    resolution: Resolution = 1,
     threshold: Annotated[float, "Stop after a level that gains no more modularity."] = 1e-7,
-    max_level: Annotated[int | None, "Stop after so many levels."] = None,
+    max_level: MaxLevel = None,
     seed: Seed = 0,
     **options: Unpack[RunKeywords],
 ) -> Result:
@@ -92,6 +96,76 @@ def louvain_communities(
         threshold=finite_number("threshold", threshold),
         max_level=None if max_level is None else whole_number("max_level", max_level),
         seed=whole_number("seed", seed, least=0),
+    )
+
+
+@algorithm
+def leiden_communities(
+    graph: AnyGraph,
+    *,
+    weight: Weight = "weight",
+    resolution: Resolution = 1,
+    max_level: MaxLevel = None,
+    iterations: Annotated[int, "How often to refine the communities. Each gains less."] = 1,
+    seed: Seed = 0,
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """Communities of high modularity that are each connected, by the Leiden method.
+
+    Returns:
+        `id` and `community`, which is its least id.
+
+    Example:
+        >>> # Two triangles, and a bridge from 3 to 4.
+        >>> graph = lt.Graph.from_edges([1, 1, 2, 3, 4, 4, 5], [2, 3, 3, 4, 5, 6, 6])
+        >>> lt.algorithms.leiden_communities(graph).to_pydict()
+        {'id': [1, 2, 3, 4, 5, 6], 'community': [1, 1, 1, 4, 4, 4]}
+    """
+    return run(
+        "communities/leiden_communities",
+        graph,
+        options,
+        weight,
+        resolution=finite_number("resolution", resolution),
+        max_level=None if max_level is None else whole_number("max_level", max_level),
+        iterations=whole_number("iterations", iterations),
+        seed=whole_number("seed", seed, least=0),
+    )
+
+
+@algorithm
+def modularity(
+    graph: AnyGraph,
+    communities: Annotated[
+        object, "The vertex property that names each vertex's community."
+    ] = "community",
+    *,
+    weight: Weight = "weight",
+    resolution: Resolution = 1,
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """How much more weight is inside some communities than chance would put there.
+
+    In Python, the communities may also be a table with `id` and `community`, as the other
+    algorithms give, a dictionary from ids to communities, or a list of sets of ids.
+
+    Returns:
+        One row with `modularity`, which is at most 1, and null if the edges weigh nothing.
+
+    Example:
+        >>> graph = lt.Graph.from_edges([1, 3], [2, 4])  # Two pairs.
+        >>> lt.algorithms.modularity(graph, [{1, 2}, {3, 4}]).to_pydict()
+        {'modularity': [0.5]}
+    """
+    from longtail.graph.algorithms.communities.memberships import community_numbers
+
+    return run(
+        "communities/modularity",
+        graph,
+        options,
+        weight,
+        resolution=finite_number("resolution", resolution),
+        labels=community_numbers(check_graph(graph), communities),
     )
 
 

@@ -24,6 +24,8 @@ __all__ = [
     "k_vertex_components",
     "maximum_flow",
     "maximum_flow_value",
+    "min_cost_flow",
+    "min_cost_flow_cost",
     "minimum_cut",
     "node_connectivity",
     "steiner_component",
@@ -31,6 +33,9 @@ __all__ = [
 ]
 
 Capacity = Annotated[str | None, "The edge property of capacities. With None, each is 1."]
+Demand = Annotated[str, "The vertex property of what each takes. It gives if that is negative."]
+Limit = Annotated[str | None, "The edge property of capacities. Null, or None, means no limit."]
+Cost = Annotated[str | None, "The edge property of the cost of a unit. With None, each is 1."]
 Connectivity = Annotated[int, "The fewest removals that may disconnect a component."]
 
 
@@ -98,6 +103,54 @@ def minimum_cut(
         {'id': [1, 2, 3], 'side': [0, 0, 1], 'cut': [4, 4, 4]}
     """
     return run("flows/minimum_cut", graph, options, capacity, **_ends(source, target))
+
+
+@algorithm
+def min_cost_flow(
+    graph: AnyGraph,
+    demand: Demand = "demand",
+    capacity: Limit = "capacity",
+    weight: Cost = "weight",
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """The cheapest flow in a directed graph that meets each vertex's demand.
+
+    Returns:
+        `source`, `target` and `flow`, for each edge in turn.
+
+    Example:
+        >>> roads = {"source": [1, 1, 2], "target": [2, 3, 3], "weight": [1, 5, 1]}
+        >>> roads["capacity"] = [2, 9, 9]
+        >>> towns = {"id": [1, 2, 3], "demand": [-3, 0, 3]}
+        >>> graph = lt.Graph.from_tables(roads, towns, directed=True)
+        >>> lt.algorithms.min_cost_flow(graph).to_pydict()
+        {'source': [1, 1, 2], 'target': [2, 3, 3], 'flow': [2, 1, 2]}
+    """
+    return _at_least_cost("flows/min_cost_flow", graph, options, demand, capacity, weight)
+
+
+@algorithm
+def min_cost_flow_cost(
+    graph: AnyGraph,
+    demand: Demand = "demand",
+    capacity: Limit = "capacity",
+    weight: Cost = "weight",
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """The least cost of a flow in a directed graph that meets each vertex's demand.
+
+    Returns:
+        `value`, in one row.
+
+    Example:
+        >>> roads = {"source": [1, 1, 2], "target": [2, 3, 3], "weight": [1, 5, 1]}
+        >>> roads["capacity"] = [2, 9, 9]
+        >>> towns = {"id": [1, 2, 3], "demand": [-3, 0, 3]}
+        >>> graph = lt.Graph.from_tables(roads, towns, directed=True)
+        >>> lt.algorithms.min_cost_flow_cost(graph).to_pydict()
+        {'value': [9]}
+    """
+    return _at_least_cost("flows/min_cost_flow_cost", graph, options, demand, capacity, weight)
 
 
 @algorithm
@@ -233,3 +286,25 @@ def k_vertex_components(graph: AnyGraph, k: Connectivity, **options: Unpack[RunK
 def _ends(source: object, target: object) -> dict[str, Any]:
     """Return the source and the target under the names that the programs give them."""
     return {"start": vertex_id(source), "goal": vertex_id(target)}
+
+
+def _at_least_cost(
+    name: str,
+    graph: AnyGraph,
+    options: RunKeywords,
+    demand: str,
+    capacity: str | None,
+    weight: str | None,
+) -> Result:
+    """Run a program that uses the library `simplex`."""
+    if demand is None:
+        raise OptionError("--demand must name a vertex property.")
+    return run(
+        name,
+        check_graph(graph, directed=True),
+        options,
+        weight,
+        of_vertices={"demand": demand},
+        of_edges={"capacity": capacity},
+        is_limited=capacity is not None,
+    )

@@ -1,17 +1,16 @@
-"""Paths and distances."""
+"""Distances along paths."""
 
 from typing import Annotated, Any, Unpack
 
-from longtail.errors import OptionError, fraction, whole_number
+from longtail.errors import InputError, OptionError, fraction, whole_number
 from longtail.graph.algorithms.arguments import (
     AnyGraph,
     Id,
     Seed,
     Source,
-    Target,
     Weight,
     boolean,
-    check_graph,
+    optional_id,
     vertex_id,
     vertex_ids,
 )
@@ -22,14 +21,12 @@ from longtail.signatures import Result
 __all__ = [
     "all_pairs_dijkstra_path_length",
     "all_pairs_shortest_path_length",
-    "astar_path",
+    "bellman_ford",
     "bfs",
-    "bidirectional_shortest_path",
-    "dag_longest_path",
     "diameter",
     "eccentricity",
+    "find_negative_cycle",
     "multi_source_bfs",
-    "shortest_disjoint_paths",
     "shortest_paths",
     "temporal_shortest_paths",
     "voronoi_cells",
@@ -37,6 +34,9 @@ __all__ = [
 ]
 
 WithinReach = Annotated[bool, "Skip the pairs that no path joins, and do not refuse the graph."]
+
+#: The message of the check in `bellman_ford.flash`, and the most vertices that are added to it.
+_NEGATIVE_CYCLE, _MOST_NAMED = "The source reaches a negative cycle", 20
 
 
 @algorithm
@@ -70,6 +70,62 @@ def shortest_paths(
         {'id': [1, 2, 3, 4], 'distance': [0, 2, 3, 7]}
     """
     return run("paths/shortest_paths", graph, options, weight, source=vertex_id(source))
+
+
+@algorithm
+def bellman_ford(
+    graph: AnyGraph, source: Source, *, weight: Weight = "weight", **options: Unpack[RunKeywords]
+) -> Result:
+    """The least total weight of a path from a source to each vertex, where some may be negative.
+
+    If the source reaches a cycle of negative weight there is no least, and the error names it.
+
+    Returns:
+        `id`, `distance`, and the `parent` before it on the path. They are null where the source
+        cannot reach.
+
+    Example:
+        >>> graph = lt.Graph.from_edges([1, 1, 2], [2, 3, 3], weights=[4, 2, -3], directed=True)
+        >>> lt.algorithms.bellman_ford(graph, source=1).to_pydict()
+        {'id': [1, 2, 3], 'distance': [0, 4, 1], 'parent': [None, 1, 2]}
+    """
+    try:
+        return run("paths/bellman_ford", graph, options, weight, source=vertex_id(source))
+    except InputError as error:
+        if str(error) != _NEGATIVE_CYCLE:
+            raise
+    import pyarrow as pa
+
+    # A program's message is a fixed text, so the cycle is found by another.
+    cycle = find_negative_cycle(graph, source, weight=weight, engine=options.get("engine"))
+    ids = pa.table(cycle)["source"].to_pylist()
+    shown = [*map(repr, ids[:_MOST_NAMED]), *["..."] * (len(ids) > _MOST_NAMED), repr(ids[0])]
+    why = "" if graph.directed else " An undirected edge can be taken there and back."
+    raise InputError(
+        f"{_NEGATIVE_CYCLE}: {' -> '.join(shown)}. So no path is shortest.{why} "
+        "find_negative_cycle lists its edges."
+    )
+
+
+@algorithm
+def find_negative_cycle(
+    graph: AnyGraph,
+    source: Annotated[Id | None, "Look only where this id leads. By default, everywhere."] = None,
+    *,
+    weight: Weight = "weight",
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """One cycle whose weights add up to less than 0.
+
+    Returns:
+        `source`, `target` and `weight` of each of its edges, in order. With none, no rows.
+
+    Example:
+        >>> graph = lt.Graph.from_edges([1, 2, 3], [2, 3, 2], weights=[4, 2, -3], directed=True)
+        >>> lt.algorithms.find_negative_cycle(graph).to_pydict()
+        {'source': [2, 3], 'target': [3, 2], 'weight': [2, -3]}
+    """
+    return run("paths/find_negative_cycle", graph, options, weight, start=optional_id(source))
 
 
 @algorithm
@@ -171,108 +227,6 @@ def diameter(
     return run(
         "paths/diameter", graph, options, weight, within_reach=boolean("within_reach", within_reach)
     )
-
-
-@algorithm
-def astar_path(
-    graph: AnyGraph,
-    source: Source,
-    target: Target,
-    heuristic: Annotated[
-        str | None, "A vertex property that is at most the distance left to the target."
-    ] = None,
-    *,
-    weight: Weight = "weight",
-    **options: Unpack[RunKeywords],
-) -> Result:
-    """A shortest path between two vertices, found sooner with estimates of the distance left.
-
-    If an estimate is more than the truth, the path may not be a shortest.
-
-    Returns:
-        `step`, `id` and `distance` for each vertex of the path. No rows if there is none.
-
-    Example:
-        >>> edges = {"source": [1, 2, 1], "target": [2, 3, 3], "weight": [2, 1, 5]}
-        >>> vertices = {"id": [1, 2, 3], "left": [2, 1, 0]}
-        >>> graph = lt.Graph.from_tables(edges, vertices)
-        >>> lt.algorithms.astar_path(graph, source=1, target=3, heuristic="left").to_pydict()
-        {'step': [0, 1, 2], 'id': [1, 2, 3], 'distance': [0, 2, 3]}
-    """
-    ends = {"source": vertex_id(source), "target": vertex_id(target)}
-    return run(
-        "paths/astar_path",
-        graph,
-        options,
-        weight,
-        of_vertices={"estimate": heuristic},
-        is_guided=heuristic is not None,
-        **ends,
-    )
-
-
-@algorithm
-def bidirectional_shortest_path(
-    graph: AnyGraph, source: Source, target: Target, **options: Unpack[RunKeywords]
-) -> Result:
-    """A path with the fewest edges between two vertices, found from both ends.
-
-    Returns:
-        `step`, `id` and `distance` for each vertex of the path. No rows if there is none.
-
-    Example:
-        >>> graph = lt.Graph.from_edges([1, 1, 2, 3], [2, 3, 3, 4])  # A triangle with a tail.
-        >>> lt.algorithms.bidirectional_shortest_path(graph, source=1, target=4).to_pydict()
-        {'step': [0, 1, 2], 'id': [1, 3, 4], 'distance': [0, 1, 2]}
-    """
-    ends = {"source": vertex_id(source), "target": vertex_id(target)}
-    return run("paths/bidirectional_shortest_path", graph, options, **ends)
-
-
-@algorithm
-def dag_longest_path(
-    graph: AnyGraph, *, weight: Weight = "weight", **options: Unpack[RunKeywords]
-) -> Result:
-    """A path of the greatest total weight in a directed graph with no cycle.
-
-    Returns:
-        `step`, `id` and `distance` for each vertex of the path.
-
-    Example:
-        >>> graph = lt.Graph.from_edges([1, 2, 1], [2, 3, 3], weights=[2, 4, 5], directed=True)
-        >>> lt.algorithms.dag_longest_path(graph).to_pydict()
-        {'step': [0, 1, 2], 'id': [1, 2, 3], 'distance': [0, 2, 6]}
-    """
-    return run("paths/dag_longest_path", check_graph(graph, directed=True), options, weight)
-
-
-@algorithm
-def shortest_disjoint_paths(
-    graph: AnyGraph,
-    source: Source,
-    target: Target,
-    k: Annotated[int, "The number of paths."] = 2,
-    *,
-    share_vertices: Annotated[
-        bool, "Let paths meet at vertices, though never share an edge."
-    ] = False,
-    weight: Weight = "weight",
-    **options: Unpack[RunKeywords],
-) -> Result:
-    """The k disjoint paths between two vertices that have the least total weight.
-
-    Returns:
-        `path`, which counts from 0, and `step`, `id` and `distance` for each vertex of it.
-
-    Example:
-        >>> graph = lt.Graph.from_edges([1, 2, 3, 4], [2, 3, 4, 1])  # A square.
-        >>> lt.algorithms.shortest_disjoint_paths(graph, source=1, target=3, k=2).to_pydict()
-        {'path': [0, 0, 0, 1, 1, 1], 'step': [0, 1, 2, 0, 1, 2], 'id': [1, 2, 3, 1, 4, 3],
-         'distance': [0, 1, 2, 0, 1, 2]}
-    """
-    given = {"source": vertex_id(source), "target": vertex_id(target), "k": whole_number("k", k)}
-    given["share_vertices"] = boolean("share_vertices", share_vertices)
-    return run("paths/shortest_disjoint_paths", graph, options, weight, **given)
 
 
 @algorithm

@@ -16,16 +16,20 @@ from longtail.graph.algorithms.arguments import (
     stopping_tolerance,
     vertex_ids,
 )
-from longtail.graph.algorithms.programs import algorithm, run
+from longtail.graph.algorithms.programs import algorithm, run, too_many
 from longtail.graph.flash.keywords import RunKeywords
 from longtail.signatures import Result
 
 __all__ = [
+    "adamic_adar_index",
     "collaborative_filtering",
     "friend_recommendation",
     "jaccard_coefficient",
     "simrank_similarity",
 ]
+
+Adjacent = Annotated[bool, "Also list the pairs that an edge joins."]
+_FEWER_PAIRS = "Leave out the vertices of greatest degree, name the pairs (ebunch= in Python)"
 
 
 @algorithm
@@ -33,7 +37,7 @@ def jaccard_coefficient(
     graph: AnyGraph,
     ebunch: Iterable[tuple[Any, Any]] | None = None,
     *,
-    adjacent: Annotated[bool, "Also list the pairs that an edge joins."] = False,
+    adjacent: Adjacent = False,
     **options: Unpack[RunKeywords],
 ) -> Result:
     """The share of two vertices' neighbours that both have, whatever the edges' direction.
@@ -52,20 +56,54 @@ def jaccard_coefficient(
         >>> lt.algorithms.jaccard_coefficient(graph).to_pydict()
         {'source': [1, 2], 'target': [4, 4], 'jaccard': [0.5, 0.5]}
     """
-    if ebunch is None:
-        return run(
-            "similarity/jaccard_coefficient", graph, options, adjacent=boolean("adjacent", adjacent)
-        )
+    if ebunch is not None:
+        return run("similarity/jaccard_of_pairs", graph, options, **_ends_of(ebunch))
+    adjacent = boolean("adjacent", adjacent)
+    with too_many("pairs", cure=_FEWER_PAIRS):
+        return run("similarity/jaccard_coefficient", graph, options, adjacent=adjacent)
+
+
+@algorithm
+def adamic_adar_index(
+    graph: AnyGraph,
+    ebunch: Iterable[tuple[Any, Any]] | None = None,
+    *,
+    adjacent: Adjacent = False,
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """The neighbours that two vertices share, of which those with few others count most.
+
+    By default, for each pair that has a neighbour in common and no edge. The other pairs with no
+    edge would have 0. The edges' direction is ignored.
+
+    Args:
+        ebunch: The pairs of ids to compare instead.
+
+    Returns:
+        `source`, `target` and `adamic_adar`.
+
+    Example:
+        >>> graph = lt.Graph.from_edges([1, 1, 2, 3], [2, 3, 3, 4])  # A triangle with a tail.
+        >>> lt.algorithms.adamic_adar_index(graph).to_pandas().round(2)
+           source  target  adamic_adar
+        0       1       4         0.91
+        1       2       4         0.91
+    """
+    if ebunch is not None:
+        return run("similarity/adamic_adar_of_pairs", graph, options, **_ends_of(ebunch))
+    adjacent = boolean("adjacent", adjacent)
+    with too_many("pairs", cure=_FEWER_PAIRS):
+        return run("similarity/adamic_adar_index", graph, options, adjacent=adjacent)
+
+
+def _ends_of(ebunch: object) -> dict[str, Any]:
+    """Return some pairs of ids as the programs take them."""
     from longtail.tables.values.items import as_list
 
     pairs = [vertex_ids(pair) for pair in as_list(ebunch)]
     if any(len(pair) != 2 for pair in pairs):
         raise OptionError("ebunch must be pairs of ids.")
-    ends: dict[str, Any] = {
-        "sources": [pair[0] for pair in pairs],
-        "targets": [pair[1] for pair in pairs],
-    }
-    return run("similarity/jaccard_of_pairs", graph, options, **ends)
+    return {"sources": [pair[0] for pair in pairs], "targets": [pair[1] for pair in pairs]}
 
 
 @algorithm

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Unpack
 
+from longtail.errors import whole_number
 from longtail.graph.algorithms.arguments import AnyGraph, Id, check_graph, optional_id
-from longtail.graph.algorithms.programs import algorithm, run
+from longtail.graph.algorithms.programs import algorithm, run, too_many
 from longtail.graph.flash.keywords import RunKeywords
 from longtail.signatures import Result
 
@@ -13,10 +14,15 @@ __all__ = [
     "eulerian_circuit",
     "find_cycle",
     "is_directed_acyclic_graph",
+    "simple_cycles",
     "topological_sort",
 ]
 
 Start = Annotated[Id | None, "The id of the vertex to start from. By default, the least."]
+
+#: Past both of these, one vertex's search for cycles may take any time, however small the graph.
+#: A search that has begun uncompiled ends so, and so it is compiled at once.
+_FEW_EDGES, _SHORT = 30, 6
 
 
 @algorithm
@@ -96,6 +102,32 @@ def cycle_basis(graph: AnyGraph, **options: Unpack[RunKeywords]) -> Result:
         {'cycle': [[2, 1, 3], [4, 3, 5]]}
     """
     return run("traversal/cycle_basis", check_graph(graph, directed=False), options)
+
+
+@algorithm
+def simple_cycles(
+    graph: AnyGraph,
+    length_bound: Annotated[int | None, "The most edges in a cycle. By default, any."] = None,
+    **options: Unpack[RunKeywords],
+) -> Result:
+    """Each cycle that visits no vertex twice, up to some length.
+
+    With no bound on their length, even a small graph may have too many for the memory budget.
+
+    Returns:
+        `cycle`, the ids around each, from its least.
+
+    Example:
+        >>> graph = lt.Graph.from_edges([1, 2, 2, 3, 3], [2, 1, 3, 1, 3], directed=True)
+        >>> lt.algorithms.simple_cycles(graph, length_bound=3).to_pydict()
+        {'cycle': [[1, 2], [1, 2, 3], [3]]}
+    """
+    bound = None if length_bound is None else whole_number("length_bound", length_bound, least=0)
+    may_be_long = check_graph(graph).edge_count > _FEW_EDGES and (bound is None or bound > _SHORT)
+    if may_be_long and options.get("compiled") is None:
+        options["compiled"] = True
+    with too_many("cycles", cure=f"Give a {'smaller ' * (bound is not None)}--length-bound"):
+        return run("traversal/simple_cycles", graph, options, length_bound=bound)
 
 
 @algorithm
