@@ -1,7 +1,6 @@
 """Temporal functions on whole columns.
 
-As in `evaluate.vectors`, each is only a shortcut, and gives None where it does not apply. That
-includes all that might overflow 64 bits: years beyond 1 to 9999, and durations longer than those.
+As in `evaluate.vectors`, each is only a shortcut, and gives None where it does not apply.
 """
 
 import functools
@@ -14,133 +13,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.graph.query.evaluate.temporal import arithmetic, fields
-from longtail.graph.query.evaluate.temporal.parts import SHAPES, Parts, Span, parts_of, span_of
+from longtail.graph.query.evaluate.temporal.columns import (
+    FINE_SECONDS,
+    is_within,
+    kind_of_column,
+    put_together,
+    taken_apart,
+)
+from longtail.graph.query.evaluate.temporal.parts import SHAPES, Parts, Span
 from longtail.graph.query.evaluate.temporal.truncation import truncated
-from longtail.graph.query.values.columns import (
-    INTEGER,
-    TEXT,
-    ArrowColumn,
-    Broadcast,
-    Column,
-    with_nulls,
-)
-from longtail.graph.query.values.objects import INT64_MAX
+from longtail.graph.query.values.columns import INTEGER, TEXT, ArrowColumn, Column, with_nulls
 from longtail.graph.query.values.temporal import arrays
-from longtail.graph.query.values.temporal.calendar import (
-    DAY,
-    MICROSECOND,
-    MILLISECOND,
-    SECOND,
-    Whole,
-    split,
-)
-from longtail.graph.query.values.temporal.types import (
-    TEMPORAL,
-    Date,
-    DateTime,
-    Duration,
-    LocalDateTime,
-    LocalTime,
-)
+from longtail.graph.query.values.temporal.calendar import MILLISECOND, SECOND, Whole
+from longtail.graph.query.values.temporal.types import Date, DateTime, Duration, LocalDateTime
 from longtail.graph.query.values.temporal.zones import zone_of
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Flags
-
-#: A day is left at either end, for the offset of a zone.
-_FIRST_DAY, _LAST_DAY = arrays.FIRST // DAY + 1, arrays.END // DAY - 2
-#: The days round 1970, and the seconds, that 64 bits of nanoseconds can count.
-_FINE_DAYS, _FINE_SECONDS = INT64_MAX // DAY - 2, INT64_MAX // SECOND - 1
-_MOST_SPAN = Span(months=120_000, days=3_660_000, seconds=320 * 10**9, nanos=SECOND)
-
-
-def _kind(column: Column) -> type | None:
-    if isinstance(column, Broadcast):
-        return type(column.value) if isinstance(column.value, TEMPORAL) else None
-    kind = getattr(column, "type", None)
-    return None if kind is None or pa.types.is_interval(kind) else arrays.kind_in(kind)
-
-
-def _within(numbers: Whole, least: int, most: int) -> bool:
-    return bool(least <= np.min(numbers) and np.max(numbers) <= most)
-
-
-def _taken_apart(column: Any, *, needs_time: bool = True) -> Any:
-    """A temporal column's `Parts` or `Span`, or None if it is no such column or may overflow."""
-    if (kind := _kind(column)) is None:
-        return None
-    found: Parts | Span
-    if isinstance(column, Broadcast):
-        found = span_of(column.value) if kind is Duration else parts_of(column.value)
-    else:
-        found = _array_apart(column.array(), kind, needs_time=needs_time)
-    if isinstance(found, Span):
-        fits = all(_within(each, -most, most) for each, most in zip(found, _MOST_SPAN, strict=True))
-    else:
-        fits = found.days is None or _within(found.days, _FIRST_DAY, _LAST_DAY)
-    return found if fits else None
-
-
-def _array_apart(array: pa.Array, kind: type, *, needs_time: bool) -> Parts | Span:
-    main, *rest = array.flatten() if pa.types.is_struct(array.type) else [array]
-    ticks, tick = arrays.integers_in(main), arrays.tick_of(main.type)
-    others = list(map(arrays.integers_in, rest))
-    each = (SECOND if kind is Duration else DAY) // tick
-    whole = ticks // each
-    zone = 0 if kind is not DateTime else others[0] if others else arrays.zone_in(main.type)
-    is_unshifted = kind in (DateTime, LocalDateTime) and not others and not zone
-    if kind is Date or (is_unshifted and not needs_time):
-        return Parts(whole)
-    nanos = (ticks - whole * each) * tick
-    if kind is Duration:
-        months, days = others or (0, 0)
-        return Span(months, days, whole, nanos)
-    if kind is DateTime:
-        return Parts(whole, nanos, 0) if is_unshifted else Parts(whole, nanos, 0).moved_to(zone)
-    return Parts(None if kind is LocalTime else whole, nanos)
-
-
-def _put_together(found: Parts | Span, nulls: Flags) -> Column | None:
-    """A column of these parts, if an Arrow type holds them."""
-    tick = (
-        1 if found.nanos is not None and np.any(split(found.nanos, MICROSECOND)[1]) else MICROSECOND
-    )
-    made = _durations(found, tick) if isinstance(found, Span) else _instants(found, tick)
-    if made is None:
-        return None
-    kind, *columns = made
-    spread = (each if np.ndim(each) else np.full(len(nulls), each) for each in columns)
-    return ArrowColumn(arrays.from_integers(kind, nulls, *spread))
-
-
-def _durations(span: Span, tick: int) -> tuple[Any, ...] | None:
-    if tick == 1 and not _within(span.seconds, -_FINE_SECONDS, _FINE_SECONDS):
-        return None
-    kind, ticks = (
-        arrays.type_for(Duration, tick),
-        span.seconds * (SECOND // tick) + span.nanos // tick,
-    )
-    if np.any(span.months) or np.any(span.days):
-        return arrays.struct_for(kind), ticks, span.months, span.days
-    return kind, ticks
-
-
-def _instants(parts: Parts, tick: int) -> tuple[Any, ...] | None:
-    kind = parts.kind
-    if parts.days is None:
-        return (arrays.type_for(kind, tick), parts.nanos // tick) if kind is LocalTime else None
-    least, most = (-_FINE_DAYS, _FINE_DAYS) if tick == 1 else (_FIRST_DAY, _LAST_DAY)
-    if not _within(parts.days, least, most):
-        return None
-    if kind is Date:
-        return pa.date32(), parts.days
-    ticks = parts.days * (DAY // tick) + parts.nanos // tick
-    if kind is LocalDateTime:
-        return arrays.type_for(kind, tick), ticks
-    ticks = ticks - parts.offset * (SECOND // tick)
-    zone = parts.name or int(np.max(parts.offset))
-    if parts.name or (zone == np.min(parts.offset) and arrays.has_name_in_arrow(zone)):
-        return arrays.type_for(kind, tick, zone), ticks
-    return arrays.struct_for(arrays.type_for(kind, tick)), ticks, parts.offset
 
 
 def _nulls(*columns: Column) -> Flags:
@@ -148,12 +36,12 @@ def _nulls(*columns: Column) -> Flags:
 
 
 def _compare(name: str, left: Column, right: Column) -> Column | None:
-    if (kind := _kind(left)) is None or kind is not _kind(right):
+    if (kind := kind_of_column(left)) is None or kind is not kind_of_column(right):
         return None
     is_equality = name in ("equal", "not_equal")
     if operands := _in_one_type(left, right, is_equality=is_equality):
         return ArrowColumn(pc.call_function(name, operands))
-    if (one := _taken_apart(left)) is None or (other := _taken_apart(right)) is None:
+    if (one := taken_apart(left)) is None or (other := taken_apart(right)) is None:
         return None
     if kind is Duration and is_equality:
         order = functools.reduce(operator.or_, map(operator.ne, one, other))
@@ -192,11 +80,11 @@ def _position(found: Parts | Span) -> tuple[Whole, Whole]:
 
 
 def _add(sign: int, left: Column, right: Column) -> Column | None:
-    is_difference = sign < 0 and _kind(left) is _kind(right)
-    has_timestamps = is_difference and _kind(left) in (DateTime, LocalDateTime)
+    is_difference = sign < 0 and kind_of_column(left) is kind_of_column(right)
+    has_timestamps = is_difference and kind_of_column(left) in (DateTime, LocalDateTime)
     if has_timestamps and (operands := _in_one_type(left, right, is_equality=False)):
         return ArrowColumn(pc.subtract_checked(*operands))
-    if (one := _taken_apart(left)) is None or (other := _taken_apart(right)) is None:
+    if (one := taken_apart(left)) is None or (other := taken_apart(right)) is None:
         return None
     if sign > 0 and isinstance(one, Span):
         one, other = other, one
@@ -209,25 +97,25 @@ def _add(sign: int, left: Column, right: Column) -> Column | None:
         found = arithmetic.difference(one, other)
     else:
         return None
-    return _put_together(found, _nulls(left, right))
+    return put_together(found, _nulls(left, right))
 
 
 def _measure(measure: Callable[[Parts, Parts], Span], start: Column, end: Column) -> Column | None:
-    one, other = _taken_apart(start), _taken_apart(end)
+    one, other = taken_apart(start), taken_apart(end)
     if not isinstance(one, Parts) or not isinstance(other, Parts):
         return None
-    return _put_together(measure(one, other), _nulls(start, end))
+    return put_together(measure(one, other), _nulls(start, end))
 
 
 def _component(owner: Column, key: Column) -> Column | None:
     name = getattr(key, "value", None)
     if type(name) is not str or name.lower() in ("timezone", "offset"):
         return None
-    if (kind := _kind(owner)) is None:
+    if (kind := kind_of_column(owner)) is None:
         return None
-    if (found := _taken_apart(owner, needs_time=not fields.is_of_date(name))) is None:
+    if (found := taken_apart(owner, needs_time=not fields.is_of_date(name))) is None:
         return None
-    if name.lower() == "nanoseconds" and not _within(found.seconds, -_FINE_SECONDS, _FINE_SECONDS):
+    if name.lower() == "nanoseconds" and not is_within(found.seconds, -FINE_SECONDS, FINE_SECONDS):
         return None
     if (nulls := owner.nulls()).all():  # Nulls give null, even for a name that is wrong.
         return None
@@ -239,19 +127,19 @@ def _convert(kind: type, *columns: Any) -> Column | None:
     (source,) = columns
     if getattr(source, "type", None) == TEXT:
         return _parse(kind, source.array())
-    parts = _taken_apart(source, needs_time=kind is not Date)
+    parts = taken_apart(source, needs_time=kind is not Date)
     if not isinstance(parts, Parts) or (nulls := source.nulls()).all():
         return None
-    return _put_together(parts.projected(kind), nulls)
+    return put_together(parts.projected(kind), nulls)
 
 
 def _truncate(kind: type, unit: Column, *rest: Column) -> Column | None:
     name = getattr(unit, "value", None)
     if type(name) is not str or not rest or any(getattr(c, "value", None) != {} for c in rest[1:]):
         return None
-    if not isinstance(parts := _taken_apart(rest[0]), Parts) or (nulls := rest[0].nulls()).all():
+    if not isinstance(parts := taken_apart(rest[0]), Parts) or (nulls := rest[0].nulls()).all():
         return None
-    return _put_together(truncated(kind, name, parts, {}), nulls)
+    return put_together(truncated(kind, name, parts, {}), nulls)
 
 
 #: The commonest forms of text, which Arrow reads as `parsing` does.
@@ -278,10 +166,10 @@ def _parse(kind: type, texts: pa.Array) -> Column | None:
         return ArrowColumn(times.view(arrays.type_for(kind, arrays.tick_of(times.type))))
     ends = pc.utf8_slice_codeunits(texts, -6).dictionary_encode()
     zones = [0 if each[-1] == "Z" else zone_of(each) for each in ends.dictionary.to_pylist()]
-    if None in zones or not isinstance(parts := _taken_apart(ArrowColumn(times)), Parts):
+    if None in zones or not isinstance(parts := taken_apart(ArrowColumn(times)), Parts):
         return None
     nulls, offsets = arrow.flags(texts.is_null()), np.array(zones)[arrays.integers_in(ends.indices)]
-    return _put_together(parts.moved_to(offsets), nulls)
+    return put_together(parts.moved_to(offsets), nulls)
 
 
 def _from_epoch(tick: int, numbers: Any, nanos: Column | None = None) -> Column | None:
@@ -289,7 +177,7 @@ def _from_epoch(tick: int, numbers: Any, nanos: Column | None = None) -> Column 
     if getattr(numbers, "type", None) != INTEGER or not is_whole:
         return None
     column = ArrowColumn(numbers.array().view(arrays.type_for(DateTime, tick)))
-    return None if _taken_apart(column, needs_time=False) is None else column
+    return None if taken_apart(column, needs_time=False) is None else column
 
 
 def _named(apply: Callable[..., Column | None], firsts: dict[str, Any]) -> dict[str, Any]:
