@@ -20,6 +20,7 @@ from longtail.graph.query.evaluate.evaluator import (
 )
 from longtail.graph.query.execute import writes
 from longtail.graph.query.match.matcher import match_pattern
+from longtail.graph.query.match.shortest import match_shortest
 from longtail.graph.query.procedures.calling import invoke
 from longtail.graph.query.values.batches import RowBatch, join_outer, stack
 from longtail.graph.query.values.columns import Broadcast, Column, Elements
@@ -61,6 +62,8 @@ def _run_step(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> Row
     match step:
         case plan.Match():
             return match_pattern(step, rows, context)
+        case plan.Shortest():
+            return match_shortest(step, rows, context)
         case plan.Let(values):
             return rows.with_columns({k: evaluate(value, rows, context) for k, value in values})
         case plan.Filter(condition):

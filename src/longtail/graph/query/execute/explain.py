@@ -9,6 +9,7 @@ from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.match import paths
 from longtail.graph.query.match.cache import PatternPlans, patterns_of
+from longtail.graph.query.match.legs import ROW, repetition
 from longtail.graph.query.match.stages import ExpandStage, PathStage, ScanStage
 from longtail.graph.query.values.batches import RowBatch
 from longtail.graph.query.values.columns import Broadcast
@@ -32,8 +33,15 @@ def _format_steps(steps: plan.Steps, context: QueryContext) -> Iterator[str]:
             for pattern in patterns_of(step, context, is_ordered=False):
                 yield "Match " + ", ".join([*map(_format_hop, pattern.step.hops)] or step.vertices)
                 yield from _indent(_format_stages(pattern, names, context))
-        elif isinstance(step, plan.Invoke):
+        elif isinstance(step, plan.Shortest):
             inner: list[plan.Steps] = []
+            legs = ", ".join(_format_hop(hop) for hop in step.legs if hop.repeated.hops)
+            yield f"Shortest {step.count}{' groups' * step.is_grouped} of {legs}, from {step.start}"
+            tests = (*(each for hop in step.legs for each in hop.each), *step.conditions)
+            yield from _indent(f"Check {_format(each, inner)}" for each in tests)
+            yield from _format_subplans(inner, context)
+        elif isinstance(step, plan.Invoke):
+            inner = []
             columns = ", ".join(f"{name} = {column}" for column, name in step.outputs)
             call = f"Call {step.procedure.name}({_format(step.arguments, inner)})"
             yield f"{call} {columns}".rstrip()
@@ -81,6 +89,8 @@ def _format(tree: Any, inner: list[plan.Steps]) -> str:
 def _format_hop(hop: plan.Hop) -> str:
     labels = ":" * bool(hop.labels) + "|".join(hop.labels)
     lengths = f"*{hop.lengths[0]}..{hop.lengths[1]}".removesuffix("None") if hop.lengths else ""
+    if hop.unit:
+        return f"({hop.left}) ({', '.join(map(_format_hop, hop.unit.hops))}){lengths} ({hop.right})"
     left, right = "<" * (hop.direction == "in"), ">" * (hop.direction == "out")
     return f"({hop.left}){left}-[{hop.edge}{labels}{lengths}]-{right}({hop.right})"
 
@@ -108,8 +118,8 @@ def _format_stages(
                 is_wide = paths.is_breadth_first(action)
                 how = "breadth first" if is_wide else "by every path"
                 yield f"From {walk.start} to {walk.end}, {how}:"
-                step = paths.one_hop(action, has_edges=not is_wide)
+                step = repetition(walk.hop, is_backward=walk.is_backward, has_edges=not is_wide)
                 edge = PatternPlans(step, context)
-                yield from _indent(_format_stages(edge, step.keep & {"row"}, context))
+                yield from _indent(_format_stages(edge, step.keep & {ROW}, context))
         yield from (f"Check {_format(each.condition, inner)}" for each in checks)
         yield from _format_subplans(inner, context)

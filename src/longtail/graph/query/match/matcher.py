@@ -1,4 +1,4 @@
-"""Taking rows through the stages of a pattern."""
+"""Taking rows through the stages of a pattern: all at once, or depth first and in parts."""
 
 from collections.abc import Iterator
 
@@ -6,48 +6,70 @@ import numpy as np
 
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.evaluate.evaluator import holds, row_limit
+from longtail.graph.query.evaluate.evaluator import constant, holds
 from longtail.graph.query.match.cache import patterns_of
 from longtail.graph.query.match.expansion import expand
-from longtail.graph.query.match.paths import expand_paths
+from longtail.graph.query.match.pacing import Pace, Sieve
+from longtail.graph.query.match.paths import expand_paths, expand_paths_in_parts, is_breadth_first
 from longtail.graph.query.match.scans import scan_vertices
 from longtail.graph.query.match.stages import ExpandStage, PathStage, ScanStage, Stage
 from longtail.graph.query.match.stepwise import StepwiseStage, WorthMerging
 from longtail.graph.query.values.batches import RowBatch, stack
 from longtail.graph.query.values.columns import Broadcast, materialize
+from longtail.graph.query.values.grouping import origin_groups, slice_rows
 from longtail.graph.query.values.objects import EvaluationError, Vertex, describe
-
-#: Under a LIMIT, a stage first takes this many rows, and then this many times more each time.
-_FIRST_PART, _GROWTH = 16, 4
 
 
 def match_pattern(step: plan.Match, rows: RowBatch, context: QueryContext) -> RowBatch:
-    """Extend each row with every match of the pattern."""
+    """Extend each row with every match of the pattern, or as many as later steps read."""
+    if step.most is None or not rows.count:
+        try:
+            parts = list(_matches(step, rows, context, None, None))
+        except WorthMerging:  # `patterns_of` now gives the stages that run in FLASH.
+            parts = list(_matches(step, rows, context, None, None))
+        return stack(parts) if parts else rows.take(np.arange(0))
+    most, parts, size = constant(step.most, context), [], 0
+    lacking = np.full(rows.origin_count, most)  # By outer row.
+    asking = slice(None) if rows.origins is None else rows.origins
+
+    def sieve(some: RowBatch) -> RowBatch:
+        return some.where(lacking[some.origins] > 0)
+
+    for part in match_in_parts(step, rows, context, sieve if rows.origin_count > 1 else None):
+        part = sieve(part) if rows.origin_count > 1 else part
+        parts.append(part := slice_rows(part, 0, most, is_from_end=False))
+        context.check_size(size := size + part.size)
+        lacking -= np.minimum(origin_groups(part).totals(part.weights_or_ones()), lacking)
+        if not lacking[asking].any():
+            break
+    return stack(parts) if parts else rows.take(np.arange(0))
+
+
+def match_in_parts(
+    step: plan.Match, rows: RowBatch, context: QueryContext, sieve: Sieve | None = None
+) -> Iterator[RowBatch]:
+    """Yield all the matches lazily, depth first, in growing parts. `step.most` is not heeded.
+
+    The `sieve` sees rows before they are extended, and may drop those of outer rows that have
+    enough matches.
+    """
+    return _matches(step, rows, context, Pace(), sieve)
+
+
+def _matches(
+    step: plan.Match, rows: RowBatch, context: QueryContext, pace: Pace | None, sieve: Sieve | None
+) -> Iterator[RowBatch]:
     # Constant columns are set aside, so that they do not keep rows from being merged.
     same = {k: c for k, c in rows.columns.items() if type(c) is Broadcast and k not in step.reads}
-    if not same:
-        return _match(step, rows, context)
-    found = _match(step, rows.only(rows.columns.keys() - same.keys()), context)
-    return found.with_columns({k: Broadcast(c.value, found.count) for k, c in same.items()})
-
-
-def _match(step: plan.Match, rows: RowBatch, context: QueryContext) -> RowBatch:
-    try:
-        return _match_all(step, rows, context)
-    except WorthMerging:  # `patterns_of` now gives the stages that run in FLASH.
-        return _match_all(step, rows, context)
-
-
-def _match_all(step: plan.Match, rows: RowBatch, context: QueryContext) -> RowBatch:
-    most = row_limit(step.most, rows, context)
-    rows, parts, total = _with_vertices(rows, step.bound), [], 0
+    rows = _with_vertices(
+        rows.only(rows.columns.keys() - same.keys()) if same else rows, step.bound
+    )
     for pattern in patterns_of(step, context, is_ordered=rows.is_ordered) if rows.count else ():
         stages = pattern.stages(rows, context)
-        for part in _run_stages(stages, rows, context, in_parts=most is not None) if stages else ():
-            parts.append(part.unweighted() if step.is_set else part)
-            if most is not None and (total := total + parts[-1].total) >= most:
-                return stack(parts)
-    return stack(parts) if parts else rows.take(np.arange(0))
+        for part in _run_stages(stages, rows, context, pace, sieve) if stages else ():
+            part = part.unweighted() if step.is_set else part
+            constants = {k: Broadcast(c.value, part.count) for k, c in same.items()}
+            yield part.with_columns(constants) if same else part
 
 
 def _with_vertices(rows: RowBatch, names: plan.Names) -> RowBatch:
@@ -64,36 +86,57 @@ def _with_vertices(rows: RowBatch, names: plan.Names) -> RowBatch:
 
 
 def _run_stages(
-    stages: list[Stage], rows: RowBatch, context: QueryContext, *, in_parts: bool
+    stages: list[Stage],
+    rows: RowBatch,
+    context: QueryContext,
+    pace: Pace | None,
+    sieve: Sieve | None,
 ) -> Iterator[RowBatch]:
-    """Yield the matches. `in_parts` goes depth first, so that the caller can stop early."""
+    """Yield the matches. With a `pace`, it goes depth first, so that the caller can stop early."""
     if not stages:
         yield rows
         return
-    stage, done, size = stages[0], 0, _FIRST_PART if in_parts and stages[0].action else rows.count
-    while done < rows.count:
-        stop = min(done + size, rows.count)
-        some = rows if size >= rows.count + done else rows.take(np.arange(done, stop))
-        done, size = done + size, size * _GROWTH
-        for found in _run_action(stage, some, context, in_parts=in_parts):
+    stage = stages[0]
+    for some in _parts(stage, rows, len(stages), pace):
+        if not (some := sieve(some) if sieve else some).count:
+            continue
+        for found in _run_action(stage, some, context, pace, sieve):
             found = found.only(stage.before)
             for check in stage.checks:
                 found = found.where(holds(check.condition, found, context))
-            yield from _run_stages(stages[1:], found.only(stage.after), context, in_parts=in_parts)
+            yield from _run_stages(stages[1:], found.only(stage.after), context, pace, sieve)
+
+
+def _parts(stage: Stage, rows: RowBatch, depth: int, pace: Pace | None) -> Iterator[RowBatch]:
+    """Yield the rows in the parts in which a stage takes them."""
+    # A search for trails sets its own pace, and rows with one start should share it.
+    is_paced = isinstance(stage.action, PathStage) and not is_breadth_first(stage.action)
+    if (
+        pace is None
+        or stage.action is None
+        or rows.count == 1
+        or (is_paced and not rows.is_ordered)
+    ):
+        yield rows
+        return
+    owners = rows.origins if rows.origin_count > 1 and not rows.is_ordered else None
+    for chosen in pace.parts(depth, rows.count, owners):
+        yield rows if len(chosen) == rows.count else rows.take(chosen)
 
 
 def _run_action(
-    stage: Stage, rows: RowBatch, context: QueryContext, *, in_parts: bool
+    stage: Stage, rows: RowBatch, context: QueryContext, pace: Pace | None, sieve: Sieve | None
 ) -> Iterator[RowBatch]:
     match stage.action:
         case StepwiseStage():
-            yield stage.action.run(rows, stage.before, context, in_parts=in_parts)
+            yield stage.action.run(rows, stage.before, context, in_parts=pace is not None)
         case ScanStage():
             yield scan_vertices(stage.action, rows, stage.before, context)
         case ExpandStage():
             yield expand(stage.action, rows, stage.before, context)
+        case PathStage() if pace:
+            yield from expand_paths_in_parts(stage.action, rows, context, sieve)
         case PathStage():
-            by_length = in_parts and not rows.is_ordered
-            yield from expand_paths(stage.action, rows, context, in_parts=by_length)
+            yield expand_paths(stage.action, rows, context)
         case _:
             yield rows

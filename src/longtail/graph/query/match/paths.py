@@ -1,24 +1,24 @@
-"""Hops of variable length, which are taken one edge at a time, from all sources at once.
+"""Hops of variable length, which are taken one repetition at a time, from all sources at once.
 
 There are three searches:
 
-- for every *trail*, which is a path that repeats no edge;
+- for every trail (see `trails`);
 - breadth first, if only the ends matter;
-- breadth first and then back through the levels, for shortest paths.
-
-Each single edge is matched as a pattern of its own, so that labels and conditions work as usual.
+- breadth first and then back through the levels, for `shortestPath`.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.match.expansion import join_on, numbers_in
+from longtail.graph.query.match.legs import ROW, Leg
+from longtail.graph.query.match.pacing import Sieve
 from longtail.graph.query.match.planner import OPPOSITE
 from longtail.graph.query.match.stages import PathStage
+from longtail.graph.query.match.trails import TrailSearch
 from longtail.graph.query.values.batches import RowBatch, stack
 from longtail.graph.query.values.columns import TYPED, Column, Elements, Lists
 from longtail.graph.query.values.grouping import ONE_GROUP, distinct_numbers, group_by
@@ -26,93 +26,118 @@ from longtail.graph.query.values.objects import STRICT, Edge, Vertex
 from longtail.graph.query.values.seen import VisitedSet, are_in
 from longtail.kernels.arrays import Flags, Longs
 
-#: The variables of the pattern for a single edge. `_ROW` holds row numbers, as if vertices.
-_AT, _NEXT, _ROW = "this vertex", "next vertex", "row"
-
-
-def one_hop(stage: PathStage, *, has_edges: bool, is_back: bool = False) -> plan.Match:
-    """The pattern for one edge of the path. Without `has_edges`, it gives only distinct ends."""
-    if (has_edges, is_back) not in stage.steps:
-        walk = stage.walk._replace(is_backward=stage.walk.is_backward != is_back)
-        hop = plan.hop_from(_AT, walk.hop.edge, _NEXT, walk.direction, walk.hop.labels)
-        keep = frozenset([_NEXT, _ROW, hop.edge] if has_edges else [_NEXT])
-        stage.steps[has_edges, is_back] = plan.Match(
-            (_AT, _NEXT), (hop,), walk.hop.each, frozenset([_AT]), keep, is_set=not has_edges
-        )
-    return stage.steps[has_edges, is_back]
+#: Ordered rows are searched from together if they have at most so many paths.
+_FEW_PATHS = 10_000
 
 
 def is_breadth_first(stage: PathStage) -> bool:
-    """Whether shortest paths are wanted, or just which vertices can be reached."""
+    """Whether shortest paths are wanted, or just which vertices can be reached.
+
+    A shortest walk is a trail, unless it repeats several edges at a time. And the search for
+    undirected cycles assumes that an edge can be taken either way, which a unit may forbid.
+    """
     hop = stage.walk.hop
-    return bool(hop.shortest or (stage.is_set and not stage.is_listed and hop.lengths[0] < 2))  # type: ignore[index]
+    least = hop.lengths[0]  # type: ignore[index]
+    is_symmetric = not hop.unit or hop.direction in OPPOSITE or not least or stage.is_open
+    is_simple = least < 2 and len(hop.repeated.hops) == 1 and is_symmetric
+    return bool(hop.shortest or (stage.is_set and not stage.is_listed and is_simple))
 
 
-def expand_paths(
-    stage: PathStage, rows: RowBatch, context: QueryContext, *, in_parts: bool
+def expand_paths(stage: PathStage, rows: RowBatch, context: QueryContext) -> RowBatch:
+    """Extend the rows by all their paths."""
+    search = _Search(stage, rows, context)
+    return search.joined(search.whole(search.paths(in_parts=False)))
+
+
+def expand_paths_in_parts(
+    stage: PathStage, rows: RowBatch, context: QueryContext, sieve: Sieve | None
 ) -> Iterator[RowBatch]:
-    """Extend the rows by paths. If `in_parts`, those of each length come as they are found."""
-    walk, read = stage.walk, {name for each in stage.walk.hop.each for name in each.reads}
-    # Rows that agree on the start, and on all that the edges' conditions read, share a search.
-    inputs = [rows[name] for name in (walk.start, *read)]
-    groups, firsts = group_by(inputs, ONE_GROUP, rows.count, STRICT)
-    search = _Search(stage, rows.take(firsts), context)
-    keys = groups.numbers(rows.count)
-    keys = keys * search.count + numbers_in(rows, walk.end) if stage.is_joined else keys
-    wanted = keys if stage.is_joined else None
-    parts = search.breadth_first(wanted) if is_breadth_first(stage) else search.trails()
-    for found in parts if in_parts else [stack([search.rows(np.arange(0)), *parts])]:
-        owners = numbers_in(found, _ROW)
-        owners = owners * search.count + numbers_in(found, walk.end) if stage.is_joined else owners
-        yield join_on(rows, keys, found.only({walk.end, walk.hop.edge}), owners, context)
+    """Extend the rows by their paths as those are found, shorter ones first."""
+    search = _Search(stage, rows, context)
+    parts = search.paths(in_parts=True, is_wanted=sieve and (lambda: search.passing(sieve)))
+    if not rows.is_ordered or rows.count == 1:
+        yield from (search.joined(part) for part in parts if part.count)
+        return
+    # A row's paths must all come before the next row's. If they are many, split the rows.
+    found, count = [], 0
+    for part in parts:
+        found.append(part)
+        if (count := count + part.count) > _FEW_PATHS:
+            for half in np.array_split(np.arange(rows.count), 2):
+                yield from expand_paths_in_parts(stage, rows.take(half), context, sieve)
+            return
+    yield search.joined(search.whole(iter(found)))
 
 
 class _Search:
-    """A search from each of several sources, all in step.
+    """The searches for a batch of rows. See `legs` for what a place is."""
 
-    A *place* is where one search stands: `source * count + vertex`, with `count` vertices in the
-    graph. So one array of places is the frontier of all the searches.
-    """
-
-    def __init__(self, stage: PathStage, sources: RowBatch, context: QueryContext) -> None:
-        self._stage, self._walk, self._sources, self._context = stage, stage.walk, sources, context
-        self.count, self._size = context.graph.view.topology.count, 0
+    def __init__(self, stage: PathStage, rows: RowBatch, context: QueryContext) -> None:
+        self._stage, self._walk, self._rows, self._context = stage, stage.walk, rows, context
+        # Rows that agree on the start, and on all that the edges' conditions read, share a search.
+        read = {stage.walk.start}.union(*(each.reads for each in stage.walk.hop.each))
+        groups, firsts = group_by([rows[name] for name in read], ONE_GROUP, rows.count, STRICT)
+        sources, self._source_of = rows.take(firsts), groups.numbers(rows.count)
+        self._leg = leg = Leg(stage.walk.hop, stage.walk.is_backward, sources, context)
+        self.count, self._least, self._most = leg.count, leg.least, leg.most
         self._starts = np.arange(sources.count) * self.count + numbers_in(sources, stage.walk.start)
-        self._least, most = stage.walk.hop.lengths  # type: ignore[misc]
-        self._lengths = itertools.count(1) if most is None else range(1, most + 1)
-        self._most = np.inf if most is None else most
+        #: By row: its search, or the place where its paths must end.
+        self._keys = self._source_of
+        if stage.is_joined:
+            self._keys = self._source_of * self.count + numbers_in(rows, stage.walk.end)
+
+    def paths(
+        self, *, in_parts: bool, is_wanted: Callable[[], Flags] | None = None
+    ) -> Iterator[RowBatch]:
+        """Yield the paths, with their sources as `ROW`."""
+        wanted = None
+        if self._stage.is_joined:
+            wanted = distinct_numbers(self._keys, self.count * len(self._starts))
+        if is_breadth_first(self._stage):
+            yield from self._breadth_first(wanted, is_wanted)
+            return
+        search = TrailSearch(self._leg, self._starts, wanted)
+        for trails in search.in_parts(is_wanted) if in_parts else search.by_length():
+            yield self.rows(*(trails if wanted is None else trails.take(are_in(trails[0], wanted))))
+
+    def whole(self, parts: Iterator[RowBatch]) -> RowBatch:
+        """All the parts as one batch, within the memory budget."""
+        kept, size = [self.rows(np.arange(0))], 0
+        for part in parts:
+            kept.append(part)
+            listed = part.columns.get(self._walk.hop.edge)
+            size += part.size + (listed.items.size if isinstance(listed, Lists) else 0)
+            self._context.check_size(size)
+        return stack(kept)
+
+    def joined(self, found: RowBatch) -> RowBatch:
+        """The incoming rows, each with those of these paths that are its own."""
+        owners = numbers_in(found, ROW)
+        if self._stage.is_joined:
+            owners = owners * self.count + numbers_in(found, self._walk.end)
+        found = found.only({self._walk.end, self._walk.hop.edge})
+        return join_on(self._rows, self._keys, found, owners, self._context)
+
+    def passing(self, sieve: Sieve) -> Flags:
+        """For each source, whether any of its rows passes the sieve."""
+        numbered = self._rows.only(()).with_columns({ROW: Elements(Vertex, self._source_of)})
+        return np.bincount(numbers_in(sieve(numbered), ROW), minlength=len(self._starts)) > 0
 
     def rows(self, places: Longs, edges: Longs | None = None) -> RowBatch:
         """The rows for paths that end at these places. `edges` is `(places, length)`."""
-        sources, ends = np.divmod(places, max(self.count, 1))
+        sources, ends = np.divmod(places, self.count)
         columns: dict[str, Column] = {
-            _ROW: Elements(Vertex, sources),
+            ROW: Elements(Vertex, sources),
             self._walk.end: Elements(Vertex, ends),
         }
         if edges is not None and self._stage.is_listed:
             items = Elements(Edge, (edges[:, ::-1] if self._walk.is_backward else edges).ravel())
             columns[self._walk.hop.edge] = Lists(np.arange(len(places) + 1) * edges.shape[1], items)
-            self._size += items.size
-        self._size += 3 * TYPED * len(places)
-        self._context.check_size(self._size)
         return RowBatch(len(places), columns)
 
-    def trails(self) -> Iterator[RowBatch]:
-        """Yield all the trails of each length in turn."""
-        places, edges = self._starts, np.empty((len(self._starts), 0), np.int64)
-        if self._least == 0:
-            yield self.rows(places, edges)
-        for length in self._lengths:
-            earlier, edge, places = self._edges_from(places)
-            self._context.check_size(len(edge) * length * TYPED)
-            is_new = (edges[earlier] != edge[:, None]).all(axis=1)
-            places, edges = places[is_new], np.column_stack([edges[earlier[is_new]], edge[is_new]])
-            if not len(places):
-                return
-            if length >= self._least:
-                yield self.rows(places, edges)
-
-    def breadth_first(self, wanted: Longs | None) -> Iterator[RowBatch]:
+    def _breadth_first(
+        self, wanted: Longs | None, is_wanted: Callable[[], Flags] | None
+    ) -> Iterator[RowBatch]:
         """Yield each level's places, or its shortest paths, until all `wanted` are found."""
         hop, levels = self._walk.hop, [self._starts]
         # With at least one edge, a source reaches itself only round a cycle. With directions, the
@@ -127,11 +152,13 @@ class _Search:
             yield self.rows(self._starts[self._are_on_cycles()])
         if wanted is not None:
             wanted = np.setdiff1d(wanted, [] if goes_round else self._starts)
-        for _ in self._lengths:
+        for _ in itertools.count() if self._most == np.inf else range(int(self._most)):
             going = levels[-1]
             if wanted is not None:
                 going = going[np.isin(going // self.count, wanted // self.count)]
-            found = self._neighbours(going)
+            if is_wanted:
+                going = going[is_wanted()[going // self.count]]
+            found = self._leg.neighbours(going)
             if not len(found := found[seen.add(found)]):
                 return
             levels.append(found)
@@ -146,13 +173,13 @@ class _Search:
         """The shortest paths to these places of the last level, found backwards."""
         places, edges = ends, np.empty((len(ends), 0), np.int64)
         for level in levels[-2::-1]:
-            later, edge, places = self._edges_from(places, is_back=True)
+            later, edge, places = self._leg.reversed().moves(places)
             chosen = np.flatnonzero(are_in(places, level))
             if self._walk.hop.shortest == "one":
                 chosen = chosen[np.unique(later[chosen], return_index=True)[1]]
             self._context.check_size(len(chosen) * len(levels) * TYPED)
             places, ends = places[chosen], ends[later[chosen]]
-            edges = np.column_stack([edge[chosen], edges[later[chosen]]])
+            edges = np.hstack([edge[chosen], edges[later[chosen]]])
         return self.rows(ends, edges)
 
     def _are_on_cycles(self) -> Flags:
@@ -165,10 +192,10 @@ class _Search:
         before, places = self._starts[:0], self._starts  # The last level, and the current one.
         firsts, depth = np.full(len(is_found), -1), 0
         while len(places) and 2 * depth < self._most:
-            earlier, edge, reached = self._edges_from(places)
+            earlier, edge, reached = self._leg.moves(places)
             is_onward = ~are_in(reached, before)
             both = np.concatenate([places, reached[is_onward]])
-            firsts = np.concatenate([firsts, (firsts[earlier] if depth else edge)[is_onward]])
+            firsts = np.concatenate([firsts, (firsts[earlier] if depth else edge[:, 0])[is_onward]])
             groups, heads = group_by([Elements(Vertex, both)], ONE_GROUP, len(both))
             head = heads[groups.numbers(len(both))]
             # Meeting in the current level closes a cycle of odd length, and in the next, even.
@@ -177,25 +204,3 @@ class _Search:
             heads = heads[(heads >= len(places)) & ~is_found[both[heads] // self.count]]
             before, places, firsts, depth = np.sort(places), both[heads], firsts[heads], depth + 1
         return is_found
-
-    def _take_hop(self, places: Longs, pattern: plan.Match) -> tuple[RowBatch, Longs]:
-        """Match one edge from each place. Return the matches, and the places they lead to."""
-        sources, vertices = np.divmod(places, self.count)
-        columns = {_AT: Elements(Vertex, vertices), _ROW: Elements(Vertex, np.arange(len(places)))}
-        rows = RowBatch(len(places), columns, outer=self._sources, origins=sources)
-        found = self._context.perform((pattern,), rows.only({_AT, *pattern.keep}), self._context)
-        if not found.count:
-            return found, places[:0]
-        return found, found.origins * self.count + numbers_in(found, _NEXT)  # type: ignore[operator]
-
-    def _neighbours(self, places: Longs) -> Longs:
-        found = self._take_hop(places, one_hop(self._stage, has_edges=False))[1]
-        return distinct_numbers(found, self.count * len(self._starts))
-
-    def _edges_from(self, places: Longs, *, is_back: bool = False) -> tuple[Longs, Longs, Longs]:
-        """For each edge: which of the places it leaves, its number, and the place it leads to."""
-        pattern = one_hop(self._stage, has_edges=True, is_back=is_back)
-        found, reached = self._take_hop(places, pattern)
-        if not found.count:
-            return reached, reached, reached
-        return numbers_in(found, _ROW), numbers_in(found, self._walk.hop.edge), reached

@@ -8,7 +8,7 @@ variables.
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
@@ -55,8 +55,6 @@ class PathStage(NamedTuple):
     is_set: bool
     #: Whether its two ends are known to differ.
     is_open: bool
-    #: The patterns of its single edges. They are kept here, so that their stages stay cached.
-    steps: dict[Any, plan.Match]
 
 
 class Stage(NamedTuple):
@@ -78,7 +76,7 @@ def unroll(step: plan.Match) -> list[plan.Match]:
     """
     read = step.keep.union(*(each.reads for each in step.conditions))
     for at, hop in enumerate(step.hops):
-        if not hop.lengths or hop.each or hop.shortest or hop.edge in read:
+        if not hop.lengths or hop.each or hop.shortest or hop.unit or hop.edge in read:
             continue
         least, most = hop.lengths
         is_alone = sum(each.scope == hop.scope for each in step.hops) == 1
@@ -175,7 +173,7 @@ class StageBuilder:
         is_open = any(plan.call("<>", *way) in self._step.conditions for way in (ends, ends[::-1]))
         self._take_move()
         is_listed = walk.hop.edge in self._needed()
-        return PathStage(walk, is_joined, is_listed, self._step.is_set, is_open, steps={})
+        return PathStage(walk, is_joined, is_listed, self._step.is_set, is_open)
 
     def _walks(self, walk: Walk) -> ExpandStage:
         segment, mirror = self._segment(walk), None

@@ -82,7 +82,7 @@ def _can_fuse(first: plan.Match, second: plan.Match) -> bool:
     """Whether the result is small, and has no path whose conditions or length would change."""
     hops, vertices = first.hops + second.hops, {*first.vertices, *second.vertices}
     is_small = len(hops) <= _MOST_HOPS and len(vertices) <= 2 * _MOST_HOPS
-    return is_small and not any(hop.each or hop.shortest for hop in hops)
+    return is_small and not any(hop.each or hop.shortest or hop.unit for hop in hops)
 
 
 def _prune_subqueries(tree: Any) -> tuple[Any, Names]:
@@ -95,11 +95,24 @@ def _prune_subqueries(tree: Any) -> tuple[Any, Names]:
         if not isinstance(node, plan.Subquery):
             return plan.with_parts(node, changed)
         fold, read = _prune_subqueries(node.fold)
-        steps, need = _prune_steps(node.steps, _Demand(read, is_set=_ignores_duplicates(fold)))
+        most = plan.Literal(1) if fold.name == "exists" and _may_be_long(node.steps) else None
+        steps, need = _prune_steps(node.steps, _Demand(read, _ignores_duplicates(fold), most))
         names.update(need.names)
         return plan.Subquery(steps, fold)
 
     return changed(tree), frozenset(names)
+
+
+def _may_be_long(steps: Steps) -> bool:
+    """Whether the search for one match of these steps' patterns is worth doing depth first.
+
+    A few single edges are quicker in one FLASH program, which stops at the first match itself.
+    """
+    patterns = [each for each in steps if isinstance(each, plan.Match)]
+    hops = [hop for each in patterns for hop in each.hops]
+    tests = [test for each in patterns for test in each.conditions]
+    is_plain = all(len(test.reads) < 2 for test in tests)
+    return any(hop.lengths for hop in hops) or len(hops) > (4 if is_plain else 2)
 
 
 def _ignores_duplicates(fold: plan.Fold) -> bool:
@@ -144,6 +157,9 @@ def _prune_step(step: plan.PlanStep, need: _Demand) -> tuple[plan.PlanStep | Non
             names = ((need.names | read) - step.names) | step.bound
             step = replace(step, keep=need.names, is_set=need.is_set, most=need.most)
             return _unify_vertices(step), _Demand(names, need.is_set)
+        case plan.Shortest():
+            names = ((need.names | read) - step.names) | step.bound
+            return replace(step, most=need.most), _Demand(names, need.is_set)
         case plan.Order():
             return replace(step, most=need.most), _Demand(need.names | read, need.is_set)
         case plan.Slice(skip, limit, False) if limit is not None:
@@ -151,7 +167,8 @@ def _prune_step(step: plan.PlanStep, need: _Demand) -> tuple[plan.PlanStep | Non
         case plan.Remember(_, remembered):
             read |= set(remembered)
         case plan.Invoke(outputs=outputs):
-            step = replace(step, outputs=tuple(each for each in outputs if each[1] in need.names))
+            kept = tuple(each for each in outputs if each[1] in need.names)
+            step = replace(step, outputs=kept, most=need.most)
             return step, _Demand((need.names - {name for _, name in outputs}) | read)
     defined = {step.name} if isinstance(step, plan.Unwind | plan.Create) else set()
     is_set = isinstance(step, plan.Distinct) or (need.is_set and not isinstance(step, plan.Slice))

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from longtail.graph.diagnostics import Position
@@ -20,6 +20,18 @@ from longtail.graph.query.plan.nodes import (
 
 #: The most edges that a pattern may be written with. It may have twice as many vertices.
 MOST_HOPS = 100
+
+
+@dataclass(frozen=True)
+class Unit(Node):
+    """What a quantified path pattern repeats: a chain of edges, with variables of its own."""
+
+    #: In the order of the chain, so one more than there are hops.
+    vertices: tuple[str, ...]
+    hops: "tuple[Hop, ...]"
+
+    def _binds(self) -> Iterable[str]:
+        return *self.vertices, *(hop.edge for hop in self.hops)
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,26 @@ class Hop(Node):
     #: `one` if a single shortest path is wanted, and `all` if every shortest path is.
     shortest: str | None = None
     at: Position = field(default=START, compare=False)
+    #: What the path repeats, if more than an edge matters. Then `lengths` counts repetitions,
+    #: `each` must hold for each of those, and `edge` lists the edges of them all.
+    unit: Unit | None = None
+
+    @functools.cached_property
+    def repeated(self) -> Unit:
+        """Its `unit`, or else one of a single edge."""
+        ends = "this vertex", "next vertex"
+        return self.unit or Unit(
+            ends, (hop_from(ends[0], self.edge, ends[1], self.direction, self.labels),)
+        )
+
+    @functools.cached_property
+    def of_any_length(self) -> "Hop":
+        return replace(self, lengths=(0, None))
+
+    @functools.cached_property
+    def patterns(self) -> "dict[Any, Match]":
+        """Room for the patterns of one repetition, whose stages are cached while they live."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -69,6 +101,52 @@ class Match(PlanStep):
 
     def _binds(self) -> Iterable[str]:
         return self.names - self.bound
+
+
+@dataclass(frozen=True)
+class Shortest(PlanStep):
+    """Extend each row with the shortest matches of a chain of hops, for each pair of its ends."""
+
+    #: In the order of the chain. One whose unit has no edge only tests the vertex where it stands.
+    legs: tuple[Hop, ...]
+    #: What a whole match must meet in order to count.
+    conditions: tuple[Expression, ...]
+    #: How many matches a pair gets. If it `is_grouped`, it gets all those of so many lengths.
+    count: int
+    is_grouped: bool
+    #: Whether the search starts from the chain's last vertex, and not from its first.
+    is_backward: bool = False
+    #: Whether the rows hold the other end too.
+    is_joined: bool = True
+    #: Whether the two ends must differ.
+    is_open: bool = False
+    #: Set by the optimizer: how many rows later steps read at most.
+    most: Expression | None = None
+
+    @property
+    def start(self) -> str:
+        return self.legs[-1].right if self.is_backward else self.legs[0].left
+
+    @property
+    def end(self) -> str:
+        return self.legs[0].left if self.is_backward else self.legs[-1].right
+
+    @property
+    def bound(self) -> Names:
+        """The vertices that the incoming rows hold."""
+        return frozenset([self.start, self.end] if self.is_joined else [self.start])
+
+    @property
+    def names(self) -> Names:
+        """The variables that it binds."""
+        own = (name for hop in self.legs for name in (hop.left, hop.edge, hop.right))
+        return frozenset(own) - self.bound
+
+    def _uses(self) -> Iterable[str]:
+        return self.bound
+
+    def _binds(self) -> Iterable[str]:
+        return self.names
 
 
 @dataclass(frozen=True)
@@ -167,10 +245,14 @@ class Apply(PlanStep):
     """A correlated subquery: for each row, the rows of the first branch that gives any."""
 
     branches: tuple[Steps, ...]
+    #: Whether a row may read what earlier ones write, if the front end has worked that out.
+    takes_turns: bool | None = None
 
     @functools.cached_property
     def finds_or_makes(self) -> bool:
         """Whether a row creates what it does not find, which later rows must then find."""
+        if self.takes_turns is not None:
+            return self.takes_turns
         has_choice = any(isinstance(e, Apply | Union) and e.branches[1:] for e in walk(self))
         return (has_choice or self.has(Subquery)) and self.has(Match) and self.has(Create)
 
@@ -228,6 +310,8 @@ class Invoke(Effect):
     #: Each of its columns that is kept, and the variable that gets it.
     outputs: tuple[tuple[str, str], ...]
     at: Position = field(default=START, compare=False)
+    #: Set by the optimizer: how many rows later steps read at most.
+    most: Expression | None = None
 
     def _binds(self) -> Iterable[str]:
         return [name for _, name in self.outputs]
