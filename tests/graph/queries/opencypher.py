@@ -1,6 +1,7 @@
 """A runner for the openCypher TCK: `python -m tests.graph.queries.opencypher FOLDER`."""
 
 import ast
+import inspect
 import re
 import sys
 from collections import Counter
@@ -30,6 +31,9 @@ _VALUES = lark.Lark(
     parser="lalr",
 )
 _WORDS = {"null": None, "true": True, "false": False}
+_TYPES = {"BOOLEAN": bool, "INTEGER": int, "FLOAT": float, "NUMBER": int | float, "STRING": str}
+_TYPES |= {"LIST": list, "MAP": dict, "ANY": object}
+_POSITIONAL = inspect.Parameter.POSITIONAL_ONLY
 
 
 def value_of(text):
@@ -143,6 +147,28 @@ def _check_table(words, table, result):
     assert compare(expected, found, lambda *two: gherkin.in_order(*two, comparer.fits)), found
 
 
+def _register(words, table):
+    """Register the procedure that gives those rows of the table that start with its arguments."""
+    name, *lists = re.search(r"procedure ([\w.]+)\((.*)\) *:: *\((.*)\)", words).groups()
+    inputs, outputs = (dict(re.findall(r"(\w+) *:: *(\w+)", each)) for each in lists)
+    rows = [dict(zip(table[0], map(value_of, row), strict=True)) for row in table[1:]]
+
+    def procedure(*given):
+        return [row for row in rows if [row[key] for key in inputs] == list(given)]
+
+    procedure.__signature__ = inspect.Signature(
+        inspect.Parameter(key, _POSITIONAL, annotation=_TYPES[kind]) for key, kind in inputs.items()
+    )
+    lt.procedure(name, yields=list(outputs))(procedure)
+
+
+def scenarios(suite):
+    """All those that the suite's folder has, in however many folders of features."""
+    return [
+        each for folder in sorted(suite.glob("*features")) for each in gherkin.scenarios(folder)
+    ]
+
+
 def run(scenario, folder, **options):
     """Raises the query's error, or an `AssertionError` if an answer is wrong."""
     graph, parameters = lt.Graph(directed=True), {}
@@ -165,6 +191,7 @@ def run(scenario, folder, **options):
             assert not any(changes)
             if "not supported" in error.message and "Overflow" not in words:
                 raise error
+            assert error.kind == words.split()[1], (error.kind, error.message)
         elif words.startswith("the result"):
             if error:
                 raise error
@@ -172,7 +199,7 @@ def run(scenario, folder, **options):
         elif "side effects" in words:
             assert {name: int(count) for name, count in table} in changes, changes
         elif words.startswith("there exists a procedure"):
-            graph.cypher("CALL procedure")
+            _register(words, table)
         else:
             assert words in ("an empty graph", "any graph"), words
 
@@ -200,4 +227,4 @@ def report(passed, refused, wrong):
 
 if __name__ == "__main__":
     suite = Path(sys.argv[1])
-    report(*outcomes(lambda each: run(each, suite), gherkin.scenarios(suite / "features")))
+    report(*outcomes(lambda each: run(each, suite), scenarios(suite)))

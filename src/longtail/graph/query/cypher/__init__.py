@@ -1,7 +1,14 @@
 """Cypher: its grammar, its functions, and its lowering to the query plan.
 
 To *lower* is to translate a syntax tree into the plan's steps and expressions. From the top, each
-module imports only later ones: `lowering`, `subqueries`, `clauses`, `projections`, `updates`,
-`patterns`, `calls`, `expressions`, `scopes`, `functions`, `parser`. The recursion of expressions
-into patterns and queries goes through the dispatch table in `expressions`.
+module imports only later ones:
+
+- `scripts`, which splits a text into statements, and `lowering`, which takes one;
+- `schema`, `subqueries`, `clauses`, `footprints`, `procedures`, `projections`, `updates`;
+- for patterns: `matching`, `patterns`, `pushdown`, `labels`, `chains`;
+- for values: `cases`, `type_tests`, `calls`, `expressions`, `scopes`;
+- the functions, in `temporal`, `conversions` and `functions`; and `parser`.
+
+The recursion of expressions into patterns and queries goes through the dispatch table in
+`expressions`.
 """

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from longtail.graph.diagnostics import Diagnostic, Position, Syntax, position
 from longtail.graph.query import plan
 from longtail.graph.query.cypher import expressions, functions, temporal
+from longtail.graph.query.cypher.conversions import NORMAL_FORMS
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of, suggest
 from longtail.graph.query.evaluate.registry import ANYTHING, FUNCTIONS
 from longtail.graph.query.plan import Call, Expression, Literal, Variable, call
@@ -24,11 +25,7 @@ _FOLDS = {
 #: Aggregates that are functions of a collected list, and how many arguments each takes.
 _OF_LISTS = {"stdev": 1, "stdevp": 1, "percentiledisc": 2, "percentilecont": 2}
 _QUANTIFIERS = ("all", "any", "none", "single")
-_UNSUPPORTED = (
-    *("point", "distance"),
-    *("apoc", "gds", "db"),
-    *("shortestpath", "allshortestpaths"),
-)
+_UNSUPPORTED = (*("point", "distance"), *("apoc", "gds", "db", "vector"))
 
 
 def callee(node: Syntax) -> str:
@@ -71,14 +68,17 @@ def _lower_call(node: Syntax, scope: Scope) -> TypedValue:
             return TypedValue(expressions.condition(arguments[0], scope), kinds(bool))
         return TypedValue(plan.is_known(expressions.lower(arguments[0], scope).value), kinds(bool))
     if name.partition(".")[0] in _UNSUPPORTED:
-        raise Diagnostic(
-            node, f"{written}() is not supported{' here' * name.endswith(('path', 'paths'))}."
-        )
+        raise Diagnostic(node, f"{written}() is not supported.")
+    if name in ("file", "linenumber") and not arguments:
+        loaded = scope.shared.loaded
+        return TypedValue(Variable(loaded[name]) if loaded else plan.NULL)
+    if name == "randomuuid" and not arguments:
+        return TypedValue(call("random_uuid", call("rand")), kinds(str))
     declared = functions.registered_name(name)
     if not (declared or name == "coalesce"):
         hint = suggest(name, [*functions.known_names(), *_FOLDS])
         raise Diagnostic(node, f"there is no function {written}().{hint}")
-    operands = [expressions.lower(each, scope) for each in arguments]
+    operands = [_lower_argument(name, at, each, scope) for at, each in enumerate(arguments)]
     if declared is None:  # coalesce, which must not evaluate what it does not need.
         _check_count(written, node, least=1, most=None)
         return TypedValue(
@@ -88,6 +88,14 @@ def _lower_call(node: Syntax, scope: Scope) -> TypedValue:
     _check_count(written, node, least=least, most=most)
     found = expressions.typed_call(declared, operands, node)
     return found._replace(value=_simplify(name, operands, position(node)) or found.value)
+
+
+def _lower_argument(name: str, place: int, node: Syntax, scope: Scope) -> TypedValue:
+    """Lower an argument. The second one of `normalize` is a bare word."""
+    word = node.children[0].upper() if node.data == "name" else None
+    if (name, place) == ("normalize", 1) and word in NORMAL_FORMS:
+        return expressions.literal(word)
+    return expressions.lower(node, scope)
 
 
 def _check_count(name: str, node: Syntax, *, least: int, most: int | None) -> None:

@@ -1,8 +1,8 @@
 """Lowering expressions, and checking their types as far as those are known in advance."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
-from types import NoneType
 
 from longtail.graph.diagnostics import Diagnostic, Syntax, position
 from longtail.graph.query import literals, plan
@@ -14,13 +14,16 @@ from longtail.graph.query.evaluate.registry import (
     type_mismatch,
 )
 from longtail.graph.query.plan import Expression, Literal, Variable, call
-from longtail.graph.query.values.objects import INT64_MAX
+from longtail.graph.query.values.objects import INT64_MAX, Path
 
 BOOLEAN, LIST, MAP = kinds(bool), kinds(list), kinds(dict)
+_SCALARS = kinds(int, float, str)
+#: The names that stand for floats, unless a variable has them.
+_FLOATS = {"inf": math.inf, "infinity": math.inf, "nan": math.nan}
 #: The grammar rules that only call a function on their children, and that function.
 _CALLS = {
     **{name: name for name in ("starts_with", "ends_with", "contains", "is_null")},
-    **{"in": "IN", "element": "[]", "matches": "=~"},
+    **{"in": "IN", "matches": "=~"},
 }
 Rule = Callable[[Syntax, Scope], TypedValue]
 #: How each compound expression is lowered, by the name of its rule in the grammar. Modules above
@@ -43,10 +46,13 @@ def typed_call(name: str, arguments: Sequence[TypedValue], node: Syntax) -> Type
     function = FUNCTIONS[name]
     for at, each in enumerate(arguments):
         if not may_be(each, function.kinds_at(at)):
-            raise Diagnostic(node, type_mismatch(name, function.kinds_at(at), each.kinds))
-    return TypedValue(
-        call(name, *(each.value for each in arguments), at=position(node)), function.gives
-    )
+            # The TCK takes reading from a value that has no parts for an error of another class.
+            is_read = name in ("property", "[]") and Path not in each.kinds
+            message = type_mismatch(name, function.kinds_at(at), each.kinds)
+            raise Diagnostic(node, message, "TypeError" if is_read else "SyntaxError")
+    value = call(name, *(each.value for each in arguments), at=position(node))
+    is_sum = name == "+" and all(each.kinds <= _SCALARS for each in arguments)
+    return TypedValue(value, _SCALARS if is_sum else function.gives)
 
 
 def condition(node: Syntax, scope: Scope) -> Expression:
@@ -65,6 +71,8 @@ def lower(node: Syntax, scope: Scope) -> TypedValue:
         return scope.projected[node]
     parts, at = node.children, position(node)
     match node.data:
+        case "name" if parts[0].lower() in _FLOATS and parts[0] not in scope.bindings:
+            return literal(_FLOATS[parts[0].lower()])
         case "name":
             return scope.resolve(parts[0])
         case "number":
@@ -104,12 +112,23 @@ def lower(node: Syntax, scope: Scope) -> TypedValue:
         case "is_known":
             return TypedValue(plan.is_known(lower(parts[0], scope).value), BOOLEAN)
         case "property":
-            return typed_call(
-                "property", [lower(parts[0], scope), literal(name_of(parts[1]))], node
-            )
-        case "has_label":
-            labels = literal([name_of(parts[1])])
-            return typed_call("has_label", [lower(parts[0], scope), labels], node)
+            owner, key = lower(parts[0], scope), literal(name_of(parts[1]))
+            found = typed_call("property", [owner, key], node)
+            is_plain = scope.shared.is_plain(owner.value)
+            return typed_call("plain_property", [owner, key], node) if is_plain else found
+        case "element":
+            operands = [lower(each, scope) for each in parts]
+            is_key = operands[1].kinds == {str} and scope.shared.is_plain(operands[0].value)
+            return typed_call("plain_property" if is_key else "[]", operands, node)
+        case "is_normalized":
+            words = parts[1].upper().split()
+            form = literal(words[-2] if words[-2].startswith("NF") else "NFC")
+            found = typed_call("is_normalized", [lower(parts[0], scope), form], node)
+            return typed_call("NOT", [found], node) if "NOT" in words else found
+        case "trim":
+            side = {"lea": "l", "tra": "r"}.get(parts[0].partition("(")[2].strip().lower()[:3], "")
+            operands = [lower(each, scope) for each in parts[:0:-1] if each]
+            return typed_call(f"cypher.{side}trim", operands, node)
         case "slice":
             bounds = zip(parts, (None, 0, INT64_MAX), strict=True)
             operands = [lower(part, scope) if part else literal(end) for part, end in bounds]
@@ -181,21 +200,3 @@ def _map_projection(node: Syntax, scope: Scope) -> TypedValue:
             entries[key] = typed_call("property", [owner, literal(key)], part).value
     value = call("updated", everything, plan.map_of(entries)) if has_all else plan.map_of(entries)
     return TypedValue(unless_null(scope.fresh(), owner.value, value), MAP)
-
-
-@lowers("case")
-def _case(node: Syntax, scope: Scope) -> TypedValue:
-    """Lower CASE. A subject is evaluated once, and compared with each WHEN."""
-    subject, *whens, otherwise = node.children
-    name, branches = scope.fresh(), []
-    found = [lower(otherwise, scope) if otherwise else literal(None)]
-    for test, value in (when.children for when in whens):
-        if subject:
-            holds = call("=", Variable(name), lower(test, scope).value)
-        else:
-            holds = condition(test, scope)
-        found.append(lower(value, scope))
-        branches.append((holds, found[-1].value))
-    case = plan.Case(tuple(branches), found[0].value)
-    value = plan.Bind(name, lower(subject, scope).value, case) if subject else case
-    return TypedValue(value, frozenset([NoneType]).union(*(each.kinds for each in found)))

@@ -8,21 +8,15 @@ the lowering calls by name.
 import math
 import statistics
 from collections.abc import Callable
-from decimal import ROUND_HALF_UP, Decimal
 from decimal import Context as Rounding
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from longtail.graph.query.evaluate import elements
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.evaluate.operators import (
-    MATHEMATICS,
-    Number,
-    finds,
-    float_result,
-    truncate,
-)
+from longtail.graph.query.evaluate.operators import MATHEMATICS, Number, finds, float_result
 from longtail.graph.query.evaluate.registry import FUNCTIONS, Implementation, function
 from longtail.graph.query.values.columns import BOXED
 from longtail.graph.query.values.objects import (
@@ -33,6 +27,7 @@ from longtail.graph.query.values.objects import (
     Path,
     Vertex,
     describe,
+    equal,
     is_number,
     key_of,
     kind_of,
@@ -44,6 +39,8 @@ _SHARED = {
     **{name: name for name in ("abs", "rand", "size", "head", "id", "properties")},
     **{"startnode": "source", "endnode": "target", "ceiling": "ceil", "ln": "log"},
 }
+#: The modes of `round`, which are also those of `decimal`.
+_ROUNDINGS = ("UP", "DOWN", "CEILING", "FLOOR", "HALF_UP", "HALF_DOWN", "HALF_EVEN")
 
 
 def registered_name(written: str) -> str | None:
@@ -125,6 +122,50 @@ def mergeable(properties: dict[Any, Any]) -> dict[Any, Any]:
 
 
 @function()
+def plain_property(context: QueryContext, owner: Any, key: str) -> object:
+    """`property`, of a value that is known to be no vertex or edge, so that no write affects it."""
+    if not isinstance(owner, (dict, *TEMPORAL)):
+        raise EvaluationError(f"{describe(owner)} has no property {key!r}.")
+    return elements.property_of(context, owner, key)
+
+
+@function()
+def keyed(key: object, value: object) -> dict[Any, Any]:
+    """Return the map for `SET n[key] = value`."""
+    if type(key) is not str or not key:
+        raise EvaluationError(f"a property's key must be a text that is not empty, not {key!r}.")
+    return {key: value}
+
+
+@function()
+def label_list(given: object) -> list[Any]:
+    """Return the labels that `$(given)` stands for."""
+    labels = given if isinstance(given, list) else [given]
+    if odd := [each for each in labels if not (isinstance(each, str) and each)]:
+        raise EvaluationError(f"a label must be a text that is not empty, not {odd[0]!r}.")
+    return labels
+
+
+@function()
+def has_labels(context: QueryContext, element: Element, wanted: list[Any]) -> bool:
+    """Whether the element has all the wanted labels."""
+    return {*wanted} <= {*elements.labels(context, element)}
+
+
+@function()
+def one_type(labels: list[Any]) -> list[Any]:
+    if len(labels) != 1:
+        raise EvaluationError("an edge that is made needs exactly one type.", "SemanticError")
+    return labels
+
+
+@function()
+def repeated(path: Path, place: int, period: int) -> list[Any]:
+    """Return the item at one place of each repetition: a quantified path pattern's variable."""
+    return list(path.items[place::period][: (len(path.items) - 1) // period])
+
+
+@function()
 def parameter_or(context: QueryContext, name: str, default: object) -> object:
     """Return a parameter that need not be given."""
     return context.parameters.get(name, default)
@@ -188,6 +229,11 @@ def _reverse(items: list[Any] | str) -> list[Any] | str:
     return items[::-1]
 
 
+@cypher("nullif")
+def _null_if(value: object, other: object) -> object:
+    return None if equal(value, other) else value
+
+
 @cypher("isempty")
 def _is_empty(items: list[Any] | dict[Any, Any] | str) -> bool:
     return not items
@@ -209,15 +255,17 @@ def _sign(number: Number) -> int:
 
 
 @cypher("round")
-def _round(number: Number, places: int | None = None) -> float:
-    """Round halves away from zero if there are `places`, and otherwise towards infinity."""
+def _round(number: Number, places: int | None = None, mode: str = "HALF_UP") -> float:
+    """Round by the `mode` if there are `places`, and otherwise halves towards infinity."""
+    if mode not in _ROUNDINGS:
+        raise EvaluationError(f"round() has the modes {', '.join(_ROUNDINGS)}.", "ArgumentError")
     # A float has no digits beyond these places on either side, and 700 digits span them all.
     if not math.isfinite(number) or (places or 0) > 330:
         return float(number)
     if places is None:
         return float(math.floor(number) + (number - math.floor(number) >= 0.5))
     unit = Decimal(1).scaleb(-max(places, -310))
-    return float(Decimal(repr(number)).quantize(unit, ROUND_HALF_UP, Rounding(prec=700)))
+    return float(Decimal(repr(number)).quantize(unit, f"ROUND_{mode}", Rounding(prec=700)))
 
 
 @cypher("atan2")
@@ -243,84 +291,6 @@ def _e() -> float:
 @cypher("timestamp")
 def _timestamp(context: QueryContext) -> int:
     return context.statement_time // 1_000_000
-
-
-@cypher("tofloat")
-def _to_float(value: Number | str) -> float | None:
-    try:
-        return None if "_" in str(value) else float(value)
-    except ValueError:
-        return None
-
-
-@cypher("tointeger")
-def _to_integer(value: Number | str | bool) -> int | None:
-    if isinstance(value, str):
-        is_whole = value.strip().lstrip("+-").isdecimal() and len(value) < 100
-        value = _to_float(value) and int(value) if is_whole else _to_float(value)  # type: ignore[assignment]
-    return None if value is None else truncate(value)  # type: ignore[arg-type]
-
-
-@cypher("toboolean")
-def _to_boolean(value: bool | str | int) -> bool | None:
-    if isinstance(value, str):
-        return {"true": True, "false": False}.get(value.strip().lower())
-    return bool(value)
-
-
-@cypher("tostring")
-def _to_text(value: Any) -> str:
-    if isinstance(value, TEMPORAL):
-        return str(value)
-    if not isinstance(value, int | float | str):
-        raise EvaluationError(
-            f"toString() needs a number, a boolean or a text, not {describe(value)}."
-        )
-    spelt = {"True": "true", "False": "false", "nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
-    return value if isinstance(value, str) else spelt.get(str(value), str(value))
-
-
-def _register_text_function(names: tuple[str, ...], method: Callable[[str], str]) -> None:
-    @cypher(*names)
-    def apply(text: str) -> str:
-        return method(text)
-
-
-_register_text_function(("tolower", "lower"), str.lower)
-_register_text_function(("toupper", "upper"), str.upper)
-_register_text_function(("trim",), str.strip)
-_register_text_function(("ltrim",), str.lstrip)
-_register_text_function(("rtrim",), str.rstrip)
-
-
-@cypher("substring")
-def _substring(text: str, start: int, length: int = 2**63) -> str:
-    if start < 0 or length < 0:
-        raise EvaluationError(
-            "a position or a length in a text cannot be negative.", "ArgumentError"
-        )
-    return text[start : start + length]
-
-
-@cypher("left")
-def _left(text: str, length: int) -> str:
-    return _substring(text, 0, length)
-
-
-@cypher("right")
-def _right(text: str, length: int) -> str:
-    return _substring(text, max(len(text) - length, 0), length)
-
-
-@cypher("replace")
-def replace(context: QueryContext, text: str, old: str, new: str) -> str:
-    context.spend(text.count(old) * len(new))
-    return text.replace(old, new)
-
-
-@cypher("split")
-def _split(text: str, separator: str) -> list[Any]:
-    return text.split(separator) if separator else list(text)
 
 
 def _check_numbers(name: str, values: list[Any]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Parsing Cypher. Syntax that only other dialects have is refused by name."""
+"""Parsing Cypher. Syntax that is not supported is refused by name."""
 
 import re
 from pathlib import Path
@@ -6,22 +6,14 @@ from pathlib import Path
 from longtail.graph.diagnostics import Diagnostic, Syntax
 from longtail.graph.grammar import Grammar
 
-_HINTS = {
-    "load": " LOAD CSV is not supported: pass the rows as a parameter, and UNWIND it.",
-    **dict.fromkeys(
-        ["index", "constraint", "show", "drop", "use", "profile"], " That command is not supported."
-    ),
-}
-_GRAMMAR = Grammar(Path(__file__).with_name("grammar.lark"), ["statement"], _HINTS)
-#: Each feature, and the text within which the parser stops at it.
+_GRAMMAR = Grammar(Path(__file__).with_name("grammar.lark"), ["statement"], {})
+#: What to say of a mistake, and the text within which the parser stops at it.
 _FOREIGN = {
-    "an index or a constraint": r"\bCREATE\s+(\w+\s+)?(INDEX|CONSTRAINT)\s+\w+",
-    "a quantified path pattern": r"[->)]\s*\{[\d\s,]+\}|[->][+*]\s*\(|\bMATCH\s*\(\s*\(",
-    "a path selector": r"\b((ANY|ALL)\s+SHORTEST|SHORTEST\s+\d+)\s*\(",
-    "a label expression with &, ! or %": r":[\w|(]*[&!%]",
-    "a test of a type": r"\bIS\s+(NOT\s+)?(::|TYPED\b)",
-    "joining with ||": r"\|\|",
-    "NULLS FIRST or NULLS LAST": r"\bNULLS\s+(FIRST|LAST)\b",
+    "PROFILE is not supported. Use EXPLAIN.": r"^\s*PROFILE\b",
+    "NULLS FIRST and NULLS LAST are not supported.": r"\bNULLS\s+(FIRST|LAST)\b",
+    "managing databases, users and roles is not supported.": (
+        r"^\s*(CREATE|DROP|ALTER|SHOW|START|STOP)\s+(DATABASE|USER|ROLE|ALIAS)S?\b\s*\w*"
+    ),
 }
 
 
@@ -32,8 +24,8 @@ def parse(text: str) -> Syntax:
     except Diagnostic as diagnostic:
         at = diagnostic.args[0]
         line = "".join(text.split("\n")[at.line - 1 : at.line])
-        for feature, pattern in _FOREIGN.items():
+        for message, pattern in _FOREIGN.items():
             spans = (each.span() for each in re.finditer(pattern, line, re.IGNORECASE))
             if any(start < at.column <= stop for start, stop in spans):
-                raise Diagnostic(at, f"{feature} is not supported.") from None
+                raise Diagnostic(at, message) from None
         raise

@@ -1,10 +1,17 @@
-"""Lowering `CALL` of a procedure."""
+"""Lowering `CALL` of a procedure, and the clauses that are procedures in disguise."""
 
 from longtail.graph.diagnostics import Diagnostic, Syntax, position
-from longtail.graph.query import plan
-from longtail.graph.query.cypher import expressions
-from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, may_be, name_of, suggest
-from longtail.graph.query.cypher.updates import LoweredClause
+from longtail.graph.query import literals, plan
+from longtail.graph.query.cypher import expressions, projections
+from longtail.graph.query.cypher.scopes import (
+    LoweredClause,
+    Scope,
+    TypedValue,
+    kinds,
+    may_be,
+    name_of,
+    suggest,
+)
 from longtail.graph.query.evaluate.registry import ANYTHING, type_mismatch
 from longtail.graph.query.procedures import registry
 from longtail.graph.query.procedures.registry import EVERY_COLUMN, REQUIRED, Procedure
@@ -95,3 +102,38 @@ def declare_outputs(
         scope, variable = scope.declare(alias or token, declared[column])
         outputs.append((column, variable))
     return tuple(outputs), scope
+
+
+def lower_show(node: Syntax, scope: Scope) -> LoweredClause:
+    """Lower `SHOW INDEXES` and its kin. Each is a procedure, whose argument is the kind to list."""
+    words, yielded, *paging, where = node.children
+    *kind, noun = words.upper().split()
+    name = "SHOW " + (noun.removesuffix("ES") if noun.startswith("INDEX") else noun.rstrip("S"))
+    procedure = registry.find(name)
+    assert procedure is not None
+    outputs, inner = declare_outputs(procedure, yielded, scope)
+    arguments = (plan.Literal(" ".join(kind)),)
+    steps: list[plan.PlanStep] = [plan.Invoke(procedure, arguments, outputs, position(node))]
+    steps += projections.lower_paging(paging, inner)
+    if where:
+        steps.append(plan.Filter(expressions.condition(where, inner)))
+    return steps, inner
+
+
+def lower_load(node: Syntax, scope: Scope) -> LoweredClause:
+    """Lower `LOAD CSV`, whose file and line `file()` and `linenumber()` then give."""
+    from longtail.graph.query.procedures.csv_files import LOAD_CSV
+
+    has_header, location, token, separator = node.children
+    if not may_be(url := expressions.lower(location, scope), kinds(str)):
+        raise Diagnostic(location, type_mismatch("LOAD CSV", kinds(str), url.kinds))
+    character = literals.text_of(separator) if separator else ","
+    if len(character.encode()) != 1 or character in '"\r\n\0':
+        raise Diagnostic(separator, "FIELDTERMINATOR must be one ASCII character, such as ';'.")
+    scope.check_new(token)
+    inner, row = scope.declare(token, kinds(dict if has_header else list))
+    scope.shared.plain.add(row)
+    scope.shared.loaded = {"file": scope.fresh("file"), "linenumber": scope.fresh("line")}
+    arguments = url.value, plan.Literal(bool(has_header)), plan.Literal(character)
+    outputs = ("row", row), *scope.shared.loaded.items()
+    return [plan.Invoke(LOAD_CSV, arguments, outputs, position(location))], inner

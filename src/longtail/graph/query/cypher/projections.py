@@ -35,7 +35,7 @@ def lower_projection(node: Syntax, scope: Scope) -> tuple[list[plan.PlanStep], S
         steps.append(plan.Distinct(tuple(typed.value for typed in bindings.values())))
     # ORDER BY and WHERE see the columns. They see the earlier variables too, unless rows have been
     # merged: then an earlier expression can only be read from the column that holds it.
-    later = scope.extend(bindings)
+    later, imported = scope.extend(bindings), dict(scope.imported)
     if grouped or distinct:
         totals = {trees[name]: bindings[name] for name in grouped}
         known = {
@@ -44,18 +44,28 @@ def lower_projection(node: Syntax, scope: Scope) -> tuple[list[plan.PlanStep], S
             if t.data != "name" or t.children[0] not in bindings
         }
         aliased = {name_of(t.children[0]): typed for t, typed in keys.items() if t.data == "name"}
-        later = replace(scope.only(aliased | bindings), projected=known)
+        later = replace(scope.only(imported | aliased | bindings), projected=known)
     if order:
         compound = keys.keys() - simple.keys()
         steps.append(plan.Order(tuple(_sort_key(each, later, compound) for each in order.children)))
-    if skip or limit:
-        first, most = (
-            each and lower(each.children[0], scope.only({})).value for each in (skip, limit)
-        )
-        steps.append(plan.Slice(first or plan.Literal(0), most, at=position(skip or limit)))
-    if node.data == "with" and node.children[1]:
+    steps += lower_paging([skip, limit], scope)
+    if node.data == "return":
+        return steps, scope.only(bindings)
+    if node.children[1]:
         steps.append(plan.Filter(condition(node.children[1], later)))
-    return steps, scope.only(bindings)
+    return steps, scope.only(imported | bindings)
+
+
+def lower_paging(nodes: list[Syntax], scope: Scope) -> list[plan.PlanStep]:
+    """Lower whichever of ORDER BY, SKIP and LIMIT are among the nodes. The others are None."""
+    given, steps = {node.data: node for node in nodes if node}, list[plan.PlanStep]()
+    if order := given.pop("order", None):
+        steps.append(plan.Order(tuple(_sort_key(each, scope, set()) for each in order.children)))
+    if given:
+        bounds = {k: lower(node.children[0], scope.only({})).value for k, node in given.items()}
+        at = position(next(iter(given.values())))
+        steps.append(plan.Slice(bounds.get("skip", plan.Literal(0)), bounds.get("limit"), at=at))
+    return steps
 
 
 def _column_trees(items: Syntax, scope: Scope, *, needs_names: bool) -> dict[str, Syntax]:
@@ -65,7 +75,7 @@ def _column_trees(items: Syntax, scope: Scope, *, needs_names: bool) -> dict[str
         if item == "*":
             if not (scope.bindings or needs_names):
                 raise Diagnostic(item, "there are no variables for * to return.")
-            trees |= dict.fromkeys(sorted(scope.bindings))
+            trees |= dict.fromkeys(sorted(scope.bindings.keys() - scope.imported.keys()))
             continue
         tree, alias = item.children
         if alias or tree.data == "name":
@@ -109,6 +119,7 @@ def _lower_aggregation(
     """
     folds: list[tuple[str, plan.Fold]] = []
     visible = {name: typed for name, typed in keys.items() if trees[name] is None}
+    visible |= scope.imported
     visible |= {
         name_of(tree.children[0]): typed for tree, typed in simple.items() if tree.data == "name"
     }

@@ -43,6 +43,17 @@ class QueryState:
     variables: plan.Variables = field(default_factory=plan.Variables)
     #: Where each parameter is first used.
     parameters: dict[str, Position] = field(default_factory=dict)
+    #: The variables that come from parameters or files, and so hold no vertex or edge.
+    plain: set[str] = field(default_factory=set)
+    #: The variables for `file()` and `linenumber()`, from the last LOAD CSV.
+    loaded: dict[str, str] = field(default_factory=dict)
+
+    def is_plain(self, value: plan.Expression) -> bool:
+        """Whether a value is known to hold no vertex or edge."""
+        if isinstance(value, plan.Variable):
+            return value.name in self.plain
+        is_part = isinstance(value, plan.Call) and value.name == "plain_property"
+        return is_part or isinstance(value, plan.Parameter)
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,8 @@ class Scope:
     projected: Mapping[Syntax, TypedValue] = field(default_factory=dict)
     #: Where aggregates may stand: the scope of their arguments, and the folds so far.
     grouping: "tuple[Scope, list[tuple[str, plan.Fold]]] | None" = None
+    #: What `CALL (x) { }` has imported, which no WITH inside it hides.
+    imported: Mapping[str, TypedValue] = field(default_factory=dict)
 
     def fresh(self, hint: str = "") -> str:
         """Return the name of a new variable of the plan. The hint shows in `explain`."""
@@ -68,7 +81,7 @@ class Scope:
             for tree, typed in self.projected.items()
             if not any(tree.scan_values(lambda token: token in bindings))
         }
-        return Scope(self.shared, {**self.bindings, **bindings}, projected)
+        return Scope(self.shared, {**self.bindings, **bindings}, projected, imported=self.imported)
 
     def declare(self, token: Syntax, kinds: Kinds = ANYTHING) -> tuple["Scope", str]:
         """Bind a name to a new variable of the plan. Return the new scope and that variable."""
@@ -98,3 +111,7 @@ class Scope:
         """Refuse a name that is already bound."""
         if token and name_of(token) in self.bindings:
             raise Diagnostic(token, f"the variable {name_of(token)!r} already has a value.")
+
+
+#: A clause's steps, and the scope after it.
+LoweredClause = tuple[list[plan.PlanStep], Scope]

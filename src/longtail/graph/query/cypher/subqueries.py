@@ -1,18 +1,33 @@
 """Lowering the expressions that hold a pattern, a loop or a whole query."""
 
+from dataclasses import replace
+
 from longtail.graph.diagnostics import Diagnostic, Syntax
 from longtail.graph.query import plan
-from longtail.graph.query.cypher import expressions, patterns
+from longtail.graph.query.cypher import cases, expressions  # noqa: F401  `cases` has a rule.
+from longtail.graph.query.cypher.chains import PatternPart, parts_of
 from longtail.graph.query.cypher.clauses import lower_query
+from longtail.graph.query.cypher.matching import lower_match
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds
 from longtail.graph.query.plan import Variable
+from longtail.graph.query.values.objects import Path
 
 
 @expressions.lowers("pattern_condition")
 def _pattern_condition(node: Syntax, scope: Scope) -> TypedValue:
     """Lower a pattern that stands as a condition. It may use variables, but declare none."""
-    step, _ = patterns.lower_match([(None, None, node)], None, scope, may_declare=False)
-    return TypedValue(plan.exists([step]), kinds(bool))
+    steps, _ = lower_match([PatternPart(None, node)], None, scope, may_declare=False)
+    return TypedValue(plan.exists(steps), kinds(bool))
+
+
+@expressions.lowers("shortest")
+def _shortest(node: Syntax, scope: Scope) -> TypedValue:
+    """Lower `shortestPath(…)` as a value, or `allShortestPaths(…)` as a list."""
+    (word, chain), name = node.children, "the shortest path"
+    steps, inner = lower_match([PatternPart(name, chain, word)], None, scope)
+    is_list = word.lower().startswith("all")
+    fold = plan.Fold("fold" if is_list else "first", (inner.bindings[name].value,))
+    return TypedValue(plan.Subquery(tuple(steps), fold), kinds(list if is_list else Path))
 
 
 @expressions.lowers("comprehension")
@@ -34,9 +49,9 @@ def _comprehension(node: Syntax, scope: Scope) -> TypedValue:
         path, first = first.children[0].children[0], first.children[-1]
     if first.data != "chain" or not item:
         raise Diagnostic(node, "write [x IN list WHERE test | value], or [pattern | value].")
-    step, inner = patterns.lower_match([(path, None, first)], where, scope)
+    steps, inner = lower_match([PatternPart(path, first)], where, scope)
     fold = plan.Fold("fold", (expressions.lower(item, inner).value,))
-    return TypedValue(plan.Subquery((step,), fold), kinds(list))
+    return TypedValue(plan.Subquery(tuple(steps), fold), kinds(list))
 
 
 @expressions.lowers("nested")
@@ -46,9 +61,10 @@ def _nested(node: Syntax, scope: Scope) -> TypedValue:
     steps: list[plan.PlanStep]
     columns: dict[str, TypedValue]
     if body.data == "patterns":
-        steps, columns = [patterns.lower_match(patterns.parts_of(body), where[0], scope)[0]], {}
+        steps, columns = lower_match(parts_of(body), where[0], scope)[0], {}
     else:
-        steps, columns = lower_query(body, scope.extend({}), may_stop=True)
+        inner = replace(scope.extend({}), imported=scope.bindings)
+        steps, columns = lower_query(body, inner, may_stop=True)
     if any(step.has(plan.Write) for step in steps):
         raise Diagnostic(node, f"{word.upper()} {{ }} cannot change the graph.")
     if word.lower() != "collect":

@@ -1,12 +1,13 @@
 """Calling a procedure for a batch of rows."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.evaluate.evaluator import evaluate
+from longtail.graph.query.evaluate.evaluator import evaluate, row_limit
 from longtail.graph.query.evaluate.registry import type_mismatch
 from longtail.graph.query.procedures.registry import EVERY_COLUMN, Argument, Columns, Procedure
 from longtail.graph.query.values.batches import RowBatch, stack
@@ -27,18 +28,22 @@ def invoke(step: plan.Invoke, rows: RowBatch, context: QueryContext) -> RowBatch
         groups, firsts = group_by(columns, ONE_GROUP, rows.count, STRICT)
         calls = groups.numbers(rows.count)
     given = [each.take(firsts).values() for each in columns]
-    parts, size = [], 0
+    most = row_limit(step.most, rows, context) if rows.count == 1 else None
+    parts, size, lengths = [RowBatch(0)], 0, np.zeros(len(firsts), np.int64)
     for at in range(len(firsts)):
         pairs = zip(procedure.arguments, given, strict=True)
-        found = procedure.run(context, *(_checked(procedure, a, values[at]) for a, values in pairs))
-        count = max(map(len, found.values()), default=0)
-        kept = {name: _column(procedure, found, key, count) for key, name in step.outputs}
-        parts.append(RowBatch(count, kept))
-        context.check_size(size := size + parts[-1].size)
+        result = procedure.run(context, *(_checked(procedure, a, some[at]) for a, some in pairs))
+        for found in [result] if isinstance(result, Mapping) else result:
+            count = max(map(len, found.values()), default=0)
+            kept = {name: _column(procedure, found, key, count) for key, name in step.outputs}
+            parts.append(RowBatch(count, kept))
+            context.check_size(size := size + parts[-1].size)
+            lengths[at] += count
+            if most is not None and lengths[at] >= most:
+                break
     if procedure.outputs == {}:
         return rows
-    lengths, yielded = np.array([part.count for part in parts]), stack(parts)
-    repeated = context.repeat(rows, lengths[calls])
+    yielded, repeated = stack(parts[1:] or parts), context.repeat(rows, lengths[calls])
     if len(firsts) < rows.count:
         yielded = yielded.take(spans(offsets_of(lengths)[calls], lengths[calls]))
     return repeated.with_columns(yielded.columns)

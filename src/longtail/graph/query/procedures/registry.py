@@ -11,7 +11,7 @@ As for a function, its annotations are the type rules of its arguments, but null
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import NoneType
@@ -46,8 +46,8 @@ class Procedure:
     arguments: tuple[Argument, ...]
     #: The types of each column, by its name. None if only a call tells which columns there are.
     outputs: Mapping[str, Kinds] | None
-    #: Takes the `QueryContext` and a value for every argument.
-    run: Callable[..., Columns]
+    #: Takes the `QueryContext` and a value for every argument. It may yield its rows in parts.
+    run: Callable[..., Columns | Iterator[Columns]]
     description: str = ""
     #: Whether it changes the graph or its schema.
     writes: bool = False

@@ -78,7 +78,7 @@ class RowParser:
             )
 
         try:
-            found = self._read_cells(chunk.data, columns, quoted=quoted)
+            found = self.read_cells(chunk.data, columns, quoted=quoted)
         except pa.ArrowInvalid:
             found, skipped = self._read_uneven_rows(chunk, columns, quoted=quoted)
             broken += skipped
@@ -89,7 +89,7 @@ class RowParser:
         cells.decode(batch)
         return batch
 
-    def _read_cells(
+    def read_cells(
         self,
         data: Bytes | bytes,
         columns: Sequence[str],
@@ -136,7 +136,7 @@ class RowParser:
         data = chunk.data.tobytes()
         text = data.decode(errors=_MARKING).encode()
         try:
-            found = self._read_cells(text, columns, quoted=quoted, on_wrong_width=on_wrong_width)
+            found = self.read_cells(text, columns, quoted=quoted, on_wrong_width=on_wrong_width)
         except pa.ArrowInvalid as error:
             raise InputError(self._first_broken(chunk) or f"{chunk.name}: {error}") from None
         if text != data:

@@ -1,0 +1,66 @@
+"""Turning conditions on a whole path into tests that prune its search."""
+
+from dataclasses import replace
+
+from longtail.graph.diagnostics import Syntax
+from longtail.graph.query import plan
+from longtail.graph.query.cypher import calls, expressions
+from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of
+from longtail.graph.query.plan import Call, Expression, Hop, Literal, Variable, call
+from longtail.graph.query.values.objects import Edge, Vertex
+
+
+def push_into_path(
+    test: Syntax, hop: Hop, own: plan.Names, scope: Scope
+) -> tuple[Hop, Expression] | None:
+    """Turn a condition on all the edges, or all the vertices, of a hop into one on each.
+
+    With `p = (a)-[rs*]->()`, `all(r IN rs WHERE r.open)` becomes `r.open`, tested as each edge is
+    taken. `none(n IN nodes(p) WHERE n.shut)` becomes `NOT n.shut` for both ends of each edge, and
+    for `a`, since the path may have no edge.
+
+    Returns the new hop and the condition that is left. None for any other condition, and for one
+    that reads the pattern's `own` variables, which may not be bound by then.
+    """
+    word = calls.callee(test.children[0]).lower() if test.data == "call" else None
+    if word not in ("all", "none"):
+        return None
+    expressions.lower(test, scope)  # Only to refuse a call that is malformed.
+    (token, source), where = test.children[2].children[0].children, test.children[3]
+    items, token = expressions.lower(source, scope).value, token.children[0]
+    of_edges = items == Variable(hop.edge)
+    path = call("path", Variable(hop.left), Variable(hop.edge))
+    if not (of_edges or items == call("cypher.nodes", path)):
+        return None
+    if expressions.condition(where, scope.declare(token)[0]).reads & own:
+        return None
+
+    def test_of(name: str) -> Expression:
+        one = TypedValue(Variable(name), kinds(Edge if of_edges else Vertex))
+        found = expressions.condition(where, scope.extend({name_of(token): one}))
+        return found if word == "all" else call("NOT", found)
+
+    names = [each.edge for each in hop.repeated.hops] if of_edges else hop.repeated.vertices
+    each = hop.each + plan.conjuncts(plan.all_of([test_of(name) for name in names]))
+    if of_edges:
+        return replace(hop, each=each), plan.TRUE
+    return replace(hop, each=each, unit=hop.repeated), test_of(hop.left)
+
+
+def bound_length(hop: Hop, condition: Expression) -> Hop | None:
+    """Turn `length(p) > 2` and its kin into the hop's `lengths`. None for any other condition."""
+    size = call("size", Variable(hop.edge))
+    match condition:
+        case Call("<" | "<=" | "=" | ">=" | ">" as sign, (length, Literal(number))):
+            if type(number) is not int or length not in (size, call("+", Literal(0), size)):
+                return None
+        case _:
+            return None
+    if not hop.lengths or len(hop.repeated.hops) != 1:
+        return None
+    least, most = hop.lengths
+    if sign in (">", ">=", "="):
+        least = max(least, number + (sign == ">"))
+    if sign in ("<", "<=", "="):
+        most = min(each for each in (most, number - (sign == "<")) if each is not None)
+    return replace(hop, lengths=(least, most) if most is None or most >= 0 else (1, 0))
