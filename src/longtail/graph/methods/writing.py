@@ -93,7 +93,13 @@ class Writing(GraphBase[Frame]):
                 transaction = self._thread.transaction
                 assert transaction
                 is_typed = not find_paths(edges)
-                transaction.advance(*append(transaction.state.view, added, is_typed=is_typed))
+                before = transaction.state.view
+                view, changes = append(before, added, is_typed=is_typed)
+                if view.schema:
+                    from longtail.graph.query.procedures.constraints import check_new_edges
+
+                    check_new_edges(before, view)
+                transaction.advance(view, changes)
 
     def close(self) -> None:
         """Let go of a live graph's folder, so that another process may write to it.

@@ -132,7 +132,8 @@ class PreparedQuery:
             rows = context.expand_weights(rows) if self._plan.columns else rows
             columns = result_columns(self._plan, rows)
             del rows  # The columns that are not returned can be freed.
-            context.graph.finish()
+            if context.graph.finish().schema and context.graph.has_changed:
+                _check_constraints(context.graph)
             return finish(columns, context), context.graph
 
         return self._within(view, options, work)
@@ -175,6 +176,12 @@ def _plan_cypher(text: str, generation: int) -> plan.Query:
     from longtail.graph.query.cypher.lowering import lower_cypher
 
     return optimize(lower_cypher(text))
+
+
+def _check_constraints(graph: Transaction) -> None:
+    from longtail.graph.query.procedures.constraints import check_writes
+
+    check_writes(graph)
 
 
 @functools.cache

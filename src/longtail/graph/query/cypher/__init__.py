@@ -3,8 +3,7 @@
 To *lower* is to translate a syntax tree into the plan's steps and expressions. From the top, each
 module imports only later ones:
 
-- `scripts`, which splits a text into statements, and `lowering`, which takes one;
-- `schema`, `subqueries`, `clauses`, `footprints`, `procedures`, `projections`, `updates`;
+- `lowering`, `schema`, `subqueries`, `clauses`, `footprints`, `procedures`, `projections`, `updates`;
 - for patterns: `matching`, `patterns`, `pushdown`, `labels`, `chains`;
 - for values: `cases`, `type_tests`, `calls`, `expressions`, `scopes`;
 - the functions, in `temporal`, `conversions` and `functions`; and `parser`.

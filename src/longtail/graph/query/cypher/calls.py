@@ -8,6 +8,8 @@ from longtail.graph.query import plan
 from longtail.graph.query.cypher import expressions, functions, temporal
 from longtail.graph.query.cypher.conversions import NORMAL_FORMS
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of, suggest
+from longtail.graph.query.evaluate.context import QueryContext
+from longtail.graph.query.procedures import registry
 from longtail.graph.query.evaluate.registry import ANYTHING, FUNCTIONS
 from longtail.graph.query.plan import Call, Expression, Literal, Variable, call
 from longtail.graph.query.values.objects import Edge
@@ -25,7 +27,18 @@ _FOLDS = {
 #: Aggregates that are functions of a collected list, and how many arguments each takes.
 _OF_LISTS = {"stdev": 1, "stdevp": 1, "percentiledisc": 2, "percentilecont": 2}
 _QUANTIFIERS = ("all", "any", "none", "single")
+#: The functions that are lowered here, and are in no registry.
+_SPECIAL = ("coalesce", "exists", "file", "linenumber", "randomuuid", "reduce")
 _UNSUPPORTED = (*("point", "distance"), *("apoc", "gds", "db", "vector"))
+
+
+@registry.declare("SHOW FUNCTION", name=kinds(str), aggregating=kinds(bool))
+def _show_functions(context: QueryContext, kind: str) -> registry.Columns:
+    """The functions, by their names in lower case. None is a user's."""
+    folds = {*_FOLDS, *_OF_LISTS}
+    names = {*functions.known_names(), *folds, *_QUANTIFIERS, *_SPECIAL}
+    rows = ({"name": name, "aggregating": name in folds} for name in sorted(names))
+    return {} if kind.startswith("USER") else registry.columns_of(rows)
 
 
 def callee(node: Syntax) -> str:
@@ -76,7 +89,7 @@ def _lower_call(node: Syntax, scope: Scope) -> TypedValue:
         return TypedValue(call("random_uuid", call("rand")), kinds(str))
     declared = functions.registered_name(name)
     if not (declared or name == "coalesce"):
-        hint = suggest(name, [*functions.known_names(), *_FOLDS])
+        hint = suggest(name, [*functions.known_names(), *_FOLDS, *_SPECIAL])
         raise Diagnostic(node, f"there is no function {written}().{hint}")
     operands = [_lower_argument(name, at, each, scope) for at, each in enumerate(arguments)]
     if declared is None:  # coalesce, which must not evaluate what it does not need.

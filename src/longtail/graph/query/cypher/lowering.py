@@ -22,7 +22,7 @@ def _lower_statement(node: Syntax, scope: Scope) -> LoweredQuery:
     if node.data != "query":
         from longtail.graph.query.cypher.schema import lower_command
 
-        return [lower_command(node, scope)], {}
+        return [lower_command(node)], {}
     clauses = clauses_of(node.children[0])
     if len(node.children) == len(clauses) == 1 and clauses[0].data == "procedure":
         steps, inner = procedures.lower_call(clauses[0], scope, is_alone=True)

@@ -8,7 +8,6 @@ from longtail.graph.query import plan
 from longtail.graph.query.cypher import expressions
 from longtail.graph.query.cypher.chains import PatternPart
 from longtail.graph.query.cypher.patterns import PatternBuilder
-from longtail.graph.query.cypher.pushdown import bound_length
 from longtail.graph.query.cypher.scopes import LoweredClause, Scope
 from longtail.graph.query.plan import Expression, Hop, Variable, call
 
@@ -39,16 +38,12 @@ def _with_fallbacks(pattern: plan.Match) -> list[plan.PlanStep]:
         if not hop.shortest:
             hops.append(hop)
             continue
-        is_open, tests = bool(hop.lengths and hop.lengths[0]), []
-        for each in conditions:
-            if hop.edge in each.reads and (bounded := bound_length(hop, each)):
-                hop = bounded
-            elif hop.edge in each.reads:
-                tests.append(each)
+        least = hop.lengths[0] if hop.lengths else 1
+        tests = tuple(each for each in conditions if hop.edge in each.reads)
         conditions = [each for each in conditions if hop.edge not in each.reads]
-        if tests or (hop.lengths and hop.lengths[0] > is_open) or hop.lengths == (1, 0):
+        if tests or least > 1:
             is_grouped = hop.shortest == "all"
-            later.append(plan.Shortest((hop,), tuple(tests), 1, is_grouped, is_open=is_open))
+            later.append(plan.Shortest((hop,), tests, 1, is_grouped, is_open=least > 0))
         else:
             hops.append(hop)
     # A path that is sought later may read those that are found first, but not the other way round.
@@ -158,8 +153,5 @@ def _legs(
             hop = replace(
                 hop, direction="in" if is_reversed else hop.direction, each=take_tests(hop.edge)
             )
-        for test in list(tests):
-            if bounded := bound_length(hop, test):
-                hop, tests[:] = bounded, [each for each in tests if each is not test]
         legs.append(replace(hop, left=name, right=names[at + 1]))
     return tuple(legs), tuple(tests)

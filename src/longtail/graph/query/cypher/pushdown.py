@@ -45,22 +45,3 @@ def push_into_path(
     if of_edges:
         return replace(hop, each=each), plan.TRUE
     return replace(hop, each=each, unit=hop.repeated), test_of(hop.left)
-
-
-def bound_length(hop: Hop, condition: Expression) -> Hop | None:
-    """Turn `length(p) > 2` and its kin into the hop's `lengths`. None for any other condition."""
-    size = call("size", Variable(hop.edge))
-    match condition:
-        case Call("<" | "<=" | "=" | ">=" | ">" as sign, (length, Literal(number))):
-            if type(number) is not int or length not in (size, call("+", Literal(0), size)):
-                return None
-        case _:
-            return None
-    if not hop.lengths or len(hop.repeated.hops) != 1:
-        return None
-    least, most = hop.lengths
-    if sign in (">", ">=", "="):
-        least = max(least, number + (sign == ">"))
-    if sign in ("<", "<=", "="):
-        most = min(each for each in (most, number - (sign == "<")) if each is not None)
-    return replace(hop, lengths=(least, most) if most is None or most >= 0 else (1, 0))

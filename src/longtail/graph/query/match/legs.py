@@ -8,7 +8,7 @@ frontier of all the searches.
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,6 +57,8 @@ class Leg:
     context: QueryContext
     #: The edges that searches must not take, as ascending `source << EDGE_BITS | edge`.
     avoided: Longs | None = None
+    #: The fewest and the most repetitions that conditions allow, besides the hop's own `lengths`.
+    bounds: tuple[int, float] = (0, math.inf)
 
     @property
     def width(self) -> int:
@@ -65,19 +67,19 @@ class Leg:
 
     @property
     def least(self) -> int:
-        return self.hop.lengths[0] if self.hop.lengths else 1
+        return max(self.hop.lengths[0] if self.hop.lengths else 1, self.bounds[0])
 
     @property
     def most(self) -> float:
         most = self.hop.lengths[1] if self.hop.lengths else 1
-        return math.inf if most is None else most
+        return self.bounds[1] if most is None else min(most, self.bounds[1])
 
     @property
     def count(self) -> int:
         return max(self.context.graph.view.topology.count, 1)
 
     def reversed(self) -> "Leg":
-        return Leg(self.hop, not self.is_backward, self.sources, self.context, self.avoided)
+        return replace(self, is_backward=not self.is_backward)
 
     def neighbours(self, places: Longs) -> Longs:
         """The distinct places that one repetition leads to, ascending."""

@@ -12,24 +12,26 @@ without its edges.
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.evaluate.evaluator import row_limit
+from longtail.graph.query.evaluate.evaluator import constant, row_limit
 from longtail.graph.query.match.expansion import join_on, numbers_in
 from longtail.graph.query.match.legs import FAR, ROW, Distances, Leg
 from longtail.graph.query.match.pacing import Pace
 from longtail.graph.query.match.tracing import Tracer
 from longtail.graph.query.values.batches import RowBatch, stack
 from longtail.graph.query.values.grouping import ONE_GROUP, group_by
-from longtail.graph.query.values.objects import STRICT
+from longtail.graph.query.values.objects import STRICT, Edge
 from longtail.kernels.arrays import Longs
 
 #: The most pairs that are traced together. Each keeps about the square of its length in edges.
 _MOST_PAIRS, _MOST_EDGES = 2048, 1 << 22
+_MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def match_shortest(step: plan.Shortest, rows: RowBatch, context: QueryContext) -> RowBatch:
@@ -54,7 +56,10 @@ def _matches(
     read = {step.start}.union(*(each.reads for each in tests))
     groups, firsts = group_by([rows[name] for name in read], ONE_GROUP, rows.count, STRICT)
     sources = rows.take(firsts)
-    legs = [Leg(hop, step.is_backward, sources, context) for hop in step.legs]
+    legs = [
+        Leg(hop, step.is_backward, sources, context, bounds=_bounds(hop, step.conditions, context))
+        for hop in step.legs
+    ]
     legs, count = legs[::-1] if step.is_backward else legs, legs[0].count
     keys = groups.numbers(rows.count)
     keys = keys * count + numbers_in(rows, step.end) if step.is_joined else keys
@@ -66,6 +71,41 @@ def _matches(
             yield join_on(rows, keys, found.only(step.names), owners, context)
 
 
+def _bounds(
+    hop: plan.Hop, conditions: tuple[plan.Expression, ...], context: QueryContext
+) -> tuple[int, float]:
+    """The fewest and the most repetitions of a hop that tests such as `length(p) > 2` allow.
+
+    Without them, the search would try all the paths that are too short, or never end.
+    """
+    size, least, most = plan.call("size", plan.Variable(hop.edge)), 0, math.inf
+    for condition in conditions if hop.lengths else ():
+        if not isinstance(condition, plan.Call) or condition.name not in _MIRRORED:
+            continue
+        sign, (length, limit) = condition.name, condition.arguments
+        if limit.reads:
+            sign, length, limit = _MIRRORED[sign], limit, length
+        terms = _summands(length)
+        fixed = [e.value for e in terms if isinstance(e, plan.Literal) and type(e.value) is int]
+        sizes = [each for each in terms if getattr(each, "name", "") == "size"]
+        if size not in sizes or len(fixed) + len(sizes) < len(terms) or limit.reads:
+            continue
+        if not limit.is_pure or type(number := constant(limit, context)) is not int:
+            continue
+        number, width = number - sum(fixed), len(hop.repeated.hops)
+        if sign in ("<", "<=", "="):
+            most = min(most, max(number - (sign == "<"), 0) // width)
+        if sign in (">", ">=", "=") and len(sizes) == 1:
+            least = max(least, math.ceil((number + (sign == ">")) / width))
+    return least, most
+
+
+def _summands(value: plan.Expression) -> list[plan.Expression]:
+    if isinstance(value, plan.Call) and value.name == "+":
+        return [term for each in value.arguments for term in _summands(each)]
+    return [value]
+
+
 def _search(
     step: plan.Shortest, legs: list[Leg], wanted: Longs | None, *, in_parts: bool
 ) -> Iterator[RowBatch]:
@@ -75,6 +115,8 @@ def _search(
     that have too few of those are traced again, with a radius that grows ever faster.
     """
     sources = legs[0].sources
+    if any(leg.least > min(leg.most, leg.context.graph.counts[Edge] + 1) for leg in legs):
+        return
     starts = np.arange(sources.count) * legs[0].count + numbers_in(sources, step.start)
     distances, pending = Distances(legs, starts), starts[:0]
     if wanted is not None and step.is_open:

@@ -11,14 +11,14 @@ As for a function, its annotations are the type rules of its arguments, but null
 """
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import NoneType
 from typing import Any, NamedTuple
 
 from longtail.graph.query.evaluate.registry import ANYTHING, Implementation, Kinds, kinds_of
-from longtail.graph.query.values.columns import Column
+from longtail.graph.query.values.columns import Column, column_of
 
 #: What a procedure returns: columns of one length, by name. With none, it yields no row.
 Columns = Mapping[str, Column]
@@ -89,6 +89,17 @@ def declare(name: str, /, **outputs: Kinds) -> Callable[[Implementation], Implem
     return add
 
 
+def listing(command: str, name: str, /, **outputs: Kinds) -> Callable[[Implementation], Implementation]:
+    """Declare what a SHOW command lists, which is also the procedure with this name."""
+    return lambda run: declare(name, **outputs)(declare(command, **outputs)(run))
+
+
+def columns_of(rows: Iterable[Mapping[str, Any]]) -> Columns:
+    """Turn rows that all have the same keys into columns."""
+    listed = list(rows)
+    return {key: column_of([row[key] for row in listed]) for key in (listed[0] if listed else ())}
+
+
 def find(name: str) -> Procedure | None:
     """The procedure with this name. Providers are imported only until one has it."""
     for provider in _PROVIDERS:
@@ -98,7 +109,7 @@ def find(name: str) -> Procedure | None:
 
 
 def every() -> list[Procedure]:
-    """All procedures, in the order of their names."""
+    """All procedures that `CALL` can name, in the order of their names."""
     for provider in _PROVIDERS:
         import_module(provider)
-    return [procedure for _, procedure in sorted(_PROCEDURES.items())]
+    return [procedure for name, procedure in sorted(_PROCEDURES.items()) if " " not in name]

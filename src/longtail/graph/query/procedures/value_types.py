@@ -45,7 +45,7 @@ SYNONYMS = {
 _UNSTORABLE = ("NODE", "RELATIONSHIP", "MAP", "PATH", "LIST")
 
 
-def _name_of(value: Any) -> str:
+def name_of(value: Any) -> str:
     return _NAMES.get(kind_of(value), "ANY")
 
 
@@ -54,10 +54,10 @@ def is_typed(value: object, wanted: list[Any]) -> bool:
     """Whether a value is of a `ValueType`."""
     if value is None:
         return any(is_nullable for _, is_nullable, _ in wanted)
-    own, parts = _name_of(value), value if isinstance(value, list) else [value]
+    own, parts = name_of(value), value if isinstance(value, list) else [value]
     for name, _, items in wanted:
         if name == "PROPERTY VALUE":
-            if all(each is not None and _name_of(each) not in _UNSTORABLE for each in parts):
+            if all(each is not None and name_of(each) not in _UNSTORABLE for each in parts):
                 return True
         elif name in ("ANY", own) and (not items or all(is_typed(e, items) for e in parts)):
             return True
@@ -72,7 +72,7 @@ def _value_type(value: object) -> str:
 def _narrowest(values: list[Any]) -> ValueType:
     """The narrowest type that has all these values."""
     known = [each for each in values if each is not None]
-    names = sorted({*map(_name_of, known)}, key=[*_ORDER, "ANY"].index)
+    names = sorted({*map(name_of, known)}, key=[*_ORDER, "ANY"].index)
     items = [item for each in known if isinstance(each, list) for item in each]
     has_null = len(known) < len(values)
     found = [[name, has_null, _narrowest(items) if name == "LIST" else None] for name in names]
