@@ -1,5 +1,6 @@
 """`longtail graph`: the commands that run FLASH programs and queries."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -41,8 +42,7 @@ def run(
       longtail graph run reach.flash edges.txt --param s=1
     """
     text, parameters, engine = _read_program(program), _parse_parameters(param), machine.engine()
-    if output and output.exists() and output.samefile(program):
-        raise OptionError(f"{output} is the program. Name another file for the result.")
+    _check_apart(program, output)
     graph = columns.read(files, reading, engine)
     if "weight" in text:
         algorithms.note_weight(graph)
@@ -72,12 +72,18 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
     """Make the command for a query language, whose help shows the query `example`."""
 
     def query(
-        text: Annotated[str, Argument(metavar="QUERY", help="The query's text.")],
         columns: GraphColumns,
         reading: ReadOptions,
         machine: MachineOptions,
+        text: Annotated[
+            str | None, Argument(metavar="QUERY", help="The query's text, unless --file has it.")
+        ] = None,
         files: Annotated[
             list[Path] | None, table_argument("[FILE...]", "The edges, or a saved graph.")
+        ] = None,
+        file: Annotated[Path | None, option("FILE", "Read the query from this file.")] = None,
+        import_folder: Annotated[
+            Path | None, option("FOLDER", "Where the files of Cypher's LOAD CSV are.")
         ] = None,
         param: Parameters = None,
         explain: Annotated[bool, switch("Show the plan and its FLASH.", "--explain")] = False,
@@ -86,17 +92,24 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
         ] = None,
         output: OutputFile = None,
     ) -> None:
-        from longtail.graph.query.runner import PreparedQuery
+        from longtail.graph.query.scripts import prepare
         from longtail.graph.store import saved_graph
 
+        if file:  # Then the first argument is a graph's file too.
+            files, text = [Path(text), *(files or ())] if text else files, _read_program(file)
+            _check_apart(file, output)
+        elif text is None or re.fullmatch(r"\S+\.(cypher|cql|cyp|groovy)", text):
+            raise OptionError("Give the query's text, or its file with --file.")
+        if import_folder and language != "cypher":
+            raise OptionError("--import-folder is only for Cypher.")
         parameters, engine = (
             {k: v.value for k, v in _parse_parameters(param).items()},
             machine.engine(),
         )
-        writes = PreparedQuery(language, text, parameters).writes and not explain
+        writes = prepare(language, text, parameters).writes and not explain
         if writes and not save:
             raise OptionError("This query changes the graph. Name a folder for it with --save.")
-        if not (files or writes or explain):
+        if not (files or writes or explain or "csv" in text.lower()):
             raise OptionError("Name the graph's file after the query.")
         if save:
             saved_graph.check_folder(save)
@@ -110,9 +123,10 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
             return
         if "weight" in text:
             algorithms.note_weight(graph)
-        result = getattr(graph, language)(
-            text, parameters, engine=engine, **output_keywords(output)
+        keywords = output_keywords(output) | (
+            {"import_folder": import_folder} if import_folder else {}
         )
+        result = getattr(graph, language)(text, parameters, engine=engine, **keywords)
         if save:
             graph.save(save)
         show(result)
@@ -122,6 +136,11 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
         f'  longtail graph {language} "{example}" edges.csv'
     )
     return query
+
+
+def _check_apart(program: Path, output: Path | None) -> None:
+    if output and output.exists() and output.samefile(program):
+        raise OptionError(f"{output} is the program. Name another file for the result.")
 
 
 def _read_program(program: Path) -> str:

@@ -14,8 +14,8 @@ def check(run, scenarios, least):
 @pytest.mark.parametrize(("step", "partitions"), [(1, 1), (3, 3)])
 def test_opencypher(shared_data, step, partitions):
     folder = shared_data.parent / "suites" / "opencypher"
-    scenarios = list(gherkin.scenarios(folder / "features"))[::step]
-    check(lambda each: opencypher.run(each, folder, partitions=partitions), scenarios, 0.96)
+    scenarios = opencypher.scenarios(folder)[::step]
+    check(lambda each: opencypher.run(each, folder, partitions=partitions), scenarios, 0.98)
 
 
 @pytest.mark.parametrize(("step", "partitions"), [(1, 1), (5, 3)])
@@ -42,4 +42,10 @@ def test_the_runner_sees_a_wrong_answer(query, result, effects):
         ("the side effects should be:", "", effects),
     ]
     with pytest.raises(AssertionError):
+        opencypher.run(gherkin.Scenario("", [], lines), None)
+
+
+def test_the_runner_sees_an_error_of_another_class():
+    lines = [("executing query:", "RETURN 1 / 0", []), ("a TypeError should be raised", "", [])]
+    with pytest.raises(AssertionError, match="ArithmeticError"):
         opencypher.run(gherkin.Scenario("", [], lines), None)

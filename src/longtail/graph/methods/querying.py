@@ -1,8 +1,9 @@
 """Running programs and queries on a graph."""
 
 import functools
+import os
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, overload
 
 import pyarrow as pa
 
@@ -16,11 +17,19 @@ from longtail.tables.writing.destination import Destination, batches_of
 
 if TYPE_CHECKING:
     from longtail.graph.flash.vertexsets import VertexSet
-    from longtail.graph.query.runner import PreparedQuery
 
 
 Parameters = Mapping[str, Any] | None
 _NO_COLUMNS = pa.Table.from_batches([], pa.schema([]))
+
+
+class CypherKeywords(RunKeywords, total=False):
+    """The keywords of a Cypher query."""
+
+    import_folder: Annotated[
+        FilePath | bool,
+        "The only folder that `LOAD CSV` may read, or False for none. By default, any.",
+    ]
 
 
 class Querying(GraphBase[Frame]):
@@ -79,20 +88,20 @@ class Querying(GraphBase[Frame]):
     ) -> pa.RecordBatchReader: ...
     @overload
     def cypher(
-        self, query: str, parameters: Parameters = None, **options: Unpack[RunKeywords]
+        self, query: str, parameters: Parameters = None, **options: Unpack[CypherKeywords]
     ) -> Frame: ...
     @documented  # type: ignore[misc]
     def cypher(
-        self, query: str, parameters: Parameters = None, **options: Unpack[RunKeywords]
+        self, query: str, parameters: Parameters = None, **options: Unpack[CypherKeywords]
     ) -> Result:
-        """Run a Cypher query. One that writes changes the graph wholly or not at all.
+        """Run a Cypher query or script. One that writes changes the graph wholly or not at all.
 
         Args:
-            query: The query's text.
+            query: The text of one statement, or of several with `;` between them.
             parameters: The value of each `$name` in the query.
 
         Returns:
-            The table that the query returns: None with `output`, and a reader with `stream`.
+            What the last statement returns: None with `output`, and a reader with `stream`.
 
         Example:
             >>> trains = lt.Graph.read("examples/trains.csv")
@@ -100,7 +109,12 @@ class Querying(GraphBase[Frame]):
             >>> trains.cypher(query, {"start": "Ashby"}).to_pydict()
             {'stop': ['Brill', 'Corby']}
         """
-        return self._query("cypher", query, parameters, options)
+        folder = options.pop("import_folder", True)
+        if not isinstance(folder, bool) and not (
+            isinstance(folder, str | os.PathLike) and os.path.isdir(folder)
+        ):
+            raise OptionError(f"--import-folder must be a folder, which {str(folder)!r} is not.")
+        return self._query("cypher", query, parameters, options, import_folder=folder)
 
     @overload
     def gremlin(
@@ -140,12 +154,19 @@ class Querying(GraphBase[Frame]):
         output, stream = given.pop("output", None), given.pop("stream", False)
         return Destination(self._like, self._paths, output, stream), RunOptions(**given)
 
-    def _query(self, language: str, text: str, parameters: Any, options: RunKeywords) -> Result:
+    def _query(
+        self,
+        language: str,
+        text: str,
+        parameters: Any,
+        options: RunKeywords,
+        import_folder: FilePath | bool = True,
+    ) -> Result:
         prepare, table_of = _query_functions()
         # Most queries are small and give no options, so that case makes nothing it does not need.
         is_usual = not options and isinstance(self._like, list)
         destination, rest = (None, USUAL) if is_usual else self._split(options)
-        query = prepare(language, _check_text(text), parameters or {})
+        query = prepare(language, _check_text(text), parameters or {}, import_folder=import_folder)
         if destination and destination.is_file and not query.has_columns:
             raise OptionError("This query returns no columns, so there is no file to write.")
 
@@ -199,7 +220,7 @@ class Querying(GraphBase[Frame]):
         one_of("language", language, ("flash", "cypher", "gremlin"))
         if language != "flash":
             query = _query_functions()[0](language, _check_text(program), parameters or {})
-            return query.explain(self._state.view)
+            return query.explain(self._state.view)  # type: ignore[no-any-return]
         target = RunOptions(partitions=partitions, rewrites=rewrites).target(
             self._stored, partitions
         )
@@ -229,12 +250,12 @@ class Querying(GraphBase[Frame]):
 
 
 @functools.cache
-def _query_functions() -> tuple[type["PreparedQuery"], Callable[..., pa.Table]]:
+def _query_functions() -> tuple[Callable[..., Any], Callable[..., pa.Table]]:
     """What queries need. Importing it is slow the first time, and not free after that."""
     from longtail.graph.query.execute.results import table_of
-    from longtail.graph.query.runner import PreparedQuery
+    from longtail.graph.query.scripts import prepare
 
-    return PreparedQuery, table_of
+    return prepare, table_of
 
 
 def _check_text(program: object) -> str:

@@ -30,7 +30,11 @@ _STATEMENT = re.compile(
 
 
 def prepare(
-    language: str, text: str, parameters: Mapping[str, Any], *, import_folder: FilePath | bool = True
+    language: str,
+    text: str,
+    parameters: Mapping[str, Any],
+    *,
+    import_folder: FilePath | bool = True,
 ) -> "PreparedQuery | Script":
     """Check and plan a query, or all the statements of a script."""
     if language == "cypher" and (";" in text or text.startswith((":", "\ufeff"))):

@@ -3,7 +3,8 @@
 To *lower* is to translate a syntax tree into the plan's steps and expressions. From the top, each
 module imports only later ones:
 
-- `lowering`, `schema`, `subqueries`, `clauses`, `footprints`, `procedures`, `projections`, `updates`;
+- for statements: `lowering`, `schema`, `subqueries`, `clauses`, `footprints`;
+- for clauses: `procedures`, `projections`, `updates`;
 - for patterns: `matching`, `patterns`, `pushdown`, `labels`, `chains`;
 - for values: `cases`, `type_tests`, `calls`, `expressions`, `scopes`;
 - the functions, in `temporal`, `conversions` and `functions`; and `parser`.

@@ -9,9 +9,9 @@ from longtail.graph.query.cypher import expressions, functions, temporal
 from longtail.graph.query.cypher.conversions import NORMAL_FORMS
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of, suggest
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.procedures import registry
 from longtail.graph.query.evaluate.registry import ANYTHING, FUNCTIONS
 from longtail.graph.query.plan import Call, Expression, Literal, Variable, call
+from longtail.graph.query.procedures import registry
 from longtail.graph.query.values.objects import Edge
 from longtail.graph.query.values.temporal.types import Duration
 

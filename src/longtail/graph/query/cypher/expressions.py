@@ -14,10 +14,11 @@ from longtail.graph.query.evaluate.registry import (
     type_mismatch,
 )
 from longtail.graph.query.plan import Expression, Literal, Variable, call
-from longtail.graph.query.values.objects import INT64_MAX, Path
+from longtail.graph.query.values.objects import INT64_MAX, Edge, Path, Vertex
 
 BOOLEAN, LIST, MAP = kinds(bool), kinds(list), kinds(dict)
-_SCALARS = kinds(int, float, str)
+#: The types that `+` never gives.
+_NO_SUMS = {bool, dict, Vertex, Edge, Path}
 #: The names that stand for floats, unless a variable has them.
 _FLOATS = {"inf": math.inf, "infinity": math.inf, "nan": math.nan}
 #: The grammar rules that only call a function on their children, and that function.
@@ -51,8 +52,7 @@ def typed_call(name: str, arguments: Sequence[TypedValue], node: Syntax) -> Type
             message = type_mismatch(name, function.kinds_at(at), each.kinds)
             raise Diagnostic(node, message, "TypeError" if is_read else "SyntaxError")
     value = call(name, *(each.value for each in arguments), at=position(node))
-    is_sum = name == "+" and all(each.kinds <= _SCALARS for each in arguments)
-    return TypedValue(value, _SCALARS if is_sum else function.gives)
+    return TypedValue(value, function.gives - _NO_SUMS if name == "+" else function.gives)
 
 
 def condition(node: Syntax, scope: Scope) -> Expression:

@@ -57,6 +57,9 @@ def takes_turns(steps: list[plan.PlanStep], plain: set[str]) -> bool:
     # Each row has the elements that it creates to itself, unless a pattern finds them.
     private = plain | {step.name for step in flat if isinstance(step, plan.Create)}
     prints = [(step, _footprint(step, private)) for step in flat]
+    # A step that writes keeps its own rows apart, but does not look into its subqueries.
+    if any(step.has(plan.Subquery) and own.affects(own) for step, own in prints):
+        return True
     return any(
         mine.affects(theirs) and not _merge_alike(one, other)
         for (one, mine), (other, theirs) in itertools.permutations(prints, 2)

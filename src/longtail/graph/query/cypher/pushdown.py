@@ -6,7 +6,7 @@ from longtail.graph.diagnostics import Syntax
 from longtail.graph.query import plan
 from longtail.graph.query.cypher import calls, expressions
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of
-from longtail.graph.query.plan import Call, Expression, Hop, Literal, Variable, call
+from longtail.graph.query.plan import Expression, Hop, Variable, call
 from longtail.graph.query.values.objects import Edge, Vertex
 
 

@@ -19,7 +19,9 @@ def lower_command(node: Syntax) -> plan.PlanStep:
     if node.data != "drop":
         name, is_lenient, body = rest[:3]
         # As when they were current, the old spellings may be run twice.
-        is_lenient = is_lenient or body.data == "old_index" or str(body.children[1]).upper() == "ASSERT"
+        is_lenient = (
+            is_lenient or body.data == "old_index" or str(body.children[1]).upper() == "ASSERT"
+        )
         given = _declaration(word, body)._replace(name=name_of(name) if name else "")._asdict()
     elif len(rest) == 2:
         given, is_lenient = name_of(rest[0]), rest[1]
@@ -62,10 +64,20 @@ def _subject(chain: Syntax) -> tuple[str, str, str]:
     parts, shape = chain.children, [each.data for each in chain.children]
     token, written, others = None, [], []
     if shape == ["vertex"]:
-        token, written, others = parts[0].children[0], parts[0].children[1].children, parts[0].children[2:]
+        token, written, others = (
+            parts[0].children[0],
+            parts[0].children[1].children,
+            parts[0].children[2:],
+        )
     elif shape == ["vertex", "edge", "vertex"]:
-        token, written, others = parts[1].children[1], parts[1].children[2:3], parts[1].children[3:6]
-        others += [each for end in parts[::2] for each in (*end.children[1].children, *end.children[2:])]
+        token, written, others = (
+            parts[1].children[1],
+            parts[1].children[2:3],
+            parts[1].children[3:6],
+        )
+        others += [
+            each for end in parts[::2] for each in (*end.children[1].children, *end.children[2:])
+        ]
     names = [name for each in written if each for name in labels.alternatives(each) or ["", ""]]
     if not token or len(names) != 1 or any(others):
         raise Diagnostic(chain, "write (n:Label) or ()-[r:TYPE]-(), with one label or type.")

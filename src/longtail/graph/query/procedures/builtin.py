@@ -61,7 +61,9 @@ def _literal(value: object) -> str:
     return "null" if value is None else str(value).lower() if type(value) is bool else repr(value)
 
 
-@listing("SHOW PROCEDURE", "dbms.procedures", name=_TEXT, description=_TEXT, mode=_TEXT, signature=_TEXT)
+@listing(
+    "SHOW PROCEDURE", "dbms.procedures", name=_TEXT, description=_TEXT, mode=_TEXT, signature=_TEXT
+)
 def _procedures(context: QueryContext, kind: str = "") -> Columns:
     """The procedures."""
     return columns_of(

@@ -25,7 +25,9 @@ _TYPE_NAMES |= {"ZONED TIME": "Time", "LOCAL DATETIME": "LocalDateTime"}
 def _labels_in_use(view: GraphView, domain: Domain) -> list[str]:
     if not (field := view.fields.get((domain, LABEL))):
         return []
-    lists = field.labels.take(arrow.column(view.alive(domain))) if view.dead[domain] else field.labels
+    lists = (
+        field.labels.take(arrow.column(view.alive(domain))) if view.dead[domain] else field.labels
+    )
     return sorted(lists.flatten().unique().drop_null().to_pylist())
 
 
@@ -124,7 +126,9 @@ def _visualization(context: QueryContext) -> Columns:
     """The labels, and the types of the edges between them, as lists of maps."""
     view = context.graph.view
     edges = view.alive(Edge)
-    parts: list[tuple[Domain, Any]] = [(Vertex, view.ends(edges, end).astype(int)) for end in (0, 1)]
+    parts: list[tuple[Domain, Any]] = [
+        (Vertex, view.ends(edges, end).astype(int)) for end in (0, 1)
+    ]
     parts.insert(1, (Edge, edges))
     columns = [_label_column(view, domain, numbers) for domain, numbers in parts]
     triples = set()

@@ -89,7 +89,9 @@ def declare(name: str, /, **outputs: Kinds) -> Callable[[Implementation], Implem
     return add
 
 
-def listing(command: str, name: str, /, **outputs: Kinds) -> Callable[[Implementation], Implementation]:
+def listing(
+    command: str, name: str, /, **outputs: Kinds
+) -> Callable[[Implementation], Implementation]:
     """Declare what a SHOW command lists, which is also the procedure with this name."""
     return lambda run: declare(name, **outputs)(declare(command, **outputs)(run))
 

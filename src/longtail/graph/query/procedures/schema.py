@@ -127,12 +127,12 @@ def _constraints(context: QueryContext, kind: str = "") -> Columns:
 
 
 @declare("db.awaitIndexes")
-def _await_indexes(context: QueryContext, timeOutSeconds: int = 300) -> Columns:  # noqa: N803
+def _await_indexes(context: QueryContext, timeOutSeconds: int = 300) -> Columns:
     """Do nothing, since an index is always ready."""
     return {}
 
 
 @declare("db.awaitIndex")
-def _await_index(context: QueryContext, indexName: str, timeOutSeconds: int = 300) -> Columns:  # noqa: N803
+def _await_index(context: QueryContext, indexName: str, timeOutSeconds: int = 300) -> Columns:
     """Do nothing, since an index is always ready."""
     return {}
