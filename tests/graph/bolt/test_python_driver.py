@@ -110,6 +110,8 @@ def test_open_results_keep_their_version(driver):
         ("MATCH (n:Old) REMOVE n:Old, n.x SET n:New RETURN n", "rw", {"labels_added": 1, "labels_removed": 1, "properties_set": 1}),
         ("MATCH (n:Old) DETACH DELETE n", "w", {"nodes_deleted": 1, "relationships_deleted": 1}),
         ("MERGE (:Old {x: 1})", "w", {}),
+        ("CREATE INDEX FOR (n:Old) ON (n.x)", "s", {"indexes_added": 1}),
+        ("CREATE CONSTRAINT FOR (n:Old) REQUIRE n.x IS UNIQUE", "s", {"constraints_added": 1}),
     ],
 )  # fmt: skip
 def test_summaries(driver, query, kind, counters):
@@ -169,8 +171,12 @@ WRITES = [
     "FOREACH (x IN [1] | CREATE ())",
     "CALL { CREATE () } RETURN 1",
     "RETURN 1 AS x UNION CREATE () RETURN 2 AS x",
+    "CALL () { CREATE () } IN TRANSACTIONS",
     "RETURN COUNT { CREATE () }",
     "RETURN 1; CREATE ()",
+    "CREATE INDEX FOR (n:Old) ON (n.x)",
+    "CREATE CONSTRAINT FOR (n:Old) REQUIRE n.x IS UNIQUE",
+    "DROP INDEX kept",
 ]
 
 
@@ -182,6 +188,7 @@ def test_nothing_writes_without_the_right_to(writes, access):
 
     graph = lt.Graph(directed=True)
     graph.cypher("CREATE (:Old {x: 1})")
+    graph.cypher("CREATE INDEX kept FOR (n:Old) ON (n.y)")
     before = graph._state
     with in_thread(graph, writes=writes) as port, connect(port) as driver:
         for query in WRITES:
@@ -193,6 +200,22 @@ def test_nothing_writes_without_the_right_to(writes, access):
         with driver.session(default_access_mode=access) as session:
             session.run("CALL test.sneak()").consume()
     assert graph._state is before
+
+
+def test_only_the_import_folder_can_be_read(tmp_path):
+    (folder := tmp_path / "incoming").mkdir()
+    (folder / "open.csv").write_text("a,b\n")
+    (secret := tmp_path / "secret.csv").write_text("c,d\n")
+    (folder / "link.csv").symlink_to(secret)
+    query = "LOAD CSV FROM $file AS row RETURN row"
+    others = [str(secret), secret.as_uri(), "../secret.csv", "file:///../secret.csv", "link.csv"]
+    for allowed, refused in ((None, [str(folder / "open.csv"), *others]), (folder, others)):
+        with in_thread(import_folder=allowed) as port, connect(port) as driver:
+            for file in refused:
+                with pytest.raises(exceptions.ClientError):
+                    values(driver, query, file=file)
+            if allowed:
+                assert values(driver, query, file="file:///open.csv") == [[["a", "b"]]]
 
 
 def test_a_transaction_that_is_overtaken_is_retried_once(driver):

@@ -18,7 +18,9 @@ def summary_of(query: PreparedQuery, before: GraphView, graph: Transaction) -> d
         counts[f"{noun}-deleted"] = after.dead[domain].count - before.dead[domain].count
     _count_cells(counts, before, graph)
     for noun in ("indexes", "constraints"):
-        old, new = (set(view.schema.get(noun, ())) for view in (before, after))
+        old, new = (
+            {each["name"] for each in view.schema.get(noun, ())} for view in (before, after)
+        )
         counts[f"{noun}-added"], counts[f"{noun}-removed"] = len(new - old), len(old - new)
     kind = "s" if before.schema != after.schema else "rw" if query.has_columns else "w"
     stats = dict(+counts)
