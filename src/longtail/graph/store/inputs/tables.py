@@ -19,6 +19,7 @@ from longtail.graph.store.inputs import (
     directions,
     id_spaces,
     properties,
+    several,
     text_columns,
 )
 from longtail.graph.store.inputs.column_roles import ColumnRoles
@@ -97,6 +98,7 @@ class GraphTables:
         **reading: Unpack[ReadKeywords],
     ) -> None:
         self._options = options = ReadOptions(**reading)
+        edges, vertices = several.as_paths(edges, vertices)
         if id is not None and vertices is None:
             raise OptionError("--id names a column of the vertex table. Give one with --vertices.")
         self._edges, self._vertices, self.directed, self.engine = edges, vertices, directed, engine
@@ -128,14 +130,15 @@ class GraphTables:
     def read_edges(self, run: Run, read: Callable[..., Table]) -> list[Table]:
         """Read each table of edges, by a function like `read_rows`."""
         options, is_noted = self._options, self._is_weight_noted
+        open_table = partial(_open, sniffer=self._sniffer)
         return [
             read(
                 run,
                 each,
-                _edge_roles(each, self._named, options, is_weight_noted=is_noted),
+                _edge_roles(each, named, options, is_weight_noted=is_noted),
                 are_ids_text=_is_schemaless(each, options),
             )
-            for each in _open_all(self._edges, self._sniffer)
+            for each, named in several.edge_tables(self._edges, open_table, self._named)
         ]
 
     def read_vertices(
@@ -158,7 +161,7 @@ class GraphTables:
         )
         return [
             read(run, each, _vertex_roles(each, id), are_ids_text=_is_schemaless(each, options))
-            for each in _open_all(self._vertices, sniffer)
+            for each in several.vertex_tables(self._vertices, partial(_open, sniffer=sniffer), id)
         ]
 
     @property
@@ -222,7 +225,8 @@ def _concatenate(tables: list[ElementTable], id_columns: int) -> ElementTable:
         return ElementTable.empty(id_columns)
     ids = [[chunk for table in tables for chunk in table.ids[at]] for at in range(id_columns)]
     parts, sizes = [table.properties for table in tables], [table.size for table in tables]
-    return tables[0]._replace(ids=ids, properties=properties.concatenate(parts, sizes))
+    joined, is_text = properties.concatenate(parts, sizes), any(each.is_text for each in tables)
+    return tables[0]._replace(ids=ids, properties=joined, is_text=is_text)
 
 
 def id_property(roles: ColumnRoles, taken: Collection[str], *, is_qualified: bool) -> str | None:
@@ -294,20 +298,6 @@ def _vertex_roles(vertices: Source, named: str | None) -> ColumnRoles:
 def _is_schemaless(table: Source, reading: ReadOptions) -> bool:
     """Whether a table is files in which one column may hold both 7 and "seven"."""
     return bool(table.paths) and all(format_of(path, reading) != "parquet" for path in table.files)
-
-
-def _open_all(given: Any, sniffer: EdgeListSniffer) -> list[Source]:
-    """Open the input as one table, or none if it is empty.
-
-    Neo4j's and Neptune's files each declare their own columns, and then are a table each.
-    """
-    if (whole := _open(given, sniffer)) is None:
-        return []
-    headers = {tuple(header) for _, header in whole.columns_by_file}
-    is_marked = any(column_roles.parse_header(each).is_marked for each in whole.columns)
-    if len(headers) == 1 or not is_marked:
-        return [whole]
-    return [each for path in whole.files if (each := _open(path, sniffer))]
 
 
 def _open(given: Any, sniffer: EdgeListSniffer) -> Source | None:
