@@ -15,6 +15,7 @@ from benchmarks import (
     patterns,
     queries,
     raw_logs,
+    searches,
     serving,
     similarity,
     starting,
@@ -41,6 +42,7 @@ SUITES = {
         queries,
         temporal,
         bolt,
+        searches,
         cluster,
     )
     for suite in module.SUITES

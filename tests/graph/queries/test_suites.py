@@ -22,7 +22,7 @@ def test_opencypher(shared_data, step, partitions):
 def test_tinkerpop(shared_data, step, partitions):
     folder = shared_data.parent / "suites" / "gremlin"
     scenarios = tinkerpop.counted(folder)[::step]
-    check(lambda each: tinkerpop.run(each, folder, partitions=partitions), scenarios, 0.87)
+    check(lambda each: tinkerpop.run(each, folder, partitions=partitions), scenarios, 0.97)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,19 @@
 """A runner for TinkerPop's Gherkin suite: `python -m tests.graph.queries.tinkerpop FOLDER`.
 
 Where a scenario expects an error, any that is no refusal passes: the wording is Longtail's own.
+A refusal passes only if the scenario expects one.
 Those that ask for the order in which edges were added are compared without order.
 """
 
+import base64
 import copy
+import datetime
 import functools
 import json
 import math
 import re
 import sys
+import uuid
 from pathlib import Path
 
 import longtail as lt
@@ -87,9 +91,18 @@ class Values:
                 return Map([(key, self.read(value))])
             case "t" | "D":
                 return Token({"from": "OUT", "to": "IN"}.get(inside, inside))
+            case "dt":
+                return datetime.datetime.fromisoformat(inside)
+            case "dur":
+                seconds, nanos, *sign = map(json.loads, inside.split(","))
+                return datetime.timedelta(0, seconds, nanos / 1000) * (-1 if sign == [False] else 1)
+            case "uuid":
+                return uuid.UUID(inside)
+            case "bin":
+                return base64.b64decode(inside)
             case "M":
                 return _Written(f"Merge.{inside}")
-        return inside if kind == "str" else text
+        return inside if kind in ("str", "char") else text
 
 
 class _Written(str):
@@ -177,6 +190,8 @@ def _check(words, text, table, found, values):
         assert len(found) == int(count[1]), found
     elif "tree" in words:
         assert fits(_tree(values, text.split("\n") if text else []), found[0]), found
+    elif "subgraph" in words:
+        assert gherkin.pair_off(expected, found[0][table[0][0]], fits), found
     elif words.endswith(" of"):
         assert all(any(fits(item, each) for item in expected) for each in found), found
     else:
@@ -187,7 +202,9 @@ def _check(words, text, table, found, values):
 def run(scenario, folder, **options):
     """Raises the traversal's error, or an `AssertionError` if an answer is wrong."""
     graph, parameters, start = lt.Graph(directed=True), {}, "g"
-    start += '.with("multilabel")' * ("@MultiLabelDefault" in scenario.tags)
+    if "@MultiLabel" in scenario.tags or "@MultiLabelDefault" in scenario.tags:
+        start += '.with("multilabel")'
+        start += '.with("singlelabel")' * ("@MultiLabelDefault" not in scenario.tags)
 
     def ask(text, **options):
         for name, value in parameters.items():
@@ -201,7 +218,7 @@ def run(scenario, folder, **options):
         if named := re.fullmatch(r"the (modern|grateful) graph", words):
             graph = copy.copy(_read(folder / "graphs" / _FILES[named[1]]))
         elif words.startswith("the graph initializer"):
-            graph.gremlin(text)
+            graph.gremlin(start + text.strip()[1:])
         elif words.startswith("using the parameter"):
             parameters[words.split()[3]] = _given(Values(graph).read(quoted[0]))
         elif words.startswith("using the side effect"):
@@ -215,7 +232,7 @@ def run(scenario, folder, **options):
                 error = raised
         elif "will raise an error" in words:
             assert error, found
-            if "not supported" in error.message:
+            if "not supported" in error.message and "not supported" not in words:
                 raise error
         elif words.startswith("iterated"):
             is_next = words == "iterated next" and "tree" not in str(scenario.lines[-1])

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from longtail.graph.query.access.view import ID, LABEL
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.operators import MATHEMATICS
+from longtail.graph.query.evaluate.registry import Implementation
 from longtail.graph.query.evaluate.temporal.vectors import SHORTCUTS
 from longtail.graph.query.values.columns import (
     ARROW_TYPES,
@@ -51,6 +52,17 @@ def apply_vectorised(name: str, context: QueryContext, columns: list[Column]) ->
         return None
 
 
+def vectorised(name: str) -> Callable[[Implementation], Implementation]:
+    """Declare a function's form for whole columns, where that is written in another module."""
+
+    def declare(apply: Implementation) -> Implementation:
+        assert name not in _VECTORISED, name
+        _VECTORISED[name] = apply
+        return apply
+
+    return declare
+
+
 def _operands(columns: tuple[Column, ...], *families: tuple[pa.DataType, ...]) -> list[Any]:
     """The columns as Arrow arrays and scalars if all are of one family of types, or else []."""
     kinds = {
@@ -61,12 +73,20 @@ def _operands(columns: tuple[Column, ...], *families: tuple[pa.DataType, ...]) -
     }
     if not any(kinds <= set(family) for family in families):
         return []
-    return [
-        each.array()
-        if isinstance(each, ArrowColumn)
-        else array_of([each.value], type(each.value))[0]  # type: ignore[attr-defined]
-        for each in columns
-    ]
+    return [each.array() if isinstance(each, ArrowColumn) else _scalar(each) for each in columns]
+
+
+def _scalar(constant: Any) -> pa.Scalar:
+    """A `Broadcast`'s value. Making one takes as long as comparing thousands of rows with it."""
+    value = constant.value
+    # To a cache, 0.0 is -0.0. Nor should it keep long texts alive.
+    is_cached = type(value) is int or (type(value) is str and len(value) < 100)
+    return (_cached_scalar if is_cached else _cached_scalar.__wrapped__)(value)
+
+
+@functools.lru_cache(maxsize=256)
+def _cached_scalar(value: Any) -> pa.Scalar:
+    return array_of([value], type(value))[0]
 
 
 def _as_elements(column: Column) -> Elements | None:

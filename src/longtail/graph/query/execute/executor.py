@@ -1,6 +1,5 @@
 """The executor, which runs a plan one step at a time, each on a whole batch of rows."""
 
-import itertools
 from dataclasses import replace
 from typing import Any
 
@@ -19,16 +18,18 @@ from longtail.graph.query.evaluate.evaluator import (
     row_limit,
 )
 from longtail.graph.query.execute import writes
+from longtail.graph.query.execute.loops import run_loop
+from longtail.graph.query.execute.streams import run_stream
 from longtail.graph.query.match.matcher import match_pattern
 from longtail.graph.query.match.shortest import match_shortest
+from longtail.graph.query.plan.streaming import Stream
 from longtail.graph.query.procedures.calling import invoke
 from longtail.graph.query.values.batches import RowBatch, join_outer, stack
-from longtail.graph.query.values.columns import Broadcast, Column, Elements
+from longtail.graph.query.values.columns import Column, Elements
 from longtail.graph.query.values.grouping import (
     Groups,
     first_rows,
     group_by,
-    merge_equal,
     origin_groups,
     slice_rows,
     sort_order,
@@ -36,8 +37,6 @@ from longtail.graph.query.values.grouping import (
 from longtail.graph.query.values.objects import STRICT, Edge, Element, EvaluationError, key_of
 from longtail.graph.query.values.seen import VisitedSet
 
-#: The bytes that a part of a loop's result takes, besides its rows.
-_PART_BYTES = 2000
 #: A key in a loop's visited set is one integer: 29 bits for the outer row, and 34 for the value.
 _MOST_LOOPS = 1 << 29
 
@@ -87,7 +86,9 @@ def _run_step(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> Row
         case plan.Apply():
             return _apply(step, rows, context)
         case plan.Repeat():
-            return _repeat(step, rows, context)
+            return run_loop(step, rows, context)
+        case Stream():
+            return run_stream(step, rows, context)
         case plan.Invoke():
             return invoke(step, rows, context)
         case plan.Remember(key, names):
@@ -175,11 +176,10 @@ def _union(step: plan.Union, rows: RowBatch, context: QueryContext) -> RowBatch:
 
 def _apply(step: plan.Apply, rows: RowBatch, context: QueryContext) -> RowBatch:
     """Run each branch as a subquery, on the rows for which the earlier branches gave nothing."""
-    if step.finds_or_makes:
-        rows = context.expand_weights(rows)
     is_sequential = step.finds_or_makes or (step.has(plan.Remember) and step.has(plan.Recall))
     if rows.count > 1 and is_sequential:
-        # Each row must see what the earlier ones have created or remembered.
+        # Each row must see what the earlier ones have created or remembered. As the step has a side
+        # effect, `perform` has already replaced each weighted row by its copies.
         return stack([_apply(step, each, context) for each in rows.one_by_one()])
     left, parts = np.arange(rows.count), list[RowBatch]()
     for branch in step.branches:
@@ -191,66 +191,3 @@ def _apply(step: plan.Apply, rows: RowBatch, context: QueryContext) -> RowBatch:
             left = left[np.bincount(found.origins, minlength=len(left)) == 0]
     context.check_rows(sum(part.count for part in parts), rows)
     return join_outer(stack(parts))
-
-
-def _repeat(step: plan.Repeat, rows: RowBatch, context: QueryContext) -> RowBatch:
-    """Run a loop breadth first: in each turn, all the rows that are still going take the body.
-
-    After a turn, equal rows merge into one weighted row. So a loop that reads only where it stands
-    holds at most a row a vertex, however many paths lead there.
-    """
-    most = row_limit(step.most, rows, context)
-    parts, total, size = [rows.take(np.arange(0))], 0, 0
-
-    def leave(some: RowBatch) -> None:
-        nonlocal total, size
-        if some.count:
-            parts.append(some)
-            total, size = total + some.total, size + _PART_BYTES + some.size
-            context.check_size(size)
-
-    def test_exits(going: RowBatch, turns: int, *, is_before: bool) -> RowBatch:
-        """Let rows leave by the tests at this end of the body. Return those that go on."""
-        going = going.with_columns({step.counter: Broadcast(turns, going.count)})
-        if step.are_first[0] == is_before and step.until != plan.FALSE:
-            leave(going.where(is_done := holds(step.until, going, context)))
-            going = going.where(~is_done)
-        if step.are_first[1] == is_before and step.emit != plan.FALSE:
-            emits_all = step.emit == plan.TRUE
-            leave(going if emits_all else going.where(holds(step.emit, going, context)))
-        return going
-
-    for memory in step.memories:
-        context.seen.pop(memory, None)
-    if rows.count == 1:  # As constants, the columns that the loop only carries cost nothing.
-        carried = rows.columns.keys() - step.changes
-        rows = rows.with_columns({name: Broadcast(rows[name].values()[0], 1) for name in carried})
-    for turn in itertools.count():
-        rows = test_exits(rows, turn, is_before=True)
-        if not rows.count or (most is not None and total >= most):
-            break
-        if most is None or total == 0:
-            _check_terminates(step, turn, rows, context)
-        rows = perform(step.body, rows, context)
-        rows = rows if rows.is_ordered or step.has(plan.Distinct) else merge_equal(rows)
-        rows = test_exits(rows, turn + 1, is_before=False)
-    return stack(parts)
-
-
-def _check_terminates(step: plan.Repeat, turn: int, rows: RowBatch, context: QueryContext) -> None:
-    """Refuse a loop that provably never ends.
-
-    If a row's whole state is one element, and it has gone round more often than there are elements,
-    it has been in this state before, and so will be again.
-    """
-    columns = [rows[name] for name in step.changes - {step.counter} if name in rows.columns]
-    if len(columns) != 1 or not isinstance(only := columns[0], Elements):
-        return
-    if turn <= context.graph.counts[only.domain] + 1 or not step.is_pure:
-        return
-    is_counted = plan.Variable(step.counter) in plan.walk(step)
-    if not (is_counted or step.has(plan.Distinct) or step.has(plan.Slice)):
-        raise TooLargeError(
-            "The traversal goes round a cycle for ever, so no memory budget can hold it. "
-            "Bound its repeat() with times(), until() or simplePath()."
-        )

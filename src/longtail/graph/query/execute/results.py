@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,7 @@ from longtail.graph.query.values.columns import (
     flatten,
     materialize,
 )
+from longtail.graph.query.values.mixed import Mixed
 from longtail.graph.query.values.objects import (
     TEMPORAL,
     Edge,
@@ -40,7 +42,7 @@ from longtail.graph.query.values.objects import (
 from longtail.graph.query.values.temporal.arrays import has_temporal
 from longtail.graph.query.values.temporal.types import DateTime
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Flags
+from longtail.kernels.arrays import Array, Flags
 
 #: Maps with more keys than this, over all rows, are not structs.
 _MOST_FIELDS = 1000
@@ -74,6 +76,8 @@ class _Converter:
             return self._elements(column)
         if isinstance(column, Lists):
             return self._lists(column)
+        if isinstance(column, Mixed) and column.is_union:
+            return self._union(column.which, list(map(self.array, column.by_type())))
         if isinstance(column, ArrowColumn) and _is_shown_as_stored(column.type):
             self._context.spend(column.size)
             return column.to_output()
@@ -149,6 +153,10 @@ class _Converter:
             return _struct({"vertices": vertices, "edges": edges}, nulls)
         if kinds[0] in (bool, int, float, str, Vertex, Edge):
             return part(lambda each: str(each) if isinstance(each, Token) else each)
+        if kinds[0] is UUID and self._is_plain:
+            return part(str)
+        if kinds[0] is UUID:
+            return pa.array([each and each.bytes for each in values], pa.binary(16)).cast(pa.uuid())
         if kinds[0] is DateTime and not self._is_plain and (zones := zones_apart(values)):
             return self._mixed(values, zones)
         if kinds[0] in TEMPORAL:
@@ -184,11 +192,14 @@ class _Converter:
         pairs = list(zip(values, forms, strict=True))
         kinds = list(dict.fromkeys(form for value, form in pairs if value is not None))
         codes = np.array([0 if v is None else kinds.index(form) for v, form in pairs], np.int8)
-        offsets, children = np.empty(len(values), np.int32), []
-        for code in range(len(kinds)):
-            chosen = np.flatnonzero(codes == code)
-            offsets[chosen] = np.arange(len(chosen))
-            children.append(self._boxed([values[at] for at in chosen.tolist()]))
+        chosen = (np.flatnonzero(codes == code).tolist() for code in range(len(kinds)))
+        return self._union(codes, [self._boxed([values[at] for at in some]) for some in chosen])
+
+    def _union(self, codes: Array, children: list[pa.Array]) -> pa.Array:
+        """Row `i` is the next value of the child `codes[i]`."""
+        offsets, codes = np.empty(len(codes), np.int32), codes.astype(np.int8, copy=False)
+        for code, child in enumerate(children):
+            offsets[codes == code] = np.arange(len(child))
         union = pa.UnionArray.from_dense(arrow.column(codes), arrow.column(offsets), children)
         if not self._is_plain:
             return union

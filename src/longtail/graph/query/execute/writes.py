@@ -28,7 +28,7 @@ from longtail.graph.query.values.objects import (
 #: The functions that may read any of an element's properties, or its labels.
 _READERS = (
     *("properties", "labels", "[]", "cypher.keys", "cypher.labels"),
-    *("gremlin.properties", "gremlin.valueMap"),
+    *("gremlin.properties", "gremlin.valueMap", "gremlin.propertyMap", "gremlin.own"),
 )
 
 

@@ -3,42 +3,36 @@
 import difflib
 import itertools
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from longtail.graph.diagnostics import Position
 from longtail.graph.query import plan
+from longtail.graph.query.gremlin.arguments import ArgumentReader, TraversalState
+from longtail.graph.query.gremlin.constants import Suffixed
 from longtail.graph.query.gremlin.parser import (
     EnumName,
     GremlinStep,
     ParameterName,
-    Predicate,
     Traversal,
     steps_in,
 )
-from longtail.graph.query.gremlin.traverser import Maybe, Traverser, transfer, unify
+from longtail.graph.query.gremlin.traverser import STORED, Maybe, Traverser, transfer, unify
 from longtail.graph.query.plan import Expression, Literal, Variable, call
-from longtail.graph.query.values.objects import (
-    Edge,
-    Entry,
-    Path,
-    Token,
-    Unique,
-    Vertex,
-    as_key,
-    unique,
-)
+from longtail.graph.query.values.objects import Edge, Entry, Path, Token, Vertex
 
 #: The steps that need all the traversers at once.
 BARRIERS = (plan.Aggregate, plan.Distinct, plan.Order, plan.Slice)
+#: The most steps of a path that wait in one nested expression.
+_PATH_DEPTH = 16
+_WRITERS = (
+    *("addV", "addE", "mergeV", "mergeE", "property", "drop"),
+    *("addLabel", "dropLabel", "dropLabels"),
+)
 Lowering = TypeVar("Lowering", bound=Callable[["PlanBuilder", GremlinStep], None])
 #: Each step's lowering, and the modulators that it takes.
 _STEPS: dict[str, tuple[Callable[["PlanBuilder", GremlinStep], None], Sequence[str]]] = {}
-
-
-class ValueNeeded(Exception):
-    """The plan depends on a parameter's value, and not only on its type."""
 
 
 def lowers(*names: str, modulators: Sequence[str] = ()) -> Callable[[Lowering], Lowering]:
@@ -54,7 +48,7 @@ def lowers(*names: str, modulators: Sequence[str] = ()) -> Callable[[Lowering], 
 def check_read_only(step: GremlinStep, given: Any) -> None:
     """Refuse an argument of `step` that holds a step that writes."""
     for each in steps_in(given):
-        if each.name in ("addV", "addE", "mergeV", "mergeE", "property", "drop"):
+        if each.name in _WRITERS:
             raise each.diagnostic(
                 f"changes the graph, and so cannot be an argument of {step.name}()."
             )
@@ -65,27 +59,7 @@ def builtin(name: str, *arguments: Expression, at: Position = plan.START) -> Exp
     return call(f"gremlin.{name}", *arguments, at=at)
 
 
-@dataclass
-class TraversalState:
-    """What a whole traversal shares with the traversals inside its steps."""
-
-    #: Each parameter's type, and its value unless the plan is to serve all values.
-    kinds: Mapping[str, type]
-    values: Mapping[str, Any] | None
-    #: Whether any step reads paths. Only then are they built.
-    has_paths: bool = False
-    has_label_sets: bool = False
-    first_sack: Expression | None = None
-    variables: plan.Variables = field(default_factory=plan.Variables)
-    #: Each side effect's value, its first value if it was given one, and the step that fills it.
-    effects: dict[str, Maybe] = field(default_factory=dict)
-    seeds: dict[str, Any] = field(default_factory=dict)
-    fillers: dict[str, GremlinStep] = field(default_factory=dict)
-    #: For each side effect, how the rows that were remembered for it become its value.
-    memories: dict[str, plan.Subquery] = field(default_factory=dict)
-
-
-class PlanBuilder:
+class PlanBuilder(ArgumentReader):
     """The plan's steps so far, and what is known of the traversers after them.
 
     A step's lowering appends to `steps` and moves `traverser`. A traversal inside a step is lowered
@@ -187,9 +161,24 @@ class PlanBuilder:
             found._replace(value=self.hold(found.value), is_present=plan.TRUE),
             self.traverser,
         )
-        path = old.path and self.hold(builtin("step", old.path, current.value))
         trail = None if old.trail is None else (*old.trail, current)
-        self.update(current=current, path=path, trail=trail, other_end=None, ends=())
+        self.update(current=current, trail=trail, other_end=None, ends=())
+        self._grow_path("step", current.value)
+
+    def _grow_path(self, function: str, argument: Expression) -> None:
+        """Extend the path's expression, which is evaluated only where something reads it.
+
+        A step that made the path after each hop would keep the hops from fusing into one pattern.
+        """
+        if path := self.traverser.path:
+            is_deep = sum(isinstance(each, plan.Call) for each in plan.walk(path)) >= _PATH_DEPTH
+            self.update(path=builtin(function, self.hold(path) if is_deep else path, argument))
+
+    def path(self) -> Expression:
+        """Return the variable of the traversers' paths."""
+        assert self.traverser.path
+        self.update(path=(path := self.hold(self.traverser.path)))
+        return path
 
     def unwind(
         self, items: Expression, kind: type | None = None, *, is_nullable: bool = False
@@ -208,12 +197,8 @@ class PlanBuilder:
     def label(self, names: list[str]) -> None:
         """Give the current object these labels, as `as` does."""
         if names:
-            path = self.traverser.path and self.hold(
-                builtin("as", self.traverser.path, Literal(names))
-            )
-            self.update(
-                labels={**self.traverser.labels, **dict.fromkeys(names, self.current)}, path=path
-            )
+            self.update(labels={**self.traverser.labels, **dict.fromkeys(names, self.current)})
+            self._grow_path("as", Literal(names))
 
     def fold(self, name: str, *arguments: Expression) -> plan.Subquery:
         """Return, for each traverser that enters this branch, a fold of all that leave it."""
@@ -230,66 +215,6 @@ class PlanBuilder:
         inner.move(vertex, Vertex)
         return self.first(inner)
 
-    def constant(self, step: GremlinStep, given: Any) -> Any:
-        """Return an argument's value, which must be known before the traversal runs."""
-        if isinstance(given, ParameterName):
-            if self.shared.values is None:
-                raise ValueNeeded
-            return self.shared.values[given.name]
-        if isinstance(given, Traversal | Predicate):
-            raise step.diagnostic(f"with a {type(given).__name__.lower()} here is not supported.")
-        if isinstance(given, dict):
-            return {
-                as_key(self.constant(step, k)): self.constant(step, v) for k, v in given.items()
-            }
-        if isinstance(given, list):
-            return (unique if isinstance(given, Unique) else list)(
-                self.constant(step, e) for e in given
-            )
-        return given
-
-    def constants(
-        self,
-        step: GremlinStep,
-        given: Sequence[Any],
-        kinds: Sequence[Any],
-        least: int | None = None,
-    ) -> list[Any]:
-        """Return constant arguments of these types. Those after `least` are optional."""
-        least = len(kinds) if least is None else least
-        if not least <= len(given) <= len(kinds):
-            counts = least if least == len(kinds) else f"{least} to {len(kinds)}"
-            raise step.diagnostic(f"takes {counts} argument(s) here, not {len(given)}.")
-        values = [self.constant(step, each) for each in given]
-        for value, kind in zip(values, kinds, strict=False):
-            # To Python a bool is an int, and an `EnumName` a str, but not to Gremlin.
-            if not isinstance(value, kind) or (kind, type(value)) in ((int, bool), (str, EnumName)):
-                raise step.diagnostic(f"cannot take {value!r} here.")
-        return values
-
-    def names(self, step: GremlinStep, given: Sequence[Any]) -> list[Any]:
-        """Return arguments that are keys or labels, of which any may be null."""
-        return self.constants(step, given, [str | None] * len(given))
-
-    def texts(self, step: GremlinStep) -> list[str]:
-        """Return the step's arguments, which must be one text or more."""
-        return self.constants(step, step.arguments, [str] * max(len(step.arguments), 1))
-
-    def traversals(self, step: GremlinStep, least: int, most: int | None = None) -> list[Traversal]:
-        """Return the step's arguments, which must be so many traversals."""
-        given = step.arguments
-        if not least <= len(given) <= (most or len(given)) or {*map(type, given)} - {Traversal}:
-            raise step.diagnostic(
-                f"takes {least}{'' if least == most else ' or more'} traversal(s)."
-            )
-        return given
-
-    def split_scope(self, step: GremlinStep) -> tuple[bool, list[Any]]:
-        """Return whether the step's scope is `local`, and its other arguments."""
-        first = step.arguments[0] if step.arguments else None
-        has_scope = isinstance(first, EnumName) and first in ("local", "global")
-        return has_scope and first == "local", step.arguments[has_scope:]
-
     def argument(self, step: GremlinStep, given: Any) -> Maybe:
         """Lower a constant, a parameter, or a traversal, which gives its first result."""
         if isinstance(given, Traversal):
@@ -301,7 +226,8 @@ class PlanBuilder:
             )
         if isinstance(value := self.constant(step, given), EnumName):
             raise step.diagnostic(f"cannot take {value} here.")
-        return Maybe(Literal(value), type(value), plan.TRUE, is_nullable=value is None)
+        width = Literal(given.width) if isinstance(given, Suffixed) else None
+        return Maybe(Literal(value), type(value), is_nullable=value is None, width=width)
 
     def operand(self, step: GremlinStep, given: Any) -> Maybe:
         """Lower an argument that must not change the graph."""
@@ -368,11 +294,8 @@ class PlanBuilder:
             return Maybe(current.fields[key].value, current.fields[key].kind, is_nullable=True)
         value = call("property", current.value, Literal(key), at=step.at)
         if current.kind in (Vertex, Edge):
-            return Maybe(value, None, plan.is_known(value))
-        # A map's missing key gives null, whereas an element's missing property gives nothing.
-        is_present = call(
-            "or", plan.is_known(value), builtin("typeOf", current.value, Literal("MAP"))
-        )
+            return Maybe(value, None, plan.is_known(value), width=STORED)
+        is_present = builtin("gives", current.value, value)
         return Maybe(value, None, is_present, is_nullable=True)
 
     def part(self, step: GremlinStep, name: Token | EnumName, current: Maybe) -> Maybe:

@@ -8,15 +8,30 @@ from collections.abc import Mapping
 from typing import Any
 
 from longtail.graph.query import plan
-from longtail.graph.query.gremlin.builder import PlanBuilder, TraversalState, ValueNeeded
+from longtail.graph.query.gremlin.arguments import TraversalState, ValueNeeded
+from longtail.graph.query.gremlin.builder import PlanBuilder
+from longtail.graph.query.gremlin.functions import paths  # noqa: F401
 from longtail.graph.query.gremlin.parser import EnumName, GremlinStep, Traversal, parse, steps_in
-from longtail.graph.query.gremlin.steps import branches, match, math, merge, side_effects, strings  # noqa: F401
+from longtail.graph.query.gremlin.steps import (  # noqa: F401
+    branches,
+    dates,
+    labels,
+    loops,
+    match,
+    math,
+    merge,
+    sacks,
+    side_effects,
+    strings,
+    types,
+)
+from longtail.graph.query.gremlin.steps.maps import operator_of
 from longtail.graph.query.gremlin.traverser import Traverser
 from longtail.graph.query.plan.optimizer import optimize
 from longtail.graph.query.values.objects import Entry
 
 _SETTINGS = ("withSack", "withSideEffect", "withPath", "withBulk", "with")
-_STARTS = ("V", "E", "inject", "addV", "addE", "mergeV", "mergeE", "union")
+_STARTS = ("V", "E", "inject", "addV", "addE", "mergeV", "mergeE", "union", "match")
 _parse = functools.lru_cache(maxsize=256)(parse)
 
 
@@ -49,10 +64,15 @@ def _lower(text: str, shared: TraversalState) -> plan.Query:
     whole, builder = _parse(text, frozenset(shared.kinds)), PlanBuilder(shared, Traverser())
     steps, every = list(whole.steps), list(steps_in(whole))
     shared.has_paths = any(map(_needs_paths, every))
+    shared.widths = types.widths_in(every)
     shared.first_sack = plan.NULL if any(step.name == "sack" for step in every) else None
     while steps[0].name in _SETTINGS and len(steps) > 1:
         for setting in (steps[0], *steps.pop(0).modulators):
             _apply_setting(builder, setting)
+    if not (shared.is_bulked or shared.sack_operator):
+        raise whole.steps[0].diagnostic(
+            "is not supported with withBulk(false), unless sacks merge."
+        )
     if steps[0].name not in _STARTS:
         raise steps[0].diagnostic(
             "cannot start a traversal. Start with V(), E(), inject() or addV()."
@@ -83,12 +103,17 @@ def _needs_paths(step: GremlinStep) -> bool:
 
 def _apply_setting(builder: PlanBuilder, step: GremlinStep) -> None:
     """Apply a step that configures `g`, such as `withSack`."""
+    shared = builder.shared
     match step.name, step.arguments:
-        case "withSack", [first]:
-            builder.shared.first_sack = plan.Literal(builder.constant(step, first))
+        case "withSack", [first, *rest] if len(rest) <= 1:
+            shared.first_sack = plan.Literal(builder.constant(step, first))
+            shared.sack_operator = operator_of(builder, step, *rest) if rest else None
         case "with", ["multilabel" | "singlelabel" as setting]:
-            builder.shared.has_label_sets = setting == "multilabel"
-        case ("withSideEffect", _) | ("withPath", []) | ("withBulk", [True]):
+            shared.has_label_sets = setting == "multilabel"
+            shared.is_multilabel |= shared.has_label_sets
+        case "withBulk", [bool(is_bulked)]:
+            shared.is_bulked = is_bulked
+        case ("withSideEffect", _) | ("withPath", []):
             pass
         case _:
             raise step.diagnostic("with these arguments is not supported.")

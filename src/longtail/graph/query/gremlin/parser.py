@@ -1,7 +1,6 @@
 """Parsing Gremlin's text into steps and their arguments. Nothing in the text is evaluated."""
 
 import itertools
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,31 +9,32 @@ from typing import Any, NamedTuple
 from longtail.graph.diagnostics import Diagnostic, Position, Syntax, position
 from longtail.graph.grammar import Grammar
 from longtail.graph.query import literals
+from longtail.graph.query.gremlin import constants
 from longtail.graph.query.values.objects import ALIKE_KEYS, Token, Unique, as_key, unique
 
 GRAMMAR = Grammar(
     Path(__file__).with_name("grammar.lark"),
-    ["statement", "formula"],
+    ["statement", "formula", "pattern"],
     {"{": " Lambdas are not supported.", "=": " Variables are not supported: pass parameters."},
 )
 _TOKENS = {str(each): each for each in Token} | {"from": Token.OUT, "to": Token.IN}
 #: What may stand before a dot, as in `T.id`, `P.gt(3)` or `__.out()`.
 _CLASSES = (
     *("T", "Direction", "Scope", "Order", "Column", "Pop", "Operator", "Pick", "Cardinality"),
-    *("Merge", "GType", "WithOptions", "Barrier", "P", "TextP", "__"),
+    *("Merge", "GType", "WithOptions", "Barrier", "DT", "P", "TextP", "__"),
 )
 _ENUM_NAMES = (
     *("local", "global", "asc", "desc", "shuffle", "keys", "values", "first", "last", "all"),
     *("mixed", "sum", "minus", "mult", "div", "min", "max", "assign", "and", "or", "addAll"),
     *("any", "none", "unproductive", "single", "list", "set", "onCreate", "onMatch", "outV", "inV"),
-    *("sumLong", "normSack"),
+    *("sumLong", "normSack", "second", "minute", "hour", "day"),
 )
 PREDICATES = (
     *("eq", "neq", "lt", "lte", "gt", "gte", "inside", "outside", "between", "within", "without"),
     *("containing", "startingWith", "endingWith", "regex", "typeOf"),
     *("notContaining", "notStartingWith", "notEndingWith", "notRegex"),
 )
-_FOREIGN_TYPES = ("datetime", "DateTime", "Duration", "UUID", "Binary")
+CARDINALITIES = ("single", "list", "set")
 #: Steps that belong to the one before them.
 _MODULATORS = ("by", "from", "to", "option", "with")
 _LOOP_PARTS = ("until", "times", "emit")
@@ -49,6 +49,14 @@ class ParameterName:
     """An argument that stands for a parameter of the query."""
 
     name: str
+
+
+@dataclass(frozen=True)
+class WithCardinality:
+    """A value in a map of properties that says how it is to be set, as `single(3)` does."""
+
+    cardinality: str
+    value: Any
 
 
 class Predicate(NamedTuple):
@@ -127,9 +135,9 @@ class _StepParser:
         parts = node.children
         match node.data:
             case "number":
-                return _number(parts[0])
-            case "string" if not parts[0].endswith("c"):
-                return literals.text_of(parts[0])
+                return constants.number(parts[0])
+            case "string":
+                return constants.text(parts[0])
             case "list":
                 return list(map(self._value, parts))
             case "set":
@@ -145,15 +153,16 @@ class _StepParser:
                 return self._value(parts[0])
             case "chain":
                 return self._chain(parts)
-        raise Diagnostic(node, "a character or a named argument is not supported.")
+        raise Diagnostic(node, "a named argument is not supported.")
 
     def _key(self, node: Syntax) -> Any:
         """Read a map's key. As in Groovy, a bare name there is a text."""
         if node.data == "chain" and len(node.children) == 1 and not node.children[0].children[1]:
             return str(node.children[0].children[0])
-        if any(node.find_data("arguments")):
+        if any(each.children[0] not in constants.CONSTRUCTORS for each in _calls_in(node)):
             raise Diagnostic(node, "this cannot be a key.")
-        return as_key(self._value(node))
+        key = self._value(node)
+        return as_key(key.value if isinstance(key, constants.Suffixed) else key)
 
     def _chain(self, links: list[Syntax]) -> Any:
         """Read an argument that is a name, a predicate or a traversal."""
@@ -168,8 +177,10 @@ class _StepParser:
             return self._name(name, family)
         first = self.step(links[0])
         is_negation = name == "not" and [type(each) for each in first.arguments] == [Predicate]
-        if family == "Cardinality" or name in _FOREIGN_TYPES:
-            raise Diagnostic(name, f"{name}() is not supported.")
+        if name in constants.CONSTRUCTORS and len(links) == 1:
+            return constants.construct(name, first.arguments)
+        if name in CARDINALITIES and len(links) == len(first.arguments) == 1:
+            return WithCardinality(str(name), first.arguments[0])
         if name not in PREDICATES and not is_negation:
             return _attach_modulators([first, *map(self.step, links[1:])])
         predicate = Predicate(first.name, first.arguments)
@@ -190,6 +201,10 @@ class _StepParser:
         if family or name in _ENUM_NAMES:
             return EnumName(name)
         raise Diagnostic(name, f"the parameter {str(name)!r} was not given.")
+
+
+def _calls_in(node: Syntax) -> Iterator[Syntax]:
+    return (each for each in node.find_data("link") if each.children[1] is not None)
 
 
 def _attach_modulators(written: list[GremlinStep]) -> Traversal:
@@ -244,14 +259,3 @@ def _nest_connectives(steps: list[GremlinStep]) -> Traversal:
             parts = [_nest_connectives(steps[start + 1 : stop]) for start, stop in bounds]
             return Traversal([*steps[:first], GremlinStep(word, parts, steps[cuts[0]].at)])
     return Traversal(steps)
-
-
-def _number(token: Syntax) -> int | float:
-    """Read a number as a 64-bit integer or float, whatever width its suffix asks for."""
-    if token.endswith(("Infinity", "NaN")):
-        return float(token)
-    text, suffix = re.fullmatch(r"([-+]?0x[\da-f_]+|.*?)([bsilnfdm]?)", token.lower()).groups()  # type: ignore[union-attr]
-    if suffix == "m":
-        raise Diagnostic(token, "a BigDecimal is not supported.")
-    number = literals.number_of(token, text.replace("_", ""))
-    return float(number) if suffix in ("f", "d") else number

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 from longtail.graph.query import plan
 from longtail.graph.query.plan import Expression, Variable
 
+#: As a value's `width`, it says that the value is a property's. The graph keeps no widths.
+STORED = plan.Literal("stored")
+
 
 class Maybe(NamedTuple):
     """A value that some traversers may lack. Lacking one is not the same as its being null."""
@@ -19,6 +22,8 @@ class Maybe(NamedTuple):
     is_nullable: bool = False
     #: The parts of a map or of an entry, which can be read without making it.
     fields: Mapping[Any, "Maybe"] | None = None
+    #: The name of its `GType`, if a suffix or `asNumber` gave it one, or else `STORED` or None.
+    width: Expression | None = None
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from longtail.graph.query import plan
 from longtail.graph.query.plan import Expression, Names, Steps
+from longtail.graph.query.plan.streaming import add_streams
 
 #: Folds whose result does not depend on how often a row comes.
 _DUPLICATE_INSENSITIVE = ("min", "max", "exists", "first")
@@ -43,7 +44,7 @@ def optimize(query: plan.Query) -> plan.Query:
     for _ in range(2):
         steps = _prune_steps(steps, need)[0]
     memories = tuple((key, _prune_subqueries(each)[0]) for key, each in query.memories)
-    return query._replace(steps=steps, memories=memories)
+    return query._replace(steps=add_streams(steps), memories=add_streams(memories))
 
 
 def _prune_steps(steps: Steps, need: _Demand) -> tuple[Steps, _Demand]:

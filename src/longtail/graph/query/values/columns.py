@@ -60,6 +60,10 @@ class Column(ABC):
         codes = [seen.setdefault(key_of(each, ranks), len(seen)) for each in self.values()]
         return np.array(codes, np.int64), len(seen)
 
+    def concatenate(self, columns: Sequence["Column"]) -> "Column | None":
+        """These columns, of which it is one, as one of its class. None leaves it to the caller."""
+        return None
+
 
 class Broadcast(Column):
     """The same value in every row, stored once."""
@@ -331,6 +335,11 @@ def flatten(lists: list[Any]) -> Lists:
     return Lists(offsets_of(lengths), column_of([item for each in lists for item in each]))
 
 
+def shape_of(column: Column) -> tuple[type, Any]:
+    """A column's class, and its domain or Arrow type. Columns of one shape can share an array."""
+    return type(column), getattr(column, "domain", getattr(column, "type", None))
+
+
 def concatenate(columns: Sequence[Column]) -> Column:
     """The columns one after another. They stay in arrays if they all have one type."""
     some = [each for each in columns if len(each)]
@@ -339,9 +348,12 @@ def concatenate(columns: Sequence[Column]) -> Column:
     some = list(map(materialize, some))
     if len(some) <= 1:
         return some[0] if some else Broadcast(None, 0)
+    for column in {type(each): each for each in some}.values():
+        if (joined := column.concatenate(some)) is not None:
+            return joined
     # After `materialize`, a column that is still a `Broadcast` is all null, and fits any type.
     known: list[Any] = [each for each in some if not isinstance(each, Broadcast)]
-    shapes = {(type(each), getattr(each, "domain", getattr(each, "type", None))) for each in known}
+    shapes = set(map(shape_of, known))
     form, kind = shapes.pop() if len(shapes) == 1 else (Boxed, None)
     if form is Elements:
         parts = [each.numbers if each in known else np.full(len(each), -1) for each in some]  # type: ignore[attr-defined]

@@ -25,6 +25,7 @@ from longtail.graph.query.values.columns import (
     concatenate,
     with_nulls,
 )
+from longtail.graph.query.values.mixed import Mixed
 from longtail.graph.query.values.objects import CYPHER, STRICT, Ranks, key_of
 from longtail.graph.query.values.temporal.arrays import main_part, sorts_by_ticks
 from longtail.kernels import arrow
@@ -144,7 +145,7 @@ def distinct_numbers(numbers: Longs, bound: int) -> Longs:
 
 def merge_equal(rows: RowBatch) -> RowBatch:
     """Equal rows become one, with their weights added. Boxed values are not worth comparing."""
-    if rows.count < 2 or any(isinstance(each, Boxed | Lists) for each in rows.columns.values()):
+    if rows.count < 2 or any(isinstance(e, Boxed | Lists | Mixed) for e in rows.columns.values()):
         return rows
     groups, firsts = group_by(list(rows.columns.values()), origin_groups(rows), rows.count, STRICT)
     if len(firsts) == rows.count:

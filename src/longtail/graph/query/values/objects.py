@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
+from uuid import UUID
 
 from longtail.graph.diagnostics import ErrorKind
 from longtail.graph.query.values.temporal.types import (
@@ -141,6 +142,7 @@ TYPE_NAMES: dict[type, str] = {
     Entry: "a key with its value",
     Token: "a token",
     bytes: "binary data",
+    UUID: "a UUID",
     DateTime: "a datetime",
     LocalDateTime: "a local datetime",
     Date: "a date",
@@ -165,10 +167,10 @@ def _rank_types(*kinds: type) -> dict[type, int]:
 Ranks = dict[type, int]
 CYPHER = _rank_types(
     *(dict, Vertex, Edge, list, Unique, Path, Entry, Token),
-    *(*TEMPORAL, bytes, str, bool, int, NoneType),
+    *(*TEMPORAL, bytes, UUID, str, bool, int, NoneType),
 )
 GREMLIN = _rank_types(
-    *(NoneType, bool, int, *TEMPORAL, Token, str),
+    *(NoneType, bool, int, *TEMPORAL, Token, str, UUID),
     *(Vertex, Edge, Entry, Path, Unique, list, dict, bytes),
 )
 #: These sort nothing. They tell values apart as Gremlin's `dedup` and `group` do: 1 is not 1.0.

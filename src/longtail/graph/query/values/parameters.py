@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from types import NoneType
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ from longtail.graph.query.values.temporal.types import Standard, from_standard
 
 def from_python(value: Any) -> Any:
     """Convert a user's object. Arrays and columns become lists, and frames lists of maps."""
-    if type(value) in (NoneType, bool, float, str, bytes):
+    if type(value) in (NoneType, bool, float, str, bytes, UUID):
         return value
     if type(value) is int:
         return check_int64(value)

@@ -1,12 +1,13 @@
 """Any property's value as JSON, and back, without loss.
 
-JSON has no temporal values and no binary data. Each is an object whose one key names its type:
+JSON has no temporal values, UUIDs or binary data. Each is an object whose one key names its type:
 `{"~Date": [18262]}` holds the fields of that class, and `{"~bytes": "AAE="}` holds Base64.
 """
 
 import base64
 import json
 from typing import Any
+from uuid import UUID
 
 from longtail.graph.query.values.temporal.types import TEMPORAL
 
@@ -16,6 +17,8 @@ _CLASSES = {f"~{kind.__name__}": kind for kind in TEMPORAL}
 def _tag(value: Any) -> dict[str, Any]:
     if isinstance(value, bytes):
         return {"~bytes": base64.b64encode(value).decode()}
+    if isinstance(value, UUID):
+        return {"~UUID": str(value)}
     if not isinstance(value, TEMPORAL):
         raise TypeError(type(value).__name__)
     return {f"~{type(value).__name__}": [getattr(value, name) for name in value.__slots__]}
@@ -26,6 +29,8 @@ def _untag(entries: dict[str, Any]) -> Any:
         ((name, fields),) = entries.items()
         if name == "~bytes" and isinstance(fields, str):
             return base64.b64decode(fields)
+        if name == "~UUID" and isinstance(fields, str):
+            return UUID(fields)
         if name in _CLASSES and isinstance(fields, list):
             return _CLASSES[name](*fields)
     return entries

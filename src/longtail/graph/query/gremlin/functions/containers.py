@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.registry import Implementation, function
-from longtail.graph.query.values.columns import BOXED
 from longtail.graph.query.values.objects import (
     ALIKE_KEYS,
     GREMLIN,
@@ -33,7 +31,13 @@ def gremlin(name: str) -> Callable[[Implementation], Implementation]:
 class Tree(Grouping):
     """The nested maps that `tree()` gives."""
 
-    pass
+
+class Bag(list[Any]):
+    """What `aggregate` gathers. TinkerPop takes it for a set, though it keeps duplicates."""
+
+
+class Subgraph(dict[str, Any]):
+    """What `subgraph` gathers: its `vertices` and its `edges`."""
 
 
 @gremlin("items")
@@ -74,8 +78,14 @@ def _dedup(value: object) -> object:
 
 
 @gremlin("index")
-def _index(value: object) -> list[Any]:
-    return [[each, at] for at, each in enumerate(items_of(value))]
+def _index(value: object, as_map: bool) -> list[Any] | dict[Any, Any]:
+    pairs = enumerate(items_of(value))
+    return Grouping(pairs) if as_map else [[each, at] for at, each in pairs]
+
+
+@gremlin("item")
+def _item(items: list[Any], place: int) -> object:
+    return items[place]
 
 
 @gremlin("entry")
@@ -114,24 +124,6 @@ def _project(keys: list[Any], *flags_and_values: object) -> dict[Any, Any]:
     return {key: value for key, is_present, value in fields if is_present}
 
 
-@gremlin("typeOf")
-def _is_a(value: object, name: str) -> bool:
-    if isinstance(value, Entry):
-        return name == {Vertex: "VPROPERTY", Edge: "PROPERTY"}.get(type(value.owner))
-    if isinstance(value, Tree):
-        return name == "TREE"
-    return kind_of(value) in TYPES[name]
-
-
-#: The Python types of each name that `typeOf` takes. Properties and trees are told apart above.
-TYPES: dict[str, tuple[type, ...]] = {
-    **{"NULL": (type(None),), "BOOLEAN": (bool,), "NUMBER": (int, float), "DOUBLE": (float,)},
-    **{"STRING": (str,), "LIST": (list,), "SET": (Unique,), "MAP": (dict,), "PATH": (Path,)},
-    **{"VERTEX": (Vertex,), "EDGE": (Edge,)},
-    **dict.fromkeys(["PROPERTY", "VPROPERTY", "TREE", "GRAPH"], ()),
-}
-
-
 @gremlin("compare")
 def compare(left: object, right: object) -> int | None:
     """Return -1, 0 or 1 by Gremlin's order, or null for NaN and for values of unlike types."""
@@ -157,49 +149,6 @@ def _within(value: object, items: object) -> bool:
     return any(compare(value, e) == 0 for e in (items if isinstance(items, list) else [items]))
 
 
-@gremlin("step")
-def _extend_path(context: QueryContext, path: Path, item: object) -> Path:
-    context.spend(BOXED + 16 * len(path.items))
-    return Path((*path.items, item), (*path.labels, ()))
-
-
-@gremlin("as")
-def _label_last(path: Path, names: list[Any]) -> Path:
-    return Path(path.items, (*path.labels[:-1], (*path.labels[-1], *names))) if path.items else path
-
-
-@gremlin("labelled")
-def _items_labelled(path: Path, name: object) -> list[Any]:
-    return [item for item, names in zip(path.items, path.labels, strict=True) if name in names]
-
-
-@gremlin("path")
-def _subpath(path: Path, first: str | None, last: str | None) -> Path:
-    """Return the part of a path between two labels, as `from` and `to` select it."""
-
-    def place(name: str | None, otherwise: int) -> int:
-        places = [at for at, names in enumerate(path.labels) if name in names]
-        if name is not None and not places:
-            raise EvaluationError(f"the path has no step labelled {name!r}.")
-        return places[-1] if places else otherwise
-
-    start, stop = place(first, 0), place(last, len(path.items)) + 1
-    if start >= stop:
-        raise EvaluationError(f"the path comes to {last!r} before {first!r}.")
-    return Path(path.items[start:stop], path.labels[start:stop])
-
-
-@gremlin("shown")
-def _with_items(path: Path, items: list[Any]) -> Path:
-    return Path(tuple(items), path.labels)
-
-
-@gremlin("simplePath")
-def _is_simple(path: Path) -> bool:
-    are_elements = _ELEMENTS.issuperset(map(type, path.items))
-    return len(set(path.items) if are_elements else unique(path.items)) == len(path.items)
-
-
 @gremlin("tree")
 def _tree(paths: list[Any]) -> dict[Any, Any]:
     """Merge paths by their common prefixes.
@@ -217,3 +166,13 @@ def _tree(paths: list[Any]) -> dict[Any, Any]:
                     raise EvaluationError(ALIKE_KEYS)
             tree = tree.setdefault(key, Tree())
     return root
+
+
+@gremlin("bag")
+def _bag(items: list[Any]) -> list[Any]:
+    return Bag(items)
+
+
+@gremlin("joined")
+def _joined(*lists: list[Any]) -> list[Any]:
+    return [each for some in lists for each in some]

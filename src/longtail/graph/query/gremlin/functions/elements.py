@@ -7,9 +7,20 @@ import numpy as np
 from longtail.graph.query.access.view import ID, LABEL
 from longtail.graph.query.evaluate import elements
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.gremlin.functions.containers import gremlin
-from longtail.graph.query.values.columns import INTEGER, column_of
-from longtail.graph.query.values.objects import Domain, Edge, Element, Entry, Token, Unique, Vertex
+from longtail.graph.query.evaluate.vectors import vectorised
+from longtail.graph.query.gremlin.functions.containers import Subgraph, gremlin
+from longtail.graph.query.values.columns import INTEGER, Column, Elements, booleans, column_of
+from longtail.graph.query.values.objects import (
+    Domain,
+    Edge,
+    Element,
+    Entry,
+    EvaluationError,
+    Token,
+    Unique,
+    Vertex,
+    describe,
+)
 
 
 @gremlin("properties")
@@ -35,6 +46,17 @@ def _checked_key(key: str) -> str:
     return key
 
 
+@gremlin("gives")
+def _gives(owner: object, value: object) -> bool:
+    """Whether `by(key)` gives anything. A missing key gives null, but a missing property not."""
+    return value is not None or isinstance(owner, dict)
+
+
+@vectorised("gremlin.gives")
+def _all_give(_: QueryContext, owners: Column, values: Column) -> Column | None:
+    return booleans(~values.nulls()) if isinstance(owners, Elements) else None
+
+
 @gremlin("element")
 def _owner(entry: Entry) -> object:
     return entry.owner
@@ -56,6 +78,25 @@ def _value_map(
     return {e.key: [e.value] if as_lists else e.value for e in entries(context, owner, keys)}
 
 
+@gremlin("propertyMap")
+def _property_map(context: QueryContext, owner: Element | Entry, keys: list[Any]) -> dict[Any, Any]:
+    return {e.key: [e] if isinstance(owner, Vertex) else e for e in entries(context, owner, keys)}
+
+
+@gremlin("own")
+def _own_property(context: QueryContext, owner: object, key: str) -> object:
+    """Return an element's property. Any other value has none."""
+    return elements.property_of(context, owner, key) if isinstance(owner, Element) else None
+
+
+@gremlin("subgraph")
+def _subgraph(context: QueryContext, edges: list[Any]) -> dict[Any, Any]:
+    if odd := [each for each in edges if not isinstance(each, Edge)]:
+        raise EvaluationError(f"subgraph() needs edges, not {describe(odd[0])}.")
+    ends = (end for each in edges for end in context.graph.ends_of(each))
+    return Subgraph(vertices=[*dict.fromkeys(ends)], edges=[*dict.fromkeys(edges)])
+
+
 @gremlin("tokens")
 def _tokens(
     context: QueryContext, owner: Element, wanted: list[Any], as_sets: bool
@@ -73,7 +114,7 @@ def _tokens(
     return {token: value for token, value in found.items() if token in wanted}
 
 
-def _as_id(context: QueryContext, domain: Domain, value: Any) -> Any:
+def as_id(context: QueryContext, domain: Domain, value: Any) -> Any:
     """Return the id that a value stands for: an element's own, or a number that a text spells."""
     if isinstance(value, Element):
         return elements.id_of(context, value)
@@ -87,13 +128,13 @@ def _as_id(context: QueryContext, domain: Domain, value: Any) -> Any:
 
 @gremlin("id")
 def _vertex_id(context: QueryContext, value: Any) -> object:
-    return _as_id(context, Vertex, value)
+    return as_id(context, Vertex, value)
 
 
 @gremlin("ids")
 def ids(context: QueryContext, are_edges: bool, *given: object) -> list[Any]:
     values = (each for some in given for each in (some if isinstance(some, list) else [some]))
-    return [_as_id(context, Edge if are_edges else Vertex, v) for v in values if v is not None]
+    return [as_id(context, Edge if are_edges else Vertex, v) for v in values if v is not None]
 
 
 @gremlin("E")

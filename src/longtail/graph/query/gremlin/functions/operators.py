@@ -81,6 +81,31 @@ def _operate(context: QueryContext, operator: str, first: object, others: list[A
     return found
 
 
+@gremlin("barrier")
+def _merge_sacks(
+    traversers: list[Any], operator: str | None, is_bulked: bool, normalizes: bool
+) -> list[Any]:
+    """Merge the traversers that differ only in their sack, which is the first item of each.
+
+    A merged traverser is as many as it was made of, if it `is_bulked`. To normalize is to weigh
+    each sack by that number, and to scale them so that they add up to 1.
+    """
+    groups: dict[Any, list[Any]] = {}
+    for at, each in enumerate(traversers):
+        groups.setdefault(key_of(each[1:], STRICT) if operator else at, []).append(each)
+    merge = OPERATORS[operator or "assign"]
+    sacks = [functools.reduce(merge, (each[0] for each in some)) for some in groups.values()]
+    bulks = [len(some) if is_bulked else 1 for some in groups.values()]
+    if normalizes:
+        if odd := [each for each in sacks if not is_number(each)]:
+            raise EvaluationError(f"normSack needs numbers, not {describe(odd[0])}.")
+        weights = [float(sack) * bulk for sack, bulk in zip(sacks, bulks, strict=True)]
+        total = sum(weights)
+        sacks = [operators.divide(each, total) for each in weights]
+    merged = zip(groups.values(), sacks, bulks, strict=True)
+    return [[sack, *some[0][1:]] for some, sack, bulk in merged for _ in range(bulk)]
+
+
 def _register(name: str, combine: Callable[[list[Any], list[Any]], Any]) -> None:
     """Register a combination as a function that checks its arguments and its memory."""
 

@@ -1,27 +1,14 @@
-"""The functions that convert values and work on text."""
+"""The functions that make texts and work on them."""
 
-import math
-import re
 from collections.abc import Callable
 from typing import Any
 
 from longtail.graph.query.evaluate import elements
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.evaluate.operators import truncate
-from longtail.graph.query.gremlin.functions.containers import gremlin, items_of
+from longtail.graph.query.gremlin.functions.containers import Subgraph, gremlin, items_of
 from longtail.graph.query.gremlin.functions.elements import label
-from longtail.graph.query.values.objects import (
-    Edge,
-    Entry,
-    EvaluationError,
-    Path,
-    Vertex,
-    check_int64,
-    describe,
-    is_number,
-)
+from longtail.graph.query.values.objects import Edge, Entry, EvaluationError, Path, Vertex, describe
 
-INTEGER_BITS = {"BYTE": 8, "SHORT": 16, "INT": 32, "LONG": 64}
 #: For each step: what it does to a text, how many arguments it needs, and the types of all.
 TEXT_METHODS: dict[str, tuple[Callable[..., Any], int, tuple[Any, ...]]] = {
     "length": (len, 0, ()),
@@ -60,6 +47,8 @@ def as_text(context: QueryContext, value: Any) -> str:
             return f"{as_text(context, key)}={as_text(context, held)}"
         case Entry(key, held, owner):
             return f"{'v' * isinstance(owner, Vertex)}p[{key}->{as_text(context, held)}]"
+        case Subgraph():
+            raise EvaluationError("a subgraph's text is not supported.")
         case dict():
             return f"{{{join(items_of(value))}}}"
         case list() | Path():
@@ -108,29 +97,7 @@ def _reverse(value: object) -> object:
     return items_of(value)[::-1] if isinstance(value, list | Path) else value
 
 
-@gremlin("asBool")
-def _as_bool(value: object) -> bool:
-    if isinstance(value, int | float):
-        return value == value and value != 0
-    if isinstance(value, str) and value.strip().lower() in ("true", "false"):
-        return value.strip().lower() == "true"
-    raise EvaluationError(f"asBool() cannot read {describe(value)} as a boolean.")
-
-
-@gremlin("asNumber")
-def _as_number(value: Any, kind: str | None) -> int | float:
-    try:
-        if isinstance(value, str):
-            is_whole = re.fullmatch(r"\s*[-+]?(\d+|0[xX][\da-fA-F]+)\s*", value)
-            base = 16 if "x" in value.lower() else 10
-            value = check_int64(int(value, base)) if is_whole else float(value)
-    except ValueError:
-        raise EvaluationError(f"asNumber() cannot read {value[:50]!r} as a number.") from None
-    if not is_number(value):
-        raise EvaluationError(f"asNumber() cannot read {describe(value)} as a number.")
-    if kind not in INTEGER_BITS:
-        return float(value) if kind else value
-    limit = 2 ** (INTEGER_BITS[kind] - 1)
-    if not math.isfinite(value) or not -limit <= int(value) < limit:
-        raise EvaluationError(f"{value} does not fit in a {kind}.")
-    return truncate(value) or 0
+@gremlin("format")
+def _format(context: QueryContext, *parts: Any) -> str:
+    context.spend(len(text := "".join(as_text(context, each) for each in parts)))
+    return text

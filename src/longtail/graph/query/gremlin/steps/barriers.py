@@ -42,9 +42,15 @@ def _refill(builder: PlanBuilder, inner: PlanBuilder, like: Expression) -> None:
 def _count(builder: PlanBuilder, step: GremlinStep) -> None:
     is_local, rest = builder.split_scope(step)
     builder.constants(step, rest, ())
-    builder.move(
-        builtin("count", builder.value) if is_local else aggregate(builder, Fold("count"))[0], int
-    )
+    count = builtin("count", builder.value) if is_local else aggregate(builder, Fold("count"))[0]
+    builder.advance(Maybe(count, int, width=Literal("LONG")))
+
+
+@lowers("hasNext")
+def _has_next(builder: PlanBuilder, step: GremlinStep) -> None:
+    builder.constants(step, step.arguments, ())
+    builder.steps.append(plan.Slice(Literal(0), Literal(1)))
+    builder.move(aggregate(builder, Fold("exists"))[0], bool)
 
 
 @lowers("sum", "min", "max", "mean")
@@ -75,12 +81,12 @@ def _fold(builder: PlanBuilder, step: GremlinStep) -> None:
         raise step.diagnostic("takes nothing, or a first value and an operator.")
 
 
-@lowers(*SLICES, "next")
+@lowers(*SLICES, "next", "tryNext")
 def _slice(builder: PlanBuilder, step: GremlinStep) -> None:
     is_local, given = builder.split_scope(step)
     kinds = [int] * (1 + (step.name == "range"))
     first, *rest = builder.constants(
-        step, given, kinds, least=0 if step.name in ("tail", "next") else None
+        step, given, kinds, least=0 if step.name in ("tail", "next", "tryNext") else None
     ) or [1]
     start, stop = (first, rest[0]) if rest else (first, -1) if step.name == "skip" else (0, first)
     if start < 0 or (stop != -1 and stop < start) or (step.name == "tail" and stop < 0):

@@ -1,29 +1,23 @@
 """The steps that send traversers down other traversals."""
 
 from dataclasses import replace
-from typing import Any
 
 from longtail.graph.query import plan
-from longtail.graph.query.gremlin.builder import BARRIERS, PlanBuilder, lowers
+from longtail.graph.query.gremlin.builder import BARRIERS, PlanBuilder, builtin, lowers
 from longtail.graph.query.gremlin.parser import (
     EnumName,
     GremlinStep,
+    ParameterName,
     Predicate,
     Traversal,
-    steps_in,
 )
 from longtail.graph.query.gremlin.steps import barriers
 from longtail.graph.query.gremlin.steps.predicates import lower_predicate, negate
-from longtail.graph.query.gremlin.traverser import Maybe, transfer, unify
-from longtail.graph.query.plan import Expression, Literal, Variable, call
+from longtail.graph.query.gremlin.steps.types import width_of
+from longtail.graph.query.gremlin.traverser import Maybe
+from longtail.graph.query.plan import Expression, Literal, Variable
 
-#: A loop of up to so many turns, of only these steps, is unrolled, so that its hops fuse into one
-#: match: `repeat(out()).times(2)` becomes `out().out()`.
-_FEW_TURNS = 8
-_PLAIN = (
-    *("out", "in", "both", "outE", "inE", "bothE", "outV", "inV", "otherV"),
-    *("has", "hasLabel", "simplePath"),
-)
+_EDGE_STEPS, _STAYING = ("outE", "inE", "bothE"), ("where", "filter", "not", "order", "limit")
 
 
 def _global_branch(
@@ -33,11 +27,11 @@ def _global_branch(
     branch, inner = builder.branch(), builder.branch(is_looping=builder.is_looping).lower(traversal)
     branch.filter(condition)
     branch.traverser = inner.traverser
-    branch.steps += _lazy(inner.steps)
+    branch.steps += lazy(inner.steps)
     return branch
 
 
-def _lazy(steps: list[plan.PlanStep]) -> list[plan.PlanStep]:
+def lazy(steps: list[plan.PlanStep]) -> list[plan.PlanStep]:
     """Wrap steps that aggregate, so that no traversers give nothing, and not a count of 0."""
     is_eager = any(step.has(plan.Aggregate) for step in steps)
     return [plan.Union((tuple(steps),), is_lazy=True)] if is_eager else steps
@@ -74,9 +68,14 @@ def _inject(builder: PlanBuilder, step: GremlinStep) -> None:
     kinds, injected = ({*map(type, values)}, builder if builder.is_start else builder.branch())
     if injected is not builder:
         barriers.aggregate(injected)
-    injected.unwind(
-        Literal(values), kinds.pop() if len(kinds) == 1 else None, is_nullable=None in values
-    )
+    kind, place = kinds.pop() if len(kinds) == 1 else None, Variable(builder.fresh())
+    widths = list(map(width_of, step.arguments))
+    if builder.shared.widths and any(widths) and ParameterName not in map(type, step.arguments):
+        injected.steps.append(plan.Unwind(place.name, Literal(list(range(len(values))))))
+        value, width = (builtin("item", Literal(each), place) for each in (values, widths))
+        injected.advance(Maybe(value, kind, is_nullable=None in values, width=injected.hold(width)))
+    else:
+        injected.unwind(Literal(values), kind, is_nullable=None in values)
     if injected is not builder:
         _unite(
             builder,
@@ -93,15 +92,23 @@ def _apply(builder: PlanBuilder, step: GremlinStep) -> None:
     if not branches:
         builder.filter(plan.FALSE)
         return
+    are_edges = all(e.steps and e.steps[0].name in _EDGE_STEPS and _only_filters(e) for e in given)
     if step.name in ("flatMap", "coalesce"):  # These take one step, and leave no labels.
         for each in branches:
-            each.traverser = replace(before, current=each.current, path=None)
+            end = each.traverser.other_end if are_edges else None
+            each.traverser = replace(before, current=each.current, path=None, other_end=end)
     builder.steps.append(
         plan.Apply(builder.join(branches + [builder.branch()] * (step.name == "optional")))
     )
     if step.name in ("flatMap", "coalesce"):
-        found, builder.traverser = builder.current, before
-        builder.advance(found)
+        found, builder.traverser = builder.traverser, before
+        builder.advance(found.current)
+        builder.update(other_end=found.other_end)
+
+
+def _only_filters(traversal: Traversal) -> bool:
+    """Whether the traversers stay where its first step leads."""
+    return all(each.name.startswith("has") or each.name in _STAYING for each in traversal.steps[1:])
 
 
 @lowers("choose", "branch", modulators=("option",))
@@ -173,51 +180,3 @@ def _fits(
     if step.name == "choose":
         raise option.diagnostic("of choose() takes a value or a predicate, and not a traversal.")
     return builder.yields_any(builder.branch(choice).lower(key))
-
-
-@lowers("repeat", modulators=("until", "times", "emit"))
-def _repeat(builder: PlanBuilder, step: GremlinStep) -> None:
-    *names, body = step.arguments or [None]
-    (name,) = builder.constants(step, names, [str], least=0) or [None]
-    if not isinstance(body, Traversal):
-        raise step.diagnostic("needs a traversal.")
-    stop = next((each for each in step.modulators if each.name != "emit"), None)
-    emit = next(iter(step.named("emit")), None)
-    turns = (
-        builder.constants(stop, stop.arguments, [int])[0] if stop and stop.name == "times" else None
-    )
-    is_plain = not emit and all(each.name in _PLAIN for each in steps_in(body))
-    if turns and 0 < turns <= _FEW_TURNS and is_plain:
-        for _ in range(turns):
-            builder.lower(body)
-        return
-    before, counter = builder.traverser, Variable(builder.fresh("loops"))
-    entry = replace(before, loops=(*before.loops, (name, counter)))
-    inner = PlanBuilder(builder.shared, entry, is_looping=True).lower(body)
-    # A turn starts with traversers that enter and with those that the last turn left. Lowering the
-    # body from both may lose what is known of their type, and then it is lowered once more.
-    for _ in range(2):
-        head = unify([entry, inner.traverser], builder.shared.variables, renames_all=True)
-        inner = PlanBuilder(builder.shared, head, is_looping=True).lower(body)
-        if inner.current.kind is head.current.kind or head.current.kind is None:
-            break
-
-    def test(part: GremlinStep | None) -> Expression:
-        if part is None or (part.name == "emit" and not part.arguments):
-            return Literal(part is not None)
-        if part.name == "times":
-            return call(">=", counter, Literal(turns))
-        tester, given = PlanBuilder(builder.shared, head), part.arguments
-        if [type(each) for each in given] == [Predicate]:
-            given = [Traversal([replace(part, name="is")])]
-        (condition,) = tester.traversals(replace(part, arguments=given), least=1, most=1)
-        return tester.yields_any(tester.branch().lower(condition))
-
-    are_first: Any = tuple(bool(part and part.is_first) for part in (stop, emit))
-    steps = (*_lazy(inner.steps), transfer(inner.traverser, head))
-    builder.steps += [
-        transfer(entry, head),
-        plan.Repeat(steps, counter.name, test(stop), test(emit), are_first),
-    ]
-    current = head.current if any(are_first) else head.current._replace(kind=inner.current.kind)
-    builder.traverser = replace(head, current=current, loops=before.loops)

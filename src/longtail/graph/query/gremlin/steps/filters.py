@@ -10,7 +10,7 @@ from longtail.graph.query.gremlin.parser import GremlinStep, Predicate, Traversa
 from longtail.graph.query.gremlin.steps.maps import lookup, path_of
 from longtail.graph.query.gremlin.steps.navigation import ids_of
 from longtail.graph.query.gremlin.steps.predicates import lower_predicate, negate
-from longtail.graph.query.gremlin.traverser import Maybe
+from longtail.graph.query.gremlin.traverser import STORED, Maybe
 from longtail.graph.query.plan import Expression, Literal, call
 from longtail.graph.query.values.objects import Edge, Entry, Token, Vertex
 
@@ -61,8 +61,10 @@ def _has_id(builder: PlanBuilder, step: GremlinStep, given: list[Any]) -> Expres
     if isinstance(wanted, Predicate) and wanted.name not in ("eq", "neq", "within", "without"):
         return lower_predicate(builder, step, wanted, own)
     name, values = wanted if isinstance(wanted, Predicate) else ("eq", [wanted])
-    if {Predicate, Traversal} & {*map(type, values)}:
-        raise step.diagnostic("with a traversal or several predicates is not supported.")
+    if Predicate in map(type, values):
+        raise step.diagnostic("with several predicates is not supported.")
+    if Traversal in map(type, values):
+        return lower_predicate(builder, step, wanted, own)
     values = [values] if values[1:] else values  # Only a list that stands alone is of ids.
     is_among = call(
         "IN", own.value, ids_of(builder, step, values, are_edges=builder.current.kind is Edge)
@@ -104,7 +106,7 @@ def _has(builder: PlanBuilder, step: GremlinStep) -> None:
     else:
         value = call("property", builder.value, Literal(key), at=step.at)
         value = plan.NULL if builder.current.kind is Entry else value
-        found = Maybe(value, None, plan.is_known(value))
+        found = Maybe(value, None, plan.is_known(value), width=STORED)
     if len(given) == 1:
         builder.filter(found.is_present if step.name == "has" else call("is_null", found.value))
         return
@@ -115,7 +117,7 @@ def _has(builder: PlanBuilder, step: GremlinStep) -> None:
     test = lower_predicate(builder, step, given[1], found)
     # Most tests give null for a missing property, which drops the traverser with no second test.
     may_pass_null = test.has("is_true") or any(
-        test.has(f"gremlin.{name}") for name in ("compare", "typeOf")
+        test.has(f"gremlin.{name}") for name in ("compare", "typeOf", "within")
     )
     builder.filter(plan.all_of([found.is_present, test]) if may_pass_null else test)
 
@@ -230,8 +232,6 @@ def _fail(builder: PlanBuilder, step: GremlinStep) -> None:
     builder.filter(call("fail", Literal(message[0]), at=step.at))
 
 
-@lowers("identity", "barrier", "toList")
+@lowers("identity", "toList", "toBulkSet")
 def _identity(builder: PlanBuilder, step: GremlinStep) -> None:
-    if step.name == "barrier" and step.arguments == ["normSack"]:
-        raise step.diagnostic("with normSack is not supported.")
-    builder.constants(step, step.arguments, [int] * (step.name == "barrier"), least=0)
+    builder.constants(step, step.arguments, ())

@@ -12,11 +12,10 @@ from longtail.graph.query.plan import Expression, Literal, Variable, call
 from longtail.graph.query.values.objects import Path, Token
 
 _NOTHING = Maybe(plan.NULL, None, plan.FALSE)
-_SIGNS = {"sum": "+", "minus": "-", "mult": "*", "div": "/"}
 _POPS = ("first", "last", "all", "mixed")
 
 
-def _or_else(found: Maybe, other: Maybe) -> Maybe:
+def or_else(found: Maybe, other: Maybe) -> Maybe:
     """Return the first value where it is present, and elsewhere the other."""
     if found.is_present == plan.TRUE or other is _NOTHING:
         return found
@@ -38,8 +37,7 @@ def _from_path(builder: PlanBuilder, key: Expression, pop: str) -> Maybe:
 
     `mixed` gives the object if there is one, and otherwise the list.
     """
-    assert builder.traverser.path
-    items = builder.hold(builtin("labelled", builder.traverser.path, key))
+    items = builder.hold(builtin("labelled", builder.path(), key))
     is_one, is_present = (call(sign, call("size", items), Literal(1)) for sign in ("=", ">="))
     values = {
         "first": call("head", items),
@@ -56,10 +54,8 @@ def lookup(builder: PlanBuilder, key: Any, pop: str = "last") -> Maybe:
     if pop != "last" and key not in builder.shared.effects:
         found = _from_path(builder, Literal(key), pop)
     if current.kind is dict and current.fields is not None:
-        return _or_else(current.fields[key], found) if key in current.fields else found
-    return (
-        _or_else(_in_map(builder, Literal(key)), found) if current.kind in (None, dict) else found
-    )
+        return or_else(current.fields[key], found) if key in current.fields else found
+    return or_else(_in_map(builder, Literal(key)), found) if current.kind in (None, dict) else found
 
 
 def record(builder: PlanBuilder, fields: Mapping[Any, Maybe]) -> Maybe:
@@ -87,7 +83,7 @@ def _select(builder: PlanBuilder, step: GremlinStep) -> None:
     if len(given) == 1 and isinstance(given[0], Traversal):
         key = builder.argument(step, given[0])
         builder.filter(key.is_present)
-        found = {"": _or_else(_in_map(builder, key.value), _by_any_key(builder, key.value, pop))}
+        found = {"": or_else(_in_map(builder, key.value), _by_any_key(builder, key.value, pop))}
     else:
         keys = builder.constants(step, given, [str | Token] * max(len(given), 1))
         found = {key: lookup(builder, key, pop) for key in keys}
@@ -103,7 +99,7 @@ def _by_any_key(builder: PlanBuilder, key: Expression, pop: str) -> Maybe:
     """Find a side effect or a label whose name is known only as the traversal runs."""
     found = _from_path(builder, key, pop)
     for name, effect in builder.shared.effects.items():
-        found = _or_else(effect._replace(is_present=call("same", key, Literal(name))), found)
+        found = or_else(effect._replace(is_present=call("same", key, Literal(name))), found)
     return found
 
 
@@ -122,30 +118,31 @@ def path_of(builder: PlanBuilder, step: GremlinStep) -> Expression:
     A traverser ends if a `by` gives nothing for an item, except in `tree`, which leaves that item
     out.
     """
-    assert builder.traverser.path
     bounds = [
         [builder.constants(e, e.arguments, [str])[0] for e in step.named(w)] for w in ("from", "to")
     ]
-    path = builder.traverser.path
+    path = builder.path()
     if any(bounds):
         path = builder.hold(
             builtin("path", path, *(Literal(b[-1] if b else None) for b in bounds), at=step.at)
         )
     if not (ways := step.named("by")):
         return path
-    inner, branches = builder.branch(), []
-    inner.steps.append(plan.Unwind(pair := builder.fresh(), builtin("index", path)))
-    item = inner.hold(call("head", Variable(pair)))
-    place = inner.hold(call("head", builtin("reverse", Variable(pair))))
+    lists = []
     for turn, by in enumerate(ways):
-        branches.append(branch := inner.branch())
-        branch.filter(call("=", call("%", place, Literal(len(ways))), Literal(turn)))
-        branch.advance(branch.by(by, Maybe(item, is_nullable=True)))
-    inner.steps += [plan.Union(inner.join(branches)), plan.Order(((place, False),))]
-    items = builder.hold(inner.to_list())
-    if step.name != "tree":
-        builder.filter(call("=", call("size", items), builtin("count", path)))
-    return builtin("shown", path, items)
+        inner, items = builder.branch(), builtin("strided", path, Literal(turn), Literal(len(ways)))
+        inner.steps.append(plan.Unwind(item := builder.fresh(), items))
+        found = inner.by(by, Maybe(Variable(item), is_nullable=True))
+        if step.name == "tree":
+            shown = plan.Case(((found.is_present, call("list", found.value)),), Literal([]))
+            lists.append(builder.hold(inner.fold("fold", shown)))
+        else:
+            inner.filter(found.is_present)
+            lists.append(builder.hold(inner.fold("fold", found.value)))
+    if step.name == "tree":
+        return builtin("flattened", builtin("woven", path, *lists))
+    builder.filter(builtin("fill", path, *lists))
+    return builtin("woven", path, *lists)
 
 
 @lowers("path", modulators=("by", "from", "to"))
@@ -173,9 +170,16 @@ def _unfold(builder: PlanBuilder, step: GremlinStep) -> None:
     )
 
 
-@lowers("index")
+@lowers("index", modulators=("with",))
 def _index(builder: PlanBuilder, step: GremlinStep) -> None:
-    builder.move(builtin("index", builder.value), list)
+    builder.constants(step, step.arguments, ())
+    as_map = False
+    for each in step.named("with"):
+        key, value = builder.constants(each, each.arguments, [object, str | int])
+        if key not in ("indexer", "~tinkerpop.index.indexer") or value not in ("list", "map", 0, 1):
+            raise each.diagnostic("is not supported here, except for WithOptions.indexer.")
+        as_map = value in ("map", 1)
+    builder.move(builtin("index", builder.value, Literal(as_map)), dict if as_map else list)
 
 
 @lowers(*COMBINATIONS)
@@ -203,21 +207,3 @@ def operator_of(builder: PlanBuilder, step: GremlinStep, given: Any) -> Expressi
     if (name := builder.constants(step, [given], [EnumName])[0]) not in OPERATORS:
         raise step.diagnostic(f"needs an operator such as sum, not {name}.")
     return Literal(str(name))
-
-
-@lowers("sack", modulators=("by",))
-def _sack(builder: PlanBuilder, step: GremlinStep) -> None:
-    sack = builder.traverser.sack or plan.NULL
-    if not step.arguments:
-        builder.move(sack, is_nullable=True)
-        return
-    operator, found = (
-        operator_of(builder, step, step.arguments[0]),
-        builder.by(builder.only_by(step)),
-    )
-    builder.filter(found.is_present)
-    sign = None if found.is_nullable or sack == plan.NULL else _SIGNS.get(step.arguments[0])
-    general = builtin("operate", operator, sack, call("list", found.value), at=step.at)
-    builder.update(
-        sack=builder.hold(call(sign, sack, found.value, at=step.at) if sign else general)
-    )

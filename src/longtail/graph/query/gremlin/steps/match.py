@@ -8,11 +8,17 @@ from longtail.graph.query.gremlin.builder import BARRIERS, PlanBuilder, lowers
 from longtail.graph.query.gremlin.parser import GremlinStep, Predicate, Traversal, steps_in
 from longtail.graph.query.gremlin.steps.filters import anchor_labels
 from longtail.graph.query.gremlin.steps.maps import record
+from longtail.graph.query.gremlin.steps.patterns import lower_pattern
 from longtail.graph.query.gremlin.steps.predicates import lower_predicate
 
 
 @lowers("match")
 def _match(builder: PlanBuilder, step: GremlinStep) -> None:
+    if step.arguments and not isinstance(step.arguments[0], Traversal):
+        lower_pattern(builder, step)
+        return
+    if builder.is_start:
+        raise step.diagnostic("with traversals cannot start a traversal. Start with V().")
     for each in steps_in(step):
         builder.names(each, each.labels + (each.arguments if each.name == "as" else []))
         if each.name in ("match", "and", "or") and not all(
@@ -53,10 +59,10 @@ def _start_label(pattern: Traversal) -> Any:
 
 
 def _binds(pattern: Traversal) -> list[Any]:
-    """Return the labels at which a pattern ends."""
+    """Return the labels that a pattern gives: on its way, and at its end."""
     if _only_step(pattern) == "or":
         return [name for each in _flatten(pattern.steps[0].arguments) for name in _binds(each)]
-    return pattern.steps[-1].labels if _start_label(pattern) else []
+    return [name for step in pattern.steps for name in step.labels] if _start_label(pattern) else []
 
 
 def _needs(pattern: Traversal) -> list[Any]:
@@ -70,14 +76,26 @@ def _needs(pattern: Traversal) -> list[Any]:
             if name not in _binds(pattern) or each is parts[0]
         ]
     if _start_label(pattern):
-        wheres = [step for step in pattern.steps if step.name == "where"]
-        return [_start_label(pattern), *(_needs(Traversal(wheres)) if wheres else ())]
+        needed, own = [_start_label(pattern)], list[Any]()
+        for step in pattern.steps:
+            if step.name == "where":
+                # The labels after a test are not what it reads, but where the pattern has got to.
+                read = _needs(Traversal([replace(step, labels=[])]))
+                needed += [name for name in read if name not in own]
+            own += step.labels
+        return needed
     names = []
     for step in steps_in(pattern):
         names += step.labels + (
             _label_arguments(step.arguments) if step.name in ("as", "where") else []
         )
     return names
+
+
+def _mentions(pattern: Traversal) -> set[str]:
+    """Return the labels that a pattern may read anywhere inside it, also with `select`."""
+    readers = (each for each in steps_in(pattern) if each.name in ("select", "where", "dedup"))
+    return {name for each in readers for name in _label_arguments(each.arguments)}
 
 
 def _label_arguments(arguments: list[Any]) -> list[str]:
@@ -98,7 +116,10 @@ def _solves(start: str, patterns: list[Traversal]) -> bool:
 
 
 def _solve(builder: PlanBuilder, step: GremlinStep, patterns: list[Traversal]) -> None:
-    """Lower the patterns in an order that works. Those that only test go first, to prune early."""
+    """Lower the patterns in an order that works.
+
+    One that reads another's label waits for it. Those that only test go first, to prune early.
+    """
     while patterns:
         labels = builder.traverser.labels.keys()
         bound = labels | builder.shared.effects.keys()
@@ -106,7 +127,14 @@ def _solve(builder: PlanBuilder, step: GremlinStep, patterns: list[Traversal]) -
         ready = [each for each in ready if _start_label(each) in (None, *labels)]
         if not ready:
             raise step.diagnostic("has a pattern that does not start from a label that is bound.")
-        pattern = min(ready, key=lambda each: bool({*_binds(each)} - labels))
+        unbound = {name for each in patterns for name in _binds(each)} - labels
+        pattern = min(
+            ready,
+            key=lambda e: (
+                bool(_mentions(e) & unbound - {*_binds(e)}),
+                bool({*_binds(e)} - labels),
+            ),
+        )
         patterns = [each for each in patterns if each is not pattern]
         if _only_step(pattern) == "or":
             branches = [builder.branch() for _ in pattern.steps[0].arguments]
@@ -124,13 +152,18 @@ def _solve(builder: PlanBuilder, step: GremlinStep, patterns: list[Traversal]) -
 def _bind(builder: PlanBuilder, step: GremlinStep, pattern: Traversal) -> None:
     """Lower one pattern from its start. Its end binds a new label, or must equal a bound one."""
     before, (_, *steps) = builder.traverser, pattern.steps
-    inner = builder.branch(before.labels[_start_label(pattern)])
-    inner.lower(Traversal([*steps[:-1], *(replace(last, labels=[]) for last in steps[-1:])]))
+    inner, unlabelled = builder.branch(before.labels[_start_label(pattern)]), []
+    for each in steps[:-1]:
+        # A label on the way that is already bound must be met there, as at the end.
+        old = [name for name in builder.names(step, each.labels) if name in before.labels]
+        unlabelled.append(replace(each, labels=[name for name in each.labels if name not in old]))
+        unlabelled += [GremlinStep("where", [Predicate("eq", [name])], each.at) for name in old]
+    inner.lower(Traversal([*unlabelled, *(replace(last, labels=[]) for last in steps[-1:])]))
     is_apart = any(each.has(kind) for each in inner.steps for kind in BARRIERS)
     builder.steps += [plan.Apply((tuple(inner.steps),))] if is_apart else inner.steps
     labels = {**inner.traverser.labels, **before.labels}
     builder.update(current=inner.current, labels=labels, trail=None, other_end=None, ends=())
-    for name in builder.names(step, _binds(pattern)):
+    for name in builder.names(step, pattern.steps[-1].labels):
         if name in before.labels:
             is_same, operand = Predicate("eq", [name]), before.labels.__getitem__
             builder.filter(lower_predicate(builder, step, is_same, inner.current, operand))

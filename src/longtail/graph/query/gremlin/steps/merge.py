@@ -1,108 +1,108 @@
-"""`mergeV` and `mergeE`, with maps that are known before the traversal runs."""
+"""`mergeV` and `mergeE`, which find the elements that a map describes, or else add one."""
 
 from typing import Any
 
 from longtail.graph.query import plan
-from longtail.graph.query.access.view import ID
+from longtail.graph.query.evaluate.evaluator import errors_at
 from longtail.graph.query.gremlin.builder import PlanBuilder, builtin, lowers
-from longtail.graph.query.gremlin.parser import EnumName, GremlinStep, Traversal
-from longtail.graph.query.gremlin.steps.writes import update, vertex_for
+from longtail.graph.query.gremlin.functions import merging
+from longtail.graph.query.gremlin.parser import GremlinStep, Traversal, WithCardinality
+from longtail.graph.query.gremlin.steps.writes import vertex_for
 from longtail.graph.query.gremlin.traverser import Maybe
-from longtail.graph.query.plan import Expression, Literal, Variable, call
+from longtail.graph.query.plan import Expression, Literal, Variable
 from longtail.graph.query.values.objects import Edge, Token, Vertex
 
-_ENDS = (Token.OUT, Token.IN)
+
+def _options(step: GremlinStep) -> dict[str, Any]:
+    """Return each option's argument. A cardinality is dropped where it makes no difference."""
+    names = ("onCreate", "onMatch", *(merging.ENDS.values() if step.name == "mergeE" else ()))
+    options = {}
+    for each in step.named("option"):
+        if len(each.arguments) not in (2, 3) or each.arguments[0] not in names:
+            raise each.diagnostic(f"of {step.name}() takes {' or '.join(names)}, and a map.")
+        name, given, *cardinalities = each.arguments
+        if isinstance(given, dict):
+            marked = [value for value in given.values() if isinstance(value, WithCardinality)]
+            cardinalities = cardinalities * (len(marked) < len(given))
+            cardinalities += [value.cardinality for value in marked]
+            given = {key: value.value if value in marked else value for key, value in given.items()}
+        if name == "onMatch" and any(each != "single" for each in cardinalities):
+            raise each.diagnostic("with several values for a key is not supported.")
+        options[name] = given
+    return options
 
 
-def _map_of(builder: PlanBuilder, step: GremlinStep, given: Any) -> dict[Any, Any]:
-    """Return a constant map: one that is written out, or a side effect that `select` fetches."""
-    if isinstance(given, Traversal) and [each.name for each in given.steps] == ["select"]:
-        (key, *more), shared = (
-            builder.names(step, given.steps[0].arguments) or [None],
-            builder.shared,
-        )
-        if key in shared.seeds.keys() - shared.fillers.keys() and not (
-            more or given.steps[0].modulators
-        ):
-            given = shared.seeds[key]
-    found: dict[Any, Any] = builder.constants(step, [given], [dict | None])[0] or {}
-    for key, value in found.items():
-        is_token = key in (Token.ID, Token.LABEL, *_ENDS * (step.name != "mergeV"))
-        if not is_token and (type(key) is not str or key.startswith("~") or not key):
-            raise step.diagnostic(f"cannot take the key {key}.")
-        if (is_token and value is None) or (key == Token.LABEL and str(value).startswith("~")):
-            raise step.diagnostic(f"cannot take {value} as its {key}.")
-    return found
-
-
-def _tests(element: Expression, wanted: dict[Any, Any]) -> list[Expression]:
-    """Return the conditions under which an element has the id, labels and properties of a map."""
-    tests = []
-    for key, value in wanted.items():
-        if key == Token.LABEL:
-            names = value if isinstance(value, list) else [value]
-            tests += [call("has_label", element, Literal([str(name)])) for name in names]
-        elif key not in _ENDS:
-            own = (
-                call("id", element) if key == Token.ID else call("property", element, Literal(key))
-            )
-            tests.append(call("=", own, Literal(value)))
-    return tests
+def _map(
+    builder: PlanBuilder, step: GremlinStep, given: Any, *, is_update: bool = False
+) -> Expression:
+    """Return a checked map. A constant one is checked at once, even if no traverser will use it."""
+    settings = step.name, is_update, builder.shared.is_multilabel
+    if isinstance(given, Traversal):
+        value = builder.required(step, given)
+        return builder.hold(builtin("merge_map", value, *map(Literal, settings), at=step.at))
+    with errors_at(step.at):
+        return Literal(merging.checked_map(builder.constant(step, given), *settings))
 
 
 @lowers("mergeV", "mergeE", modulators=("option",))
 def _merge(builder: PlanBuilder, step: GremlinStep) -> None:
-    options, is_edge = dict[str, Any](), step.name == "mergeE"
-    for each in step.named("option"):
-        if len(each.arguments) != 2 or not isinstance(each.arguments[0], EnumName):
-            raise each.diagnostic(
-                f"of {step.name}() is not supported, unless it has two arguments."
-            )
-        options[each.arguments[0]] = each.arguments[1]
-    if len(step.arguments) != 1:
-        raise step.diagnostic("is not supported without a map.")
-    wanted, extra, changed = (
-        _map_of(builder, step, each)
-        for each in (*step.arguments, *map(options.get, ("onCreate", "onMatch")))
-    )
-    if any(extra[key] != wanted[key] for key in extra.keys() & wanted.keys()):
-        raise step.diagnostic("with an onCreate that contradicts what it seeks is not supported.")
-    element, whole = Variable(builder.fresh()), wanted | extra
-    found, made, on_found = builder.branch(), builder.branch(), builder.branch(Maybe(element))
-    tests, hops, vertices = _tests(element, wanted), (), (element.name,)
-    if is_edge:
-        hop = plan.Hop(builder.fresh("v"), element.name, builder.fresh("v"), "out")
-        hops, vertices = (hop,), (hop.left, hop.right)  # type: ignore[assignment]
-        for token, name in zip(_ENDS, vertices, strict=True):
-            if token in wanted:
-                end = _end(found, step, wanted[token], options).value
-                tests.append(call("=", call("id", Variable(name)), builtin("id", end)))
-    found.steps.append(plan.Match(vertices, hops, tuple(tests), frozenset()))
-    ends = tuple(
-        vertex_for(made, step, _end(made, step, whole.get(token), options))
-        for token in _ENDS * is_edge
-    )
-    properties = {
-        ID if k == Token.ID else k: v for k, v in whole.items() if k not in (Token.LABEL, *_ENDS)
-    }
-    labels = builtin("items", Literal(whole.get(Token.LABEL, [])))
-    made.steps.append(
-        plan.Create(element.name, labels, Literal(properties), ends, has_id=True, at=step.at)
-    )
-    update(on_found, step, list(changed.items()))
+    options, is_edge, element = _options(step), step.name == "mergeE", builder.fresh()
+    if len(step.arguments) > 1 or (builder.is_start and not step.arguments):
+        raise step.diagnostic("takes one map, or the traverser's own.")
+    made = builder.branch()
+    sought = _map(builder, step, step.arguments[0] if step.arguments else Traversal([]))
+    extra = _map(made, step, options.get("onCreate"))
+    if isinstance(sought, Literal) and isinstance(extra, Literal):
+        with errors_at(step.at):
+            merging.union(sought.value, extra.value)
+    if isinstance(sought, Literal) and not is_edge:
+        values: dict[Any, Expression] = {
+            key: Literal(each) for key, each in sought.value.items() if key != Token.LABEL
+        }
+        if Token.ID in values:
+            values[Token.ID] = builtin("id", values[Token.ID])
+        labels = merging.label_list(sought.value.get(Token.LABEL, []))
+        seek: plan.PlanStep = merging.pattern_for(element, values, labels, is_edge=False)
+    else:
+        if is_edge:
+            ends = [
+                builder.hold(_end(builder, step, options.get(e))) for e in merging.ENDS.values()
+            ]
+            sought = builder.hold(builtin("merge_ends", sought, *ends, at=step.at))
+            extra = builtin("merge_ends", extra, *ends, at=step.at)
+        seek = plan.Unwind(element, builtin("merge_seek", sought, Literal(is_edge)))
+    _create(made, step, element, made.hold(builtin("merge_union", sought, extra, at=step.at)))
+    matched = builder.branch(Maybe(Variable(element), Edge if is_edge else Vertex))
+    _update(matched, step, options.get("onMatch"))
+    builder.steps.append(plan.Merge((seek,), tuple(made.steps), tuple(matched.steps), None))
+    builder.move(Variable(element), Edge if is_edge else Vertex)
+
+
+def _end(builder: PlanBuilder, step: GremlinStep, option: Any) -> Expression:
+    """Return what the option `outV` or `inV` gives, or null."""
+    found = builder.argument(step, option)
+    return plan.Case(((found.is_present, found.value),), plan.NULL)
+
+
+def _create(builder: PlanBuilder, step: GremlinStep, element: str, whole: Expression) -> None:
+    """Add the element that a map describes."""
+    ends = []
+    for token in merging.ENDS if step.name == "mergeE" else ():
+        end = builder.hold(builtin("merge_part", whole, Literal(token)))
+        ends.append(vertex_for(builder, step, Maybe(end, None, plan.is_known(end))))
+    labels = builtin("merge_part", whole, Literal(Token.LABEL))
+    properties = builtin("merge_properties", whole)
     builder.steps.append(
-        plan.Merge(tuple(found.steps), tuple(made.steps), tuple(on_found.steps), None)
+        plan.Create(element, labels, properties, tuple(ends), has_id=True, at=step.at)
     )
-    builder.move(element, Edge if is_edge else Vertex)
 
 
-def _end(builder: PlanBuilder, step: GremlinStep, given: Any, options: dict[str, Any]) -> Maybe:
-    """Return an edge's end: an id, or for `outV` and `inV`, what that option gives or matches."""
-    if not isinstance(given, EnumName):
-        return Maybe(Literal(given), None, Literal(given is not None))
-    if isinstance(option := options.get(given), Traversal):
-        return builder.argument(step, option)
-    if option is None:
-        raise step.diagnostic(f"needs option({given}).")
-    vertex = Variable(builder.fresh("v"))
-    return builder.first_vertex(vertex, _tests(vertex, _map_of(builder, step, option)))
+def _update(builder: PlanBuilder, step: GremlinStep, given: Any) -> None:
+    """Give a match the properties of a map, and add its labels to those that it has."""
+    if (changed := _map(builder, step, given, is_update=True)) == Literal({}):
+        return
+    parts = {"properties": builtin("merge_properties", changed)}
+    if builder.shared.is_multilabel and step.name == "mergeV":
+        parts["labels"] = builtin("merge_part", changed, Literal(Token.LABEL))
+    changes = (plan.Change(builder.value, part, "add", e, step.at) for part, e in parts.items())
+    builder.steps.append(plan.Update(tuple(changes)))

@@ -3,7 +3,7 @@
 from longtail.graph.query import plan
 from longtail.graph.query.gremlin.builder import PlanBuilder, builtin, check_read_only, lowers
 from longtail.graph.query.gremlin.parser import EnumName, GremlinStep, Traversal
-from longtail.graph.query.gremlin.traverser import Maybe
+from longtail.graph.query.gremlin.traverser import STORED, Maybe
 from longtail.graph.query.plan import Expression, Literal, Variable, call
 from longtail.graph.query.values.objects import Edge, Entry, Token, Vertex
 
@@ -124,14 +124,14 @@ def _properties(builder: PlanBuilder, step: GremlinStep) -> None:
     keys = builder.names(step, step.arguments)
     if step.name == "values" and len(keys) == 1 and builder.current.kind is not Entry:
         value = builder.hold(call("property", builder.value, Literal(keys[0]), at=step.at))
-        builder.advance(Maybe(value, None, plan.is_known(value)))
+        builder.advance(Maybe(value, None, plan.is_known(value), width=STORED))
         return
     entries = builtin("properties", builder.value, Literal(keys), at=step.at)
     if step.name == "properties":
         builder.unwind(entries, Entry)
     else:
         builder.steps.append(plan.Unwind(name := builder.fresh(), entries))
-        builder.move(builtin("values", Variable(name)))
+        builder.advance(Maybe(builtin("values", Variable(name)), width=STORED))
 
 
 def _tokens(builder: PlanBuilder, step: GremlinStep, wanted: list[Token]) -> Expression:
@@ -148,6 +148,12 @@ def _element_map(builder: PlanBuilder, step: GremlinStep) -> None:
     keys = Literal(builder.names(step, step.arguments))
     values = builtin("valueMap", builder.value, keys, plan.FALSE, at=step.at)
     builder.move(call("updated", _tokens(builder, step, list(Token)), values), dict)
+
+
+@lowers("propertyMap")
+def _property_map(builder: PlanBuilder, step: GremlinStep) -> None:
+    keys = Literal(builder.names(step, step.arguments))
+    builder.move(builtin("propertyMap", builder.value, keys, at=step.at), dict)
 
 
 @lowers("valueMap", modulators=("by", "with"))

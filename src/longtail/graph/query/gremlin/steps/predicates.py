@@ -5,9 +5,10 @@ from typing import Any
 
 from longtail.graph.query import plan
 from longtail.graph.query.gremlin.builder import PlanBuilder, builtin
-from longtail.graph.query.gremlin.functions.containers import TYPES
-from longtail.graph.query.gremlin.parser import EnumName, GremlinStep, Predicate, Traversal
-from longtail.graph.query.gremlin.traverser import Maybe
+from longtail.graph.query.gremlin.functions.dates import DATES
+from longtail.graph.query.gremlin.parser import GremlinStep, Predicate, Traversal
+from longtail.graph.query.gremlin.steps.types import type_test
+from longtail.graph.query.gremlin.traverser import STORED, Maybe
 from longtail.graph.query.plan import Call, Expression, Literal, call
 from longtail.graph.query.values.objects import Edge, Vertex
 
@@ -59,12 +60,10 @@ def lower_predicate(
         word, *sides = _RANGES[name]
         return call(word, *map(part, sides, arguments))
     if name == "typeOf":
-        if not isinstance(arguments[0], EnumName) or arguments[0] not in TYPES:
-            raise step.diagnostic(f"with typeOf({arguments[0]}) is not supported.")
-        return builtin("typeOf", value.value, Literal(str(arguments[0])))
+        return type_test(builder, step, arguments[0], value)
     others = [operand(each) if operand else builder.operand(step, each) for each in arguments]
     if name in ("within", "without") and len(arguments) > 1 and Traversal in map(type, arguments):
-        raise step.diagnostic(f"with several traversals in {name}() is not supported.")
+        others = [_first_results(others)]
     test = _test(_NEGATED.get(name, name), value, others, step)
     if name == "neq" and {value.kind, others[0].kind} <= {Vertex, Edge} and not value.is_nullable:
         test = call("<>", value.value, others[0].value)
@@ -73,6 +72,12 @@ def lower_predicate(
     if name == "without" and not operand:
         return test
     return plan.all_of([*(each.is_present for each in others), test])
+
+
+def _first_results(found: list[Maybe]) -> Maybe:
+    """Return one list of the values that are present, with the items of those that are lists."""
+    lists = (plan.Case(((e.is_present, builtin("items", e.value)),), Literal([])) for e in found)
+    return Maybe(builtin("joined", *lists), list)
 
 
 def _is_plain(found: Maybe) -> bool:
@@ -101,6 +106,12 @@ def _test(name: str, left: Maybe, others: list[Maybe], step: GremlinStep) -> Exp
     right = others[0]
     if name in _TEXTS:
         return call(_TEXTS[name], left.value, right.value, at=step.at)
+    if left.kind in DATES or right.kind in DATES:
+        sides = (
+            builtin("comparable_date", each.value, Literal(each.width == STORED), at=step.at)
+            for each in (left, right)
+        )
+        return call(_SIGNS[name], *sides, at=step.at)
     if left.kind is right.kind is Vertex and name != "eq":
         return call(_SIGNS[name], call("id", left.value), call("id", right.value))
     are_elements = {left.kind, right.kind} <= {Vertex, Edge} and name == "eq"

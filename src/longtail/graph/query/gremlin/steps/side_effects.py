@@ -1,4 +1,4 @@
-"""Side effects: what `aggregate`, `group`, `groupCount` and `tree` gather under a name.
+"""Side effects: what `aggregate`, `group`, `groupCount`, `tree` and `subgraph` gather under a name.
 
 A step that fills one remembers its rows (`plan.Remember`). Reading it folds all the rows that have
 been remembered so far (`plan.Recall`).
@@ -14,7 +14,7 @@ from longtail.graph.query.gremlin.steps.maps import operator_of, path_of, record
 from longtail.graph.query.gremlin.traverser import Maybe
 from longtail.graph.query.plan import Expression, Fold, Literal, Variable, call
 
-_FILLERS = ("aggregate", "store", "group", "groupCount", "tree")
+_FILLERS = ("aggregate", "store", "group", "groupCount", "tree", "subgraph")
 
 
 def declare(builder: PlanBuilder, traversal: Traversal) -> None:
@@ -45,7 +45,7 @@ def _filling(step: GremlinStep) -> tuple[str, list[GremlinStep]]:
 
 def _key(builder: PlanBuilder, step: GremlinStep) -> str | None:
     """Return the name of the side effect that a step fills, or None if it fills none."""
-    least = int(step.name in ("aggregate", "store"))
+    least = int(step.name in ("aggregate", "store", "subgraph"))
     return next(
         iter(builder.constants(step, builder.split_scope(step)[1], [str], least=least)), None
     )
@@ -56,10 +56,11 @@ def _value(
 ) -> Maybe:
     """Return the expression that reads a side effect, with its first value if it was given one."""
     recalled, is_list = plan.Recall(key), step.name in ("aggregate", "store")
-    gathered = builtin("tree", recalled) if step.name == "tree" else recalled
+    is_built = step.name in ("tree", "subgraph")
+    gathered = builtin(step.name, recalled, at=step.at) if is_built else recalled
     if key not in seeds:
-        return Maybe(gathered, list if is_list else dict)
-    is_plain = not operator and step.name != "tree" and isinstance(seeds[key], dict)
+        return Maybe(builtin("bag", recalled), list) if is_list else Maybe(gathered, dict)
+    is_plain = not operator and not is_built and isinstance(seeds[key], dict)
     if operator == Literal("assign") or not (is_list or is_plain):
         raise step.diagnostic("with this first value and operator is not supported.")
     if not is_list:
@@ -92,6 +93,11 @@ def _remember_items(builder: PlanBuilder, key: str, found: Maybe) -> None:
 @lowers("aggregate", "store", modulators=("by",))
 def _aggregate(builder: PlanBuilder, step: GremlinStep) -> None:
     _remember_items(builder, _key(builder, step) or "", builder.by(builder.only_by(step)))
+
+
+@lowers("subgraph")
+def _subgraph(builder: PlanBuilder, step: GremlinStep) -> None:
+    _remember_items(builder, _key(builder, step) or "", builder.current)
 
 
 @lowers("tree", modulators=("by",))

@@ -1,9 +1,13 @@
-"""The steps that convert values and work on text."""
+"""The steps that make texts and work on them."""
+
+import re
 
 from longtail.graph.query import plan
 from longtail.graph.query.gremlin.builder import PlanBuilder, builtin, lowers
-from longtail.graph.query.gremlin.functions.strings import INTEGER_BITS, TEXT_METHODS
-from longtail.graph.query.gremlin.parser import EnumName, GremlinStep
+from longtail.graph.query.gremlin.functions.strings import TEXT_METHODS
+from longtail.graph.query.gremlin.parser import GremlinStep
+from longtail.graph.query.gremlin.steps.maps import lookup, or_else
+from longtail.graph.query.gremlin.traverser import Maybe
 
 
 @lowers(*TEXT_METHODS, "asString")
@@ -21,15 +25,31 @@ def _concat(builder: PlanBuilder, step: GremlinStep) -> None:
     builder.move(builtin("concat", builder.value, *parts, at=step.at), is_nullable=True)
 
 
-@lowers("asBool", "asNumber", "reverse", "conjoin")
-def _convert(builder: PlanBuilder, step: GremlinStep) -> None:
-    kinds = {"asNumber": (EnumName,), "conjoin": (str,)}.get(step.name, ())
-    arguments = builder.constants(step, step.arguments, kinds, least=int(step.name == "conjoin"))
-    if step.name == "asNumber":
-        if arguments and arguments[0] not in (*INTEGER_BITS, "DOUBLE"):
-            raise step.diagnostic(f"to {arguments[0]} is not supported.")
-        arguments = [str(arguments[0]) if arguments else None]
+@lowers("reverse", "conjoin")
+def _whole(builder: PlanBuilder, step: GremlinStep) -> None:
+    arguments = builder.constants(step, step.arguments, [str] * (step.name == "conjoin"))
     builder.move(
         builtin(step.name, builder.value, *map(plan.Literal, arguments), at=step.at),
         is_nullable=True,
     )
+
+
+@lowers("format", modulators=("by",))
+def _format(builder: PlanBuilder, step: GremlinStep) -> None:
+    """Fill in each `%{name}`. A traverser ends if one of them has no value."""
+    (template,) = builder.constants(step, step.arguments, [str])
+    ways, parts = step.by_cycle(), list[plan.Expression]()
+    # Splitting gives the plain texts, and between them the names. `%%{` starts no name.
+    for at, text in enumerate(re.split(r"(?<!%)%\{([^{}]*)\}", template)):
+        if at % 2 == 0:
+            parts.append(plan.Literal(text))
+            continue
+        if text == "_":
+            found = builder.by(next(ways))
+        else:
+            own = builder.hold(builtin("own", builder.value, plan.Literal(text), at=step.at))
+            found = or_else(Maybe(own, None, plan.is_known(own)), lookup(builder, text))
+        builder.filter(found.is_present)
+        parts.append(builder.hold(found.value))
+        builder.filter(plan.is_known(parts[-1]))
+    builder.move(builtin("format", *parts, at=step.at), str)

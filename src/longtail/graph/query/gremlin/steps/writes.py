@@ -1,53 +1,89 @@
 """The steps that change the graph."""
 
-from typing import Any
+import itertools
+from typing import Any, NamedTuple
 
 from longtail.graph.query import plan
 from longtail.graph.query.access.view import ID
 from longtail.graph.query.gremlin.builder import PlanBuilder, builtin, lowers
-from longtail.graph.query.gremlin.parser import EnumName, GremlinStep, Traversal
+from longtail.graph.query.gremlin.parser import (
+    CARDINALITIES,
+    EnumName,
+    GremlinStep,
+    Traversal,
+    WithCardinality,
+)
 from longtail.graph.query.gremlin.steps.maps import lookup
 from longtail.graph.query.gremlin.traverser import Maybe
 from longtail.graph.query.plan import Expression, Literal, Variable, call
 from longtail.graph.query.values.objects import Edge, Entry, Token, Vertex
 
+#: The cardinalities by which a value is added to those that a key has.
+_MANY = ("list", "set")
 _SEVERAL = "with several values for a key, or properties of a property, is not supported."
 
 
-def _pairs(builder: PlanBuilder, step: GremlinStep) -> list[tuple[Any, Any]]:
-    """Return the keys and values that a `property` step sets."""
-    given = list(step.arguments)
-    if given and isinstance(given[0], EnumName) and given.pop(0) != "single":
-        raise step.diagnostic(_SEVERAL)
+class _Setting(NamedTuple):
+    """A key, and the argument that gives its value."""
+
+    key: Any
+    value: Any
+    cardinality: str | None
+
+
+def _cardinality(step: GremlinStep) -> tuple[str | None, list[Any]]:
+    """Return the cardinality that a `property` step names, if any, and its other arguments."""
+    first, *rest = step.arguments or [None]
+    if isinstance(first, EnumName) and first not in CARDINALITIES:
+        raise step.diagnostic(f"cannot take {first} here.")
+    return (str(first), rest) if isinstance(first, EnumName) else (None, step.arguments)
+
+
+def _settings(builder: PlanBuilder, step: GremlinStep) -> list[_Setting]:
+    """Return what a `property` step sets, if it gives a key and a value, or a constant map."""
+    cardinality, given = _cardinality(step)
     if len(given) == 1:
-        return list((builder.constants(step, given, [dict | None])[0] or {}).items())
-    if len(given) != 2 or builder.current.kind is Entry:
+        written = given[0] if isinstance(given[0], dict) else None
+        pairs = (written or builder.constants(step, given, [dict | None])[0] or {}).items()
+    elif len(given) == 2 and builder.current.kind is not Entry:
+        pairs = [(given[0], given[1])]
+    else:
         raise step.diagnostic(_SEVERAL)
-    return [(given[0], given[1])]
+    return [
+        _Setting(key, value.value, value.cardinality)
+        if isinstance(value, WithCardinality)
+        else _Setting(key, value, cardinality)
+        for key, value in pairs
+    ]
 
 
-def _properties(
-    builder: PlanBuilder, step: GremlinStep, pairs: list[tuple[Any, Any]]
-) -> Expression:
+def _is_computed(step: GremlinStep) -> bool:
+    """Whether a `property` step sets the map that a traversal gives."""
+    return [*map(type, _cardinality(step)[1])] == [Traversal]
+
+
+def _properties(builder: PlanBuilder, step: GremlinStep, settings: list[_Setting]) -> Expression:
     """Return the map to write, without the keys whose traversal gives nothing."""
     keys, parts = [], list[Expression]()
-    for key, value in pairs:
+    for key, value, cardinality in settings:
         name = builder.required(step, key)
         is_text = isinstance(name, Literal) and type(name.value) is str
         keys.append(name if is_text else builtin("property", name, at=step.at))
         found = builder.operand(step, value)
-        if isinstance(value, Traversal) and step.name == "property":
-            count = builder.branch().lower(value).fold("count")
-            is_single = call("<=", count, Literal(1))
-            builder.filter(builder.or_fail(Maybe(plan.TRUE, bool, is_single), step, _SEVERAL))
+        if isinstance(value, Traversal) and (step.name == "property" or cardinality in _MANY):
+            is_single = call("<=", builder.branch().lower(value).fold("count"), Literal(1))
+            problem = (
+                "is given several values for one key." if cardinality == "single" else _SEVERAL
+            )
+            builder.filter(builder.or_fail(Maybe(plan.TRUE, bool, is_single), step, problem))
         parts += [found.is_present, found.value]
     if all(isinstance(key, Literal) for key in keys) and all(p == plan.TRUE for p in parts[::2]):
         return plan.map_of({key.value: value for key, value in zip(keys, parts[1::2], strict=True)})  # type: ignore[attr-defined]
     return builtin("project", call("list", *keys), *parts)
 
 
-def _labels(builder: PlanBuilder, step: GremlinStep, given: list[Any]) -> Expression:
-    """Return the list of labels that the arguments of `addV` or `addE` give."""
+def labels_of(builder: PlanBuilder, step: GremlinStep, given: list[Any]) -> Expression:
+    """Return the list of labels that a step's arguments give."""
     values = [builder.required(step, each) for each in given]
     return builtin("items", values[0]) if len(values) == 1 else call("list", *values)
 
@@ -74,40 +110,50 @@ def _end(builder: PlanBuilder, step: GremlinStep, word: str) -> Expression:
     return vertex_for(builder, ways[-1], found)
 
 
-@lowers("addV", "addE", modulators=("property", "from", "to"))
+@lowers("addV", "addE", modulators=("property", "from", "to", "with"))
 def _add(builder: PlanBuilder, step: GremlinStep) -> None:
-    labels, pairs, is_edge = step.arguments, list[tuple[Any, Any]](), step.name == "addE"
-    for each in step.named("property"):
-        for key, value in _pairs(builder.branch(Maybe(plan.NULL)), each):
-            if key in [old for old, _ in pairs] and not (is_edge or each.arguments[0] == "single"):
+    """Add an element. The options of `with` are for other providers, and mean nothing here."""
+    labels, settings, is_edge = step.arguments, list[_Setting](), step.name == "addE"
+    for each in itertools.filterfalse(_is_computed, step.named("property")):
+        for new in _settings(builder.branch(Maybe(plan.NULL)), each):
+            is_replaced = new.cardinality == "single" or (is_edge and not new.cardinality)
+            if new.key in [old.key for old in settings] and not is_replaced:
                 raise each.diagnostic(_SEVERAL)
-            labels = [value] if key == Token.LABEL else labels
-            pairs += [(ID if key == Token.ID else key, value)] * (key != Token.LABEL)
+            if new.key == Token.LABEL:
+                labels = [new.value]
+            else:
+                settings.append(new._replace(key=ID) if new.key == Token.ID else new)
     if is_edge and len(labels) != 1:
         raise step.diagnostic("takes one label.")
     if not is_edge and (step.named("from") or step.named("to")):
         raise step.diagnostic("takes no from() or to().")
     ends = (_end(builder, step, "from"), _end(builder, step, "to")) if is_edge else ()
-    parts = _labels(builder, step, labels), _properties(builder, step, pairs), ends
+    parts = labels_of(builder, step, labels), _properties(builder, step, settings), ends
     builder.steps.append(plan.Create(name := builder.fresh(), *parts, has_id=True, at=step.at))
     builder.move(Variable(name), Edge if is_edge else Vertex)
-
-
-def update(builder: PlanBuilder, step: GremlinStep, pairs: list[tuple[Any, Any]]) -> None:
-    """Add the step that sets properties of the current element."""
-    if any(isinstance(key, Token) for key, _ in pairs):
-        raise step.diagnostic("cannot change an id or a label.")
-    inner, keys = builder.branch(), tuple(key for key, _ in pairs)
-    values = _properties(inner, step, pairs)
-    values = inner.fold("first", values) if inner.steps else values
-    known = keys if all(type(key) is str for key in keys) else None
-    change = plan.Change(builder.value, "properties", "add", values, step.at, known)
-    builder.steps.append(plan.Update((change,)))
+    for each in filter(_is_computed, step.named("property")):
+        _property(builder, each)
 
 
 @lowers("property")
 def _property(builder: PlanBuilder, step: GremlinStep) -> None:
-    update(builder, step, _pairs(builder, step))
+    inner, known = builder.branch(), None
+    if _is_computed(step):
+        if _cardinality(step)[0] in _MANY:
+            raise step.diagnostic(_SEVERAL)
+        found = inner.operand(step, step.arguments[-1])
+        values: Expression = plan.Case(((found.is_present, found.value),), Literal({}))
+    else:
+        settings = _settings(builder, step)
+        if any(isinstance(each.key, Token) for each in settings):
+            raise step.diagnostic("cannot change an id or a label.")
+        if any(each.cardinality in _MANY for each in settings):
+            raise step.diagnostic(_SEVERAL)
+        values, keys = _properties(inner, step, settings), tuple(each.key for each in settings)
+        known = keys if all(type(key) is str for key in keys) else None
+    values = inner.fold("first", values) if inner.steps else values
+    change = plan.Change(builder.value, "properties", "add", values, step.at, known)
+    builder.steps.append(plan.Update((change,)))
 
 
 @lowers("drop")
