@@ -104,14 +104,14 @@ def _make_command(function: Callable[..., Any], name: str) -> Callable[..., None
         *,
         files: Files,
         columns: GraphColumns,
-        part: GraphPart,
+        graph_part: GraphPart,
         reading: ReadOptions,
         machine: MachineOptions,
         output: OutputFile = None,
         **given: Any,
     ) -> None:
         engine = machine.engine()
-        graph = part.read(files, columns, reading, engine)
+        graph = graph_part.read(files, columns, reading, engine)
         if columns.weight and "weight" in parameters:
             given["weight"] = "None" if columns.weight == "None" else "weight"
         for keyword, value in given.items():
@@ -123,7 +123,7 @@ def _make_command(function: Callable[..., Any], name: str) -> Callable[..., None
         try:
             show(function(graph, engine=engine, **given, **output_keywords(output)))
         except DirectionError as error:
-            cure = direction_cure(files, columns, part, directed=error.directed)
+            cure = direction_cure(files, columns, graph_part, directed=error.directed)
             raise DirectionError(error.directed, cure) from None
 
     # Typer makes the options from the signature, in which `own` takes the place of `**given`.

@@ -86,7 +86,7 @@ def run(
     """
     from longtail.graph.flash.translating import OwnProgram
 
-    view = check_graph(graph).with_properties(of_vertices, {"weight": weight, **(of_edges or {})})
+    view = check_graph(graph)._with_only(of_vertices, {"weight": weight, **(of_edges or {})})
     try:
         return cast(Result, view.run(OwnProgram(read_program(name)), parameters, **options))
     except ProgramError as error:  # The user wrote no program, so its line would tell them nothing.

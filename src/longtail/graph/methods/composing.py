@@ -12,6 +12,9 @@ from longtail.graph.methods.base import GraphBase, State
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.signatures import Frame
 
+#: Properties as `{new name: old name}`.
+Renaming = Mapping[str, str | None]
+
 
 class Composing(GraphBase[Frame]):
     """The methods that return a new graph. Later changes to either graph leave the other alone."""
@@ -135,9 +138,7 @@ class Composing(GraphBase[Frame]):
         """
         given = [each for each in (vertices, edges) if each is not None]
         if name is None and all(map(_is_renaming, given)):
-            named = ((VERTEX, vertices), (EDGE, edges))
-            wanted = {(of, new): old for of, some in named for new, old in (some or {}).items()}
-            return self._sibling(self._state.viewed(wanted))
+            return self._with_only(vertices, edges)
         if not given or any(map(_is_renaming, given)):
             raise OptionError("Give tables, or else {new name: old name} and nothing more.")
         from longtail.graph.store.joining import with_tables
@@ -145,6 +146,12 @@ class Composing(GraphBase[Frame]):
         return self._remade(
             with_tables(self._state.snapshot, vertices, edges, name=name, all_parallel=all_parallel)
         )
+
+    def _with_only(self, vertices: Renaming | None, edges: Renaming | None) -> Self:
+        """Return the graph with only some properties, which shares this one's indexes."""
+        named = ((VERTEX, vertices), (EDGE, edges))
+        wanted = {(of, new): old for of, some in named for new, old in (some or {}).items()}
+        return self._sibling(self._state.viewed(wanted))
 
     def _remade(self, snapshot: GraphSnapshot) -> Self:
         """Wrap a snapshot that was made of this graph's. It gets indexes of its own."""

@@ -159,7 +159,7 @@ def reachability_matches(
     check_graph(graph, directed=True)
     marks = [True] * check_graph(pattern).edge_count
     if paths is not None:
-        marks = _read_columns(pattern.with_properties(None, {"mark": paths}), "E.{mark}")["mark"]
+        marks = _read_columns(pattern._with_only(None, {"mark": paths}), "E.{mark}")["mark"]
         if not all(mark in (0, 1) for mark in marks):
             raise InputError(f"Each pattern edge's {paths!r} must be true, false, 1 or 0.")
     hops = graph.vertex_count if max_hops is None else whole_number("max_hops", max_hops)
@@ -285,13 +285,13 @@ def _match(
         raise InputError(
             f"The pattern must have from 1 to {most} vertices, not {pattern.vertex_count}."
         )
-    pattern = pattern.with_properties({"label": label})
+    pattern = pattern._with_only({"label": label}, None)
     parameters |= _read_columns(
         pattern, f"V.{{names = key(id), wanted = {0 if label is None else 'label'}}}"
     )
     parameters |= _read_columns(pattern, "E.{tails = index(source), heads = index(target)}")
     if label is not None:  # A text never equals a number, so nothing would match, silently.
-        one = _read_columns(graph.with_properties({"label": label}), "V.min(label)")["value"]
+        one = _read_columns(graph._with_only({"label": label}, None), "V.min(label)")["value"]
         labels = [each for each in (*one, *parameters["wanted"]) if each is not None]
         if len({isinstance(each, str) for each in labels}) > 1:
             raise InputError(

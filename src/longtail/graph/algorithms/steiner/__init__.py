@@ -188,7 +188,7 @@ def _convert_labels(graph: AnyGraph, label: str, given: Any) -> list[Any]:
     """Convert labels to the type of the graph's, since on the command line all are text."""
     from longtail.tables.values.items import as_type
 
-    viewed = check_graph(graph).with_properties({"label": label})
+    viewed = check_graph(graph)._with_only({"label": label}, None)
     column = viewed._stored.snapshot.vertex_properties.get("label")
     if column is None:
         return vertex_ids(given)
