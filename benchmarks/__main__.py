@@ -12,6 +12,7 @@ from benchmarks import (
     counting,
     graphs,
     guessing,
+    live,
     patterns,
     queries,
     raw_logs,
@@ -43,6 +44,7 @@ SUITES = {
         temporal,
         bolt,
         searches,
+        live,
         cluster,
     )
     for suite in module.SUITES
