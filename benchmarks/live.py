@@ -58,7 +58,9 @@ def _labelled(table, label):
 
 class Ours:
     def __init__(self, vertices, edges, folder):
-        self.graph = lt.Graph.from_tables(_labelled(edges, "E"), _labelled(vertices, "V"), directed=True)
+        self.graph = lt.Graph.from_tables(
+            _labelled(edges, "E"), _labelled(vertices, "V"), directed=True
+        )
         if folder:
             self.graph.save(f"{folder}/ours")
             self.graph = lt.Graph.open(f"{folder}/ours")

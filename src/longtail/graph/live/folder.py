@@ -6,11 +6,12 @@ nothing names, which the next writer removes.
 """
 
 import contextlib
+import functools
 import logging
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -126,11 +127,9 @@ class LiveFolder:
 
     def commit(self, changes: Sequence["Change"], state: State) -> None:
         """Have changes, which lead to `state`, reach the disk. If that fails, call `catch_up`."""
-        from longtail.graph.live import records
-
         assert self._position
         try:
-            record = records.encode(changes)
+            record = _encoder()(changes)
             length = _length_of(record)
             if length > self._long or len(record.changes) + len(record.columns) > _MOST_BYTES:
                 self.checkpoint(state)
@@ -166,6 +165,14 @@ class LiveFolder:
         for table in (*saved_graph.files_in(self.path), self.path / atomic.COMPLETE):
             with contextlib.suppress(OSError):
                 table.unlink()
+
+
+@functools.cache
+def _encoder() -> Callable[[Sequence["Change"]], Record]:
+    """`records.encode`. It is imported once, and not by those who only read a checkpoint."""
+    from longtail.graph.live.records import encode
+
+    return encode
 
 
 def _compacted(state: State) -> State:

@@ -150,13 +150,17 @@ class GraphTransaction:
         self.check(writes=False)
         try:
             if self._store and self._changes:
-                from longtail.graph.query.access import applying
-
-                if compaction := applying.compaction_for(self.state.view):
-                    self.advance(applying.apply(self.state.view, compaction[0]), compaction)
+                if self.state.view.is_worth_compacting:
+                    self._compact()
                 self._store.publish(self._changes, self.state)
         finally:
             self.rollback()
+
+    def _compact(self) -> None:
+        from longtail.graph.query.access.changes import Compaction
+        from longtail.graph.query.access.compaction import compacted
+
+        self.advance(compacted(self.state.view), [Compaction()])
 
     def rollback(self) -> None:
         """End it, and drop any writes that are not committed."""

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from longtail.engine.on_demand import OnDemandRun
 from longtail.errors import OptionError
@@ -18,6 +18,7 @@ from longtail.graph.query.evaluate.evaluator import errors_at
 from longtail.graph.query.execute import mistyped
 from longtail.graph.query.execute.executor import perform
 from longtail.graph.query.execute.explain import explain
+from longtail.graph.query.execute.single_row import shortcut_for
 from longtail.graph.query.plan.optimizer import optimize
 from longtail.graph.query.procedures.calling import result_columns
 from longtail.graph.query.procedures.registry import generation
@@ -62,7 +63,7 @@ class PreparedQuery:
         *,
         import_folder: FilePath | bool = True,
     ) -> None:
-        if not isinstance(parameters, Mapping):
+        if type(parameters) is not dict and not isinstance(parameters, Mapping):
             raise OptionError(
                 f"The parameters must be a dictionary, not {type(parameters).__name__}."
             )
@@ -75,11 +76,11 @@ class PreparedQuery:
                 if name not in self._parameters:
                     message = f"the parameter {name!r} was not given."
                     raise Diagnostic(at, message, "ParameterMissing")
-            is_writer = any(step.has(plan.Write) for step in self._plan.steps)
+            self._facts = _facts_of(self._plan)
         except _INTERNAL_ERRORS as error:
             raise self._for_user(error) from None
         self.has_columns = bool(self._plan.columns) or self._plan.is_explained
-        self.writes = is_writer and not self._plan.is_explained
+        self.writes = self._facts.writes and not self._plan.is_explained
 
     def _plan_of(self, text: str, parameters: Mapping[str, Any]) -> plan.Query:
         if self._is_gremlin:
@@ -128,7 +129,7 @@ class PreparedQuery:
                 lines = ArrowColumn(arrow.text(self.explain(view).split("\n")))
                 return finish({"plan": lines}, context), context.graph
             mistyped.check(self._plan, self._parameters, view)
-            rows = perform(self._plan.steps, RowBatch(), context)
+            rows = self._facts.run(context)
             rows = context.expand_weights(rows) if self._plan.columns else rows
             columns = result_columns(self._plan, rows)
             del rows  # The columns that are not returned can be freed.
@@ -165,6 +166,26 @@ class PreparedQuery:
             at = position_in(self._text, error.args[0], is_gremlin=self._is_gremlin)
             error.args = at, *error.args[1:]
         return error.to_error(self._text)
+
+
+class _Facts(NamedTuple):
+    """What is worked out once for a plan. It holds the plan, so that no other gets the same `id`."""
+
+    query: plan.Query
+    writes: bool
+    run: Callable[[QueryContext], RowBatch]
+
+
+_facts: dict[int, _Facts] = {}
+
+
+def _facts_of(query: plan.Query) -> _Facts:
+    if (found := _facts.get(id(query))) is None:
+        if len(_facts) >= _MOST_SHAPES:
+            _facts.clear()
+        writes = any(step.has(plan.Write) for step in query.steps)
+        found = _facts[id(query)] = _Facts(query, writes, shortcut_for(query.steps))
+    return found
 
 
 @functools.lru_cache(maxsize=256)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.graph.query.access import limits
-from longtail.graph.query.access.changes import Change, Changes, Compaction, EdgeBatch, Key
+from longtail.graph.query.access.changes import Change, Changes, EdgeBatch, Key
 from longtail.graph.query.access.compaction import compacted
 from longtail.graph.query.access.properties import Field
 from longtail.graph.query.access.view import ID, LABEL, GraphView
@@ -20,14 +20,6 @@ def apply(view: GraphView, change: Change) -> GraphView:
     return _with_batch(view, change) if isinstance(change, EdgeBatch) else compacted(view)
 
 
-def compaction_for(view: GraphView) -> list[Change]:
-    """A compaction if so many elements are deleted that dropping them pays, and otherwise none."""
-    for domain, dead in view.dead.items():
-        if dead.count and dead.count > limits.most_deleted(view.count(domain)):
-            return [Compaction()]
-    return []
-
-
 def _with_changes(old: GraphView, changes: Changes) -> GraphView:
     view = old.successor()
     counts = {Vertex: old.count(Vertex) + changes.vertices, Edge: old.count(Edge)}
@@ -36,6 +28,9 @@ def _with_changes(old: GraphView, changes: Changes) -> GraphView:
         view.dead = old.dead | {
             of: old.dead[of].adding(some, counts[of]) for of, some in changes.deleted.items()
         }
+        view.is_worth_compacting = any(
+            dead.count > limits.most_deleted(counts[of]) for of, dead in view.dead.items()
+        )
     if changes.vertices or changes.ends or Edge in changes.deleted:
         ends = np.array(changes.ends, np.int32).T if changes.ends else None
         view.topology = old.topology.later(counts[Vertex], ends, view.dead[Edge])

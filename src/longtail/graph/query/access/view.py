@@ -47,6 +47,8 @@ class GraphView:
     schema: Mapping[str, Any] = {}
     #: Whether a write has made it, so that its parts may have overlays.
     is_written = False
+    #: Whether so many of its elements are deleted that dropping them pays.
+    is_worth_compacting = False
 
     def __init__(
         self,

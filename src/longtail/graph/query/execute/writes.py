@@ -1,7 +1,8 @@
 """The steps that change the graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ _READERS = (
     *("properties", "labels", "[]", "cypher.keys", "cypher.labels"),
     *("gremlin.properties", "gremlin.valueMap", "gremlin.propertyMap", "gremlin.own"),
 )
+#: Types that a property can always hold.
+_PLAIN = {NoneType, bool, int, float, str}
 
 
 def write(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> RowBatch:
@@ -43,7 +46,8 @@ def write(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> RowBatc
                     with errors_at(change.at):
                         _change(change, some, context)
         case plan.Delete():
-            _delete(step, rows, context)
+            targets = [each for row in _values(step.targets, rows, context) for each in row]
+            delete_all(step, context.graph, targets)
         case plan.Merge():
             return _merge(step, rows, context)
     return rows
@@ -56,27 +60,31 @@ def _values(expressions: Any, rows: RowBatch, context: QueryContext) -> Iterator
 
 def _create(step: plan.Create, rows: RowBatch, context: QueryContext) -> Column:
     """Create a vertex or an edge for each row, and return the column of them."""
-    graph, numbers = context.graph, []
+    graph = context.graph
     context.check_size((graph.size + rows.count) * BOXED * 3)
-    for labels, given, *ends in _values((step.labels, step.properties, *step.ends), rows, context):
-        if not isinstance(given := given or {}, dict):
-            raise EvaluationError(f"properties must be a map, not {describe(given)}.")
-        for end in ends:
-            if not isinstance(end, Vertex):
-                raise EvaluationError(f"an edge's end must be a vertex, not {describe(end)}.")
-            graph.check_alive(end)
-        element: Element = (
-            graph.add_edge(*ends)
-            if ends
-            else graph.add_vertex(given.get(ID), is_lasting=step.has_id)
-        )
-        if step.has_id:
-            given = given | {ID: graph.claim_id(element, given.get(ID))}
-        if labels:
-            graph.write(element, LABEL, _labels(labels))
-        _set_properties(graph, element, {k: each for k, each in given.items() if each is not None})
-        numbers.append(element.number)
+    values = _values((step.labels, step.properties, *step.ends), rows, context)
+    numbers = [create_one(step, graph, each).number for each in values]
     return Elements(Edge if step.ends else Vertex, np.array(numbers, np.int64))
+
+
+def create_one(step: plan.Create, graph: Transaction, values: Sequence[Any]) -> Element:
+    """Create an element, given the values of the step's labels, properties and ends."""
+    labels, given, *ends = values
+    if not isinstance(given := given or {}, dict):
+        raise EvaluationError(f"properties must be a map, not {describe(given)}.")
+    for end in ends:
+        if not isinstance(end, Vertex):
+            raise EvaluationError(f"an edge's end must be a vertex, not {describe(end)}.")
+        graph.check_alive(end)
+    element: Element = (
+        graph.add_edge(*ends) if ends else graph.add_vertex(given.get(ID), is_lasting=step.has_id)
+    )
+    if step.has_id:
+        given = given | {ID: graph.claim_id(element, given.get(ID))}
+    if labels:
+        graph.write(element, LABEL, _labels(labels))
+    _set_properties(graph, element, {k: each for k, each in given.items() if each is not None})
+    return element
 
 
 def _labels(labels: list[Any]) -> list[str]:
@@ -87,8 +95,11 @@ def _labels(labels: list[Any]) -> list[str]:
 
 
 def _set_properties(graph: Transaction, element: Element, properties: dict[Any, Any]) -> None:
-    _check_storable(properties)
-    for key, value in _with_both_weights(graph, element, properties).items():
+    if not ({*map(type, properties.values())} <= _PLAIN and {*map(type, properties)} <= {str}):
+        _check_storable(properties)
+    if graph.weight_names:
+        properties = _with_both_weights(graph, element, properties)
+    for key, value in properties.items():
         graph.write(element, stored_name(key), value)
 
 
@@ -127,6 +138,9 @@ def _conflict_free_batches(
     no value reads a changed property. If values read only their own target, as in `SET n.x = n.x +
     1`, batch `i` has each target's `i`th row. Otherwise the rows go one at a time.
     """
+    if rows.count <= 1:
+        yield rows
+        return
     values = tuple(change.value for change in step.changes)
     targets = [change.target for change in step.changes]
     keys = [change.keys for change in step.changes]
@@ -134,7 +148,7 @@ def _conflict_free_batches(
     if changed and changed & {*context.graph.weight_names}:
         changed |= {*context.graph.weight_names}
     readers = [node for node in plan.walk(values) if _may_read(node, changed)]
-    if rows.count <= 1 or not readers:
+    if not readers:
         yield rows
     elif all(getattr(each, "arguments", [None])[0] == t for each in readers for t in targets):
         groups = group_by([evaluate(targets[0], rows, context)], ONE_GROUP, rows.count)[0]
@@ -158,29 +172,37 @@ def _change(change: plan.Change, rows: RowBatch, context: QueryContext) -> None:
     """Apply one `Change` to the target of each row."""
     graph = context.graph
     context.check_size((graph.size + rows.count) * BOXED)
-    for element, value in _values((change.target, change.value), rows, context):
-        if element is None:
-            continue
-        if not isinstance(element, Vertex if change.part == "labels" else Element):
-            raise EvaluationError(f"{describe(element)} has no {change.part} that can be changed.")
-        graph.check_alive(element)
-        if change.part == "labels":
-            old = graph.value(element, LABEL)
-            kept = [each for each in old if each not in value]
-            graph.write(element, LABEL, kept if change.action == "remove" else _labels(old + value))
-            continue
-        if not isinstance(value, dict):
-            raise EvaluationError(f"properties must be a map, not {describe(value)}.")
-        old = graph.properties(element) if change.action == "replace" else {}
-        if isinstance(element, Vertex) and (ID in value or ID in old):
-            graph.rename(element, value.get(ID))
-        new = _with_both_weights(graph, element, value)
-        _set_properties(graph, element, dict.fromkeys(old) | new)
+    for values in _values((change.target, change.value), rows, context):
+        change_one(change, graph, values)
 
 
-def _delete(step: plan.Delete, rows: RowBatch, context: QueryContext) -> None:
-    graph, vertices = context.graph, []
-    for value in (value for row in _values(step.targets, rows, context) for value in row):
+def change_one(change: plan.Change, graph: Transaction, values: Sequence[Any]) -> None:
+    """Apply a `Change`, given the values of its target and of its `value`."""
+    element, value = values
+    if element is None:
+        return
+    if not isinstance(element, Vertex if change.part == "labels" else Element):
+        raise EvaluationError(f"{describe(element)} has no {change.part} that can be changed.")
+    graph.check_alive(element)
+    if change.part == "labels":
+        old = graph.value(element, LABEL)
+        kept = [each for each in old if each not in value]
+        graph.write(element, LABEL, kept if change.action == "remove" else _labels(old + value))
+        return
+    if not isinstance(value, dict):
+        raise EvaluationError(f"properties must be a map, not {describe(value)}.")
+    old = graph.properties(element) if change.action == "replace" else {}
+    if isinstance(element, Vertex) and (ID in value or ID in old):
+        graph.rename(element, value.get(ID))
+    if old:
+        value = dict.fromkeys(old) | _with_both_weights(graph, element, value)
+    _set_properties(graph, element, value)
+
+
+def delete_all(step: plan.Delete, graph: Transaction, targets: Sequence[Any]) -> None:
+    """Delete elements, the elements of paths, and properties."""
+    vertices = []
+    for value in targets:
         for each in value.items if isinstance(value, Path) else [value]:
             if isinstance(each, Entry) and each.owner:
                 _set_properties(graph, each.owner, {each.key: None})
@@ -199,6 +221,11 @@ def _merge(step: plan.Merge, rows: RowBatch, context: QueryContext) -> RowBatch:
         return stack([_merge(step, each, context) for each in rows.one_by_one()])
     everyone = rows.inner()
     found = context.perform(step.found, everyone, context)
+    if rows.count == 1:  # It either finds or makes.
+        steps, some = (step.on_found, found) if found.count else (step.made, everyone)
+        return replace(
+            join_outer(context.perform(steps, some, context)), is_ordered=rows.is_ordered
+        )
     missing = everyone.where(np.bincount(found.origins, minlength=rows.count) == 0)  # type: ignore[arg-type]
     keys = [materialize(evaluate(key, missing, context)) for key in step.key or ()]
     is_maker = np.zeros(missing.count, np.bool_)
