@@ -27,6 +27,7 @@ class CellLog:
         self._earlier: list[int] = []
         #: The length of the one version that may append.
         self._tip = 0
+        self._least = 2**63
         #: How many entries readers have gone through one by one, which merging would have spared.
         self.work = 0
         self._indexes: dict[KeysOf, tuple[int, dict[Any, dict[int, None]]]] = {}
@@ -46,6 +47,7 @@ class CellLog:
     def _append(self, numbers: list[int], values: list[Any]) -> None:
         # The tip moves first, so that nobody appends after an append that was interrupted.
         first, self._tip = self._tip, self._tip + len(numbers)
+        self._least = min(self._least, min(numbers, default=self._least))
         self.numbers += numbers
         self.values += values
         newest, earlier = self.newest, self._earlier
@@ -75,6 +77,8 @@ class CellLog:
     def written(self, numbers: Longs, length: int) -> list[int]:
         """The positions in `numbers` of the elements that have an entry."""
         if len(numbers) > 500 + length:
+            if numbers.max() < self._least:  # As when only new elements have been written.
+                return []
             self.work += length // 8
             written = np.array(self.numbers[:length], np.int64)
             return np.flatnonzero(np.isin(numbers, written)).tolist()  # type: ignore[no-any-return]
@@ -98,6 +102,8 @@ class CellLog:
         # The index lists all that have ever had the key, in any version.
         if not (candidates := list(index.get(key, ()))):
             return candidates
+        if len(self.newest) == length and self._tip == length:
+            return candidates  # No element has two entries, and there are no later ones.
         self.work += len(candidates) - 1
         entries = ((number, self.entry_of(number, length)) for number in candidates)
         return [each for each, at in entries if at >= 0 and key in keys_of(self.values[at])]

@@ -36,7 +36,7 @@ class Field:
         is_given: Whether it came from the user's table, and not from a query.
     """
 
-    __slots__ = ("_blocks", "_length", "_log", "_merged", "base", "count", "is_given")
+    __slots__ = ("_blocks", "_last_scan", "_length", "_log", "_merged", "base", "count", "is_given")
 
     def __init__(
         self, array: pa.Array, *, is_ascending: bool = False, is_given: bool = False
@@ -47,11 +47,13 @@ class Field:
         self._blocks: _Blocks = ((0, self.base),)
         self._log, self._length = CellLog(), 0
         self._merged: Block | None = self.base
+        self._last_scan: tuple[tuple[str, ...], Longs] | None = None
 
     def _later(self, count: int, blocks: _Blocks, log: CellLog, length: int) -> "Field":
         field = Field.__new__(Field)
         field.base, field.count, field.is_given = blocks[0][1], count, self.is_given
         field._blocks, field._log, field._length, field._merged = blocks, log, length, None
+        field._last_scan = None
         return field
 
     # Whole arrays
@@ -187,9 +189,11 @@ class Field:
 
     def with_labels(self, names: tuple[str, ...]) -> Longs:
         """The elements that have any of these labels, ascending. Deleted ones are among them."""
-        ranges = [block.label_range(names) for _, block in self._blocks]
-        found = [keys.holders(*bounds) for keys, bounds in ranges]
-        return self._through_log(found, names, _label_keys)
+        if (last := self._last_scan) is None or last[0] != names:
+            ranges = [block.label_range(names) for _, block in self._blocks]
+            found = [keys.holders(*bounds) for keys, bounds in ranges]
+            last = self._last_scan = names, self._through_log(found, names, _label_keys)
+        return last[1]
 
     def _through_log(self, by_block: list[Longs], keys: Any, keys_of: KeysOf) -> Longs:
         """Correct what each block's index has found for some keys by the entries of the log."""
@@ -204,6 +208,8 @@ class Field:
         if not (logged := {n for key in keys for n in self._log.holders(key, keys_of, length)}):
             return found
         added = np.array(sorted(logged), np.int64)
+        if len(found) and found[-1] < added[0]:
+            return np.concatenate([found, added])
         return np.insert(found, found.searchsorted(added), added) if len(found) else added
 
     def has_labels(self, numbers: Longs, names: tuple[str, ...]) -> Flags:

@@ -153,6 +153,20 @@ class Topology:
             return edges[is_alive], places[is_alive]
         return edges, places
 
+    def incident(self, vertices: list[int]) -> list[int]:
+        """The edges that have an end among these vertices. One may be listed twice."""
+        if len(vertices) > limits.SMALL + self.count // 16:  # A scan beats the indexes.
+            is_chosen = np.zeros(max(self.count, *vertices) + 1, np.bool_)
+            is_chosen[vertices] = True
+            found = [
+                self.dead.without(np.flatnonzero(is_chosen[self.ends[0]] | is_chosen[self.ends[1]]))
+            ]
+        elif len(vertices) == 1:
+            found = [self.edges_of(vertices[0], way) for way in _DIRECTIONS]
+        else:
+            found = [self.edges_at(np.array(vertices, np.int64), way)[0] for way in _DIRECTIONS]
+        return [edge for some in found for edge in some.tolist()]
+
     def edges_of(self, vertex: int, direction: str) -> Longs:
         """The edges that go `out` of one vertex, or `in`."""
         base, edges = self.base, NO_NUMBERS

@@ -237,13 +237,8 @@ class Transaction:
         self._undetached = [each for each in self._undetached if each not in detached]
 
     def _edges_at(self, vertices: list[int]) -> list[int]:
-        topology = (
-            self.view if self._buffer.ends or Edge in self._buffer.deleted else self._view
-        ).topology
-        numbers = np.array(vertices, np.int64)
-        return [
-            edge for way in ("out", "in") for edge in topology.edges_at(numbers, way)[0].tolist()
-        ]
+        is_current = not self._buffer.ends and Edge not in self._buffer.deleted
+        return (self._view if is_current else self.view).topology.incident(vertices)
 
     def finish(self) -> GraphView:
         """The graph after the query."""
