@@ -10,6 +10,7 @@ from typer import Argument
 
 import longtail as lt
 from longtail.cli import algorithms, bolt, commands, subgraphs
+from longtail.cli.live import LiveFolder, add, folder_to_write, open_graph
 from longtail.cli.options import (
     Files,
     GraphColumns,
@@ -90,6 +91,7 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
         save: Annotated[
             Path | None, option("FOLDER", "Where to save the graph, after the query.")
         ] = None,
+        live: LiveFolder = None,
         output: OutputFile = None,
     ) -> None:
         from longtail.graph.query.scripts import prepare
@@ -107,8 +109,18 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
             machine.engine(),
         )
         writes = prepare(language, text, parameters).writes and not explain
+        keywords = output_keywords(output) | (
+            {"import_folder": import_folder} if import_folder else {}
+        )
+        if (folder := folder_to_write(live, files, save)) and writes:
+            with open_graph(folder, columns, reading) as graph:
+                show(getattr(graph, language)(text, parameters, engine=engine, **keywords))
+            return
+        files = [live] if live else files
         if writes and not save:
-            raise OptionError("This query changes the graph. Name a folder for it with --save.")
+            raise OptionError(
+                "This query changes the graph. Name a folder for it with --save or --live."
+            )
         if not (files or writes or explain or "csv" in text.lower()):
             raise OptionError("Name the graph's file after the query.")
         if save:
@@ -123,9 +135,6 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
             return
         if "weight" in text:
             algorithms.note_weight(graph)
-        keywords = output_keywords(output) | (
-            {"import_folder": import_folder} if import_folder else {}
-        )
         result = getattr(graph, language)(text, parameters, engine=engine, **keywords)
         if save:
             graph.save(save)
@@ -182,6 +191,7 @@ def make_app(arguments: Sequence[str]) -> typer.Typer:
         "list": algorithms.list_algorithms,
         "run": run,
         "explain": explain,
+        "add": add,
         "convert": subgraphs.convert,
         "cypher": _query_command("cypher", "MATCH (a)-->(b) RETURN a.id, count(b)"),
         "gremlin": _query_command("gremlin", "g.V().out().groupCount()"),

@@ -135,13 +135,16 @@ class GraphColumns:
     id: Annotated[str | None, column("The column of ids in the file of vertices.")] = None
 
     def read(self, files: list[Path], reading: ReadOptions, engine: Engine) -> "lt.Graph":
-        """Read the graph. `--source-column` is the library's `source`, and so on."""
+        return lt.Graph.read(files, engine=engine, **self.keywords(reading))
+
+    def keywords(self, reading: ReadOptions) -> dict[str, Any]:
+        """The keywords for reading. `--source-column` is the library's `source`, and so on."""
         options = {
             name.removesuffix("_column"): each for name, each in keywords(self, reading).items()
         }
         # Only the command knows whether it uses the weights, so it is the one to name them.
-        options |= {"is_weight_noted": False} | ({"weight": None} if self.weight == "None" else {})
-        return lt.Graph.read(files, engine=engine, **options)
+        options |= {"is_weight_noted": False}
+        return options | ({"weight": None} if self.weight == "None" else {})
 
 
 @dataclass

@@ -112,7 +112,8 @@ class Model:
         found = rows(
             ask("MATCH (a)-[e]->(b) RETURN id(e), a.id, b.id, type(e), e.w ORDER BY id(e)")
         )
-        assert found == [(id, *e["ends"], e["type"], e["w"]) for id, e in self.edges.items()]
+        expected = [(id, *e["ends"], e["type"], e["w"]) for id, e in self.edges.items()]
+        assert found == expected, {*found} ^ {*expected}
 
     def check_a_read(self, ask, random):
         """Compare the answers to one random question."""
@@ -120,22 +121,29 @@ class Model:
         vertices, edges = self.vertices, [(id, *e["ends"], e) for id, e in self.edges.items()]
         twos = [(p, q) for p, q in itertools.permutations(edges, 2) if p[2] == q[1]]
         some = [self.name(each) for each in range(0, 40, 2)]
-        query, expected = random.choice([
-            ("MATCH (n {x: $x}) RETURN n.id", [id for id, v in vertices.items() if v["x"] == x]),
-            ("MATCH (n {odd: $x}) RETURN n.id", [id for id, v in vertices.items() if v["odd"] == x and v["odd"] is not True]),
-            ("MATCH (n) WHERE n.x > $x RETURN n.id", [id for id, v in vertices.items() if (v["x"] or 0) > x]),
-            ("UNWIND $some AS id MATCH (n {id: id}) RETURN n.id", [id for id in some if id in vertices]),
-            (f"MATCH (n:{label}) RETURN count(n)", [sum(label in v["labels"] for v in vertices.values())]),
-            ("MATCH ()-[e:R]->() RETURN count(e)", [sum(e["type"] == "R" for *_, e in edges)]),
-            ("MATCH ({id: $a})--(n) RETURN n.id", [t if s == a else s for _, s, t, _ in edges if a in (s, t)]),
-            (f"MATCH (n:{label})<-[{{w: $x}}]-() RETURN n.id", [t for _, _, t, e in edges if e["w"] == x and label in vertices[t]["labels"]]),
-            ("MATCH ({id: $a})-->()-->(n) RETURN n.id", [q[2] for p, q in twos if p[1] == a]),
-            ("MATCH (n)-->()-->(n) RETURN n.id", [q[2] for p, q in twos if p[1] == q[2]]),
-            ("MATCH (n)-->(m) WHERE n.id < m.id RETURN n.id", [s for _, s, t, _ in edges if s < t]),
-            ("MATCH ({id: $a})-[*]->(n) RETURN DISTINCT n.id", self.reached(a)),
-            ("MATCH (n) WITH n ORDER BY n LIMIT 2 RETURN n.id", sorted(vertices)[:2]),
-        ])  # fmt: skip
-        found = rows(ask(query, {"a": a, "x": x, "some": some}))
+        xs, odds = ({id: v[key] for id, v in vertices.items()} for key in ("x", "odd"))
+        has = {id: label in vertex["labels"] for id, vertex in vertices.items()}
+        cases = {
+            "(n {x: $x}) RETURN n.id": [id for id in xs if xs[id] == x],
+            "(n {odd: $x}) RETURN n.id": [id for id in odds if repr(odds[id]) == repr(x)],
+            "(n) WHERE n.x > $x RETURN n.id": [id for id in xs if (xs[id] or 0) > x],
+            "(n) WHERE n.id IN $some RETURN n.id": [id for id in some if id in vertices],
+            f"(n:{label}) RETURN count(n)": [sum(has.values())],
+            "()-[e:R]->() RETURN count(e)": [sum(e["type"] == "R" for *_, e in edges)],
+            "({id: $a})--(n) RETURN n.id": [
+                t if s == a else s for _, s, t, _ in edges if a in (s, t)
+            ],
+            f"(n:{label})<-[{{w: $x}}]-() RETURN n.id": [
+                t for _, _, t, e in edges if e["w"] == x and has[t]
+            ],
+            "({id: $a})-->()-->(n) RETURN n.id": [q[2] for p, q in twos if p[1] == a],
+            "(n)-->()-->(n) RETURN n.id": [q[2] for p, q in twos if p[1] == q[2]],
+            "(n)-->(m) WHERE n.id < m.id RETURN n.id": [s for _, s, t, _ in edges if s < t],
+            "({id: $a})-[*]->(n) RETURN DISTINCT n.id": self.reached(a),
+            "(n) WITH n ORDER BY n LIMIT 2 RETURN n.id": sorted(vertices)[:2],
+        }
+        query, expected = random.choice([*cases.items()])
+        found = rows(ask(f"MATCH {query}", {"a": a, "x": x, "some": some}))
         assert Counter(each for (each,) in found) == Counter(expected), query
 
     def reached(self, start):

@@ -56,6 +56,9 @@ class LiveFolder:
         self.path, self.is_writer = path, timeout is not None
         self._position: Position | None = None
         self._length = self._long = 0
+        #: Whether a checkpoint is left over. After a failure to name it, it might yet turn out to
+        #: be named, until the next commit.
+        self._is_untidy = False
         with contextlib.ExitStack() as stack, self._explaining(is_writing=self.is_writer):
             if timeout is not None:
                 if not is_live(path):
@@ -68,6 +71,7 @@ class LiveFolder:
             stack.callback(self._journal.close)
             self.catch_up()
             if self.is_writer:
+                self._journal.sync()  # The last writer may have been killed before it could.
                 self._tidy()
             self.close = stack.pop_all().close
 
@@ -138,6 +142,8 @@ class LiveFolder:
         except (sqlite3.Error, UnicodeError) as error:
             raise self._explained(error, is_writing=True) from error
         self._length += length
+        if self._is_untidy:
+            self._tidy()
         if self._length > self._long:
             try:
                 self.checkpoint(state)
@@ -151,7 +157,7 @@ class LiveFolder:
         assert self._position
         with self._explaining(is_writing=True):
             name = _write_checkpoint(self.path, state.snapshot)
-            state = _compacted(state)
+            self._is_untidy, state = True, _compacted(state)
             self._journal.restart(self._position, name)
         self._start(name, state)
         self._tidy()
@@ -159,6 +165,7 @@ class LiveFolder:
     def _tidy(self) -> None:
         """Remove earlier checkpoints, and the tables of the saved graph that it was made from."""
         assert self._position
+        self._is_untidy = False
         for each in self.path.glob(f"{_CHECKPOINT}*"):
             if each.name != self._position.checkpoint:
                 shutil.rmtree(each, ignore_errors=True)
@@ -217,6 +224,14 @@ def _make_live(folder: Path, *, directed: bool) -> None:
 
     No save can come between: one is refused as soon as the folder has the writer's lock.
     """
+    draft = folder / journal.DRAFT
+    if (left := list(folder.glob(f"{_CHECKPOINT}*"))) and not draft.exists():
+        raise InputError(
+            f"{folder} has lost its {JOURNAL}, which has the latest writes. Put that back, or "
+            f"read the graph as it was before them with Graph.read('{left[0]}')."
+        )
+    draft.write_bytes(b"")  # It marks what a crash leaves from here on as safe to remove.
+    sync_folder(folder)
     if saved_graph.saved_at(folder):
         snapshot = saved_graph.load(folder, {})[0]
     else:

@@ -17,6 +17,8 @@ from longtail.graph.store.folders import JOURNAL
 VERSION = 1
 #: An empty database, which the one writing process keeps locked.
 LOCK = "writer.lock"
+#: The name of a journal that is being made.
+DRAFT = f"{JOURNAL}.partial"
 #: How long to wait for a lock that SQLite takes only for a moment, and between tries of the other.
 _PATIENCE, _SECONDS_BETWEEN_TRIES = 30, 0.02
 _TABLES = f"""
@@ -63,16 +65,15 @@ def lock_for_writing(folder: Path, timeout: float) -> sqlite3.Connection:
         if time.monotonic() >= deadline:
             connection.close()
             raise OutputError(
-                f"{folder} is open for writing elsewhere, and a live graph has one writer at a "
-                "time. Close it there first. To read it meanwhile, open it with read_only=True."
+                f"{folder} is open for writing elsewhere, in this process or another. Close it "
+                "there first. To read it meanwhile, open it with read_only=True."
             )
         time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def create(folder: Path, checkpoint: str) -> None:
-    """Make a folder's journal, which appears whole or not at all."""
-    draft = folder / f"{JOURNAL}.partial"
-    draft.unlink(missing_ok=True)
+    """Make a folder's journal of its empty `DRAFT`. It appears whole or not at all."""
+    draft = folder / DRAFT
     with contextlib.closing(_connect(draft, mode="rwc", timeout=0)) as connection:
         connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA fullfsync = ON; {_TABLES}")
         connection.execute("INSERT INTO checkpoint VALUES (?)", [checkpoint])
@@ -127,6 +128,10 @@ class Journal:
             connection.execute("DELETE FROM commits")
             connection.execute("UPDATE checkpoint SET name = ?", [checkpoint])
         return Position(checkpoint, 0)
+
+    def sync(self) -> None:
+        """Have all that it holds reach the disk. Copying the write-ahead log starts with that."""
+        self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def close(self) -> None:
         if self._is_writer:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -95,12 +96,13 @@ class PreparedQuery:
             return self._plan_of(text, self._parameters)
         first = _first_of_shape.get(key := (shape.text, is_gremlin), text)
         if first not in (text, None):
-            try:
+            with suppress(Diagnostic):  # The language may want a literal there.
                 found = self._plan_of(shape.text, parameters := self._parameters | shape.values)
-                self._parameters, self._is_lifted = parameters, True
-                return found
-            except Diagnostic:  # The language wants a literal there.
-                first = None
+                # A plan that depends on the values is made anew each time, and so gains nothing.
+                if not is_gremlin or found is self._plan_of(shape.text, parameters):
+                    self._parameters, self._is_lifted = parameters, True
+                    return found
+            first = None
         found = self._plan_of(text, self._parameters)
         if len(_first_of_shape) >= _MOST_SHAPES:
             _first_of_shape.clear()
@@ -169,7 +171,7 @@ class PreparedQuery:
 
 
 class _Facts(NamedTuple):
-    """What is worked out once for a plan. It holds the plan, so that no other gets the same `id`."""
+    """What is worked out once for a plan. It holds the plan, so that no other gets its `id`."""
 
     query: plan.Query
     writes: bool

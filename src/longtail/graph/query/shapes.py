@@ -31,10 +31,11 @@ _CYPHER = re.compile(
     rf"[:=<>]\s*{_LITERAL}(?=\s*(?:[,}})\];]|$)|\s+[a-z])|{_SKIPPED}|\bRETURN\b.*",
     re.IGNORECASE | re.DOTALL,
 )
-#: In Gremlin, an id, or the value that `has` tests or `property` sets.
+#: In Gremlin, an id, the value that `has` tests or `property` sets, or a map's, unless a label.
 _GREMLIN = re.compile(
-    rf"\b(?:(?:V|E|hasId)\(|(?:has|property)\((?:\s*(?:{_TEXT}|[\w.]+)\s*,){{1,2}})"
-    rf"\s*{_LITERAL}(?=\s*\))|{_SKIPPED}",
+    rf"(?:\b(?:V|E|hasId)\(|\b(?:has|property)\((?:\s*(?:{_TEXT}|[\w.]+)\s*,){{1,2}}"
+    rf"|(?<!label\))(?<!label):)\s*{_LITERAL}(?=\s*(?:[)\]]|,\s*(?:\([\w.]+\)|{_TEXT}|[\w.]+)\s*:))"
+    rf"|{_SKIPPED}",
     re.DOTALL,
 )
 

@@ -35,12 +35,16 @@ def _with_changes(old: GraphView, changes: Changes) -> GraphView:
         ends = np.array(changes.ends, np.int32).T if changes.ends else None
         view.topology = old.topology.later(counts[Vertex], ends, view.dead[Edge])
     fields, cells = dict(old.fields), changes.cells
+    if fields[Vertex, ID] is old.ids and (changes.ids or (Vertex, ID) in cells):
+        # The property `id` stays one field with the ids, for as long as they agree.
+        if _is_same(cells.get((Vertex, ID)), changes.ids):
+            cells = {key: some for key, some in cells.items() if key != (Vertex, ID)}
+        else:
+            fields[Vertex, ID] = old.ids.twin()
     if changes.ids:
         view.ids = old.ids.with_changes(counts[Vertex], changes.ids, is_label=False)
-        if fields[Vertex, ID] is old.ids and _is_same(cells.get((Vertex, ID)), changes.ids):
-            # The property `id` stays one field with the ids, for as long as they agree.
+        if fields[Vertex, ID] is old.ids:
             fields[Vertex, ID] = view.ids
-            cells = {key: some for key, some in cells.items() if key != (Vertex, ID)}
     if changes.made_up:
         view.made_up = old.made_up.with_changes(counts[Vertex], changes.made_up, is_label=False)
     for key, some in cells.items():

@@ -25,35 +25,50 @@ class CellLog:
         #: The newest entry of each element, and for each entry its element's one before, or -1.
         self.newest: dict[int, int] = {}
         self._earlier: list[int] = []
-        #: The length of the one version that may append.
-        self._tip = 0
-        self._least = 2**63
+        #: Its length. The two differ once an append has been interrupted.
+        self._tip = self._complete = 0
+        #: The least and the greatest number in any entry.
+        self._least, self.last = 2**63, -1
         #: How many entries readers have gone through one by one, which merging would have spared.
         self.work = 0
         self._indexes: dict[KeysOf, tuple[int, dict[Any, dict[int, None]]]] = {}
         self._indexing = threading.Lock()
         self._greatest: tuple[int, int | None] = 0, None
 
-    def extended(self, length: int, numbers: list[int], values: list[Any]) -> "CellLog":
-        """A log of the first `length` entries and these, whose numbers differ. It is this one,
-        unless a write that was rolled back has appended to it."""
-        log = self
-        if length != self._tip:
-            log = CellLog()
-            log._append(self.numbers[:length], self.values[:length])
-        log._append(numbers, values)
+    def copy(self, length: int) -> "CellLog":
+        """A log of its own with the first `length` entries."""
+        log = CellLog()
+        log._append(self.numbers[:length], self.values[:length])
         return log
 
+    def extended(
+        self, length: int, numbers: list[int], values: list[Any], value_of: Callable[[int], Any]
+    ) -> tuple["CellLog", int]:
+        """The log and the length of the version that follows one of `length` by these entries.
+
+        Entries after `length` are those of writes that were rolled back. They are cancelled by
+        further ones, with the values that `value_of` gives, unless copying is cheaper.
+        """
+        log = self
+        if length != self._tip:
+            if self._tip > 2 * length or self._tip != self._complete:
+                log = self.copy(length)
+            else:
+                stale = list(dict.fromkeys(self.numbers[length:]))
+                self._append(stale, [*map(value_of, stale)])
+        log._append(numbers, values)
+        return log, log._tip
+
     def _append(self, numbers: list[int], values: list[Any]) -> None:
-        # The tip moves first, so that nobody appends after an append that was interrupted.
         first, self._tip = self._tip, self._tip + len(numbers)
-        self._least = min(self._least, min(numbers, default=self._least))
+        self._least, self.last = min([self._least, *numbers]), max([self.last, *numbers])
         self.numbers += numbers
         self.values += values
         newest, earlier = self.newest, self._earlier
         for entry, number in enumerate(numbers, first):
             earlier.append(newest.get(number, -1))
             newest[number] = entry
+        self._complete = self._tip
 
     def entry_of(self, number: int, length: int) -> int:
         """The entry that has an element's value, or -1 if there is none."""

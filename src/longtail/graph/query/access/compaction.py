@@ -48,6 +48,7 @@ def compacted(view: GraphView) -> GraphView:
 
 
 def _compact(view: GraphView) -> CompactGraph:
+    view.topology.pin()
     ids, ends, orders = view.ids.array, view.topology.ends, dict[Domain, Longs]()
     orders[Vertex], orders[Edge] = view.alive(Vertex), view.alive(Edge)
     if not view.ids.is_ascending:

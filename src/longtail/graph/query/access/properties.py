@@ -69,7 +69,8 @@ class Field:
         return self._merged
 
     def _cells(self) -> dict[int, Any]:
-        return self._log.cells(self._length)
+        # The entries that cancel a rollback's may be for elements that were never made.
+        return {at: each for at, each in self._log.cells(self._length).items() if at < self.count}
 
     def _whole(self) -> Block:
         """The blocks as one, which is padded to the number of elements."""
@@ -250,6 +251,10 @@ class Field:
     def with_array(self, array: pa.Array) -> "Field":
         return Field(array, is_given=self.is_given)
 
+    def twin(self) -> "Field":
+        """The same values, in a field that can be changed apart from this one."""
+        return self._later(self.count, self._blocks, self._log.copy(self._length), self._length)
+
     def padded(self, count: int) -> "Field":
         """The field of `count` elements, of which the new ones are null."""
         if count == self.count:
@@ -267,9 +272,9 @@ class Field:
         if not (stored := conformed(values, field.type, field.base.scalar)) and field._is_null:
             field = field.with_array(encode_values(values)[:0])
             stored = conformed(values, field.type, field.base.scalar)
-        length, most = field._length + len(values), limits.most_cells(count)
-        if stored and length <= most and field._log.work <= 4 * most:
-            log = field._log.extended(field._length, list(changes), stored)
+        log, length, most = field._log, field._length, limits.most_cells(count)
+        if stored and length + len(stored) <= most and log.work <= 4 * most:
+            log, length = log.extended(length, list(changes), stored, field.value)
             return field._later(count, field._blocks, log, length)
         cells = field._cells() | dict(zip(changes, values, strict=True))
         return field.with_array(with_cells(field._whole().column.base, count, cells))
@@ -292,7 +297,11 @@ class Field:
         while blocks and blocks[-1][1].size <= 2 * block.size:
             start, last = blocks.pop()
             block = joined([last, block])
-        return field._later(count, (*blocks, (start, block)), field._log, field._length)
+        log, length = field._log, field._length
+        if log.last >= self.count:  # An entry that cancels a rollback's would hide a new value.
+            cells = field._cells()
+            log, length = CellLog().extended(0, [*cells], [*cells.values()], field.value)
+        return field._later(count, (*blocks, (start, block)), log, length)
 
     @property
     def _is_null(self) -> bool:

@@ -1,5 +1,6 @@
 """Tombstones: which vertices, or which edges, have been deleted but are still in the arrays."""
 
+from array import array
 from collections.abc import Collection
 
 import numpy as np
@@ -14,14 +15,14 @@ class Tombstones:
     it, or 0, so each set passes over the marks that later ones have made.
     """
 
-    __slots__ = ("_marks", "_tip", "count")
+    __slots__ = ("_marks", "_order", "count")
 
     def __init__(self) -> None:
         self.count = 0
         #: Its last cell stays 0, and stands for all greater numbers.
         self._marks = np.zeros(1, np.int32)
-        #: Shared with the marks: the size of the one set that may add to them.
-        self._tip = [0]
+        #: The marked numbers, in the order in which they were added.
+        self._order = array("i")
 
     def __len__(self) -> int:
         return self.count
@@ -49,12 +50,16 @@ class Tombstones:
     def adding(self, numbers: Collection[int], bound: int) -> "Tombstones":
         """The set with these new numbers too, which are below `bound`."""
         later = Tombstones.__new__(Tombstones)
-        later.count, later._marks, later._tip = self.count + len(numbers), self._marks, self._tip
-        if not self.count or self._tip[0] != self.count or bound >= len(self._marks):
-            later._marks, later._tip = np.zeros(2 * bound + 1, np.int32), [0]
-            later._marks[np.flatnonzero(self.flags(len(self._marks)))] = self.count
-        later._tip[0] = later.count
-        later._marks[list(numbers)] = later.count
+        later.count, marks, order = self.count + len(numbers), self._marks, self._order
+        if not self.count or bound >= len(marks):
+            marks, order = np.zeros(2 * bound + 1, np.int32), order[: self.count]
+            marks[np.asarray(order)] = self.count
+        elif len(order) > self.count:  # Those were deleted by writes that have been rolled back.
+            marks[np.asarray(order[self.count :])] = 0
+            del order[self.count :]
+        order.extend(numbers)
+        marks[np.asarray(order[self.count :])] = later.count
+        later._marks, later._order = marks, order
         return later
 
 

@@ -34,10 +34,19 @@ class _Tail:
     """
 
     def __init__(self, ends: tuple[Numbers, Numbers], first: int, room: int) -> None:
-        self.first, self.tip = first, len(ends[0])
-        self.ends = np.empty((2, self.tip + room), np.int32)
-        self.ends[0, : self.tip], self.ends[1, : self.tip] = ends
+        self.first, count = first, len(ends[0])
+        self.ends = np.empty((2, count + room), np.int32)
+        self.ends[0, :count], self.ends[1, :count] = ends
+        #: How many edges must never be overwritten, since a snapshot has them.
+        self.pinned = 0
         self._arcs = [NO_NUMBERS, NO_NUMBERS]
+
+    def write(self, start: int, ends: Array) -> None:
+        """Put edges from number `start` on. Any that are there have been rolled back."""
+        for which, arcs in enumerate(self._arcs):
+            if self.first + len(arcs) > start:
+                self._arcs[which] = arcs[(arcs & _LOW_HALF) < start]
+        self.ends[:, start : start + ends.shape[1]] = ends
 
     def arcs(self, which: int, count: int, *, slack: int) -> Longs:
         """Sorted keys of an end and its edge, for all but `slack` of `count` edges, or for more."""
@@ -79,14 +88,19 @@ class Topology:
                 base = Topology(Adjacency(count, whole, directed=True))
                 tail, ends = None, base.ends
             else:
-                # If the tail has gone further, that was a write which has been rolled back.
-                tail = tail if tail and tail.tip == old else _Tail(ends, first, first + most - old)
-                tail.tip, tail.ends[:, old:size] = size, new_ends
+                if tail is None or tail.pinned > old:
+                    tail = _Tail(ends, first, first + most - old)
+                tail.write(old, new_ends)
                 ends = tail.ends[0, :size], tail.ends[1, :size]
         later = Topology.__new__(Topology)
         later.count, later.ends, later.dead = count, ends, dead
         later._adjacencies, later._base, later._tail = {}, base, tail
         return later
+
+    def pin(self) -> None:
+        """Keep `ends` as they are, even if the write that made them is rolled back."""
+        if self._tail:
+            self._tail.pinned = max(self._tail.pinned, len(self.ends[0]))
 
     def adjacency(self, *, directed: bool) -> Adjacency:
         """The adjacency lists, with or without directions. Each is built when first needed."""

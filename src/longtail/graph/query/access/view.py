@@ -2,6 +2,7 @@
 
 A write makes a new view, which shares all that the write has left alone. Elements keep their
 numbers from view to view until a compaction: new ones come last, and deleted ones are only marked.
+Views share their overlays, so once a view has had a second successor, the first must not be read.
 """
 
 from collections.abc import Mapping

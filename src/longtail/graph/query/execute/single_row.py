@@ -1,7 +1,7 @@
 """A shortcut for the first steps of a plan, while there is just one row.
 
-Most small statements find a vertex or two by a key, and write. For one row, making columns costs far
-more than the work, so these steps become closures over a dictionary of Python values. They call the
+Most small statements find a vertex or two by a key, and write. For one row, making columns costs
+far more than the work, so these steps become closures over a dictionary of elements. They call the
 functions that the executor calls. At the first step that has no such form, or that would not leave
 exactly one row, the executor takes over.
 """
@@ -200,7 +200,7 @@ def _finder(step: plan.PlanStep) -> _Finder | None:
 
 
 def _search(name: str, conditions: list[Expression]) -> _Value | None:
-    """The function that lists the vertices that meet their conditions, or gives None if many may."""
+    """The function that lists the vertices that meet the conditions. None if many may."""
     labels, keys, tests = [], [], []
     for condition in conditions:
         match condition:
