@@ -173,3 +173,14 @@ def test_literals_do_not_make_a_query_be_planned_again():
         before = runner._plan_cypher.cache_info().misses
         graph.cypher(f"MERGE (n:Lifted {{id: {number}}}) SET n.name = 'n{number}' RETURN n.id")
     assert (runner._plan_cypher.cache_info().misses, graph.vertex_count) == (before, 5)
+
+
+def test_a_query_on_one_version_always_gives_the_same_order():
+    rng = np.random.default_rng(0)
+    graph = lt.Graph.from_edges(*rng.integers(0, 2000, (2, 40_000)), directed=True)
+    graph.add_edges(rng.integers(0, 2000, (3000, 2)))
+    query = "MATCH (a)-->(b) WHERE a.id IN $some RETURN a.id, b.id"
+    first = graph.cypher(query, {"some": range(60)})
+    for _ in range(3):
+        assert graph.cypher(query, {"some": range(2000)}).num_rows == 43_000
+        assert graph.cypher(query, {"some": range(60)}) == first

@@ -31,6 +31,8 @@ class Transaction:
         self._view = self._before = view
         self.has_changed, self.changes, self.size = False, list[Changes](), 0
         self.counts: dict[Domain, int] = {Vertex: view.count(Vertex), Edge: view.count(Edge)}
+        #: What the matcher notes for the length of this query.
+        self.own: dict[Any, Any] = {}
         self._buffer = Changes()
         self._allocators: dict[Domain, IdAllocator] = {}
         #: By vertex, the id that it requests.

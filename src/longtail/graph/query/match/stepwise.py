@@ -2,8 +2,8 @@
 
 FLASH needs whole arrays, and making them after a write costs a pass over the graph. So on a graph
 that has been written, a pattern first runs in these stages, whose cost follows the rows. Their
-plans hold none of the graph's data, and so last from version to version. Once the work on one
-version passes what merging would cost, patterns with many rows go to FLASH: the ski-rental rule.
+plans hold none of the graph's data, and so last from version to version. Once a pattern's work
+passes what merging would cost, it goes to FLASH: the ski-rental rule.
 """
 
 from collections.abc import Iterator
@@ -50,7 +50,9 @@ def suits(step: plan.Match, context: QueryContext) -> bool:
     """Whether to match a pattern stepwise."""
     view, options = context.graph.view, context.options
     is_asked_for = options.compiled is not None or options.partitions is not None
-    return view.is_written and not is_asked_for and id(step) not in view.own.get("large", ())
+    if not view.is_written or is_asked_for:
+        return False
+    return id(step) not in view.own and id(step) not in context.graph.own
 
 
 @dataclass
@@ -95,7 +97,7 @@ class StepwiseStage:
         else:
             numbers = np.arange(0)
         if self.is_checked:
-            self._charge(len(numbers) // 4, view, in_parts=in_parts)
+            self._charge(len(numbers) // 4, context, in_parts=in_parts)
         return paired(rows, way.vertex, numbers, needed, context)
 
     def _look_up(
@@ -119,13 +121,13 @@ class StepwiseStage:
         wanted = numbers_in(rows, walk.end) if self.is_joined else None
         ways = [direction] if direction in OPPOSITE else list(OPPOSITE)
         if rows.count > 1:
-            self._charge(rows.count, view, in_parts=in_parts)
+            self._charge(rows.count, context, in_parts=in_parts)
             work = sum(topology.degree_sum(starts, way) for way in ways)
             if wanted is not None and work > _FEW_ROWS:  # Start from the end that has fewer edges.
                 back = [OPPOSITE[way] for way in ways]
                 if (other := sum(topology.degree_sum(wanted, way) for way in back)) < work:
                     starts, wanted, ways, work = wanted, starts, back, other
-            self._charge(work, view, in_parts=in_parts)
+            self._charge(work, context, in_parts=in_parts)
             context.check_rows(work, rows)
         edges, chosen, ends = _edges_at(view, starts, ways, are_loops_once=direction == "either")
         if wanted is not None:
@@ -147,13 +149,23 @@ class StepwiseStage:
         )
         return merge_equal(rows) if is_crowded and are_plain and not rows.is_ordered else rows
 
-    def _charge(self, work: int, view: GraphView, *, in_parts: bool) -> None:
-        """Count so many rows against what merging this version would cost."""
+    def _charge(self, work: int, context: QueryContext, *, in_parts: bool) -> None:
+        """Count so many rows against what merging this version would cost.
+
+        FLASH may give matches in another order, and a query must always give the same. So earlier
+        queries count only if that order cannot show.
+        """
         if work <= _FEW_ROWS:
             return
-        view.own["work"] = total = view.own.get("work", 0) + work
+        step, view = self.step, context.graph.view
+        is_unordered = not step.keep or (len(step.vertices) == 1 and not step.hops)
+        account = view.own if is_unordered else context.graph.own
+        key = "work" if is_unordered else ("work", id(step))
+        account[key] = total = account.get(key, 0) + work
         if total * _ELEMENTS_A_ROW > view.count(Vertex) + view.count(Edge):
-            view.own.setdefault("large", {})[id(self.step)] = self.step
+            # A pattern that would do the same work again goes straight to FLASH next time.
+            is_constant = not (in_parts or step.reads or step.has(plan.Parameter))
+            (view.own if is_constant else account)[id(step)] = step
             if not in_parts:
                 raise WorthMerging
 
