@@ -18,6 +18,7 @@ from benchmarks import (
     raw_logs,
     searches,
     serving,
+    sharded,
     similarity,
     starting,
     temporal,
@@ -46,6 +47,7 @@ SUITES = {
         searches,
         live,
         cluster,
+        sharded,
     )
     for suite in module.SUITES
 }

@@ -28,7 +28,9 @@ from tests.cluster.nodes import OBJECT_STORE, Nodes, is_isolated
 _TAGS = {"basket": ["user", "page"], "item": "tag"}
 
 
-def _isolated(suite):
+def isolated(suite):
+    """Run a suite only where Ray and Spark can reach nothing but the loopback."""
+
     @functools.wraps(suite)
     def checked(scale=1.0):
         if is_isolated():
@@ -123,7 +125,7 @@ def _all_timed(workers, warming, jobs):
         return {name: _timed(name, *job, engine) for name, job in jobs.items()}
 
 
-@_isolated
+@isolated
 def cluster_scaling(scale):
     """One worker, two workers and two threads, on jobs of a minute or more."""
     wanted = os.environ.get("LONGTAIL_BENCH_ONLY", "")
@@ -157,7 +159,7 @@ def _driver_peak(name, source, options, address):
     return measure._memory("VmHWM")
 
 
-@_isolated
+@isolated
 def cluster_driver_memory(scale):
     """The driver's peak memory as the input grows tenfold."""
     jobs = in_child(_growing, scale)
@@ -172,7 +174,7 @@ def cluster_driver_memory(scale):
             row(name, *map(megabytes, cells))
 
 
-@_isolated
+@isolated
 def cluster_shuffle(scale):
     """A shuffle that is larger than all the nodes' object stores together."""
     path, best, _ = in_child(term_file, "flat", int(100_000_000 * scale))
@@ -202,11 +204,10 @@ def _with_ray(path, min_count):
     return min(runs[2:]), (len(found), pc.sum(found["count"]).as_py())
 
 
-def _with_spark(path, min_count):
-    """Spark gets its baskets parsed and cached, only counts its result, and has two tries."""
+def local_spark(more=()):
+    """A session of Spark on two cores, with more settings."""
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    from pyspark.ml.fpm import FPGrowth
-    from pyspark.sql import SparkSession, functions
+    from pyspark.sql import SparkSession
 
     settings = {
         "spark.driver.host": "127.0.0.1",
@@ -216,7 +217,15 @@ def _with_spark(path, min_count):
         "spark.ui.showConsoleProgress": "false",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
     }
-    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as spark:
+    return SparkSession.builder.master("local[2]").config(map=settings | dict(more)).getOrCreate()
+
+
+def _with_spark(path, min_count):
+    """Spark gets its baskets parsed and cached, only counts its result, and has two tries."""
+    from pyspark.ml.fpm import FPGrowth
+    from pyspark.sql import functions
+
+    with local_spark() as spark:
         items = functions.split(functions.trim("value"), " ").cast("array<int>").alias("items")
         baskets = spark.read.text(str(path)).select(items).repartition(2).cache()
         total = baskets.count()
@@ -235,7 +244,7 @@ def _with_spark(path, min_count):
         return min(runs)
 
 
-@_isolated
+@isolated
 def cluster_spark(scale):
     """PFP on Ray beside Spark MLlib's FPGrowth, on the same two cores and at one support."""
     heading("PFP", "Data", "Count", "Itemsets", "Spark MLlib", "Longtail on Ray", "Gain")
@@ -260,7 +269,7 @@ def _call_seconds():
         return (time.process_time() - started) / 1000
 
 
-@_isolated
+@isolated
 def cluster_simulation(scale):
     """A simulation of 100 and 2,500 workers, from measured task times and shuffle bytes."""
     posts = int(2_000_000 * scale)
