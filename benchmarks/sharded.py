@@ -103,7 +103,7 @@ def _watching(nodes):
 
 @isolated
 def sharded_memory(scale):
-    """The driver's peak as the input grows tenfold, and each of four nodes' beside one machine's."""
+    """The driver's peak as the input grows tenfold, and four nodes' beside one machine's."""
     columns = "Driver, at a tenth", "Driver", "Growth", "One machine", "Largest node", "Share"
     heading("Peak memory", "Job", "Rows", *columns)
     for name, (_, make, rows, _) in JOBS.items():

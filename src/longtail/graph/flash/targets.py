@@ -18,8 +18,7 @@ Source: TypeAlias = "str | lark.Tree[lark.Token]"
 #: An attribute: its domain and its name.
 Key = tuple[Scalar, str]
 
-#: Each rewrite, and whether it is valid on several partitions. Pulling streams bags across
-#: partitions only where every vertex sends.
+#: Each rewrite, and whether it is valid on several partitions.
 REWRITES = {
     "fusion": True,
     "gather": True,

@@ -41,8 +41,6 @@ def pull(plan: OperatorPlan) -> None:
             return None
         is_whole = sending.source == _EVERY and not has_filter(sending.body)
         is_bag = push.place.folds is None
-        if plan.is_partitioned and not (is_whole and is_bag):
-            return None
         when = "always" if is_whole else "when many send"
         plan.note(
             "streaming" if is_bag else "pull",
@@ -104,7 +102,7 @@ class _Pull:
     def __init__(
         self, plan: OperatorPlan, push: ir.Push, direction: str, condition: ir.Expression
     ) -> None:
-        self.push, self.mailbox = push, push.place
+        self.push, self.mailbox, self._is_partitioned = push, push.place, plan.is_partitioned
         self.forward = ir.Neighbours(ListOf(VERTEX), direction, _ME)
         self.backward = ir.Neighbours(
             ListOf(VERTEX), _REVERSE[direction] if plan.directed else direction, _ME
@@ -154,6 +152,9 @@ class _Pull:
         )
         clearing = ir.Pass(_EVERY, (ir.Assign(self.active, ir.Literal(FLAG, 0)),))
         is_heavy = ir.test("heavy", ir.get(senders), self.forward, share)
+        if self._is_partitioned:  # All must choose alike, and all know only the set's size.
+            vertices = ir.Call(INT, "rows", (ir.null(VERTEX),))
+            is_heavy = ir.test("<", ir.Call(INT, "div", (vertices, share)), ir.get(senders))
         return *first, ir.If(
             is_heavy, (clearing, ir.Pass(senders, marking), pulling), (pushing, receiving)
         )
