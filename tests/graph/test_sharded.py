@@ -212,6 +212,16 @@ def test_a_partition_holds_only_its_own_vertices_and_their_neighbours(started):
             assert str(column.domain) == "edge" or len(arrays[0]) == len(state.number_of)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_union_find_across_partitions(seed):
+    """Long chains whose vertices are in no order cross between partitions again and again."""
+    rng = np.random.default_rng(seed)
+    chain, is_kept = rng.permutation(300), rng.random(299) > 0.02
+    graph = lt.Graph.from_edges(chain[:-1][is_kept], chain[1:][is_kept], directed=seed % 2)
+    expected = lt.algorithms.components(graph, rewrites=False)
+    assert lt.algorithms.components(graph, partitions=2 + seed) == expected
+
+
 def test_random_programs(started, monkeypatch):
     """Without `key`, and then without reading at a vertex that is not a neighbour."""
     far = ["{U}.a", "p.b", "p.p", "it.a", "it.b", "push(f", "push(p", "push({R})", "contain(both"]

@@ -152,7 +152,9 @@ def test_what_holds_only_on_one_partition():
     undirected = lt.Graph.from_networkx(random_graph(9))
     assert "union-find" in fired(undirected, spreading(route="out"))
     assert agreed(undirected, spreading(route="out"))
-    assert fired(undirected, spreading(), partitions=2) == {"fusion", "combiner", "pull"}
+    assert "union-find" in fired(undirected, spreading(), partitions=2)
+    labelled = spreading(start="A = V.local(c = size(out))")
+    assert fired(undirected, labelled, partitions=2) == {"fusion", "combiner", "pull"}
 
 
 def test_union_find_keeps_the_loop_only_if_some_may_not_start():

@@ -20,10 +20,11 @@ from longtail.graph.flash.running import (
     by_domain,
     chosen_properties,
     schema_of,
-    translate_for,
+    with_ghosts,
 )
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.targets import Key, Source
+from longtail.graph.flash.translating import translate
 from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.graph.store.sharding.graph import ShardedColumn, ShardedGraph
 from longtail.tables.writing.destination import Batches, Destination, batches_of
@@ -49,7 +50,7 @@ def run_sharded(
     with start_run(resolve_engine(options.engine), destination, job="graphs") as run:
         partitions = options.partitions or run.partitions
         target = options.plain_target(partitions, is_unweighted=WEIGHT not in properties)
-        program = translate_for(source, schema, target)
+        program = translate(source, schema, with_ghosts(source, schema, target))
         is_split = partitions > 1 and program.reach != Reach.GRAPH
         check_room(run, graph, program, is_split=is_split)
         setups: Sequence[Callable[[], StoringPartition]]

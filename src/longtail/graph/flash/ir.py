@@ -376,7 +376,7 @@ class Rewire(Superstep):
 
 @dataclass(frozen=True)
 class Roots(Superstep):
-    """Give each vertex one vertex of its component, the same for all of it."""
+    """Give each vertex the least vertex of its component."""
 
     place: Column
 

@@ -161,14 +161,14 @@ class RunOptions:
 USUAL = RunOptions()
 
 
-def translate_for(source: Source, schema: Schema, target: CompileTarget) -> Program:
-    """Compile a program. On partitions, it is compiled for ghosts if it can do with those."""
+def with_ghosts(source: Source, schema: Schema, target: CompileTarget) -> CompileTarget:
+    """The target that gives partitions only their neighbours' rows, if a program can do with it."""
     if target.is_partitioned:
         # Looking a vertex up would need a row for each, and a partition's own are soon searched.
         ghostly = target._replace(is_reordered=True, rewrites=target.rewrites - {"look-up"})
-        if (program := translate(source, schema, ghostly)).reach == Reach.NEIGHBOURS:
-            return program
-    return translate(source, schema, target)
+        if translate(source, schema, ghostly).reach == Reach.NEIGHBOURS:
+            return ghostly
+    return target
 
 
 def run_program(
@@ -177,12 +177,15 @@ def run_program(
     """Compile a program and run it, and return its table with users' ids and texts."""
     with resolve_engine(options.engine).start() as run:
         partitions, schema = options.partitions or run.partitions, graph.schema(parameters)
-        # Only here is it known which vertex a made-up id stands for.
-        compile_ = translate_for if graph.wanted_ids is None else translate
-        program = compile_(source, schema, options.target(graph, partitions))
+        target = options.target(graph, partitions)
+        # Only the whole graph knows which vertex a made-up id stands for.
+        may_split = partitions > 1 and graph.wanted_ids is None
+        program = translate(
+            source, schema, with_ghosts(source, schema, target) if may_split else target
+        )
         is_large = graph.adjacency.count + len(graph.snapshot.sources) > LARGE_GRAPH
         with run.compiling_ahead("graphs", partial(variants_of, program) if is_large else tuple):
-            if partitions > 1 and program.reach != Reach.GRAPH and graph.wanted_ids is None:
+            if may_split and program.reach != Reach.GRAPH:
                 return _run_split(run, graph, program, parameters, partitions, options.compiled)
             inputs = ProgramInputs(graph, program, parameters)
             parts = run.supersteps("Running", inputs.setups(run, partitions, options.compiled))

@@ -23,7 +23,7 @@ REWRITES = {
     "fusion": True,
     "gather": True,
     "combiner": True,
-    "union-find": False,
+    "union-find": True,
     "priority order": False,
     "pull": True,
     "skipping": False,

@@ -10,7 +10,7 @@ import pyarrow as pa
 from longtail.engine.base import Engine
 from longtail.errors import OptionError, one_of
 from longtail.graph.flash.keywords import RunKeywords
-from longtail.graph.flash.running import USUAL, RunOptions, run_program
+from longtail.graph.flash.running import USUAL, RunOptions, run_program, with_ghosts
 from longtail.graph.methods.base import GraphBase
 from longtail.signatures import FilePath, Frame, Result, documented
 from longtail.tables.writing.destination import Destination, batches_of
@@ -227,7 +227,8 @@ class Querying(GraphBase[Frame]):
         from longtail.graph.flash.compiler.explain import format_plan
         from longtail.graph.flash.compiler.pipeline import compile_program
 
-        made = compile_program(_check_text(program), self._stored.schema(parameters or {}), target)
+        text, schema = _check_text(program), self._stored.schema(parameters or {})
+        made = compile_program(text, schema, with_ghosts(text, schema, target))
         kernels = [step.code.source for step in made.program.steps if step.code and source]
         return "\n\n".join([format_plan(made.plan), *dict.fromkeys(kernels)])
 

@@ -63,6 +63,7 @@ def compile_program(source: Source, schema: Schema, target: CompileTarget) -> Co
             is_partitioned=target.is_partitioned,
             lasting=frozenset(lasting if target.is_continued else ()),
             is_unweighted=target.is_unweighted,
+            has_ghosts=target.is_partitioned and target.is_reordered,
         )
         if target.is_reordered and not target.is_partitioned:
             plan.note("degree order", "vertices are stored in descending order of degree")

@@ -59,7 +59,9 @@ def listing(direction: str, *, directed: bool) -> str:
 
 def wanted_arcs(program: Program, *, directed: bool) -> dict[str, list[ir.Column]]:
     """Each `listing` that a program needs, with the columns that it reads in that order."""
-    wanted: dict[str, list[ir.Column]] = {}
+    # Union-find needs each edge only once, in either partition.
+    is_united = any(isinstance(step.node, ir.Roots) for step in program.steps)
+    wanted: dict[str, list[ir.Column]] = {"once": []} if is_united else {}
     for slot in program.slots:
         if slot.role in INDEXED:
             columns = wanted.setdefault(listing(slot.owner, directed=directed), [])

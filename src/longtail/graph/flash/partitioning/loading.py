@@ -17,9 +17,11 @@ from longtail.graph.flash.partitioning.arcs import (
 )
 from longtail.graph.flash.partitioning.ghosts import HeldVertices
 from longtail.graph.flash.reach import Reach
+from longtail.graph.flash.runtime.components import least_vertices
 from longtail.graph.flash.runtime.encoding import Words
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.runtime.shares import INDEXED, Share
+from longtail.graph.flash.runtime.spreading import LEADERS
 from longtail.graph.flash.types import EDGE, VERTEX, ListOf, Scalar
 from longtail.graph.store.csr import Arcs, Csr, build_csr, without_repeats
 from longtail.graph.store.inputs.numbering import check_size, take_listed
@@ -63,6 +65,10 @@ class ShareLoader:
         }
         extents: dict[str, tuple[int, int]] = {}
         for kind, columns in wanted_arcs(program, directed=directed).items():
+            if kind == "once":
+                edges = map(self._as_rows, self._arcs[kind])
+                arrays[LEADERS] = least_vertices(len(self._number_of), edges)
+                continue
             slots = [slot for slot in program.slots if slot.role in INDEXED]
             slots = [slot for slot in slots if listing(slot.owner, directed=directed) == kind]
             index, aligned = self._index(kind, len(columns), threads)
@@ -87,6 +93,12 @@ class ShareLoader:
             for column in self._program.columns
             if column.is_given
         }
+
+    def _as_rows(self, block: ArcBlock) -> tuple[Array, Array]:
+        owners, others = (each.copy() for each in block.get())
+        self._held.to_rows(owners)
+        self._held.to_rows(others)
+        return owners, others
 
     def _index(self, kind: str, aligned: int, threads: int) -> tuple[Csr, list[Array]]:
         """The lists of one listing, and its so many aligned columns in their order."""

@@ -1,4 +1,6 @@
-"""The step that the union-find rewrite adds: one vertex to stand for each component."""
+"""The step that the union-find rewrite adds: the least vertex of each component."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,22 +15,28 @@ _MANY_EDGES = 100_000
 
 def find_roots(adjacency: Adjacency, roots: Longs) -> None:
     """Fill `roots`, by row, by union-find over the list of edges, which saves building an index."""
-    leaders = np.arange(adjacency.count, dtype=np.int32)
-    is_large = len(adjacency.ends[0]) + adjacency.count > _MANY_EDGES
-    call(_find_roots, is_large, *adjacency.ends, leaders, adjacency.row_of, roots)
+    leaders = least_vertices(adjacency.count, [adjacency.ends])
+    roots[:] = leaders[adjacency.number_of] if adjacency.is_reordered else leaders
+
+
+def least_vertices(count: int, edges: Iterable[tuple[Numbers, Numbers]]) -> Numbers:
+    """For each of `count` vertices, the least one that these lots of edges join it to."""
+    leaders = np.arange(count, dtype=np.int32)
+    for sources, targets in edges:
+        call(_unite_all, len(sources) > _MANY_EDGES, sources, targets, leaders)
+    call(_resolve, count > _MANY_EDGES, leaders)
+    return leaders
 
 
 @routine
-def _find_roots(
-    sources: Numbers, targets: Numbers, leaders: Numbers, row_of: Numbers, roots: Longs
-) -> None:
-    """Unite the ends of each edge, and give each vertex's row the least vertex of its component.
-
-    `leaders` starts as each vertex itself. A leader is never greater than its follower, so one
-    ascending sweep at the end resolves every chain.
-    """
+def _unite_all(sources: Numbers, targets: Numbers, leaders: Numbers) -> None:
     for edge in range(len(sources)):
         if leaders[sources[edge]] != leaders[targets[edge]]:
             unite(leaders, sources[edge] + 0, targets[edge] + 0)
+
+
+@routine
+def _resolve(leaders: Numbers) -> None:
+    """A leader is never greater than its follower, so one ascending sweep resolves every chain."""
     for vertex in range(len(leaders)):
-        roots[row_of[vertex]] = leaders[vertex] = leaders[leaders[vertex]]
+        leaders[vertex] = leaders[leaders[vertex]]

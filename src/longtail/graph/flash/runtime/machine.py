@@ -25,6 +25,7 @@ from longtail.graph.flash.runtime.program import Program, ProgramStep
 from longtail.graph.flash.runtime.rewiring import rewire
 from longtail.graph.flash.runtime.scheduler import THREADS_WORK, Scheduler
 from longtail.graph.flash.runtime.shares import Share
+from longtail.graph.flash.runtime.spreading import Spreading
 from longtail.graph.flash.runtime.state import PartitionState
 from longtail.graph.flash.runtime.words import KernelError, bits_of
 from longtail.graph.flash.types import EDGE, VERTEX, ListOf
@@ -71,6 +72,8 @@ class Machine:
         self._steps = dict(zip(step_table.starts_of(program), program.steps, strict=False))
         #: Whether the current step has sent its messages, and waits for the others'.
         self._is_waiting = False
+        #: The labels of a `Roots` step on partitions, which takes several rounds of messages.
+        self._spreading: Spreading | None = None
 
     def interrupt(self) -> None:
         self._lanes.stop()
@@ -114,6 +117,8 @@ class Machine:
             self._scheduler = Scheduler(state, lanes, threads=self._threads)
             self._load()
             self._bind()
+        if self._spreading and self._spreading.receive(received):
+            return self._spreading.send()
         if self._is_waiting:
             self._receive(received)
         while True:
@@ -167,6 +172,9 @@ class Machine:
         elif isinstance(node, ir.Rewire):
             rewire(state, node, threads=self._threads)
             self._bind()
+        elif state.share.ghosts:
+            self._spreading = Spreading(state.share)
+            return self._spreading.send()
         else:
             assert isinstance(node, ir.Roots)
             assert state.adjacency is not None
@@ -179,6 +187,9 @@ class Machine:
         step, self._is_waiting = self._step(), False
         if step.code:
             outputs.receive(self.state, step.code, messages)
+        elif self._spreading:
+            self.state.memory.put(step.node.place, slice(None), [self._spreading.labels])
+            self._spreading = None
         else:
             host.receive(self.state, step.node, messages)
         self._move_on(step, is_other_way=True)

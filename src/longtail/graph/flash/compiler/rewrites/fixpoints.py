@@ -55,7 +55,16 @@ def union_find(plan: OperatorPlan) -> None:
             return None
         if plan.directed and route.direction != "both":
             return None
+        are_ids = found.start == ir.Pass(
+            _EVERY, (ir.Assign(found.column, _ME), ir.Keep(found.active))
+        )
+        is_root = are_ids and found.fold == "min"
+        # Partitions meet at their ghosts, and could not read a label at a distant root.
+        if plan.is_partitioned and not (is_root and plan.has_ghosts):
+            return None
         plan.note("union-find", f"{found.column.name} is the {found.fold} of each component")
+        if is_root:
+            return ir.Roots(found.column), ir.Pass(ir.new_set(VERTEX), (ir.Keep(found.active),))
         root, best = ir.Column("root", VERTEX, VERTEX), ir.Column("best", label.type, VERTEX)
         mailbox = ir.Mailbox("best", label.type, VERTEX, (found.fold,))
         to_root = values.as_list(ir.get(root))
@@ -69,7 +78,7 @@ def union_find(plan: OperatorPlan) -> None:
             ir.Pass(ir.new_set(VERTEX), (ir.Keep(found.active),)),
         )
         # Every vertex must send at first, and none may hold a null that it would keep.
-        if found.start == ir.Pass(_EVERY, (ir.Assign(found.column, _ME), ir.Keep(found.active))):
+        if are_ids:
             return whole  # With no loop to fall back on, no index of the edges is built.
         if found.fills_null:
             return (ir.If(ir.test("==", ir.get(found.active), _VERTICES), whole, (found.loop,)),)

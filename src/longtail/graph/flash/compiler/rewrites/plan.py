@@ -18,6 +18,8 @@ class OperatorPlan:
     lasting: frozenset[ir.Place] = frozenset()
     #: Whether every edge's weight is 1 when the program starts.
     is_unweighted: bool = False
+    #: Whether partitions hold only their own vertices and those vertices' neighbours.
+    has_ghosts: bool = False
     #: The pushes whose senders a rewrite keeps few, so that pulling could not pay.
     sparse: set[ir.Mailbox] = field(default_factory=set)
     #: Each rewrite that fired, and on what.
