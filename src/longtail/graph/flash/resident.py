@@ -65,16 +65,24 @@ class ResidentProgram:
             constants = {
                 c.parameter: c for c in owners if isinstance(c, ir.Constant) and c.parameter
             }
-        if size[0] > _BRIEF_WORK:
-            words = run.supersteps("Running", [lambda: machine])[0]
-        else:
-            finished = machine.advance([])
-            assert isinstance(finished, Finished)
-            words = finished.result
-        fields = _fields(words, size[1])
-        if machine.state.memory.heap[heap.TOP] <= _MOST_KEPT:
+        fields = run_to_end(machine, size, run)
+        if is_worth_keeping(machine):
             self._idle.append((settings, machine, constants))
         return fields
+
+
+def run_to_end(machine: Machine, size: tuple[float, int], run: Run) -> Longs:
+    """Run a machine of this process, and return its list as `ResidentProgram.run` does."""
+    if size[0] > _BRIEF_WORK:
+        return _fields(run.supersteps("Running", [lambda: machine])[0], size[1])
+    finished = machine.advance([])
+    assert isinstance(finished, Finished)
+    return _fields(finished.result, size[1])
+
+
+def is_worth_keeping(machine: Machine) -> bool:
+    """Whether a machine holds little enough memory to wait for another run."""
+    return bool(machine.state.memory.heap[heap.TOP] <= _MOST_KEPT)
 
 
 def _fields(words: Longs, width: int) -> Longs:

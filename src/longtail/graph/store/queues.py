@@ -1,9 +1,9 @@
 """Lists of neighbours for a sliding window, in which edges leave in the order that they came.
 
-Each list is a queue in one block (see `blocks`), so reading it is a scan, as in a static graph. When
-it reaches its block's end it moves to the start of another, with a quarter of its length to spare,
-so adding an edge takes constant time on average. Beside each neighbour lie the edge's keys: the few
-numbers that kernels test.
+Each list is a queue in one block (see `blocks`), so reading it is a scan, as in a static graph.
+When it reaches its block's end it moves to the start of another, with a quarter of its length to
+spare, so adding an edge takes constant time on average. Beside each neighbour lie the edge's keys:
+the few numbers that kernels test.
 """
 
 from collections.abc import Collection

@@ -15,9 +15,9 @@ from longtail.tables.options import ReadOptions
 from longtail.tables.table import Batch, Piece, Table
 
 
-def row_place(name: str, rows_before: int, row: int) -> str:
-    """Where a row is, for a message about a table that has no lines."""
-    return f"{name}, row {rows_before + row + 1}"
+def row_place(name: str, rows_before: int, row: int, *, unit: str = "row") -> str:
+    """Where a row is, for a message about a table that has no lines, or a line for each row."""
+    return f"{name}, {unit} {rows_before + row + 1}"
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,15 @@ class _TableSlice:
     totals: int
     #: Where the nested columns are.
     paths: dict[str, KeyPath]
+    unit: str
 
     def read(self, columns: Sequence[str]) -> Iterator[Batch]:
         found = {}
         for name in columns:
             own, *inside = self.paths.get(name, (name,))
             found[name] = nesting.values_at(arrow.single(self.table[own]), tuple(inside))
-        batch = Batch(found, partial(row_place, self.name, self.rows_before), self.skip_bad_rows)
+        locate = partial(row_place, self.name, self.rows_before, unit=self.unit)
+        batch = Batch(found, locate, self.skip_bad_rows)
         batch.count_totals(self.totals)
         yield batch
 
@@ -49,7 +51,7 @@ class _TableSlice:
 class MemoryTable(Table):
     """An Arrow table. `rows_before` are those above it in its sheet or stream, for messages.
 
-    `totals` is how many rows of totals were taken out of it.
+    `totals` is how many rows of totals were taken out of it. `unit` is what messages call a row.
     """
 
     def __init__(
@@ -60,10 +62,11 @@ class MemoryTable(Table):
         rows_before: int = 0,
         *,
         totals: int = 0,
+        unit: str = "row",
     ) -> None:
         self.name, self.size = name, _size_of(table)
         self.schema, self._paths = nesting.with_inner_fields(table.schema)
-        self._totals = totals
+        self._totals, self._unit = totals, unit
         self._table, self._options, self._rows_before = table, options, rows_before
 
     def pieces(self, size: int, *, alone: bool) -> list[Piece]:
@@ -80,6 +83,7 @@ class MemoryTable(Table):
                 size,
                 totals=0 if start else self._totals,
                 paths=self._paths,
+                unit=self._unit,
             )
             for start in range(0, rows, step)
         ]

@@ -85,7 +85,11 @@ def _open_file(path: Readable, request: OpenRequest) -> Table:
                 f"--lines is for text, which {path} is not. Name a column with --item."
             )
         return _open_as(name, path, request)
-    file = TextFile(path, request.options)
+    return open_text(TextFile(path, request.options), name, request)
+
+
+def open_text(file: TextFile, name: str | None, request: OpenRequest) -> Table:
+    """Open a text in the format with this name, or else in the one that it shows."""
     _refuse_binary(file)
     table = _open_text(file, name, request)
     file.shorten_head()

@@ -98,8 +98,8 @@ class Machine:
                 "Filter them sooner, fold them with min, max or sum, or raise --memory."
             ) from None
 
-    def restart(self, values: Mapping[ir.Constant, Any]) -> None:
-        """Go back to the first step, with other numbers, or arrays of integers, as constants."""
+    def restart(self, values: Mapping[Any, Any]) -> None:
+        """Go back to the first step, with other numbers or arrays for some constants and sets."""
         words, word_of = self.state.words, self.state.program.words
         words[stepping.AT] = 0
         for constant, value in values.items():

@@ -12,7 +12,7 @@ Each turn of the loops then stands for `n2` matches: that is its *multiplicity*.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -20,9 +20,8 @@ from longtail.graph.diagnostics import Syntax
 from longtail.graph.flash.syntax import binary, call, chain, comprehension, generator, member, node
 from longtail.graph.flash.targets import Key
 from longtail.graph.flash.types import EDGE, VERTEX
-from longtail.graph.query.access.indexes import SortKeys
-from longtail.graph.query.access.view import Topology
 from longtail.graph.query.match.constraints import Comparison, Constraint, RangeTest
+from longtail.graph.query.match.formulas import Formula
 from longtail.graph.query.match.planner import OPPOSITE, Walk
 
 _FLASH_SIGNS = {"=": "==", "<>": "!="}
@@ -46,7 +45,16 @@ class Segment:
     is_set: bool = False
 
 
-class _HopClauses(NamedTuple):
+class Shape(Protocol):
+    """What the loops need to know of a graph's edges."""
+
+    @property
+    def has_loops(self) -> bool: ...
+
+    def has_parallel_edges(self, *, directed: bool) -> bool: ...
+
+
+class HopClauses(NamedTuple):
     """The clauses for one hop, and the variable that holds its count if it is only counted."""
 
     clauses: list[Syntax]
@@ -62,14 +70,16 @@ class SegmentLoops:
         names: The FLASH name of each of the pattern's variables.
         properties: The keys that the loops read, under the names that they use.
         tests: The parameters for the ends of each range that they test, and that test.
+        numbers: The parameters for the constants of formulas, with their values.
         directed: Whether they need adjacency lists that tell `out` from `in`.
     """
 
-    def __init__(self, segment: Segment, topology: Topology) -> None:
+    def __init__(self, segment: Segment, topology: Shape) -> None:
         self._segment, self._topology = segment, topology
         self.names = {segment.seed: "id"}
         self.properties: dict[Key, pa.Array] = {}
         self.tests: list[tuple[str, str, RangeTest]] = []
+        self.numbers: dict[str, float] = {}
         self.edges = {walk.hop.edge for walk, _ in segment.walks}
         # Undirected lists hold a self-loop once, and `both` must take it twice.
         symmetric = {"either"} if topology.has_loops else {"both", "either"}
@@ -77,7 +87,7 @@ class SegmentLoops:
         self._read = {*segment.outputs}
         self._read.update(name for _, some in segment.walks for each in some for name in each.names)
 
-        hops, listed = list[_HopClauses](), 0  # The first `listed` hops lead to the outputs.
+        hops, listed = list[HopClauses](), 0  # The first `listed` hops lead to the outputs.
         for number, (walk, constraints) in enumerate(segment.walks, 1):
             is_output = {walk.end, walk.hop.edge}.difference(self.names) & {*segment.outputs}
             build = self._count_hop if self._is_leaf(number) else self._follow_hop
@@ -98,7 +108,7 @@ class SegmentLoops:
         read.update(self._segment.outputs, *((other.start, other.end) for other, _ in later))
         return walk.end not in self.names and not {walk.end, walk.hop.edge} & read
 
-    def _follow_hop(self, number: int, walk: Walk, constraints: list[Constraint]) -> _HopClauses:
+    def _follow_hop(self, number: int, walk: Walk, constraints: list[Constraint]) -> HopClauses:
         """A loop over a hop's edges. If its end is known, a membership test may do instead."""
         start, direction, vertex = self.names[walk.start], walk.direction, f"v{number}"
         end = self.names.get(walk.end)
@@ -112,15 +122,15 @@ class SegmentLoops:
         if end and len(lists) == 1:
             is_adjacent = call("contain", lists[0], end)
             if not via and not self._topology.has_parallel_edges(directed=self.directed):
-                return _HopClauses(_where([is_adjacent, *tests]))
+                return HopClauses(where([is_adjacent, *tests]))
             if start == "id" and number > 1:  # The marks spare most searches for the edge itself.
-                guard = _where([is_adjacent])
+                guard = where([is_adjacent])
         if end:
             tests.insert(0, binary(vertex, "==", end))
         source = lists[0] if len(lists) == 1 else node("list", *lists)
-        return _HopClauses([*guard, generator(vertex, source, via), *_where(tests)])
+        return HopClauses([*guard, generator(vertex, source, via), *where(tests)])
 
-    def _count_hop(self, number: int, walk: Walk, constraints: list[Constraint]) -> _HopClauses:
+    def _count_hop(self, number: int, walk: Walk, constraints: list[Constraint]) -> HopClauses:
         """Count the ways to take a hop: by a degree if possible, and otherwise by a loop."""
         if (ends := self._reusing_ends(number)) is None:
             count = self._count_matches([self._follow_hop(number, walk, constraints)])
@@ -130,7 +140,7 @@ class SegmentLoops:
         reused = [node("choice", binary(self.names[end], "==", start), 1, 0) for end in ends]
         return _bind_count(f"n{number}", chain("-", [chain("+", sizes), *reused]))
 
-    def _count_matches(self, hops: list[_HopClauses]) -> Syntax:
+    def _count_matches(self, hops: list[HopClauses]) -> Syntax:
         """The number of matches of these hops. If duplicates do not matter, it is 1 or 0."""
         clauses, multiplicity = _nest(hops)
         if self._segment.is_set:
@@ -171,16 +181,18 @@ class SegmentLoops:
 
     def _tests_of(self, constraint: Constraint) -> list[Syntax]:
         """The comparisons that together test a constraint."""
-        if isinstance(form := constraint.form, Comparison):
-            left, right = (self._key(name, form.keys) for name in (form.left, form.right))
+        if isinstance(form := constraint.form, Formula):
+            return [form.write(self)]
+        if isinstance(form, Comparison):
+            left, right = (self.key(name, form.keys) for name in (form.left, form.right))
             return [binary(left, _FLASH_SIGNS.get(form.sign, form.sign), right)]
         assert isinstance(form, RangeTest)
-        key = self._key(min(constraint.names), form.keys)
+        key = self.key(min(constraint.names), form.keys)
         low, high = f"low{len(self.properties)}", f"high{len(self.properties)}"
         self.tests.append((low, high, form))
         return [binary(key, "<=", high), binary(low, "<=", key)]
 
-    def _key(self, variable: str, keys: SortKeys | None) -> Syntax:
+    def key(self, variable: str, keys: Any) -> Syntax:
         """A variable's key, as a property with a made-up name. Without keys, it is itself."""
         if keys is None:
             return self.names[variable]
@@ -188,19 +200,24 @@ class SegmentLoops:
         self.properties[EDGE if variable in self.edges else VERTEX, name] = keys.array
         return member(self.names[variable], name)
 
+    def number(self, value: float) -> Syntax:
+        """A constant, as a parameter, so that another value compiles nothing."""
+        self.numbers[name := f"c{len(self.numbers)}"] = value
+        return name
 
-def _where(tests: list[Syntax]) -> list[Syntax]:
+
+def where(tests: list[Syntax]) -> list[Syntax]:
     """The clause `if a && b`, unless there are no tests."""
     return [node("condition", chain("&&", tests))] if tests else []
 
 
-def _bind_count(name: str, count: Syntax) -> _HopClauses:
+def _bind_count(name: str, count: Syntax) -> HopClauses:
     """`for name in [count] if name > 0`: a loop of one turn is how a comprehension binds a name."""
     clauses = [generator(name, node("list", count)), node("condition", binary(name, ">", 0))]
-    return _HopClauses(clauses, counter=name)
+    return HopClauses(clauses, counter=name)
 
 
-def _nest(hops: list[_HopClauses]) -> tuple[list[Syntax], Syntax | None]:
+def _nest(hops: list[HopClauses]) -> tuple[list[Syntax], Syntax | None]:
     """The clauses of several hops, one inside another, and the product of their counts."""
     clauses = [clause for hop in hops for clause in hop.clauses]
     if clauses[0].data == "condition":  # A comprehension must start with a loop.

@@ -6,12 +6,13 @@ greedily, and keeps the cheapest.
 """
 
 import math
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from longtail.graph.query import plan
 from longtail.graph.query.access.view import GraphView
 from longtail.graph.query.match.constraints import Constraint, Lookup, RangeTest
+from longtail.graph.query.match.formulas import Formula
 from longtail.graph.query.values.objects import Edge
 
 OPPOSITE = {"out": "in", "in": "out"}
@@ -54,25 +55,57 @@ class Move(NamedTuple):
     size: float
 
 
+class Statistics(NamedTuple):
+    """What the planner knows of a graph."""
+
+    vertices: int
+    #: The edges for each vertex.
+    degree: float
+    #: Gives the mean degree at the end of a random edge, over that of a random vertex.
+    skew: Callable[[], float]
+
+
 def choose_order(
     step: plan.Match, constraints: list[Constraint], count: int, view: GraphView
 ) -> list[Move]:
     """The cheapest order of moves that matches the pattern for `count` incoming rows."""
-    planner = _Planner(step, constraints, view)
+    vertices = max(view.topology.count, 1)
+    graph = Statistics(vertices, view.count(Edge) / vertices, lambda: view.topology.degree_skew)
+    orders = ranked_orders(step, constraints, count, graph)
+    return orders[0][1] if orders else []
+
+
+def ranked_orders(
+    step: plan.Match,
+    constraints: list[Constraint],
+    count: int,
+    graph: Statistics,
+    *,
+    goes_deep: bool = False,
+) -> list[tuple[float, list[Move]]]:
+    """The cost and the order for each promising first move, the cheapest first.
+
+    Between moves that seem as good, an order that `goes_deep` walks on from where it just arrived.
+    A cycle then closes at a vertex of the incoming rows, whose neighbours can stay marked.
+    """
+    planner = _Planner(step, constraints, graph, goes_deep=goes_deep)
     firsts = sorted(planner.options(step.bound, step.hops, set()), key=lambda each: each[1])
     tries = [planner.greedy(first, count) for first in firsts[:_STARTS]]
-    return min(tries, key=lambda each: each[0], default=(0, []))[1]
+    return sorted(tries, key=lambda each: each[0])
 
 
 class _Planner:
     """The estimates for one pattern on one graph."""
 
-    def __init__(self, step: plan.Match, constraints: list[Constraint], view: GraphView) -> None:
-        self._step, self._view = step, view
-        self._count = max(view.topology.count, 1)
-        self._degree = view.count(Edge) / self._count
+    def __init__(
+        self, step: plan.Match, constraints: list[Constraint], graph: Statistics, *, goes_deep: bool
+    ) -> None:
+        self._step, self._goes_deep = step, goes_deep
+        self._count, self._degree, self._skew = graph
+        #: The formulas over several variables, which prune as soon as the last of those is known.
+        self._joint = [e for e in constraints if isinstance(e.form, Formula) and len(e.names) > 1]
         #: By variable, the share of elements that meet the constraints on it alone.
-        self._shares = dict.fromkeys(step.names, 1.0)
+        self._shares = dict.fromkeys(step.names | step.bound, 1.0)
         self._lookups: list[Lookup] = []
         #: The variables that must be listed, and cannot just be counted.
         self._read = step.keep.union(*(each.names for each in constraints if len(each.names) > 1))
@@ -105,7 +138,10 @@ class _Planner:
             size = min(size * factor, 1e100)
             cost += size
             moves.append(Move(way, size))
-            choice = min(self.options(known, hops, reached), key=lambda e: e[1], default=None)
+            options = list(self.options(known, hops, reached))
+            if self._goes_deep and isinstance(way, Walk):
+                options.sort(key=lambda each: getattr(each[0], "start", None) != way.end)
+            choice = min(options, key=lambda each: each[1], default=None)
         return cost, moves
 
     def options(
@@ -126,6 +162,7 @@ class _Planner:
                     share = 1 / self._count if walk.end in known else self._shares[walk.end]
                     is_open = hop.lengths and walk.end not in known
                     factor = self._fan_out(walk, reached) * self._shares[hop.edge]
+                    factor *= self._pruning(known, {walk.end, hop.edge})
                     yield walk, factor if is_open else factor * share
         for vertex in self._step.vertices:
             if vertex not in known:
@@ -138,10 +175,15 @@ class _Planner:
                 size = min(each * (4 if lookup.is_list else 1), self._count / 4)
                 yield Scan(lookup.vertex, lookup), size * min(self._shares[lookup.vertex], 0.99)
 
+    def _pruning(self, known: Set[str], new: set[str]) -> float:
+        """The share of rows that pass the formulas which some new variables complete."""
+        ready = (each for each in self._joint if set() < each.names - known <= new)
+        return math.prod(each.share for each in ready)
+
     def _fan_out(self, walk: Walk, reached: set[str]) -> float:
         """Estimate how many edges, or paths, a walk finds from one vertex."""
         degree = self._degree * (1 if walk.direction in OPPOSITE else 2)
         if walk.hop.lengths:
             return min(math.pow(degree + 1, min(walk.hop.lengths[1] or 8, 8)), self._count)
         # A vertex that was reached by an edge is more likely to have many.
-        return degree * (self._view.topology.degree_skew if walk.start in reached else 1)
+        return degree * (self._skew() if walk.start in reached else 1)

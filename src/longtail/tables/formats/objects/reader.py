@@ -30,6 +30,8 @@ def open_object(
 
     With `one_hot`, a frame of flags is read as baskets of its column names.
     """
+    if isinstance(source, Table):
+        return source
     sparse = sys.modules.get("scipy.sparse")
     if (sparse and sparse.issparse(source)) or (
         isinstance(source, np.ndarray) and source.ndim == 2

@@ -40,11 +40,12 @@ def seek(
     """
     here, rows = out.hold_value(node.owner), out.array("ints", "rows", node.direction)
     marks = out.array("flags", "marks", out.fresh())
-    # The vertex that was last wanted, the cost of its scans, and the range of `rows` that is marked.
+    # The vertex that was last wanted, the cost of its scans, and the marked range of `rows`.
     asked, spent, first, last = (out.fresh("m") for _ in range(4))
 
     def set_marks(mark: int) -> str:
-        return f"for {(at := out.fresh('i'))} in range({first}, {last}): {marks}[{rows}[{at}]] = {mark}"
+        at = out.fresh("i")
+        return f"for {at} in range({first}, {last}): {marks}[{rows}[{at}]] = {mark}"
 
     out.opening.append(f"{asked}, {spent}, {first}, {last} = -1, 0, 0, 0")
     out.closing.append(set_marks(0))
