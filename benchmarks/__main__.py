@@ -22,6 +22,7 @@ from benchmarks import (
     similarity,
     starting,
     temporal,
+    watching,
 )
 from benchmarks.doors import timing
 
@@ -46,6 +47,7 @@ SUITES = {
         bolt,
         searches,
         live,
+        watching,
         cluster,
         sharded,
     )

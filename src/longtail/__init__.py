@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from longtail.graph import algorithms
     from longtail.graph.graph import Graph
     from longtail.graph.procedures import procedure
+    from longtail.graph.watching.api import watch
     from longtail.patterns.itemsets.api import itemsets
     from longtail.patterns.per_item.api import top_patterns
     from longtail.patterns.rules.api import rules
@@ -66,6 +67,7 @@ __all__ = [
     "similar",
     "top",
     "top_patterns",
+    "watch",
 ]
 
 _HOMES = {
@@ -87,6 +89,7 @@ _HOMES = {
     "similar": "similarity.pairs",
     "top": "counting.api",
     "top_patterns": "patterns.per_item.api",
+    "watch": "graph.watching.api",
 }
 
 

@@ -3,21 +3,23 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument
 
 import longtail as lt
-from longtail.cli import algorithms, bolt, commands, subgraphs
+from longtail.cli import algorithms, bolt, commands, subgraphs, watching
 from longtail.cli.live import LiveFolder, add, folder_to_write, open_graph
 from longtail.cli.options import (
     Files,
     GraphColumns,
     MachineOptions,
     OutputFile,
+    Parameters,
     ReadOptions,
     option,
+    parse_parameters,
     switch,
     table_argument,
 )
@@ -25,7 +27,6 @@ from longtail.cli.output import output_keywords, show, show_text
 from longtail.errors import InputError, OptionError
 
 ProgramFile = Annotated[Path, Argument(metavar="PROGRAM", help="A file of FLASH.")]
-Parameters = Annotated[list[str] | None, option("NAME=VALUE", "A parameter. Repeat for more.")]
 
 
 def run(
@@ -42,7 +43,7 @@ def run(
     \b
       longtail graph run reach.flash edges.txt --param s=1
     """
-    text, parameters, engine = _read_program(program), _parse_parameters(param), machine.engine()
+    text, parameters, engine = _read_program(program), parse_parameters(param), machine.engine()
     _check_apart(program, output)
     graph = columns.read(files, reading, engine)
     if "weight" in text:
@@ -64,7 +65,7 @@ def explain(
     \b
       longtail graph explain reach.flash edges.txt --param s=1
     """
-    text, parameters = _read_program(program), _parse_parameters(param)
+    text, parameters = _read_program(program), parse_parameters(param)
     plan = columns.read(files, reading, machine.engine()).explain(text, parameters, source=kernels)
     show_text(plan)
 
@@ -105,7 +106,7 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
         if import_folder and language != "cypher":
             raise OptionError("--import-folder is only for Cypher.")
         parameters, engine = (
-            {k: v.value for k, v in _parse_parameters(param).items()},
+            {k: v.value for k, v in parse_parameters(param).items()},
             machine.engine(),
         )
         writes = prepare(language, text, parameters).writes and not explain
@@ -161,16 +162,6 @@ def _read_program(program: Path) -> str:
         ) from None
 
 
-def _parse_parameters(given: list[str] | None) -> dict[str, Any]:
-    """Split each `--param NAME=VALUE`."""
-    from longtail.graph.flash.parameters import ParameterText
-
-    parts = [each.partition("=") for each in given or ()]
-    if not all(name and sign for name, sign, _ in parts):
-        raise OptionError("Write each --param as NAME=VALUE.")
-    return {name.strip(): ParameterText(value) for name, _, value in parts}
-
-
 def graph() -> None:
     """Run graph algorithms, FLASH programs and queries.
 
@@ -196,6 +187,7 @@ def make_app(arguments: Sequence[str]) -> typer.Typer:
         "cypher": _query_command("cypher", "MATCH (a)-->(b) RETURN a.id, count(b)"),
         "gremlin": _query_command("gremlin", "g.V().out().groupCount()"),
         "serve": bolt.serve,
+        "watch": watching.watch,
     }
     named = arguments[0] if arguments else ""
     is_known = named in functions or (named and named.replace("-", "_") in lt.algorithms.__all__)

@@ -59,6 +59,7 @@ OutputFile = Annotated[
     Path | None,
     option("FILE", "A .csv, .jsonl or .parquet file, or parts as in out/{}.csv.", "-o", "--output"),
 ]
+Parameters = Annotated[list[str] | None, option("NAME=VALUE", "A parameter. Repeat for more.")]
 SplitOption = Annotated[
     str | None, option("REGEX", r"What separates several in one cell or line. '\s+' gives words.")
 ]
@@ -176,6 +177,16 @@ class MachineOptions:
             memory=self.memory,
             progress=progress,
         )
+
+
+def parse_parameters(given: list[str] | None) -> dict[str, Any]:
+    """Split each `--param NAME=VALUE`."""
+    from longtail.graph.flash.parameters import ParameterText
+
+    parts = [each.partition("=") for each in given or ()]
+    if not all(name and sign for name, sign, _ in parts):
+        raise OptionError("Write each --param as NAME=VALUE.")
+    return {name.strip(): ParameterText(value) for name, _, value in parts}
 
 
 def keywords(*groups: object) -> dict[str, Any]:

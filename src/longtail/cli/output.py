@@ -34,7 +34,7 @@ def show(result: "pa.RecordBatchReader | None") -> None:
     from longtail.tables.writing.drafts import report_defused, write_csv
 
     # A file may be opened in a spreadsheet. A pipe leads to a program, which needs exact values.
-    is_file = _redirection_target() is not None
+    is_file = is_redirected_to_file()
     if not is_file:
         progress.end()  # The pipe's reader may write to the terminal.
     try:
@@ -60,6 +60,10 @@ def check_redirection(arguments: Iterable[object]) -> None:
         matches = map(Path, glob.iglob(os.path.expanduser(path), recursive=True))
         if any(is_input(file, each) for each in (path, *matches)):
             raise OutputError("Standard output is the input. Redirect it to another file.")
+
+
+def is_redirected_to_file() -> bool:
+    return _redirection_target() is not None
 
 
 def _redirection_target() -> os.stat_result | None:

@@ -152,7 +152,7 @@ class TextFile:
         #: Where its finished rows stop. That is decided once, so that every pass reads the same.
         self._stop: int | None = None
         with explain_read_errors(self.name):
-            if self._is_stdin and _is_redirected():
+            if self._is_stdin and is_redirected():
                 path = _STANDARD_INPUT
             self.is_pipe = str(path) == "-" or not path.is_file()
             if self.is_pipe:
@@ -243,7 +243,7 @@ class TextFile:
         return pa.transcoding_input_stream(stream, self._options.encoding, "utf-8")
 
 
-def _is_redirected() -> bool:
+def is_redirected() -> bool:
     """Whether standard input is all of a file, as after `<`, which may change like any other."""
     try:
         is_file = sys.stdin.fileno() == 0 and stat.S_ISREG(os.fstat(0).st_mode)

@@ -44,7 +44,7 @@ class CsvLines:
             elif _is_number(column.type):
                 cells.append(column)
             else:
-                text = _as_text(column)
+                text = as_text(column)
                 if self._for_spreadsheet:
                     text, count = _defuse(text)
                     defused += count
@@ -61,7 +61,10 @@ def json_lines(batch: pa.RecordBatch) -> pa.Buffer:
     return _bytes(_join(*pieces, "}\n"))
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def as_text(column: pa.Array) -> pa.Array:
+    """A column as text. Lists and structs are JSON."""
+    if pa.types.is_nested(column.type):
+        return _json(column)
     if isinstance(column.type, pa.BaseExtensionType):
         column = extensions.unwrap(column)
     if pa.types.is_duration(column.type):

@@ -134,6 +134,11 @@ class SortKeys:
         return (self.numbers.min(), self.numbers.max()) if len(self.numbers) else (0, 0)
 
     @functools.cached_property
+    def greatest_size(self) -> int:
+        """The greatest absolute value among keys that are integers."""
+        return int(np.abs(self.numbers).max(initial=0))  # Null's wraps around, to below zero.
+
+    @functools.cached_property
     def equality_share(self) -> float:
         """Estimate the chance that two random elements have the same value."""
         counts = np.unique(self._sample[self._sample > INT64_MIN], return_counts=True)[1]

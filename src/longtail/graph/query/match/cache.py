@@ -7,6 +7,7 @@ from typing import Any
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.match.constraints import RangeTest, constraints_of, narrow
+from longtail.graph.query.match.formulas import Formula
 from longtail.graph.query.match.stages import Stage, stages_of, unroll
 from longtail.graph.query.match.stepwise import StepwisePlans, suits
 from longtail.graph.query.values.batches import RowBatch
@@ -21,6 +22,7 @@ class PatternPlans:
     def __init__(self, step: plan.Match, context: QueryContext) -> None:
         self.step, self._constraints = step, constraints_of(step, context)
         self._tests = [each.form for each in self._constraints if isinstance(each.form, RangeTest)]
+        self._formulas = [e.form for e in self._constraints if isinstance(e.form, Formula)]
         self._plans: dict[Any, list[Stage] | None] = {}
 
     def stages(self, rows: RowBatch, context: QueryContext) -> list[Stage] | None:
@@ -31,6 +33,7 @@ class PatternPlans:
         # Sizes and shares count only to a factor of 8, so that similar runs share their stages.
         key: list[Any] = [*rows.columns, rows.origin_count == 1, rows.is_ordered]
         key.append(rows.count.bit_length() // 3)
+        key += [each.is_valid(context.parameters) for each in self._formulas]
         for test in self._tests:
             bounds = context.ranges[test] = test.range_in(context)
             if bounds and bounds[0] > bounds[1]:

@@ -2,10 +2,12 @@
 
 b.age > $least    a `RangeTest`, inside a FLASH kernel or by an index
 a.age < b.age     a `Comparison`, inside a FLASH kernel
+a.age < 2 * b.age a `Formula`, inside a FLASH kernel
 b.id IN names     a `Lookup`, which finds `b` without a scan
 size(b.name) > 3  none of these, so the evaluator tests it on the rows
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator
@@ -18,8 +20,9 @@ from longtail.graph.query.access.properties import Field
 from longtail.graph.query.access.view import LABEL
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.evaluator import constant
+from longtail.graph.query.match.formulas import Arithmetic, Formula
 from longtail.graph.query.plan import Call, Expression, Hop, Literal, Names, Variable
-from longtail.graph.query.values.columns import INTEGER, TEXT
+from longtail.graph.query.values.columns import FLOAT, INTEGER, TEXT
 from longtail.graph.query.values.objects import INT64_MAX, INT64_MIN, Domain, Edge, Vertex
 
 #: The sign that says the same with its operands swapped.
@@ -69,7 +72,7 @@ class Constraint(NamedTuple):
     #: The pattern's variables that it reads.
     names: Names
     #: How a kernel can test it. None if only the evaluator can.
-    form: RangeTest | Comparison | None = None
+    form: RangeTest | Comparison | Formula | None = None
     lookups: tuple[Lookup, ...] = ()
     #: Its selectivity: the estimated share of rows that meet it.
     share: float = _DEFAULT_SELECTIVITY
@@ -103,7 +106,9 @@ def narrow(
     """
     found = []
     for each in constraints:
-        if not isinstance(each.form, RangeTest):
+        if isinstance(each.form, Formula) and not each.form.is_valid(context.parameters):
+            found.append(each._replace(form=None))
+        elif not isinstance(each.form, RangeTest):
             found.append(each)
         elif (bounds := context.ranges[each.form]) is None:
             found.append(each._replace(form=None))
@@ -145,12 +150,29 @@ class _Classifier:
             keys, bounds = self._view.label_range(self._domains[subject[0]], labels)
             return plain._replace(form=RangeTest(keys, bounds))
         if sign not in (*_MIRRORED, "starts_with", "IN"):
-            return plain
+            return self._with_formula(plain)
         ways: list[Any] = [(sign, *arguments)]
         ways += [(_MIRRORED[sign], *arguments[::-1])] if sign in _MIRRORED else []
         forms = [form for way in ways if (form := self._form(*way))]
         lookups = tuple(lookup for way in ways if (lookup := self._lookup(*way)))
-        return plain._replace(form=forms[0] if forms else None, lookups=lookups)
+        found = plain._replace(form=forms[0] if forms else None, lookups=lookups)
+        return found if forms or lookups else self._with_formula(found)
+
+    def _with_formula(self, plain: Constraint) -> Constraint:
+        """The constraint with a formula, if it computes with several elements' numbers."""
+        if len(plain.names) < 2 or not (found := Arithmetic.of(plain.condition)):
+            return plain
+        keys, sizes = {}, {}
+        for operand in found.operands:
+            domain = self._domains.get(operand[0])
+            field = domain and self._view.property(domain, operand[1])
+            if not field or field.type not in (INTEGER, FLOAT) or not field.keys:
+                return plain
+            keys[operand] = field.keys
+            if field.type == INTEGER:
+                sizes[operand] = field.keys.greatest_size
+        formula = found.formula(keys)._replace(is_valid=functools.partial(found.is_exact, sizes))
+        return plain._replace(form=formula, share=found.share)
 
     def _subject(self, value: Expression) -> tuple[str, Field | None] | None:
         """For `n.key` or `id(n)`, the variable and the field. For plain `n`, no field."""

@@ -6,6 +6,7 @@ A kernel computes in floats, whatever the properties' types. That gives the eval
 as long as no integer on the way passes 2**53, and no integer is divided by another.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
@@ -17,10 +18,10 @@ from longtail.graph.query.values.objects import is_number
 
 #: A variable, and the key of one of its properties.
 Operand = tuple[str, str]
-#: For an operand, the greatest size of its integers, or None if it has only floats.
-Sizes = Callable[[Operand], float | None]
+#: For each operand that may have integers, their greatest size.
+Sizes = Mapping[Operand, float]
 
-EXACT = 2**53
+_EXACT = 2**53
 NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _JOINING = {"and": "&&", "or": "||"}
 _TO_FLOAT = "cypher.tofloat"
@@ -33,13 +34,15 @@ class Reader(Protocol):
 
     def key(self, variable: str, keys: Any) -> Syntax: ...
 
-    def number(self, value: float) -> Syntax: ...
+    def number(self, value: Expression) -> Syntax: ...
 
 
 class Formula(NamedTuple):
     """A test of a pattern's variables, as the function that writes it in FLASH."""
 
     write: Callable[[Reader], Syntax]
+    #: Whether it says what its condition does, for these parameters.
+    is_valid: Callable[[Mapping[str, Any]], bool] = lambda _: True
 
 
 class Arithmetic:
@@ -48,23 +51,23 @@ class Arithmetic:
     `of` makes one. Its `operands` are the properties that it reads.
     """
 
-    def __init__(self, condition: Expression, parameters: Mapping[str, Any]) -> None:
-        self._condition, self._parameters = condition, parameters
+    def __init__(self, condition: Expression) -> None:
+        self._condition = condition
         self.operands = list(dict.fromkeys(filter(None, map(operand_of, plan.walk(condition)))))
         self.share = _EQUAL if condition.has("=") else _NEAR if condition.has("abs") else _OTHER
 
     @classmethod
-    def of(cls, condition: Expression, parameters: Mapping[str, Any]) -> "Arithmetic | None":
+    def of(cls, condition: Expression) -> "Arithmetic | None":
         """The condition as arithmetic, or None if it is anything else."""
-        found = cls(condition, parameters)
-        return found if found.operands and found.is_exact(lambda _: None) else None
+        found = cls(condition)
+        return found if found.operands and found.is_exact({}, defaultdict(float)) else None
 
-    def is_exact(self, sizes: Sizes) -> bool:
+    def is_exact(self, sizes: Sizes, parameters: Mapping[str, Any]) -> bool:
         """Whether floats give the exact result, for operands of these sizes."""
         try:
             for comparison in _comparisons(self._condition):
                 for side in comparison.arguments:
-                    self._size(side, sizes)
+                    _size(side, sizes, parameters)
         except _Inexact:
             return False
         return True
@@ -80,7 +83,7 @@ class Arithmetic:
             if operand := operand_of(value):
                 return call("float", reader.key(operand[0], keys[operand]))
             if not isinstance(value, Call):
-                return reader.number(float(self._constant(value)))
+                return reader.number(value)
             first, *rest = (number(each, reader) for each in value.arguments)
             if rest:
                 return binary(first, value.name, *rest)
@@ -102,30 +105,33 @@ class Arithmetic:
 
         return Formula(lambda reader: test(self._condition, reader))
 
-    def _constant(self, value: Expression) -> Any:
-        if isinstance(value, Parameter):
-            return self._parameters[value.name]
-        return value.value if isinstance(value, Literal) else None
 
-    def _size(self, value: Expression, sizes: Sizes) -> float | None:
-        """A bound on the size of a value that is an integer, or None for a float."""
-        if operand := operand_of(value):
-            size = sizes(operand)
-        elif is_number(constant := self._constant(value)):
-            size = abs(constant) if isinstance(constant, int) else None
-        elif isinstance(value, Call) and value.name in ("abs", _TO_FLOAT):
-            size = self._size(value.arguments[0], sizes)
-            size = size if value.name == "abs" else None
-        elif isinstance(value, Call) and value.name in ("+", "-", "*", "/"):
-            left, right = (self._size(each, sizes) for each in value.arguments)
-            if left is None or right is None:
-                return None
-            size = {"*": left * right, "/": EXACT}.get(value.name, left + right)
-        else:
-            raise _Inexact
-        if size is not None and size >= EXACT:
-            raise _Inexact
-        return size
+def constant_of(value: Expression, parameters: Mapping[str, Any]) -> Any:
+    """The value of a literal or a parameter, and None for anything else."""
+    if isinstance(value, Parameter):
+        return parameters[value.name]
+    return value.value if isinstance(value, Literal) else None
+
+
+def _size(value: Expression, sizes: Sizes, parameters: Mapping[str, Any]) -> float | None:
+    """A bound on the size of a value that is an integer, or None for a float."""
+    if operand := operand_of(value):
+        size = sizes.get(operand)
+    elif is_number(constant := constant_of(value, parameters)):
+        size = abs(constant) if isinstance(constant, int) else None
+    elif isinstance(value, Call) and value.name in ("abs", _TO_FLOAT):
+        size = _size(value.arguments[0], sizes, parameters)
+        size = size if value.name == "abs" else None
+    elif isinstance(value, Call) and value.name in ("+", "-", "*", "/"):
+        left, right = (_size(each, sizes, parameters) for each in value.arguments)
+        if left is None or right is None:
+            return None
+        size = {"*": left * right, "/": _EXACT}.get(value.name, left + right)
+    else:
+        raise _Inexact
+    if size is not None and size >= _EXACT:
+        raise _Inexact
+    return size
 
 
 class _Inexact(Exception):

@@ -23,6 +23,7 @@ from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.graph.query.match.constraints import Comparison, Constraint, RangeTest
 from longtail.graph.query.match.formulas import Formula
 from longtail.graph.query.match.planner import OPPOSITE, Walk
+from longtail.graph.query.plan import Expression
 
 _FLASH_SIGNS = {"=": "==", "<>": "!="}
 
@@ -70,7 +71,7 @@ class SegmentLoops:
         names: The FLASH name of each of the pattern's variables.
         properties: The keys that the loops read, under the names that they use.
         tests: The parameters for the ends of each range that they test, and that test.
-        numbers: The parameters for the constants of formulas, with their values.
+        numbers: The parameters for the constants of formulas, with those constants.
         directed: Whether they need adjacency lists that tell `out` from `in`.
     """
 
@@ -79,7 +80,7 @@ class SegmentLoops:
         self.names = {segment.seed: "id"}
         self.properties: dict[Key, pa.Array] = {}
         self.tests: list[tuple[str, str, RangeTest]] = []
-        self.numbers: dict[str, float] = {}
+        self.numbers: dict[str, Expression] = {}
         self.edges = {walk.hop.edge for walk, _ in segment.walks}
         # Undirected lists hold a self-loop once, and `both` must take it twice.
         symmetric = {"either"} if topology.has_loops else {"both", "either"}
@@ -200,7 +201,7 @@ class SegmentLoops:
         self.properties[EDGE if variable in self.edges else VERTEX, name] = keys.array
         return member(self.names[variable], name)
 
-    def number(self, value: float) -> Syntax:
+    def number(self, value: Expression) -> Syntax:
         """A constant, as a parameter, so that another value compiles nothing."""
         self.numbers[name := f"c{len(self.numbers)}"] = value
         return name

@@ -12,6 +12,7 @@ from longtail.graph.flash.running import ProgramGraph
 from longtail.graph.flash.syntax import assign, binary, call, comprehension, generator, member, node
 from longtail.graph.query.access.view import Topology
 from longtail.graph.query.evaluate.context import QueryContext
+from longtail.graph.query.match.formulas import constant_of
 from longtail.graph.query.match.loops import Segment, SegmentLoops
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.kernels.arrays import Longs
@@ -46,6 +47,9 @@ class SegmentProgram:
             self._residents[form] = ResidentProgram(graph, tree)
         for low, high, test in loops.tests:
             given[low], given[high] = context.ranges[test]
+        given |= {
+            k: float(constant_of(each, context.parameters)) for k, each in loops.numbers.items()
+        }
         # A bound on the edges visited: each hop multiplies by the greatest degree at most, but
         # all seeds' first hops, or one seed's first two, see each edge only once.
         degree, edges = float(topology.max_degree), len(topology.ends[0])

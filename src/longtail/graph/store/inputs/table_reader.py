@@ -88,8 +88,11 @@ class TableReader(NamedTuple):
 
     def read(self, split: Split) -> list[tuple[Part, RowTally]]:
         """Return each batch's columns, and what became of its rows."""
-        check = partial(_check_batch, is_text=self.is_text, are_ids_text=self.are_ids_text)
-        return [(check(batch, self.roles), batch.tally()) for batch in split.read()]
+        return [(self.check(batch), batch.tally()) for batch in split.read()]
+
+    def check(self, batch: Batch) -> Part:
+        """Return a batch's columns, without its broken rows."""
+        return _check_batch(batch, self.roles, is_text=self.is_text, are_ids_text=self.are_ids_text)
 
     def typed(self, name: str, parts: Sequence[Part]) -> pa.Array:
         """Join a property's chunks. That copies, so the caller's frame may change afterwards."""

@@ -103,14 +103,7 @@ class GraphTables:
             raise OptionError("--id names a column of the vertex table. Give one with --vertices.")
         self._edges, self._vertices, self.directed, self.engine = edges, vertices, directed, engine
         self._named, self._id, self._is_weight_noted = (source, target, weight), id, is_weight_noted
-        self._sniffer = EdgeListSniffer(
-            options,
-            _EDGE_COLUMNS,
-            ids=2,
-            words=_header_words(column_roles.EDGE_WORDS, [source, target]),
-            header=options.header,
-            is_numbered=_are_numbers(self._named, options),
-        )
+        self._sniffer = edge_sniffer(options, self._named)
 
     def read_whole_file(self) -> GraphSnapshot | None:
         """The graph, if it is in a format that holds a whole one."""
@@ -130,15 +123,15 @@ class GraphTables:
     def read_edges(self, run: Run, read: Callable[..., Table]) -> list[Table]:
         """Read each table of edges, by a function like `read_rows`."""
         options, is_noted = self._options, self._is_weight_noted
-        open_table = partial(_open, sniffer=self._sniffer)
+        opener = partial(open_table, sniffer=self._sniffer)
         return [
             read(
                 run,
                 each,
-                _edge_roles(each, named, options, is_weight_noted=is_noted),
-                are_ids_text=_is_schemaless(each, options),
+                edge_roles(each, named, options, is_weight_noted=is_noted),
+                are_ids_text=is_schemaless(each, options),
             )
-            for each, named in several.edge_tables(self._edges, open_table, self._named)
+            for each, named in several.edge_tables(self._edges, opener, self._named)
         ]
 
     def read_vertices(
@@ -160,8 +153,10 @@ class GraphTables:
             is_vertex=is_end,
         )
         return [
-            read(run, each, _vertex_roles(each, id), are_ids_text=_is_schemaless(each, options))
-            for each in several.vertex_tables(self._vertices, partial(_open, sniffer=sniffer), id)
+            read(run, each, _vertex_roles(each, id), are_ids_text=is_schemaless(each, options))
+            for each in several.vertex_tables(
+                self._vertices, partial(open_table, sniffer=sniffer), id
+            )
         ]
 
     @property
@@ -188,6 +183,18 @@ class GraphTables:
         stated = directions.by_column(graph.edge_properties, self.directed)
         stated = stated or self.stated_above(first.roles)
         return directions.apply_direction(graph, stated, self.directed, first.name or "the graph")
+
+
+def edge_sniffer(reading: ReadOptions, named: Sequence[str | None]) -> EdgeListSniffer:
+    """The sniffer for a table of edges, of whose columns the user `named` the ends and others."""
+    return EdgeListSniffer(
+        reading,
+        _EDGE_COLUMNS,
+        ids=2,
+        words=_header_words(column_roles.EDGE_WORDS, named[:2]),
+        header=reading.header,
+        is_numbered=_are_numbers(named, reading),
+    )
 
 
 def _assemble(
@@ -263,19 +270,26 @@ def _by_number(columns: list[str], named: Sequence[str | None]) -> list[str | No
     return [source, target, "3" if is_weighted else named[2]]
 
 
-def _edge_roles(
-    edges: Source, named: Sequence[str | None], reading: ReadOptions, *, is_weight_noted: bool
+def edge_roles(
+    edges: Source,
+    named: Sequence[str | None],
+    reading: ReadOptions,
+    *,
+    is_weight_noted: bool,
+    time: str | None = None,
 ) -> ColumnRoles:
+    """Choose a table's source, target and weight. A column of `time` is one only if named so."""
     if edges.columns == _BY_POSITION and not any(name is not None for name in named):
         named = edges.columns
     if reading.header is False and edges.columns[:2] == numbered(2):
         named = _by_number(edges.columns, named)
     columns = _with_nested(edges, edges.all_columns, named)
+    columns = [each for each in columns if each != time or each in named]
     chosen = column_roles.edge_roles(columns, edges.name, named, by_position=not edges.has_workbook)
     if edges.url_parameter:
         chosen = chosen._replace(ids=list(map(edges.decoded, chosen.ids)))
     taken = [*chosen.ids, chosen.weight if is_weight_noted else None]
-    report_columns(dict(zip(_EDGE_COLUMNS, taken, strict=True)))
+    report_columns(dict(zip(_EDGE_COLUMNS, taken, strict=True)) | {"time": time})
     return chosen
 
 
@@ -295,12 +309,12 @@ def _vertex_roles(vertices: Source, named: str | None) -> ColumnRoles:
     return chosen
 
 
-def _is_schemaless(table: Source, reading: ReadOptions) -> bool:
+def is_schemaless(table: Source, reading: ReadOptions) -> bool:
     """Whether a table is files in which one column may hold both 7 and "seven"."""
     return bool(table.paths) and all(format_of(path, reading) != "parquet" for path in table.files)
 
 
-def _open(given: Any, sniffer: EdgeListSniffer) -> Source | None:
+def open_table(given: Any, sniffer: EdgeListSniffer) -> Source | None:
     """Open a table, or return None if it has not even a header."""
     expected = {*sniffer.words, EVERY_COLUMN}
     if files := find_files(given):

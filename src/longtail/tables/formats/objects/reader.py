@@ -62,6 +62,15 @@ def open_object(
     return _from_iterator(iter(source), options)
 
 
+def as_arrow(source: Any) -> pa.Table | None:
+    """A data frame or an Arrow batch as a table of all its columns. None for anything else."""
+    if isinstance(source, pa.Table | pa.RecordBatch):
+        return pa.table(source)
+    frame = nw.from_native(source, pass_through=True)
+    is_frame = isinstance(frame, nw.DataFrame)
+    return _from_frame(frame, [EVERY_COLUMN], ReadOptions()) if is_frame else None
+
+
 def _with_unique_names(source: Any) -> Any:
     """Narwhals refuses a frame with a name that is repeated, even if that column is not needed."""
     pandas = sys.modules.get("pandas")

@@ -1,0 +1,210 @@
+"""A source as batches of edges that are typed, timed and known to be in order.
+
+What can be read twice is, so that its columns and times are read just as `Graph.read` would read
+them. A stream's types are those of its rows so far.
+"""
+
+import logging
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.engine.base import Run
+from longtail.errors import InputError, OptionError
+from longtail.graph.store.inputs import tables, text_columns
+from longtail.graph.store.inputs.column_roles import ColumnRoles, find_column, parse_header
+from longtail.graph.store.inputs.sniffer import EdgeListSniffer
+from longtail.graph.store.inputs.table_reader import TableReader
+from longtail.graph.watching.clock import Clock
+from longtail.graph.watching.column_types import ColumnTypes, not_numbers
+from longtail.graph.watching.sources import Part
+from longtail.graph.watching.window import ROW, SOURCE, TARGET, TIME, times_of
+from longtail.kernels import arrow
+from longtail.tables.notes import report_rows
+from longtail.tables.source import Source
+from longtail.tables.table import SKIP_HINT, Batch, RowTally
+
+Edges = Generator[pa.RecordBatch, None, None]
+
+_LARGEST_SPLIT = 2 << 20
+#: In `ColumnTypes`, the ids of both ends.
+_IDS = " id"
+
+
+class _Layout(NamedTuple):
+    """A table, with what its columns are for."""
+
+    table: Source
+    reader: TableReader
+    time: str
+    #: The column that holds each property.
+    properties: dict[str, str]
+
+
+class EdgeReader:
+    """Reads the tables of one source.
+
+    Args:
+        named: The columns that the user named for the source, target, weight and time.
+        compared: The properties that the query reads, which must not turn from numbers to text.
+        id_type: That of the table of vertices, if there is one.
+    """
+
+    def __init__(
+        self,
+        sniffer: EdgeListSniffer,
+        named: Sequence[str | None],
+        clock: Clock,
+        run: Run,
+        *,
+        compared: Collection[str],
+        id_type: pa.DataType | None,
+    ) -> None:
+        self._reading, self._named, self._clock, self._run = sniffer.reading, named, clock, run
+        self._compared, self._types = compared, ColumnTypes()
+        self._types.types[_IDS] = id_type or pa.null()
+        self._layout: _Layout | None = None
+        self._rows, self._tally = 0, RowTally()
+
+    def read_tables(self, parts: list[Part]) -> Edges:
+        """Choose the columns of files or frames now, and return their edges."""
+        layouts = list(map(self._choose_columns, parts))
+        # Standard input that is a file has no size, but is opened anew for each pass.
+        is_once = any(e.table.size is None and [*map(str, e.table.files)] != ["-"] for e in parts)
+        return self._edges(layouts) if is_once else self._read_twice(layouts)
+
+    def _read_twice(self, layouts: list[_Layout]) -> Edges:
+        for layout, batch in self._batches(layouts):
+            self._clock.survey(batch, layout.time)
+            self._types.learn(self._typed(layout, batch))
+        with ThreadPoolExecutor(1) as pool:  # The next batch is read while this one is matched.
+            edges = self._edges(layouts)
+            following = pool.submit(next, edges, None)
+            while (found := following.result()) is not None:
+                following = pool.submit(next, edges, None)
+                yield found
+
+    def read_stream(self, parts: Iterable[Part]) -> Edges:
+        """Yield the edges of a stream's tables. The first decides what the columns are for."""
+
+        def laid_out(part: Part) -> _Layout:
+            last = self._layout or self._choose_columns(part)
+            if {*part.table.all_columns} <= {*last.reader.columns}:
+                return last._replace(table=part.table)
+            return self._lay_out(part, last.reader.roles, last.time)
+
+        return self._edges(map(laid_out, parts))
+
+    def report(self) -> None:
+        """Say how many rows were read and skipped."""
+        if self._layout:
+            report_rows(self._layout.table, self._tally)
+
+    def _choose_columns(self, part: Part) -> _Layout:
+        table, named, wanted = part.table, self._named[:3], str(self._named[3])
+        is_inner = "." in wanted
+        time = (
+            table.find(wanted) if is_inner else find_column(wanted, table.all_columns, table.name)
+        )
+        roles = tables.edge_roles(table, named, self._reading, is_weight_noted=False, time=time)
+        if time in roles.ids:
+            raise OptionError("The source, the target and the time must be different columns.")
+        if len({parse_header(each).id_space for each in roles.ids}) > 1:
+            raise InputError(
+                f"The ends in {table.name} have two id spaces, which cannot be watched. Make the "
+                "ids distinct, and take the spaces out of the header."
+            )
+        return self._lay_out(part, roles, time)
+
+    def _lay_out(self, part: Part, roles: ColumnRoles, time: str) -> _Layout:
+        reader = TableReader.of(part.table, roles, are_ids_text=part.are_ids_text)
+        reader = reader._replace(columns=list(dict.fromkeys([*reader.columns, time])))
+        properties = reader.named({name: name for name in reader.others}, empty=())
+        if roles.weight and (name := parse_header(roles.weight).name) != "label":
+            properties.setdefault(name, roles.weight)
+        self._layout = _Layout(part.table, reader, time, properties)
+        return self._layout
+
+    def _batches(self, layouts: Iterable[_Layout]) -> Iterator[tuple[_Layout, Batch]]:
+        for layout in layouts:
+            for split in layout.reader.splits(self._run, layout.table, _LARGEST_SPLIT):
+                for batch in split.read():
+                    batch.columns = layout.reader.check(batch)
+                    yield layout, batch
+
+    def _edges(self, layouts: Iterable[_Layout]) -> Edges:
+        for layout, batch in self._batches(layouts):
+            if len(batch):
+                times = arrow.column(self._clock.read(batch, layout.time))
+                batch.columns[TIME] = times
+                yield from self._in_order(layout, batch, self._widened(layout, batch))
+            if batch.bad_rows and not self._tally["bad"] and layout.table.size is None:
+                # A stream's count may never come.
+                logging.getLogger("longtail").warning(
+                    f"Skipping broken rows of {layout.table.name}."
+                )
+            self._tally += batch.tally()
+
+    def _typed(self, layout: _Layout, batch: Batch) -> dict[str, pa.Array]:
+        """A batch's sources and targets, and its properties, in the types that it alone shows."""
+        reader, types = layout.reader, self._types.types
+        ends = [batch.columns[name] for name in reader.roles.ids]
+        kind = arrow.TEXT if any(each.type == arrow.TEXT for each in ends) else pa.int64()
+        found = {_IDS: pa.concat_arrays([each.cast(kind) for each in ends])}
+        if reader.are_ids_text:
+            text_columns.check_spellings(found[_IDS])
+        as_text = reader._replace(is_text=False)  # A column that has held text keeps its spelling.
+        for key, name in layout.properties.items():
+            found[key] = (as_text if types.get(key) == arrow.TEXT else reader).typed(
+                name, [batch.columns]
+            )
+        return found
+
+    def _widened(self, layout: _Layout, batch: Batch) -> dict[str, pa.Array]:
+        """A batch's columns in the types of the whole source so far."""
+        found = self._typed(layout, batch)
+        while name := self._types.turned_to_text(found, self._compared):
+            text = found[name]
+            broken = not_numbers(text)
+            batch.reject(
+                broken if broken.any() else arrow.flags(text.is_valid()),
+                lambda row, text=text, name=name: (  # type: ignore[misc]
+                    f"{name!r} has held numbers so far, and {text[row].as_py()!r:.60} is none. "
+                    f"{SKIP_HINT} If it is text, say so in the header, as {name}:string."
+                ),
+            )
+            found = self._typed(layout, batch)
+        self._types.learn(found)
+        ids, rows = found.pop(_IDS).cast(self._types.types[_IDS]), len(batch)
+        columns = self._types.conform(found, rows)
+        del columns[_IDS]
+        return {SOURCE: ids[:rows], TARGET: ids[rows:], TIME: batch.columns[TIME], **columns}
+
+    def _in_order(
+        self, layout: _Layout, batch: Batch, columns: dict[str, pa.Array]
+    ) -> Iterator[pa.RecordBatch]:
+        """Yield a batch's edges. One that is too late is broken, once those before it are out."""
+        if not len(batch):
+            return
+        edges, written = pa.record_batch(columns), batch.columns[layout.time]
+        is_late, delays = self._clock.too_late(times_of(edges))
+        if is_late.any():
+            skips = self._reading.skip_bad_rows
+            edges = edges.filter(arrow.mask(~is_late)) if skips else edges[: is_late.argmax()]
+        if len(edges):
+            rows = np.arange(self._rows, self._rows + len(edges))
+            self._rows += len(edges)
+            yield edges.append_column(ROW, arrow.column(rows))
+
+        def explain(row: int) -> str:
+            delay = self._clock.spell(delays[row].item())
+            return (
+                f"the edge is out of time order: its time, {written[row].as_py()}, is {delay} "
+                f"before that of an earlier row. Sort the edges by {layout.time!r}, or allow for "
+                f"that with --lateness {delay} or more."
+            )
+
+        batch.reject(is_late, explain)

@@ -1,0 +1,189 @@
+"""The window as kernels see it, and the programs that search it from each new edge."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from longtail.engine.base import Run
+from longtail.graph.flash.growing import GrowingGraph, GrowingProgram
+from longtail.graph.flash.targets import Key
+from longtail.graph.flash.types import EDGE, VERTEX
+from longtail.graph.query.match.formulas import constant_of
+from longtail.graph.query.match.planner import Walk
+from longtail.graph.query.plan import Hop
+from longtail.graph.query.values.objects import Edge, Vertex
+from longtail.graph.store.queues import NeighbourQueues
+from longtail.graph.store.snapshot import Numbers
+from longtail.graph.watching.anchors import OLDEST, Anchor, Route, anchors_of, is_undirected
+from longtail.graph.watching.keys import FLAGS, ORDER, Keys
+from longtail.graph.watching.query import Candidates
+from longtail.graph.watching.unrolling import Variant
+from longtail.kernels.arrays import Array, Flags, Longs
+
+#: The most new edges that are searched from at once.
+MOST_NEW = 1 << 15
+
+
+class _Search(NamedTuple):
+    """An anchor, with the program for each of its routes."""
+
+    anchor: Anchor
+    programs: list[GrowingProgram]
+
+
+class Searcher:
+    """Keeps the queues of neighbours, and finds the matches that may end with each new edge.
+
+    Args:
+        vertices: A bound on the vertices' numbers.
+        ascending: As for `anchors_of`.
+        compiled: As for `GrowingProgram`.
+
+    Attributes:
+        queues: The window's edges, with their keys.
+        vertex_keys: By name, each key of the vertices, which the caller fills.
+    """
+
+    def __init__(
+        self,
+        variants: Sequence[Variant],
+        keys: Keys,
+        run: Run,
+        *,
+        vertices: int,
+        ascending: str | None,
+        compiled: bool | None,
+    ) -> None:
+        self._variants, self._keys, self._run, self._compiled = variants, keys, run, compiled
+        for variant in variants:
+            keys.constraints(variant)  # This gathers the keys that they read.
+        self._bits = list(map(keys.bits, variants))
+        kinds = {
+            domain: {each.name: np.dtype(float) for each in keys.numbers[domain]}
+            | ({FLAGS: np.dtype(np.int64)} if keys.flags[domain] else {})
+            for domain in (Vertex, Edge)
+        }
+        self._kinds = {ORDER: np.dtype(np.int64), **kinds[Edge]}
+        walking = (each for each in variants if len(each.hops) > 1)
+        directions = {way for each in walking for way in _directions(each).values()}
+        self.queues = NeighbourQueues(sorted(directions), vertices, len(self._kinds), run.memory)
+        self.vertex_keys = {name: np.zeros(vertices, kind) for name, kind in kinds[Vertex].items()}
+        # The new edges. If a hop has no direction, they are followed by the same turned round.
+        self._is_doubled = any(hop.direction != "out" for e in variants for hop in e.hops)
+        own = self._kinds | dict.fromkeys(("source", "target", OLDEST), np.dtype(np.int64))
+        self._new = {name: np.zeros(2 * MOST_NEW, kind) for name, kind in own.items()}
+        self._count = 0
+        self.plan(ascending=ascending)
+
+    def plan(self, *, ascending: str | None) -> None:
+        """Make the programs. They can be made again, since that changes no key."""
+        columns: dict[Key, Array] = {(EDGE, name): each for name, each in self._new.items()}
+        columns |= {(VERTEX, f"v{name}"): each for name, each in self.vertex_keys.items()}
+        stored = zip(self._kinds.items(), self.queues.keys, strict=True)
+        aligned = {name: each.view(kind) for (name, kind), each in stored}
+        self._searches: list[list[_Search]] = []
+        for variant in self._variants:
+            ways = _directions(variant).items() if len(variant.hops) > 1 else ()
+            headers = {name: self.queues.headers[way] for name, way in ways}
+            graph = GrowingGraph(headers, self.queues.neighbours, aligned, columns)
+            load = partial(self._load, graph, width=len(variant.hops) + len(variant.vertices))
+            anchors = anchors_of(variant, self._keys, ascending=ascending)
+            self._searches.append([_Search(each, [*map(load, each.routes)]) for each in anchors])
+
+    def _load(self, graph: GrowingGraph, route: Route, *, width: int) -> GrowingProgram:
+        given = self._keys.parameters
+        numbers = {name: float(constant_of(each, given)) for name, each in route.numbers.items()}
+        return GrowingProgram(graph, route.tree, numbers, width=width, compiled=self._compiled)
+
+    def wanted(self, flags: Longs, ends: Numbers) -> Flags:
+        """Which edges, with these flags and ends, can be any hop of a match."""
+        found = np.zeros(len(flags), np.bool_)
+        for variant, bits in zip(self._variants, self._bits, strict=True):
+            for hop in variant.hops:
+                for way in (ends, ends[::-1])[: 1 + (hop.direction != "out")]:
+                    found |= self._fit(hop, bits, flags, way)
+        return found
+
+    def add(self, ends: Numbers, keys: Mapping[str, Array | float], oldest: Longs) -> None:
+        """Add edges, which become the new ones. `oldest` is as the key OLDEST."""
+        self._count = count = len(oldest)
+        given = {**keys, "source": ends[0], "target": ends[1], OLDEST: oldest}
+        for name, column in self._new.items():
+            column[:count] = given[name]
+        if self._is_doubled:
+            for name, column in self._new.items():
+                column[count : 2 * count] = given[_TURNED.get(name, name)]
+        stored = np.stack([self._new[name][:count].view(np.int64) for name in self._kinds])
+        self.queues.add(ends[0], ends[1], stored)
+
+    def search(self, start: int, stop: int, *, vertices: int) -> Iterator[Candidates]:
+        """Yield the matches of each variant that has any, for a range of the new edges."""
+        forward = np.arange(start, stop)
+        # Turned round, a self-loop would be the same match again.
+        is_loop = self._new["source"][start:stop] == self._new["target"][start:stop]
+        both = np.append(forward, self._count + forward[~is_loop]) if self._is_doubled else forward
+        for variant, bits, searches in zip(self._variants, self._bits, self._searches, strict=True):
+            parts, hops = [], len(variant.hops)
+            for anchor, programs in searches:
+                seeds = forward if anchor.hop.direction == "out" else both
+                if bits:
+                    flags = self._new.get(FLAGS, self._new[ORDER])[seeds]
+                    ends = [self._new[end][seeds] for end in ("source", "target")]
+                    seeds = seeds[self._fit(anchor.hop, bits, flags, ends)]
+                for program, some in zip(
+                    programs, self._share(variant, anchor, seeds), strict=True
+                ):
+                    if len(some):
+                        work = len(some) * _reach(variant, self.queues.longest, vertices)
+                        parts.append(program.run(some, self._run, vertices=vertices, work=work))
+            if parts and (found := np.hstack(parts)).size:
+                yield Candidates(variant, found[:hops], found[hops:])
+
+    def _fit(
+        self, hop: Hop, bits: Mapping[str, int], flags: Longs, ends: Sequence[Array] | Array
+    ) -> Flags:
+        """Which edges pass the flags of a hop and of its ends."""
+        fits = np.ones(len(flags), np.bool_)
+        if hop.edge in bits:
+            fits &= (flags & bits[hop.edge]) != 0
+        for name, numbers in zip((hop.left, hop.right), ends, strict=True):
+            if name in bits:
+                fits &= (self.vertex_keys[FLAGS][numbers] & bits[name]) != 0
+        return fits
+
+    def _share(self, variant: Variant, anchor: Anchor, seeds: Longs) -> list[Longs]:
+        """Give each new edge to the route that costs it least, by the length of its first queue.
+
+        So an edge between a shop and a customer is searched from the customer's side. If the queue
+        of either route is empty, there is no match.
+        """
+        if len(anchor.routes) == 1:
+            return [seeds]
+        one, other = (
+            each.cost * self._degrees(variant, anchor.hop, each.first, seeds)  # type: ignore[arg-type]
+            for each in anchor.routes
+        )
+        return [seeds[(one > 0) & (one <= other)], seeds[(other > 0) & (other < one)]]
+
+    def _degrees(self, variant: Variant, anchor: Hop, walk: Walk, seeds: Longs) -> Array:
+        """For each new edge, how many edges a walk from one of its ends can take."""
+        starts = self._new["source" if walk.start == anchor.left else "target"][seeds]
+        ways = {
+            way for name, way in _directions(variant).items() if walk.direction in (name, "either")
+        }
+        return sum(self.queues.degrees(way, starts) for way in ways)  # type: ignore[return-value]
+
+
+_TURNED = {"source": "target", "target": "source"}
+
+
+def _directions(variant: Variant) -> dict[str, str]:
+    """The queues that a variant's programs know as `out` and as `in`."""
+    return {name: "any" if is_undirected(variant) else name for name in ("out", "in")}
+
+
+def _reach(variant: Variant, longest: int, vertices: int) -> float:
+    """A bound on the edges that a search from one edge visits."""
+    return float(2 * longest) ** (len(variant.hops) - 1) * float(vertices) ** (variant.parts - 1)

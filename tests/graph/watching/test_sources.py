@@ -1,0 +1,287 @@
+"""What can be watched, how its times and types are read, and what is refused."""
+
+import gzip
+import io
+import json
+import threading
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import longtail as lt
+from longtail.graph.watching.watcher import Watcher
+
+PAIRS = "MATCH (a)-[e]->(b)-[f]->(c) RETURN a.id AS a, c.id AS c"
+ROWS = [{"from": at, "to": at + 1, "time": time} for at, time in enumerate([0, 60, 121, 121])]
+TABLE = pa.Table.from_pylist(ROWS)
+CSV = "from,to,time\n" + "".join("{from},{to},{time}\n".format(**row) for row in ROWS)
+#: The first two edges are just within a minute, and the next two just outside.
+FOUND = [(0, 2), (2, 4)]
+
+
+def watch(source, query=PAIRS, **options):
+    return lt.watch(query, source, **{"time": "time", "window": 60, "compiled": False} | options)
+
+
+def rows(source, query=PAIRS, **options):
+    return [tuple(row.values()) for row in watch(source, query, **options).read_all().to_pylist()]
+
+
+class Dripping(io.RawIOBase):
+    """A pipe in which only a few bytes arrive at a time."""
+
+    def __init__(self, data, size):
+        self._data, self._size = io.BytesIO(data), size
+
+    def read1(self, _):
+        return self._data.read(self._size)
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    def open_pipe(data, size=3):
+        stdin = io.TextIOWrapper(io.BytesIO())
+        buffer = Dripping(data if isinstance(data, bytes) else data.encode(), size)
+        monkeypatch.setattr(
+            "sys.stdin", type("Input", (), {"buffer": buffer, "fileno": stdin.fileno})
+        )
+        return "-"
+
+    return open_pipe
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: TABLE,
+        lambda: ROWS,
+        lambda: iter(ROWS),
+        lambda: [ROWS[:1], [], ROWS[1:]],
+        TABLE.to_pydict,
+        lambda: (each.to_pydict() for each in TABLE.to_batches(3)),
+        lambda: pd.DataFrame(ROWS),
+        lambda: pl.DataFrame(ROWS).lazy(),
+        lambda: pl.DataFrame(ROWS).iter_slices(1),
+        lambda: pd.read_csv(io.StringIO(CSV), chunksize=3),
+        lambda: TABLE.to_reader(1),
+        lambda: __import__("duckdb").from_arrow(TABLE),
+        lambda: TABLE.rename_columns(["payer", "payee", "time"]),
+    ],
+)
+def test_objects(make):
+    assert rows(make()) == FOUND
+
+
+def test_files(write, tmp_path):
+    pq.write_table(TABLE, tmp_path / "edges.parquet")
+    lines = write("".join(json.dumps(row) + "\n" for row in ROWS), "edges.jsonl")
+    packed = write(gzip.compress(CSV.encode()), "edges.csv.gz")
+    for path in (write(CSV), lines, packed, tmp_path / "edges.parquet"):
+        assert rows(path) == FOUND
+    assert rows(write(CSV), where="time < 100") == FOUND[:1]
+    bare = write(CSV.partition("\n")[2].replace(",", " "), "edges.txt")
+    assert rows(bare, time="3", header=False) == FOUND
+    assert watch(write("")).read_all().column_names == ["a", "c"]
+
+
+@pytest.mark.parametrize("size", [2, 5, 1000])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CSV,
+        CSV.rstrip(),
+        "\ufeff" + CSV.replace("\n", "\r\n").replace(",", ";"),
+        CSV.encode("utf-16"),
+        CSV.replace("\n", ',"two\nlines, ""quoted"""\n').replace(
+            '"two\nlines, ""quoted"""', "note", 1
+        ),
+        "\n".join(map(json.dumps, ROWS)).replace("\n", "\n\n", 1),
+    ],
+)
+def test_pipes(pipe, text, size):
+    assert rows(pipe(text, size)) == FOUND
+
+
+@pytest.mark.parametrize("text", ["", "from,to,time\n"])
+def test_empty_pipes(pipe, text):
+    assert rows(pipe(text)) == []
+
+
+def test_a_row_is_given_before_the_next_dictionary_comes():
+    given = threading.Event()
+
+    def edges():
+        yield from ROWS[:2]
+        assert given.wait(30)
+        raise KeyError("the feed broke")
+
+    matches = watch(edges())
+    assert next(matches).to_pylist() == [{"a": 0, "c": 2}]
+    given.set()
+    with pytest.raises(KeyError, match="the feed broke"):
+        next(matches)
+
+
+@pytest.mark.parametrize(
+    ("spell", "options"),
+    [
+        (lambda time: time, {"window": timedelta(minutes=1)}),
+        (datetime.isoformat, {}),
+        (lambda time: f"{time:%d/%m/%Y %H:%M:%S}", {}),
+        (lambda time: f"{time:%b %d %H:%M:%S}", {}),
+        (lambda time: int(time.timestamp()), {}),
+        (lambda time: str(int(time.timestamp() * 1000)), {}),
+        (lambda time: f"{time:%H.%M.%S}", {"time_format": "%H.%M.%S"}),
+        (lambda time: (time.minute * 60 + time.second) / 4, {"window": "15"}),
+    ],
+)
+def test_times(spell, options):
+    start = datetime(2026, 3, 25, 9)
+    edges = [row | {"time": spell(start + timedelta(seconds=row["time"]))} for row in ROWS]
+    for source in (edges, [[each] for each in edges]):
+        assert rows(source, **{"window": "1m"} | options) == FOUND
+
+
+def test_floats_are_within_the_window_as_their_difference_says():
+    times = [0.1, 0.4, 0.7, 1.0, 1.3, 1.6]
+    edges = [{"from": at, "to": at + 1, "time": time} for at, time in enumerate(times)]
+    within = [(at, at + 2) for at in range(5) if times[at + 1] - times[at] <= 0.3]
+    assert rows(edges, window=0.3) == within
+    assert 0 < len(within) < 5
+
+
+def test_a_stream_whose_dates_are_in_doubt_asks(pipe, write):
+    text = "from,to,time\n1,2,01/02/2026\n2,3,02/02/2026\n3,4,25/02/2026\n"
+    assert rows(write(text), window="1d") == [(1, 3)]
+    with pytest.raises(lt.InputError, match="--time-format day-first"):
+        rows(pipe(text), window="1d")
+    assert rows(pipe(text), window="1d", time_format="day-first") == [(1, 3)]
+
+
+LATE = CSV + "9,1,100\n4,5,122\n"
+
+
+@pytest.mark.parametrize("kind", ["file", "pipe", "json"])
+def test_a_late_edge_stops_the_run_after_the_rows_before_it(kind, pipe, write):
+    def source():
+        if kind == "json":
+            return pipe("\n" + pd.read_csv(io.StringIO(LATE)).to_json(orient="records", lines=True))
+        return write(LATE) if kind == "file" else pipe(LATE.replace("\n", "\r\n"), size=1)
+
+    found = []
+    with pytest.raises(lt.InputError, match=r"line 6: .* out of time order.* --lateness 21 "):
+        found.extend((row["a"], row["c"]) for each in watch(source()) for row in each.to_pylist())
+    assert found == FOUND
+    assert rows(source(), lateness=21) == [*FOUND, (9, 2), (3, 5)]
+    assert rows(source(), skip_bad_rows=True) == [*FOUND, (3, 5)]
+
+
+def test_a_file_has_the_types_of_the_whole_and_a_pipe_those_so_far(pipe, write, monkeypatch):
+    monkeypatch.setattr("longtail.graph.watching.events._LARGEST_SPLIT", 1 << 10)
+    text = "from,to,time,n\n" + "1,2,0,5\n" * 999 + "2,x,0,2.5\n"
+    query = "MATCH (a)-[e]->(b)-[f]->(c) RETURN a.id, e.n / 2"
+    assert rows(write(text), query) == rows(pipe(text, 100), query) == [("1", 2.5)] * 999
+    halves = "MATCH ()-[e]->() RETURN e.n / 2"
+    assert (rows(write(text), halves)[0], rows(pipe(text, 100), halves)[0]) == ((2.5,), (2,))
+
+
+def test_numbers_that_turn_to_text_stop_a_pipe_only_if_they_are_read(pipe):
+    text, query = "from,to,time,n\n1,2,0,5\n2,3,0,n/a\n3,4,0,7\n", "MATCH ()-[e]->() RETURN e.n"
+    with pytest.raises(lt.InputError, match=r"line 3: 'n' has held numbers so far, and 'n/a'"):
+        rows(pipe(text), query)
+    assert rows(pipe(text), query, skip_bad_rows=True) == [(5,), (7,)]
+    assert rows(pipe(text.replace(",n\n", ",n:string\n")), query) == [("5",), ("n/a",), ("7",)]
+    assert rows(pipe(text)) == [(1, 3), (2, 4)]
+
+
+def test_json_lines_may_gain_and_lack_keys(pipe):
+    edges = [ROWS[0], ROWS[1] | {"note": "gift"}, {"from": 2, "to": "x", "time": 61}]
+    text, query = (
+        "\n".join(map(json.dumps, edges)),
+        "MATCH ()-[e]->()-[f]->() RETURN e.note, f.note",
+    )
+    assert rows(pipe(text), query) == [(None, "gift"), ("gift", None)]
+    with pytest.raises(lt.InputError, match="line 4: this is not a JSON object"):
+        rows(pipe(text + "\n{oops\n"))
+
+
+def test_elements_are_returned_as_by_a_graph(write):
+    edges, query = write(CSV), "MATCH p = (a)-[e]->(b:Shop) RETURN a, e, p, b.name"
+    people = write("id,label,name\n0,Shop,zero\n1,Shop,one\n2,,two\n3,Shop,three\n", "v.csv")
+    expected = lt.Graph.read(edges, people, directed=True).cypher(query)
+    assert watch(edges, query, vertices=people).read_all().to_pylist() == expected.to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("MATCH (a)-[*]->(b) RETURN a", "an unbounded path"),
+        ("MATCH (a)-[*2..]->(b) RETURN a", "an unbounded path"),
+        ("MATCH (a)-[*1..9999999999]->(b) RETURN a", "over 12 edges"),
+        ("MATCH (a)-[*1..4]->()-[*1..4]->()-[*1..4]->(b) RETURN a", "combinations of lengths"),
+        ("MATCH (a)-->(b) SET a.seen = true", "a write"),
+        ("MATCH (a)-->(b) RETURN a, count(b)", "an aggregate"),
+        ("MATCH (a)-->(b) RETURN a ORDER BY a.id", "ORDER BY"),
+        ("MATCH (a)-->(b) RETURN DISTINCT a", "DISTINCT"),
+        ("MATCH (a)-->(b) RETURN a UNION MATCH (a)<--(b) RETURN a", "UNION without ALL"),
+        ("MATCH (a)-->(b) RETURN a LIMIT 3", "LIMIT"),
+        ("MATCH (a)-->(b) OPTIONAL MATCH (b)-->(c) RETURN c", "OPTIONAL MATCH"),
+        ("MATCH (a)-->(b) WHERE NOT (b)-->(a) RETURN a", "a pattern inside an expression"),
+        ("MATCH (a)-->(b) RETURN COUNT { (b)-->() }", "a pattern inside an expression"),
+        ("MATCH (a)-->(b) CALL { WITH b MATCH (b)-->(c) RETURN c } RETURN c", "CALL"),
+        ("MATCH (a)-->(b) CALL db.labels() YIELD label RETURN label", "a procedure"),
+        ("MATCH shortestPath((a)-[*..3]->(b)) RETURN a", "a shortest path"),
+        ("MATCH (a)-->(b), (c) RETURN c", "a vertex without an edge"),
+        ("MATCH (a)-[*0..1]->(b) RETURN a", "a vertex without an edge"),
+        ("RETURN 1", "a vertex without an edge"),
+        ("UNWIND [1] AS n MATCH (a)-->(b) RETURN n", "UNWIND before MATCH"),
+        ("EXPLAIN MATCH (a)-->(b) RETURN a", "EXPLAIN"),
+    ],
+)
+def test_what_cannot_be_watched_is_refused_by_name(query, name):
+    with pytest.raises(lt.ProgramError, match=f"{name}.* cannot be watched"):
+        watch(ROWS, query)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        (ROWS, {"window": "soon"}, "--window must be a duration"),
+        (ROWS, {"window": -1}, "from 0 up"),
+        (ROWS, {"lateness": "5s"}, "both have a unit"),
+        (ROWS, {"time": "when"}, "'when'"),
+        (ROWS, {"time": "to", "source_column": "from", "target_column": "to"}, "different columns"),
+        ([ROWS[0] | {"time": "2026-03-25"}], {}, "--window needs a unit"),
+        ([*ROWS, ROWS[3] | {"time": None}], {}, "row 5: the time .*is not a number"),
+        ([ROWS, [{"to": 1, "time": 200}]], {}, "row 5: the vertex id in 'from' is missing"),
+        ([(1, 2, 3)], {}, "A stream must give"),
+        (3, {}, "Cannot watch a"),
+    ],
+)
+def test_mistakes(source, options, message):
+    with pytest.raises(lt.LongtailError, match=message):
+        rows(source, **options)
+
+
+def test_memory_is_flat_when_ids_never_repeat(monkeypatch):
+    sizes, add = [], Watcher._add
+
+    def measuring(self, *arguments):
+        add(self, *arguments)
+        sizes.append((len(self._window), self._vertices.nbytes, self._searcher.queues.nbytes))
+
+    def batches():
+        for start in range(0, 100_000, 1000):
+            times = np.arange(start, start + 1000)
+            yield {"from": [f"payer {n:08}" for n in times], "to": ["shop"] * 1000, "time": times}
+
+    monkeypatch.setattr(Watcher, "_add", measuring)
+    assert rows(batches(), window=5000) == []
+    assert sizes[20] == sizes[-1]
+    with pytest.raises(lt.TooLargeError, match="Shorten --window"):
+        rows(batches(), window=10**6, engine=lt.Threads(memory="2MB"))
