@@ -193,6 +193,8 @@ Body = tuple[Statement, ...]
 class Assign(Statement):
     place: Place
     value: Expression
+    #: Here and below, where it is written, so that `explain` can point to it.
+    at: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -227,6 +229,7 @@ class Filter(Statement):
     """End this row's turn, unless the condition holds."""
 
     condition: Expression
+    at: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -254,6 +257,7 @@ class Check(Statement):
 
     condition: Expression
     message: str
+    at: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -261,6 +265,7 @@ class If(Statement):
     condition: Expression
     then: Body
     otherwise: Body = ()
+    at: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -270,6 +275,7 @@ class While(Statement):
     condition: Expression
     body: Body
     at_least_once: bool = False
+    at: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -379,6 +385,27 @@ class Roots(Superstep):
     """Give each vertex the least vertex of its component."""
 
     place: Column
+
+
+@dataclass(frozen=True)
+class PrintCall(Node):
+    """What one `print` in a program has listed.
+
+    Each time that it is reached has a *stamp*: the row, and how many prints that row made before.
+    The first list has the stamps. Then for each argument, a list has its elements, each stamped.
+    """
+
+    lists: tuple[Expression, ...]
+    kinds: tuple[Type, ...]
+
+
+@dataclass(frozen=True)
+class Print(Superstep):
+    """Write a table, or else the lines of some calls, to standard error."""
+
+    source: Table | None
+    calls: tuple[PrintCall, ...]
+    at: Position | None = None
 
 
 @dataclass(frozen=True)

@@ -53,4 +53,4 @@ def _needs_graph(node: ir.Node) -> bool:
             return source.domain == EDGE and walking.has(body, ir.Push)
         case ir.Order(_, source):
             return source.domain == EDGE
-    return isinstance(node, ir.Rewire)
+    return isinstance(node, ir.Rewire | ir.Print)

@@ -264,6 +264,8 @@ class ProgramInputs:
         start = MachineSetup(
             self.program, share, self.adjacency.directed, self.given, budget, threads, compiling
         )
+        if any(isinstance(step.node, ir.Print) for step in self.program.steps):
+            start.decode = partial(self.dictionaries.decode, ids=self.graph.snapshot.ids)
         if partitions == 1:
             return replace(start, adjacency=self.adjacency)
         arrays = {slot: array.copy() for slot, array in share.arrays.items()}

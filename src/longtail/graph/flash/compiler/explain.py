@@ -16,9 +16,11 @@ _BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "same": ("(", ")")}
 
 
 def format_plan(plan: OperatorPlan) -> str:
-    """The operators of a plan, indented, and then the rewrites that fired."""
+    """The operators of a plan, indented, what prevents any rewrite, and those that fired."""
+    prevented = [f"  line {at.line} prevents {name}: {why}" for name, at, why in plan.obstacles]
+    prevented = ["Nearly rewritten:", *prevented] if prevented else []
     fired = [f"  {rewrite}: {detail}" for rewrite, detail in plan.fired] or ["  none"]
-    return "\n".join(["Plan:", *_PlanPrinter().body(plan.body), "Rewrites:", *fired])
+    return "\n".join(["Plan:", *_PlanPrinter().body(plan.body), *prevented, "Rewrites:", *fired])
 
 
 class _PlanPrinter:
@@ -74,6 +76,8 @@ class _PlanPrinter:
                 yield f"{name(place)} = {fold}({name(place)}, {value(given)})"
             case ir.Keep(place):
                 yield f"keep in {name(place)}"
+            case ir.Print(None):
+                yield "print"
             case ir.Jump(word):
                 yield word
             case _:

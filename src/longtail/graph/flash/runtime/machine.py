@@ -16,7 +16,7 @@ from longtail.errors import InputError, TooLargeError
 from longtail.graph.diagnostics import Diagnostic, OverflowDiagnostic
 from longtail.graph.flash import ir
 from longtail.graph.flash.links import Slot
-from longtail.graph.flash.runtime import heap, host, outputs, step_table, stepping
+from longtail.graph.flash.runtime import heap, host, outputs, printing, step_table, stepping
 from longtail.graph.flash.runtime.components import find_roots
 from longtail.graph.flash.runtime.encoding import Words
 from longtail.graph.flash.runtime.lanes import Lanes
@@ -52,6 +52,8 @@ class MachineSetup:
     #: On one partition: the graph's adjacency, and the memory that an earlier program left.
     adjacency: Adjacency | None = None
     memory: Memory | None = None
+    #: How to show values, if the program prints.
+    decode: printing.Decode | None = None
 
     def __call__(self) -> "Machine":
         return Machine(self)
@@ -68,6 +70,7 @@ class Machine:
         )
         self._lanes = Lanes(self.state, keys[0] if keys else None, compiling=start.compiling)
         self._given, self._threads = start.given, start.threads
+        self._decode = start.decode
         #: Each step, by where it starts in the step table.
         self._steps = dict(zip(step_table.starts_of(program), program.steps, strict=False))
         #: Whether the current step has sent its messages, and waits for the others'.
@@ -169,6 +172,9 @@ class Machine:
             return host.send(state, node, is_returned=is_returned)
         elif isinstance(node, ir.Reshape):
             host.reshape(state, node)
+        elif isinstance(node, ir.Print):
+            assert self._decode is not None
+            printing.write(state, node, self._decode)
         elif isinstance(node, ir.Rewire):
             rewire(state, node, threads=self._threads)
             self._bind()

@@ -102,6 +102,8 @@ class Context:
         self.rank = ir.Column("", INT, VERTEX, is_given=True)
         #: The state from which each operator that draws random numbers starts.
         self.draws = ir.Global("draws", INT)
+        #: How many prints a row has made in its operator.
+        self.print_turn = ir.Variable("prints", INT)
         self.globals: dict[str, ir.Place] = {name: ir.new_set(of, name) for name, of in schema.sets}
         #: The columns that hold bags.
         self.bags: set[ir.Column] = set()
@@ -135,6 +137,8 @@ class Context:
         self.parameters: dict[str, ir.Expression] = {}
         #: Statements that must follow the current pass.
         self.after_pass: list[ir.Statement] = []
+        #: The calls of `print` in the current pass.
+        self.prints: list[ir.PrintCall] = []
         self.tables: dict[ir.Table, dict[str, Type]] = {}
         #: What attributes held when the current operator began, and those that it has assigned.
         self.earlier: dict[Key, Holding] | None = None

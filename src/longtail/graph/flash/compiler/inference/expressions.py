@@ -41,7 +41,7 @@ from longtail.graph.flash.types import (
 Value = Expression | Chain | ir.Table
 
 _OVER_A_LIST = ("filter", "map", "count", "any", "all")
-_SPECIAL = (*_OVER_A_LIST, "hasAttr", "random", "set", "key", "vertex", "check")
+_SPECIAL = (*_OVER_A_LIST, "hasAttr", "random", "set", "key", "vertex", "check", "print")
 
 
 def evaluate(context: Context, scope: Scope, node: Syntax) -> Any:
@@ -212,8 +212,8 @@ def _function(context: Context, scope: Scope, name: str, node: Syntax) -> Expres
 def _special(context: Context, scope: Scope, name: str, node: Syntax) -> Value:
     """A built-in that needs more than its arguments' values: a scope, the ids, or their syntax."""
     at, ids = position(node), context.schema.id_type
-    if name == "check":
-        raise Diagnostic(node, "check is a statement, and has no value.")
+    if name in ("check", "print"):
+        raise Diagnostic(node, f"{name} is a statement, and has no value.")
     if name == "random":
         arguments_of(node, name, least=0, most=0)
         if scope.domain == NOTHING:

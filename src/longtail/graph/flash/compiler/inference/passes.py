@@ -27,8 +27,10 @@ def each_row(context: Context, scope: Scope, chain: Chain) -> Iterator[Scope]:
     inner = Scope(chain, {name: in_reach(value) for name, value in scope.names.items()})
     outer, context.earlier = context.earlier, dict(context.flow.holdings)
     outer_changes, context.changes = context.changes, set()
+    outer_prints, context.prints = context.prints, []
     with context.collecting(in_pass=True) as body:
         yield inner
+    prints, context.prints = tuple(context.prints), outer_prints
     context.earlier, context.changes = outer, outer_changes
     for state in inner.draws:
         # A row's numbers depend on the seed, its id and how many operators have drawn before.
@@ -36,8 +38,12 @@ def each_row(context: Context, scope: Scope, chain: Chain) -> Iterator[Scope]:
         context.steps.append(ir.Assign(context.draws, following))
         context.steps.append(ir.Assign(own := ir.Global("seed", INT), ir.get(context.draws)))
         body.insert(0, ir.Assign(state, ir.Call(INT, "mixed", (ir.get(own), ir.Me(inner.domain)))))
+    if prints:
+        body.insert(0, ir.Assign(context.print_turn, values.integer(0)))
     if body:
         context.steps.append(ir.Pass(chain.source, tuple(body)))
+    if prints:
+        context.steps.append(ir.Print(None, prints))
     context.steps += context.after_pass
     context.after_pass.clear()
 
@@ -50,12 +56,16 @@ def size(chain: Chain) -> Expression:
 
 
 def filter_rows(
-    context: Context, scope: Scope, chain: Chain, condition: Callable[[Scope], Expression]
+    context: Context,
+    scope: Scope,
+    chain: Chain,
+    condition: Callable[[Scope], Expression],
+    at: Position | None = None,
 ) -> Chain:
     """Add a pass that keeps the members for which the condition holds."""
     kept = ir.new_set(chain.source.domain)
     with each_row(context, scope, chain) as row:
-        context.body += [ir.Filter(condition(row)), ir.Keep(kept)]
+        context.body += [ir.Filter(condition(row), at), ir.Keep(kept)]
     return chain._replace(source=kept)
 
 

@@ -53,7 +53,11 @@ def method(context: Context, scope: Scope, chain: Chain, node: Syntax) -> Any:
     if name == "filter":
         (given,) = operands.arguments_of(node, name, least=1, most=1)
         return passes.filter_rows(
-            context, scope, chain, lambda row: operands.condition(context, row, given)
+            context,
+            scope,
+            chain,
+            lambda row: operands.condition(context, row, given),
+            position(given),
         )
     if name == "local":
         with passes.each_row(context, scope, chain) as row:
@@ -165,6 +169,8 @@ def _push(context: Context, scope: Scope, chain: Chain, given: list[Syntax]) -> 
     bag, targets = ir.Incoming(ListOf(element_of(payload.type)), mailbox), ir.new_set(domain)
     # What the receivers need of whole sets is computed first: nothing may part these two passes.
     sending = context.steps.pop()
+    if isinstance(sending, ir.Print):
+        raise Diagnostic(at, "a route cannot print. Assign it to an attribute first.")
     with passes.each_row(context, scope, Chain(mailbox)) as row:
         for receiver in given[2:]:
             if name := bare_name(receiver):

@@ -10,6 +10,7 @@ from longtail.graph.flash.compiler.inference import (
     mutations,
     names,
     operands,
+    printing,
     tables,
     values,
     variables,
@@ -39,7 +40,7 @@ def program(context: Context, tree: Syntax) -> None:
 def in_row(context: Context, scope: Scope, nodes: Sequence[Syntax]) -> None:
     """Type the arguments of a `local`, which run once for each member."""
     for node in nodes:
-        if node.data not in ("assignment", "block"):
+        if node.data not in ("assignment", "block") and not printing.is_print(context, node):
             raise Diagnostic(node, "this should be an assignment, such as x = 1, or a { block }.")
         _statement(context, scope, node, _Exits())
 
@@ -149,7 +150,8 @@ def _statement(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> N
             before = context.flow.join()
             then = _branch(context, scope, parts[1], exits)
             after, context.flow = context.flow, before
-            context.body.append(ir.If(holds, then, _branch(context, scope, parts[2], exits)))
+            otherwise = _branch(context, scope, parts[2], exits)
+            context.body.append(ir.If(holds, then, otherwise, position(node)))
             context.flow = context.flow.join(after)
         case "while" | "do":
             test, body = parts if node.data == "while" else parts[::-1]
@@ -178,12 +180,14 @@ def _statement(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> N
                 raise Diagnostic(node, "this must be defined once, and outside any block.")
         case "const" | "record":
             raise Diagnostic(node, f"a {node.data} must be defined outside any block.")
+        case "call" if printing.is_print(context, node):
+            printing.statement(context, scope, node)
         case "call" if bare_name(parts[0]) == "check":
             holds, message = operands.arguments_of(node, "check", least=2, most=2)
             if message.data != "string":
                 raise Diagnostic(message, "this should be the message, in quotes.")
             holds = operands.condition(context, scope, holds)
-            context.body.append(ir.Check(holds, text_of(message)))
+            context.body.append(ir.Check(holds, text_of(message), position(node)))
         case _:
             steps = len(context.steps)
             operands.evaluate(context, scope, node)
@@ -223,7 +227,7 @@ def _loop(
         known[0], context.has_changed = wider, True
     context.flow = context.flow.join(*skipped)
     if test:
-        context.body.append(ir.While(before, holds, steps, is_do))
+        context.body.append(ir.While(before, holds, steps, is_do, position(node)))
     return steps
 
 
@@ -274,7 +278,7 @@ def _for(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None:
     }
     step = ir.Assign(index, values.arithmetic("+", ir.get(index), values.integer(1), at))
     steps = (ir.Assign(item, taken), step, *_loop(context, inner, node, body, exits, None))
-    context.body.append(ir.While((), ir.test("<", ir.get(index), ir.get(stop)), steps))
+    context.body.append(ir.While((), ir.test("<", ir.get(index), ir.get(stop)), steps, at=at))
 
 
 def _return(context: Context, scope: Scope, node: Syntax, exits: _Exits) -> None:

@@ -36,7 +36,7 @@ def _assign_name(context: Context, scope: Scope, name: str, node: Syntax, value:
         if sign == "+=" and isinstance(old.type, ListOf):
             place = mutations.list_to_change(context, scope, name, target, value)
             added = values.as_list(values.unify_values([ir.get(place), value], position(sign))[1])
-            context.body.append(ir.Fold(place, "list", added))
+            context.body.append(ir.Fold(place, "list", added, position(node)))
             return
         if not (sign == "+=" and old.type == NOTHING and isinstance(value.type, ListOf)):
             value = values.arithmetic(sign[0], old, value, position(sign))
@@ -78,7 +78,7 @@ def assign_attribute(
         if isinstance(value, ir.Constant) and value.parameter:
             value = values.as_wanted(value, held.column.type, at)
     column, scope.chain = context.assign(key, value.type, scope.chain, is_certain=scope.is_certain)
-    context.body.append(ir.Assign(column, values.convert(value, column.type)))
+    context.body.append(ir.Assign(column, values.convert(value, column.type), at))
     return column
 
 
@@ -191,7 +191,7 @@ def _assign(context: Context, place: ir.Place, value: Any, node: Syntax) -> None
         ):
             value = values.as_single(value, position(node))
         if context.widen(place, value.type):
-            context.body.append(ir.Assign(place, values.convert(value, place.type)))
+            context.body.append(ir.Assign(place, values.convert(value, place.type), position(node)))
             return
     raise Diagnostic(
         node, f"{place.name!r} holds {_describe(place)}, and cannot also hold {_describe(value)}."

@@ -76,7 +76,7 @@ def _fold_stored_lists(plan: OperatorPlan) -> None:
     def changed(node: Any) -> Any:
         if isinstance(node, ir.Assign) and node.place in results:
             return tuple(
-                ir.Assign(column, ir.Call(call.type, name, (node.value,), call.at))
+                ir.Assign(column, ir.Call(call.type, name, (node.value,), call.at), node.at)
                 for name, (call, column) in results[node.place].items()
             )
         if (

@@ -1,39 +1,38 @@
-"""Loops that only lower, or only raise, one attribute until nothing changes.
+"""Faster ways to the end of a relaxation: a loop that only lowers, or only raises, one attribute.
 
-    while (A.size > 0) A = A.push(route, payload, "m = min(payload)").filter(m < x).local(x = m);
+If what a vertex sends never gets worse as its value gets better, such a loop ends in the same state
+in whatever order the vertices send. So a better order may be chosen, or the end found otherwise.
 
-If the payload never falls as `x` rises, such a loop ends in the same state in whatever order the
-vertices send. So a better order may be chosen, or the end found in another way.
+A loop that keeps records (see `relaxations`) is then *replayed*: it runs as it is written, but
+without the messages that cannot lead to a final value. Each vertex gets that value in the same
+round and from the same senders as it would have, so the records are the same. And it changes about
+once, so the replay costs as much as one breadth-first search.
 """
 
-import itertools
-import operator
-from typing import Any, NamedTuple, cast
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, cast
 
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.inference import values
-from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan, push_of
-from longtail.graph.flash.types import BOOL, FLOAT, INT, VERTEX, Scalar
-from longtail.graph.flash.walking import operands
+from longtail.graph.flash.compiler.rewrites import priorities
+from longtail.graph.flash.compiler.rewrites.loops import with_plain_test
+from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan, has_filter
+from longtail.graph.flash.compiler.rewrites.relaxations import (
+    Candidate,
+    Relaxation,
+    candidate,
+    relaxation,
+)
+from longtail.graph.flash.compiler.rewrites.rounds import Obstacle
+from longtail.graph.flash.types import FLOAT, INT, VERTEX
 
 _ME, _EVERY = ir.Me(VERTEX), ir.Every(VERTEX)
 _VERTICES = ir.Call(INT, "rows", (ir.null(VERTEX),))
-_LONGEST_BODY = 10
 
-
-class _Fixpoint(NamedTuple):
-    """The parts of a loop that has the shape in this module's docstring."""
-
-    loop: ir.While
-    active: ir.Set
-    push: ir.Push
-    column: ir.Column
-    fold: str
-    #: Whether a vertex takes a message, and whether one whose value is null does.
-    takes: ir.Expression
-    fills_null: bool
-    #: The step before the loop.
-    start: ir.Statement | None
+#: From a loop, what it does, and the statements before it, to what replaces it.
+_Change = Callable[[Candidate, Relaxation, ir.Body], ir.Body]
 
 
 def union_find(plan: OperatorPlan) -> None:
@@ -44,246 +43,149 @@ def union_find(plan: OperatorPlan) -> None:
 
     Over symmetric edges the loop gives each component its best label, provided that every vertex
     sends at first. Where that cannot be seen in the program, it is tested as it runs, and the loop
-    is kept.
+    is kept. A replay starts from just the vertices that have their component's best label.
     """
 
-    def changed(found: _Fixpoint) -> ir.Body | None:
-        route, label, at = found.push.route, ir.get(found.column), found.push.at
-        if not (
-            isinstance(route, ir.Neighbours) and route.owner == _ME and found.push.payload == label
-        ):
-            return None
-        if plan.directed and route.direction != "both":
-            return None
-        are_ids = found.start == ir.Pass(
-            _EVERY, (ir.Assign(found.column, _ME), ir.Keep(found.active))
-        )
-        is_root = are_ids and found.fold == "min"
+    def changed(found: Candidate, proved: Relaxation, before: ir.Body) -> ir.Body:
+        route, label, at, active = found.route, ir.get(found.column), found.push.at, proved.active
+        is_own = isinstance(route, ir.Neighbours) and route.owner == _ME
+        if not is_own or (plan.directed and cast(ir.Neighbours, route).direction != "both"):
+            raise Obstacle(at, "the route must be every edge in both directions, as `both` is")
+        if proved.limits:
+            raise Obstacle(proved.limits[0], "this keeps the label from some vertices")
+        fold = found.messages.ranking.fold
+        are_ids = _starts_from_ids(before, found.column, active)
+        is_root = are_ids and fold == "min" and not proved.records
         # Partitions meet at their ghosts, and could not read a label at a distant root.
         if plan.is_partitioned and not (is_root and plan.has_ghosts):
-            return None
-        plan.note("union-find", f"{found.column.name} is the {found.fold} of each component")
+            return (found.loop,)
+        plan.note("union-find", f"{found.column.name} is the {fold} of each component")
+        emptying = ir.Pass(ir.new_set(VERTEX), (ir.Keep(active),))
         if is_root:
-            return ir.Roots(found.column), ir.Pass(ir.new_set(VERTEX), (ir.Keep(found.active),))
-        root, best = ir.Column("root", VERTEX, VERTEX), ir.Column("best", label.type, VERTEX)
-        mailbox = ir.Mailbox("best", label.type, VERTEX, (found.fold,))
-        to_root = values.as_list(ir.get(root))
-        whole: ir.Body = (
-            ir.Roots(root),
-            ir.Pass(
-                _EVERY, (ir.Push(mailbox, found.push.target, found.push.edge, to_root, label, at),)
-            ),
-            ir.Pass(mailbox, (ir.Assign(best, ir.Incoming(label.type, mailbox, found.fold)),)),
-            ir.Pass(_EVERY, (ir.Assign(found.column, ir.Read(label.type, best, ir.get(root))),)),
-            ir.Pass(ir.new_set(VERTEX), (ir.Keep(found.active),)),
-        )
+            return ir.Roots(found.column), emptying
+        whole, final = _best_of_components(found)
+        if proved.records:
+            plan.note("union-find", "the rounds are replayed from the vertices with that label")
+            starting = ir.Pass(_EVERY, (ir.Filter(ir.test("==", label, final)), ir.Keep(active)))
+            replay = (starting, found.loop)
+            whole += _undone_if_cut_short(replay, found.loop, active) if proved.exits else replay
+        else:
+            whole += (ir.Pass(_EVERY, (ir.Assign(found.column, final),)), emptying)
         # Every vertex must send at first, and none may hold a null that it would keep.
         if are_ids:
             return whole  # With no loop to fall back on, no index of the edges is built.
-        if found.fills_null:
-            return (ir.If(ir.test("==", ir.get(found.active), _VERTICES), whole, (found.loop,)),)
+        if proved.fills_null and not proved.records:
+            return (ir.If(ir.test("==", ir.get(active), _VERTICES), whole, (found.loop,)),)
         total = ir.Global("labelled", INT)
-        counting = ir.Pass(found.active, (ir.Total(total, "sum", values.fold("count", label, at)),))
+        counting = ir.Pass(active, (ir.Total(total, "sum", values.fold("count", label, at)),))
         return counting, ir.If(ir.test("==", ir.get(total), _VERTICES), whole, (found.loop,))
 
-    _change_loops(plan, changed)
+    _change_loops(plan, "union-find", lambda key, column: key == ir.get(column), changed)
+
+
+def _best_of_components(found: Candidate) -> tuple[ir.Body, ir.Expression]:
+    """The steps that find each component's best label, and then how a vertex reads its own."""
+    label, fold = ir.get(found.column), found.messages.ranking.fold
+    root, best = ir.Column("root", VERTEX, VERTEX), ir.Column("best", label.type, VERTEX)
+    mailbox = ir.Mailbox("best", label.type, VERTEX, (fold,))
+    to_root = replace(found.push, place=mailbox, route=values.as_list(ir.get(root)), payload=label)
+    steps = (
+        ir.Roots(root),
+        ir.Pass(_EVERY, (to_root,)),
+        ir.Pass(mailbox, (ir.Assign(best, ir.Incoming(label.type, mailbox, fold)),)),
+    )
+    return steps, ir.Read(label.type, best, ir.get(root))
+
+
+def _undone_if_cut_short(replay: ir.Body, loop: ir.While, active: ir.Set) -> ir.Body:
+    """A replay is right only if it gets to the end. If not, the loop is run again as written."""
+    written = dict.fromkeys(getattr(node, "place", None) for node in walking.walk(loop))
+    copies = {
+        place: ir.Column("first", place.type, VERTEX)
+        if isinstance(place, ir.Column)
+        else ir.Global("first", place.type)
+        for place in written
+        if isinstance(place, ir.Column | ir.Global)
+    }
+
+    def copied(pairs: Iterable[tuple[Any, Any]], *more: ir.Statement) -> ir.Body:
+        steps = [ir.Assign(new, ir.get(old)) for old, new in pairs]
+        of_rows = tuple(each for each in steps if isinstance(each.place, ir.Column))
+        return ir.Pass(_EVERY, of_rows + more), *(each for each in steps if each not in of_rows)
+
+    again = *copied(zip(copies.values(), copies, strict=True), ir.Keep(active)), loop
+    is_cut_short = ir.test("<", values.integer(0), ir.get(active))
+    return *copied(copies.items()), *replay, ir.If(is_cut_short, again)
+
+
+def _starts_from_ids(before: ir.Body, column: ir.Column, active: ir.Set) -> bool:
+    """Whether these statements leave every vertex active, and labelled with its id."""
+    wanted: dict[ir.Place, ir.Statement] = {column: ir.Assign(column, _ME), active: ir.Keep(active)}
+    for step in reversed(before):
+        is_whole = isinstance(step, ir.Pass) and step.source == _EVERY and not has_filter(step.body)
+        for node in reversed(cast(ir.Pass, step).body) if is_whole else [step]:
+            if any(node != wanted.pop(place) for place in walking.writes(node) & wanted.keys()):
+                return False
+        if not wanted:
+            return True
+    return False
 
 
 def priority_order(plan: OperatorPlan) -> None:
-    """Let only the best eighth or so of the waiting vertices send, as Dijkstra's method lets one.
+    """Let the vertices with the best values send first, as Dijkstra's method does."""
 
-        before:  each round, all of A send d + edge.weight
-        after:   each round, those of A with d up to a sampled bound send, and the others wait
-
-    Unless a weight is negative, each round settles a vertex. So after as many rounds as there are
-    vertices, one is known to be negative, and from then on all send, as the program says.
-    """
-
-    def changed(found: _Fixpoint) -> ir.Body | None:
-        if not _is_monotone(found):
-            return None
+    def changed(found: Candidate, proved: Relaxation, _: ir.Body) -> ir.Body:
+        steps = priorities.ordered(plan, found, proved)
         plan.note("priority order", f"vertices send in order of {found.column.name}")
-        plan.sparse.add(found.push.place)
-        waiting, value, at = found.active, ir.get(found.column), found.push.at
-        is_waiting, woken = ir.Column("waits", BOOL, VERTEX), ir.new_set(VERTEX)
-        bound, rounds = ir.Global("bound", value.type), ir.Global("rounds", INT)
-        sign = values.integer(1 if found.fold == "min" else -1)
-        sample = ir.Call(value.type, "low_value", (ir.get(waiting), value, sign))
-        is_early = ir.test("<", ir.get(rounds), _VERTICES)
-        is_behind = ir.test("<", *(ir.get(bound), value)[:: 1 if found.fold == "min" else -1])
-        message = ir.Incoming(value.type, found.push.place, found.fold)
-        sending = (
-            ir.If(is_behind, (ir.Keep(waiting),)),
-            ir.Filter(ir.test("not", is_behind)),
-            ir.Assign(is_waiting, ir.FALSE),
-            _only_improving(found, message),
-        )
-        receiving = (
-            ir.Assign(found.column, message),
-            ir.Filter(ir.test("not", ir.get(is_waiting))),
-            ir.Assign(is_waiting, ir.TRUE),
-            ir.Keep(woken),
-        )
-        turn = (
-            ir.Assign(bound, values.choice(is_early, sample, values.NULL, at)),
-            ir.Assign(rounds, values.arithmetic("+", ir.get(rounds), values.integer(1), at)),
-            ir.Pass(waiting, sending),
-            ir.Pass(found.push.place, receiving),
-            ir.Append(waiting, woken),
-        )
-        start = (
-            ir.Pass(waiting, (ir.Assign(is_waiting, ir.TRUE),)),
-            ir.Assign(rounds, values.integer(0)),
-        )
-        return *start, ir.While((), found.loop.condition, turn)
+        if proved.records:
+            plan.note("priority order", "the rounds are replayed along the best paths")
+        return steps
 
-    _change_loops(plan, changed)
+    def is_weighed(key: ir.Expression, column: ir.Column) -> bool:
+        """A key that is the same along every edge is in order already."""
+        return column.type in (INT, FLOAT) and bool(walking.free_variables(key))
+
+    _change_loops(plan, "priority order", is_weighed, changed)
 
 
-def _only_improving(found: _Fixpoint, message: ir.Expression) -> ir.Push:
-    """The push, to only those targets that would take their message."""
-    push = found.push
-    theirs = ir.Read(message.type, found.column, ir.get(push.target))
-    takes = walking.substitute(found.takes, {message: push.payload, ir.get(found.column): theirs})
-    route = values.comprehension(push.target, push.edge, push.route, takes, ir.get(push.target))
-    return ir.Push(push.place, push.target, push.edge, route, push.payload, push.at)
+def _change_loops(
+    plan: OperatorPlan,
+    rewrite: str,
+    suits: Callable[[ir.Expression, ir.Column], bool],
+    change: _Change,
+) -> None:
+    """Offer `change` each relaxation whose key suits it, and note the near misses."""
+    plan.body = walking.with_bodies(plan.body, lambda b: walking.with_parts(b, with_plain_test))
+    reads = Counter(map(walking.place_read, walking.walk(plan.body)))
 
+    def changed(loop: ir.While, before: ir.Body) -> ir.Body:
+        found = candidate(loop)
+        if not (found and suits(found.messages.key, found.column)):
+            return (loop,)
+        inside = Counter(map(walking.place_read, walking.walk(loop)))
 
-def _is_monotone(found: _Fixpoint) -> bool:
-    """Whether the payload is the value, made worse by a weight of the edge or its target."""
-    payload, value = found.push.payload, ir.get(found.column)
-    is_min = found.fold == "min"
-    terms = operands(payload, "+" if is_min else "-")
-    if bounded := operands(payload, "max" if is_min else "min"):
-        terms = operands(bounded[0], "list")
-    elif not is_min and terms[:1] != (value,):
-        return False
-    weights = tuple(each for each in terms if each != value)
-    used = walking.reads(weights)
-    return (
-        value.type in (INT, FLOAT)
-        and found.push.target.type == VERTEX
-        and len(weights) == len(terms) - 1
-        and found.column not in used | walking.reads(found.push.route)
-        and bool(used & {found.push.target, found.push.edge})
-    )
+        def is_read_elsewhere(place: Any) -> bool:
+            return place in plan.lasting or reads[place] > inside[place]
 
-
-def _change_loops(plan: OperatorPlan, change: Any) -> None:
-    """Offer `change` each loop that has the shape. What it returns replaces the loop."""
+        try:
+            proved = relaxation(found, is_read_elsewhere)
+            if found.sending.source != _EVERY:
+                return change(found, proved, before)
+            # All send in every round, but after the first, only those that changed have news.
+            start, sending = ir.Pass(_EVERY, (ir.Keep(proved.active),)), found.sending
+            few = replace(sending, source=proved.active)
+            body = tuple(few if step is sending else step for step in loop.body)
+            found = found._replace(loop=replace(loop, body=body), sending=few)
+            steps = start, *change(found, proved, (*before, start))
+            return steps if loop.at_least_once else (ir.If(loop.condition, steps),)
+        except Obstacle as obstacle:
+            plan.note_obstacle(rewrite, obstacle.at or loop.at or found.push.at, obstacle.reason)
+            return (loop,)
 
     def in_body(body: ir.Body) -> ir.Body:
-        starts = {id(step): before for before, step in itertools.pairwise(body)}
-
-        def changed(step: ir.Statement) -> Any:
-            found = _fixpoint(step, starts.get(id(step))) if isinstance(step, ir.While) else None
-            return (found and change(found)) or step
-
-        return cast(ir.Body, walking.with_parts(body, changed))
+        done: list[ir.Statement] = []
+        for step in body:
+            done += changed(step, tuple(done)) if isinstance(step, ir.While) else [step]
+        return tuple(done)
 
     plan.body = walking.with_bodies(plan.body, in_body)
-
-
-def _fixpoint(loop: ir.While, start: ir.Statement | None) -> _Fixpoint | None:
-    """The parts of a loop that is one combined push, and an update of the improved targets."""
-    if loop.before or len(loop.body) != 2 or not walking.is_pure(loop):
-        return None
-    sending, receiving = loop.body
-    if not (isinstance(sending, ir.Pass) and isinstance(receiving, ir.Pass)):
-        return None
-    active, sent, received = (
-        sending.source,
-        _inline_variables(sending.body),
-        _inline_variables(receiving.body),
-    )
-    if not (
-        isinstance(active, ir.Set)
-        and active.domain == VERTEX
-        and ir.tested_set(loop.condition) is active
-    ):
-        return None
-    push = push_of(ir.Pass(active, sent))
-    if not push or len(sent) != 1 or push.place.folds not in (("min",), ("max",)):
-        return None
-    *filters, last = (
-        (each for each in received if each != ir.Keep(active)) if len(received) > 1 else (None,)
-    )
-    if not (
-        filters and isinstance(last, ir.Assign) and isinstance(column := last.place, ir.Column)
-    ):
-        return None
-    if ir.Keep(active) not in received[-2:] or active in walking.reads(sent):
-        return None
-    takes: ir.Expression = ir.TRUE
-    for each in filters:
-        if not isinstance(each, ir.Filter):
-            return None
-        takes = each.condition if takes == ir.TRUE else ir.test("and", takes, each.condition)
-    if column.type != push.payload.type or not isinstance(column.type, Scalar):
-        return None
-    fold = push.place.folds[0]
-    fills_null = _improves(takes, last, ir.Incoming(column.type, push.place, fold))
-    return (
-        None
-        if fills_null is None
-        else _Fixpoint(loop, active, push, column, fold, takes, fills_null, start)
-    )
-
-
-def _inline_variables(body: ir.Body) -> ir.Body:
-    """The body without the variables that are assigned before anything lasting is."""
-    for at, statement in enumerate(body):
-        if isinstance(statement, ir.Filter):
-            continue
-        if not (isinstance(statement, ir.Assign) and isinstance(statement.place, ir.Variable)):
-            break
-        rest = body[at + 1 :]
-        if len(body) > _LONGEST_BODY or statement.place in walking.writes(rest):
-            break
-        # Only a loop whose one write comes after all its reads is recognised, so this is safe.
-        return _inline_variables(
-            (*body[:at], *walking.substitute(rest, {ir.get(statement.place): statement.value}))
-        )
-    return body
-
-
-def _improves(takes: ir.Expression, update: ir.Assign, message: ir.Incoming) -> bool | None:
-    """Check that a vertex takes just the messages that are better than its value.
-
-    Return None if it does not, or else whether a vertex whose value is null takes any message. The
-    two expressions may only compare and choose, so a few cases show all that they can do.
-    """
-    better, worse = (1, 3) if message.fold == "min" else (3, 1)
-    outcomes = []
-    for value, sent in [(2, better), (2, 2), (2, worse), (2, None), (None, 2)]:
-        known = {ir.get(update.place): value, message: sent}
-        try:
-            is_taken = bool(_evaluate(takes, known))
-            if is_taken and _evaluate(update.value, known) != sent:
-                return None
-        except LookupError:
-            return None
-        outcomes.append(is_taken)
-    return outcomes[4] if outcomes[:4] == [True, False, False, False] else None
-
-
-_OPERATIONS: dict[str, Any] = {
-    "<": lambda left, right: None not in (left, right) and left < right,
-    "<=": lambda left, right: None not in (left, right) and left <= right,
-    "==": operator.eq,
-    "not": operator.not_,
-    "and": lambda left, right: left and right,
-    "or": lambda left, right: left or right,
-    "is_null": lambda value: value is None,
-    "choice": lambda holds, then, otherwise: then if holds else otherwise,
-    "list": lambda *items: [item for item in items if item is not None],
-    "min": lambda items: min(items, default=None),
-    "max": lambda items: max(items, default=None),
-}
-
-
-def _evaluate(value: ir.Expression, known: dict[Any, Any]) -> Any:
-    """Evaluate on sample values. Anything but comparing and choosing raises LookupError."""
-    if not isinstance(value, ir.Call):
-        return known[value]
-    return _OPERATIONS[value.name](*(_evaluate(each, known) for each in value.arguments))

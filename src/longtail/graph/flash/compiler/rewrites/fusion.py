@@ -8,6 +8,7 @@ It is valid if the second pass visits just the rows that reach the end of the fi
 in other rows what the other writes, and the second reads no set or total that the first makes.
 """
 
+from collections import defaultdict
 from typing import Any
 
 from longtail.graph.flash import ir, walking
@@ -78,11 +79,9 @@ def _drop_dead(plan: OperatorPlan) -> None:
     """Dead-code elimination: drop what nothing reads, and then the passes that are left empty."""
 
     def pruned(node: Any) -> Any:
-        if (
-            isinstance(node, ir.Keep | ir.Assign)
-            and node.place not in live
-            and walking.is_pure(node)
-        ):
+        if _only_stores(node) and node.place not in live:
+            return ()
+        if isinstance(node, ir.If) and not node.then + node.otherwise and walking.is_pure(node):
             return ()
         if isinstance(node, ir.Pass):
             body = list(node.body)
@@ -94,9 +93,39 @@ def _drop_dead(plan: OperatorPlan) -> None:
 
     before = None
     for _ in range(_LONGEST_DEAD):
-        if before == (live := plan.live()):
+        if before == (live := _needed(plan)):
             break
         before, plan.body = live, walking.transform(plan.body, pruned)
+
+
+def _only_stores(node: Any) -> bool:
+    """Whether a node has no effect but on its place."""
+    return isinstance(node, ir.Keep | ir.Assign | ir.Fold) and walking.is_pure(node)
+
+
+def _needed(plan: OperatorPlan) -> set[Any]:
+    """The places that are read, but for those that a loop of pushes only keeps up to date.
+
+    A counter of rounds reads itself, and would otherwise keep such a loop from being rewritten.
+    """
+    sources: dict[Any, set[Any]] = defaultdict(set)
+    found: list[Any] = [*plan.lasting]
+    waiting: list[tuple[Any, bool]] = [(plan.body, False)]
+    while waiting:
+        node, is_spreading = waiting.pop()
+        if is_spreading and _only_stores(node):
+            sources[node.place] |= walking.reads(node)
+            continue
+        if isinstance(node, ir.Node):
+            found.append(node.place if isinstance(node, ir.Fold) else walking.place_read(node))
+        if isinstance(node, ir.While):
+            is_spreading = any(isinstance(each, ir.Pass) and push_of(each) for each in node.body)
+        waiting += [(part, is_spreading) for part in walking.parts(node)]
+    needed = set()
+    while found:
+        needed.add(place := found.pop())
+        found += sources.pop(place, ())
+    return needed
 
 
 def _temporary_columns(plan: OperatorPlan) -> set[ir.Column]:
@@ -130,7 +159,7 @@ def _in_variables(body: ir.Body, temporary: set[ir.Column]) -> ir.Body:
             variables.pop(column, None)
             if column in temporary or _is_overwritten(column, body[at + 1 :]):
                 variables[column] = ir.Variable(column.name, column.type)
-            done.append(ir.Assign(variables.get(column, column), value))
+            done.append(ir.Assign(variables.get(column, column), value, statement.at))
         else:
             done.append(walking.redirect(statement, variable_for))
     return tuple(done)

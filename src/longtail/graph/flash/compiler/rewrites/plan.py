@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from longtail.graph.diagnostics import Position
 from longtail.graph.flash import ir, walking
 
 
@@ -24,6 +25,13 @@ class OperatorPlan:
     sparse: set[ir.Mailbox] = field(default_factory=set)
     #: Each rewrite that fired, and on what.
     fired: list[tuple[str, str]] = field(default_factory=list)
+    #: Each rewrite that nearly fired, the position of what kept it from it, and why that does.
+    obstacles: list[tuple[str, Position, str]] = field(default_factory=list)
+
+    def note_obstacle(self, rewrite: str, at: Position, reason: str) -> None:
+        """Record for `explain` what keeps a rewrite from firing."""
+        if (rewrite, at, reason) not in self.obstacles:
+            self.obstacles.append((rewrite, at, reason))
 
     def note(self, rewrite: str, detail: str) -> None:
         """Record for `explain` that a rewrite fired."""
@@ -32,10 +40,6 @@ class OperatorPlan:
 
     def passes(self) -> Iterator[ir.Pass]:
         return (node for node in walking.walk(self.body) if isinstance(node, ir.Pass))
-
-    def live(self) -> set[Any]:
-        """The places that anything reads, in the program or after it."""
-        return walking.reads(self.body) | self.lasting
 
     def change_passes(self, change: Callable[[ir.Pass], ir.Statement | ir.Body]) -> None:
         """Replace each pass by what `change` makes of it."""
