@@ -81,6 +81,9 @@ def test_the_proof_of_the_top_terms(nodes, scratch, write):
         {"max_distance": 2},
         {"min_similarity": 0.8, "metric": "osa", "text": True, "fold": "accents"},
         {"min_similarity": 0.7, "metric": "jaccard", "q": 2},
+        {"min_similarity": 0.7, "metric": "tfidf", "text": True},
+        {"min_similarity": 0.85, "metric": "indel"},
+        {"min_similarity": 0.95, "metric": "jaro-winkler"},
     ],
 )
 def test_similar(engine, sides, options):
@@ -98,6 +101,47 @@ def test_joins_of_tables(engine):
     assert lt.fuzzy_join(table[:900], table[900:], engine=engine, **options).equals(expected)
     found = lt.FuzzyIndex(STRINGS, max_distance=2, engine=engine).lookup(STRINGS[0])
     assert found.equals(lt.FuzzyIndex(STRINGS, max_distance=2).lookup(STRINGS[0]))
+
+
+RECORDS = pa.table(
+    {
+        "name": [None if at % 7 == 0 else text for at, text in enumerate(STRINGS)],
+        "price": [
+            None if at % 5 == 0 else f"{at * at % 9973}.{at % 10}" for at in range(len(STRINGS))
+        ],
+        "at": pa.array(range(0, 97 * len(STRINGS), 97), pa.timestamp("s")),
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"on": "name", "metric": "tfidf", "min_similarity": 0.7},
+        {"on": "price", "metric": "number", "max_distance": 0.5},
+        {"on": "at", "metric": "time", "max_distance": "5m"},
+        {
+            "on": ["price", "name"],
+            "metric": ["number", "jaro-winkler"],
+            "max_distance": {"price": 20},
+            "min_similarity": {"name": 0.95},
+        },
+    ],
+)
+def test_records(engine, options):
+    for call, sides in ((lt.dedupe, [RECORDS]), (lt.fuzzy_join, [RECORDS[:900], RECORDS[800:]])):
+        assert call(*sides, engine=engine, **options).equals(call(*sides, **options))
+    nearest = {"on": options["on"], "metric": options["metric"], "keep": 2}
+    expected = lt.fuzzy_join(RECORDS[:200], RECORDS[200:], **nearest)
+    assert lt.fuzzy_join(RECORDS[:200], RECORDS[200:], engine=engine, **nearest).equals(expected)
+
+
+@pytest.mark.parametrize("metric", ["levenshtein", "jaccard"])
+def test_the_nearest(engine, metric):
+    sides, options = (STRINGS[:900], STRINGS[900:]), {"metric": metric, "keep": "best"}
+    assert lt.fuzzy_join(*sides, engine=engine, **options).equals(lt.fuzzy_join(*sides, **options))
+    found = lt.FuzzyIndex(sides[1], metric=metric, engine=engine).lookup(sides[0], 1)
+    assert found.equals(lt.FuzzyIndex(sides[1], metric=metric).lookup(sides[0], 1))
 
 
 def test_the_atlas(engine, orders, tmp_path):

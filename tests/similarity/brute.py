@@ -1,43 +1,117 @@
-"""Every pair, compared by RapidFuzz or as Python sets."""
+"""Every pair, compared by RapidFuzz, or as Python's sets, counters and fractions."""
 
+import functools
 import math
 import random
+import re
+from collections import Counter
+from fractions import Fraction
 
-from rapidfuzz.distance import OSA, Hamming, Levenshtein
+from rapidfuzz.distance import OSA, Hamming, Indel, JaroWinkler, Levenshtein
 
-EDITS = {"levenshtein": Levenshtein, "osa": OSA, "hamming": Hamming}
+EDITS = {"levenshtein": Levenshtein, "osa": OSA, "hamming": Hamming, "indel": Indel}
+QUANTITIES = ("number", "time")
 
 
 def tokens(text, q):
-    if q is None:
-        return set(text.split())
-    return {text[at : at + q] for at in range(max(len(text) - q + 1, 1))} - {""}
+    if q in (None, "words"):
+        return text.split()
+    return [text[at : at + q] for at in range(max(len(text) - q + 1, 1))] if text else []
+
+
+def tfidf(corpus, q):
+    """A function that gives the cosine of two texts, with weights from a corpus."""
+    counts = lambda text: Counter(tokens(re.sub(r"\s\s+", " ", text), q or 3))  # noqa: E731
+    rows = [counts(text) for text in corpus if text is not None]
+    holders = Counter(token for row in rows for token in row)
+
+    @functools.cache
+    def vector(text):
+        weighted = {
+            token: count * (math.log((len(rows) + 1) / (holders[token] + 1)) + 1)
+            for token, count in counts(text).items()
+        }
+        return {token: each / math.hypot(*weighted.values()) for token, each in weighted.items()}
+
+    def cosine(left, right):
+        ours, theirs = vector(left), vector(right)
+        return math.fsum(ours[token] * theirs[token] for token in ours.keys() & theirs.keys())
+
+    return cosine
+
+
+def scorer(corpus, metric="levenshtein", max_distance=None, min_similarity=None, q=None):
+    """A function that gives a pair's distance or similarity, or None if it is no match."""
+    if metric != "tfidf":
+        return lambda left, right: score(left, right, metric, max_distance, min_similarity, q)
+    cosine = tfidf(corpus, q)
+
+    def rounded(left, right):
+        if left is None or right is None or cosine(left, right) < (min_similarity or 0) - 1e-14:
+            return None
+        return Close(round(cosine(left, right), 12))
+
+    return rounded
+
+
+class Close(float):
+    """A float that equals any within the error of a sum."""
+
+    def __eq__(self, other):
+        return other is not None and abs(self - other) < 1e-12
+
+    __hash__ = None
 
 
 def score(left, right, metric="levenshtein", max_distance=None, min_similarity=None, q=None):
     """A pair's distance or similarity, or None if it is no match."""
     if left is None or right is None or (metric == "hamming" and len(left) != len(right)):
         return None
+    if metric == "number":
+        distance = abs(Fraction(str(left)) - Fraction(str(right)))
+        is_near = max_distance is None or distance <= Fraction(str(max_distance))
+        return float(distance) if is_near else None
+    if metric == "time":
+        is_near = max_distance is None or abs(left - right) <= max_distance
+        return abs(left - right).total_seconds() if is_near else None
     if metric in EDITS:
-        distance, longer = EDITS[metric].distance(left, right), max(len(left), len(right), 1)
+        distance = EDITS[metric].distance(left, right)
         if max_distance is not None:
             return distance if distance <= max_distance else None
-        similarity = (longer - distance) / longer
+        if min_similarity is None and metric != "indel":
+            return distance
+        whole = max(len(left + right) if metric == "indel" else len(left), len(right), 1)
+        similarity = (whole - distance) / whole
+    elif metric == "jaro-winkler":
+        similarity = JaroWinkler.similarity(left, right)
     else:
-        ours, theirs = tokens(left, q), tokens(right, q)
+        ours, theirs = set(tokens(left, q)), set(tokens(right, q))
         whole = len(ours | theirs) if metric == "jaccard" else math.sqrt(len(ours) * len(theirs))
         similarity = len(ours & theirs) / (whole or 1)
-    return similarity if similarity >= min_similarity else None
+    return similarity if similarity >= (min_similarity or 0) else None
 
 
-def pairs(left, right=None, **options):
+def pairs(left, right=None, corpus=None, **options):
+    measure = scorer([*left, *(right or [])] if corpus is None else corpus, **options)
     return [
         (ours, theirs, found)
         for ours, one in enumerate(left)
         for theirs, other in enumerate(left if right is None else right)
-        if (right is not None or ours < theirs)
-        and (found := score(one, other, **options)) is not None
+        if (right is not None or ours < theirs) and (found := measure(one, other)) is not None
     ]
+
+
+def is_distance(metric="levenshtein", max_distance=None, min_similarity=None, q=None):
+    by_default = metric in ("levenshtein", "osa", "hamming", *QUANTITIES)
+    return max_distance is not None or (min_similarity is None and by_default)
+
+
+def nearest(left, right, keep, corpus=None, **options):
+    """The pairs by left row, and then the nearest first. At most `keep` are of one left row."""
+    sign, kept = 1 if is_distance(**options) else -1, Counter()
+    found = pairs(left, right, corpus, **options)
+    found.sort(key=lambda pair: (pair[0], sign * pair[2]))
+    return [pair for pair in found if not kept.update([pair[0]]) and kept[pair[0]] <= keep]
 
 
 def variants(seed, count, length, edits, alphabet="abcd é😀"):

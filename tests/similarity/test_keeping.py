@@ -49,6 +49,7 @@ def test_columns_of_later_files_are_kept(write):
         "mail": [None, "x"],
         "cluster": [0, 0],
         "representative": ["anna", "anna"],
+        "distance": [0, 1],
     }
     assert rows(lt.fuzzy_join(files, files, keep="best", **NEAR)) == [
         ("anna", "Graz", None, "anna", "Graz", None, 0),
@@ -74,9 +75,10 @@ def test_a_column_named_like_a_new_one_is_kept(kind, caplog):
 def test_dedupe_keeps_a_pandas_frame(index):
     frame = odd_frame(index)
     expected = frame.assign(cluster=[0, 0, 2], representative=frame["name"].array[[0, 0, 2]])
-    assert_frame_equal(lt.dedupe(frame, **NEAR), expected)
+    assert_frame_equal(lt.dedupe(frame, **NEAR), expected.assign(distance=[0, 1, 0]))
     found = lt.dedupe(frame, where="small > 1", **NEAR)
-    assert_frame_equal(found, frame[1:].assign(cluster=[0, 1], representative=lambda f: f["name"]))
+    expected = frame[1:].assign(cluster=[0, 1], representative=lambda f: f["name"], distance=0)
+    assert_frame_equal(found, expected)
 
 
 def test_a_result_can_be_assigned_after_dropna():
@@ -92,7 +94,7 @@ def test_a_result_can_be_assigned_after_dropna():
 @pytest.mark.parametrize("name", [None, "who"])
 def test_a_series_keeps_its_name(series, name):
     found = lt.dedupe(series(NAMES).rename(name) if name else series(NAMES), max_distance=1)
-    assert list(found.columns) == [name or "line", "cluster", "representative"]
+    assert list(found.columns) == [name or "line", "cluster", "representative", "distance"]
 
 
 @pytest.mark.parametrize("index", INDEXES)
@@ -133,7 +135,7 @@ def test_labels_that_are_not_text():
 def test_a_named_index_is_written_as_a_column():
     frame = pd.DataFrame({"name": ["anna"]}, pd.Index([7], name="id"))
     assert rows(lt.dedupe(frame, max_distance=1, stream=True).read_all()) == [
-        (7, "anna", 0, "anna")
+        (7, "anna", 0, "anna", 0)
     ]
 
 
@@ -254,7 +256,7 @@ def test_a_late_json_key_and_its_type_are_kept(write, tmp_path):
     path = write("".join(json.dumps(line) + "\n" for line in lines), "people.jsonl")
     lt.dedupe(path, output=tmp_path / "out.jsonl", **NEAR)
     last = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[-1])
-    assert last == lines[-1] | {"note": None, "cluster": 0, "representative": "anna"}
+    assert last == lines[-1] | {"note": None, "cluster": 0, "representative": "anna", "distance": 1}
     assert last["late"] is True
 
 
@@ -269,6 +271,6 @@ def test_a_written_table_differs_only_in_its_formulas(write, tmp_path):
     path = write("name,phone,owed\nanna,+43 316 0000,-2e4\nanne,=2*3,1\n")
     lt.dedupe(path, output=tmp_path / "out.csv", **NEAR)
     assert (tmp_path / "out.csv").read_text().splitlines()[1:] == [
-        "anna,+43 316 0000,-2e4,0,anna",
-        "anne,'=2*3,1,0,anna",
+        "anna,+43 316 0000,-2e4,0,anna,0",
+        "anne,'=2*3,1,0,anna,1",
     ]

@@ -230,7 +230,7 @@ def test_threads_share_an_index(options):
 def test_an_index_outlasts_two_billion_look_ups():
     held = ["apple", "apply", "maple"]
     index = lt.FuzzyIndex(held, max_distance=2)
-    index._searchers[0].counters[probe.STAMP] = 2**31 - 2
+    index._by_lengths.searchers[0].counters[probe.STAMP] = 2**31 - 2
     for text in held * 2:
         check_look_up(index, held, text, {"max_distance": 2})
 

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import longtail as lt
 from longtail.cli.options import (
     Files,
-    FoldOption,
     MachineOptions,
     OutputFile,
     ReadOptions,
@@ -33,7 +32,7 @@ class MetricOptions:
     """Each list has a value for every column of --on, or COLUMN=VALUE for some."""
 
     max_distance: Annotated[
-        list[str] | None, number("The most edits. For one column of several, COLUMN=N.")
+        list[str] | None, number("The most edits, or 0.01, or 5m. For one column, COLUMN=N.")
     ] = None
     min_similarity: Annotated[
         list[str] | None, option("SHARE", "Or the least similarity: 0.8.")
@@ -42,9 +41,11 @@ class MetricOptions:
         list[str] | None, option("NAME", f"{DEFAULT_METRIC} by default; {_OTHER_METRICS}.")
     ] = None
     q: Annotated[
-        list[str] | None, number(f"With {GRAM_METRICS}, compare grams of N characters.", "--q")
+        list[str] | None, number(f"With {GRAM_METRICS}: grams of N characters, or words.", "--q")
     ] = None
-    fold: FoldOption = "none"
+    fold: Annotated[
+        str, option("WHAT", "Ignore any of case,accents,blanks,punctuation,spacing; text; or all.")
+    ] = "none"
     matching_segments: Annotated[int | None, number("Pass-Join-K's K. It changes only speed.")] = (
         None
     )
@@ -73,7 +74,9 @@ class ColumnOptions:
 @dataclass
 class JoinOptions:
     how: Annotated[str, option("NAME", "inner, left or anti.")] = "inner"
-    keep: Annotated[str, option("WHICH", "all, best, a number, or one-to-one.")] = "all"
+    keep: Annotated[
+        str, option("WHICH", "all, one-to-one, best or N. The best need no threshold.")
+    ] = "all"
     right_on: Annotated[list[str] | None, column("--on's name in RIGHT.")] = None
     right_exact: Annotated[list[str] | None, column("--exact's name in RIGHT.")] = None
     right_encoding: Annotated[str | None, option("NAME", "RIGHT's encoding, if it differs.")] = None
@@ -118,7 +121,7 @@ def join(
     """Join the rows of two tables whose text is similar.
 
     \b
-      longtail join a.csv b.csv --on name --max-distance 2 --keep best
+      longtail join a.csv b.csv --on company --metric tfidf --fold all --keep best
       longtail join a.csv b.csv --on name --on city --max-distance name=2 --max-distance city=1
     """
     _refuse_two_pipes(left, right)

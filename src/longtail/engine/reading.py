@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,16 @@ from longtail.tables.source import Source
 from longtail.tables.splits import Split
 from longtail.tables.table import ROW, Batch, RowTally
 from longtail.tables.values import cells
+
+
+class Parser(Protocol):
+    """Makes more columns of a table's cells as they are read, and so can name their lines."""
+
+    def parse(self, batch: Batch) -> None:
+        """Add columns to a batch, in a task. It may reject rows."""
+
+    def gather(self, batches: list[dict[str, pa.Array]]) -> dict[str, pa.ChunkedArray]:
+        """Make whole columns of what it added to each batch."""
 
 
 class _BatchColumns(NamedTuple):
@@ -31,21 +41,25 @@ def read_table(
     columns: Sequence[str],
     *,
     optional: Collection[str] = (),
-    matched: Collection[str] = (),
+    matched: Collection[Sequence[str]] = (),
+    parser: Parser | None = None,
 ) -> pa.Table:
     """Read whole columns. In a text file an empty cell is null, and a blank row is no row.
 
     Args:
         columns: Their names. ROW among them gives each row's number, as it was before `where`.
         optional: Those that only some of the files need have.
-        matched: Those that a join compares. A row with a null in one is noted, but kept.
+        matched: The sets of columns that a join compares. A row with only nulls in one is noted,
+            but kept.
+        parser: What adds more columns, after these.
     """
     names = list(dict.fromkeys(source.find(name) for name in columns if name != ROW))
     wanted = names + [ROW] * (ROW in columns)
     # Asked before reading, since a pipe cannot be searched for more columns afterwards.
     is_whole = source.is_text and ROW not in columns and has_only(source, len(names))
     splits = source.splits(wanted, run.workers, run.task_memory, optional=optional)
-    batches = [batch for some in run.stream("Reading", _read, splits) for batch in some]
+    read = partial(_read, parser)
+    batches = [batch for some in run.stream("Reading", read, splits) for batch in some]
     table = {
         name: _join_chunks(source, name, [batch.columns[name] for batch in batches])
         for name in names
@@ -57,14 +71,14 @@ def read_table(
             for batch, first in zip(batches, firsts, strict=False)
         ]
         table[ROW] = pa.chunked_array(numbers, pa.int64())
-    whole = pa.table(table)
+    whole = pa.table(table | (parser.gather([each.columns for each in batches]) if parser else {}))
     found = _drop_blanks(whole) if is_whole else whole
     tally = add_up(batch.tally for batch in batches)
     tally["read"] -= len(whole) - len(found)
     nulls = [
-        arrow.flags(arrow.single(found[name].is_null()))
-        for name in matched
-        if found[name].null_count
+        np.all([arrow.flags(arrow.single(found[name].is_null())) for name in some], axis=0)
+        for some in matched
+        if all(found[name].null_count for name in some)
     ]
     tally["no_text"] = int(np.count_nonzero(np.any(nulls, axis=0)))
     report_rows(source, tally)
@@ -137,11 +151,14 @@ def _drop_blanks(table: pa.Table) -> pa.Table:
     return table if filled.all() else table.filter(arrow.mask(filled))
 
 
-def _read(split: Split) -> list[_BatchColumns]:
-    return [
-        _BatchColumns(batch.columns, len(batch) + batch.unwanted_rows, batch.tally())
-        for batch in split.read()
-    ]
+def _read(parser: Parser | None, split: Split) -> list[_BatchColumns]:
+    found = []
+    for batch in split.read():
+        rows = len(batch) + batch.unwanted_rows
+        if parser:
+            parser.parse(batch)
+        found.append(_BatchColumns(batch.columns, rows, batch.tally()))
+    return found
 
 
 def _read_column(

@@ -1,12 +1,13 @@
-"""The similarity join, by Pass-Join-K for edits and by prefix filtering for sets.
+"""The similarity join: Pass-Join-K for edits, prefix filtering for sets and weights, and scans.
 
 From the top down, each layer importing only from those below it:
 
 - `pairs`, `table_join`, `clusters` and `lookup`: the four public tools.
 - `records`: reading users' tables, and matching on several columns.
-- `job`: the join of two collections of strings, as tasks and a shuffle.
+- `job`: a join as tasks, which are lengths with a shuffle, or else ranges of rows.
+- `searching`: indexes that are searched a row at a time, also for the nearest.
 - `indexing`: filter and verify for one length, and the planner.
-- `strings`: text as symbols, partitioned by length.
+- `strings`: text as symbols, partitioned by length, and numbers as integers.
 - `options`: the keywords that the tools share.
 - `metrics`: one module for each metric.
 """

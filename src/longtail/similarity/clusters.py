@@ -27,13 +27,15 @@ from longtail.similarity.options import (
     MinSimilarities,
     OnColumns,
     make_metrics,
+    read_fold,
     why_no_pairs,
 )
+from longtail.similarity.records.cells import MatchColumns
+from longtail.similarity.records.columns import NO_SCORE, Column
 from longtail.similarity.records.inputs import JoinInput, name_added_columns, take_rows
-from longtail.similarity.records.matching import MatchColumns, RecordMatcher
+from longtail.similarity.records.matching import RecordMatcher, score_column, score_names
 from longtail.tables.table import LINE
 from longtail.tables.values import cells
-from longtail.tables.values.folding import aspects
 from longtail.tables.values.items import as_list
 from longtail.tables.writing import frames
 from longtail.tables.writing.destination import Batches, Destination, as_frame
@@ -59,22 +61,25 @@ def dedupe(
 ) -> Result:
     """Put rows with similar text in clusters.
 
-    Values are taken from the commonest on. One that no representative matches becomes one, and
-    every other joins the nearest representative before it.
+    Values are taken from the commonest on, and those with empty cells last. One that no
+    representative matches becomes one, and every other joins the nearest representative before it.
 
     Args:
         source: A table, or strings: a list, a series or a file of lines.
         chain: Instead, join all rows that are linked by matches, however long the chain.
 
     Returns:
-        The table, with `cluster`, the number from 0 of its representative's row, and
-        `representative`, that row's text in the first column of `on`. A frame keeps its index and
-        its dtypes, and `cluster` is a position in the result, for `iloc`.
+        The table, with `cluster`, the number from 0 of its representative's row;
+        `representative`, that row's text in the first column of `on`; and its `distance` or
+        `similarity` to that row, as in `fuzzy_join`. A frame keeps its index and its dtypes, and
+        `cluster` is a position in the result, for `iloc`.
 
     Example:
         >>> found = lt.dedupe(["smyth", "smith", "smith", "jones"], max_distance=1)
         >>> found["representative"].to_pylist()
         ['smith', 'smith', 'smith', 'jones']
+        >>> found["distance"].to_pylist()
+        [1, 0, 0, 0]
     """
     reading, engine, output, stream = split_keywords(options)
     library = frames.library_of(source) if output is None and not stream else None
@@ -82,16 +87,16 @@ def dedupe(
     metrics = make_metrics(
         opened.on, metric, max_distance=max_distance, min_similarity=min_similarity, q=q
     )
-    ignored = aspects(fold)
+    ignored = read_fold(fold)
     destination = Destination(None if library else source, opened.source.paths, output, stream)
     found = destination.deliver(
         _batches(engine, opened, metrics, ignored, chain=chain, segments=matching_segments)
     )
-    return _as_frame(found, opened) if library else found
+    return _as_frame(found, opened, metrics) if library else found
 
 
-def _as_frame(found: pa.Table, opened: JoinInput) -> Any:
-    """Make the caller's kind of frame. `found` has rows, clusters and representatives' rows."""
+def _as_frame(found: pa.Table, opened: JoinInput, metrics: list[Metric]) -> Any:
+    """Make the caller's kind of frame. `found` has rows, clusters, their rows, and scores."""
     frame, position = opened.frame, _position_in_frame(opened)
     parts = [
         frames.rows_at(frame, found.column(0)),
@@ -99,8 +104,10 @@ def _as_frame(found: pa.Table, opened: JoinInput) -> Any:
         as_frame(found.select([2]), frame)
         if position is None
         else frames.rows_at(frames.column_at(frame, position), found.column(2)),
+        as_frame(found.select(range(3, found.num_columns)), frame),
     ]
-    return frames.side_by_side(parts, name_added_columns(list(frame.columns), _ADDED))
+    added = [*_ADDED, *score_names(metrics, opened.on)]
+    return frames.side_by_side(parts, name_added_columns(list(frame.columns), added))
 
 
 def _position_in_frame(opened: JoinInput) -> int | None:
@@ -120,17 +127,19 @@ def _batches(
     chain: bool,
     segments: int | None,
 ) -> Batches:
-    """Yield what the input carries into the result, with the two added columns."""
+    """Yield what the input carries into the result, with the added columns."""
     with engine.start() as run, run.compiling_ahead("similarity"):
-        table = opened.read(run)
-        (columns,) = MatchColumns.of_each([opened], [table], ignored)
-        clusters = _find_representatives(run, columns, metrics, chain=chain, segments=segments)
+        table = opened.read(run, metrics)
+        (columns,) = MatchColumns.of_each([opened], [table], metrics, ignored)
+        clusters, scores = _find_representatives(
+            run, columns, metrics, chain=chain, segments=segments
+        )
     if (clusters == np.arange(len(clusters))).all() and np.count_nonzero(columns.complete) > 1:
         reason = why_no_pairs(metrics, ignored, has_exact=bool(opened.exact))
         logging.getLogger("longtail").warning(f"Each row is its own cluster. {reason}")
     del columns  # Free the folded text before the result is made.
     rows = opened.carried(table)
-    names = name_added_columns(rows.schema.names, _ADDED)
+    names = name_added_columns(rows.schema.names, [*_ADDED, *score_names(metrics, opened.on)])
     if opened.frame is None:
         shown = rows[opened.on[0]]
     elif _position_in_frame(opened) is None:
@@ -140,23 +149,26 @@ def _batches(
     for start in range(0, len(rows) + 1, _ROWS_AT_ONCE):
         some = clusters[start : start + _ROWS_AT_ONCE]
         added = [arrow.column(some), take_rows(shown, some)]
+        added += [score_column(each[start : start + _ROWS_AT_ONCE]) for each in scores]
         yield pa.record_batch([*rows.slice(start, len(some)).columns, *added], names)
 
 
 def _find_representatives(
     run: Run, columns: MatchColumns, metrics: list[Metric], *, chain: bool, segments: int | None
-) -> Longs:
-    """Find each row's representative row. Equal rows are matched once, however many they are."""
+) -> tuple[Longs, list[Array]]:
+    """Find each row's representative row, and their scores. Equal rows are matched only once."""
     codes, size = columns.row_codes()
     rows = np.flatnonzero(columns.complete)
     codes = codes[rows]
     counts, first_rows = np.bincount(codes, minlength=size), np.zeros(size, np.int64)
     first_rows[codes[::-1]] = rows[::-1]  # Backwards, as the last assignment stands.
-    # Distinct values are numbered from the commonest, which is the order in which they may lead.
-    order = np.lexsort((first_rows, -counts))[: np.count_nonzero(counts)]
+    # Distinct values are numbered in the order in which they may lead: from the commonest, but the
+    # fullest first, since a row with no name would match everybody in its city.
+    order = np.flatnonzero(counts)
+    empty = sum(arrow.flags(each.is_null())[first_rows[order]] for each in columns.fuzzy)
+    order = order[np.lexsort((first_rows[order], -counts[order], empty))]
     value_rows = first_rows[order]
-    values = columns.take(value_rows)
-    matcher = RecordMatcher(run, metrics, [values], [values.complete], segments=segments)
+    matcher = RecordMatcher.of_rows(run, metrics, columns, value_rows, segments=segments)
     if matcher.estimate > MOST_ROWS:
         raise TooLargeError(
             f"About {matcher.estimate:,.0f} pairs of different values match, which is too many to "
@@ -167,13 +179,27 @@ def _find_representatives(
         if chain:
             _unite_pairs(found.left, found.right, representatives)
         else:
-            _follow_nearest(found.left, found.right, found.gaps(), representatives, gaps)
+            _follow_nearest(found.left, found.right, found.gaps, representatives, gaps)
     flatten(representatives)
-    representative_rows = np.empty(size, np.int64)
-    representative_rows[order] = value_rows[representatives]
-    clusters = np.arange(len(columns.fuzzy[0]))
-    clusters[rows] = representative_rows[codes]
-    return clusters
+    numbers = np.empty(size, np.int64)
+    numbers[order] = np.arange(len(order))
+    values, clusters, scores = numbers[codes], np.arange(len(columns.fuzzy[0])), []
+    clusters[rows] = value_rows[representatives][values]
+    for column in matcher.columns:
+        by_value = _scores_from(column, representatives)
+        scores.append(np.full(len(clusters), NO_SCORE, by_value.dtype))
+        scores[-1][rows] = by_value[values]
+    return clusters, scores
+
+
+def _scores_from(column: Column[Any], representatives: Longs) -> Array:
+    """Score each value beside its representative. In a chain that may be past the threshold."""
+    (filled,) = column.filled
+    scores = np.where(filled & filled[representatives], column.best_score, NO_SCORE)
+    members = np.flatnonzero((scores >= 0) & (representatives != np.arange(len(filled))))
+    if len(members):
+        scores[members] = column.scores(representatives[members], members, is_bounded=False)
+    return scores
 
 
 @kernel

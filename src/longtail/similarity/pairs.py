@@ -15,6 +15,7 @@ from longtail.kernels import arrow
 from longtail.signatures import Result, miner
 from longtail.similarity.job.join import Join, UnsortedPairs
 from longtail.similarity.job.shuffle import SortedPairs
+from longtail.similarity.metrics.base import Metric, PartitionedMetric
 from longtail.similarity.metrics.registry import DEFAULT_METRIC
 from longtail.similarity.options import (
     Folding,
@@ -25,13 +26,17 @@ from longtail.similarity.options import (
     MinSimilarity,
     OnColumn,
     make_metric,
+    read_fold,
     why_no_pairs,
 )
+from longtail.similarity.records.cells import read_cells
+from longtail.similarity.records.columns import Scope
 from longtail.similarity.records.inputs import open_column
 from longtail.similarity.records.loading import NO_DETAILS, PairOptions, RowDetails, load_columns
+from longtail.similarity.records.matching import make_column
+from longtail.similarity.searching.base import ScoredPairs
 from longtail.tables.notes import explain_if_empty
 from longtail.tables.source import Source
-from longtail.tables.values.folding import aspects
 from longtail.tables.writing.destination import Batches, Destination, text_as_string
 
 _ADVICE = "Tighten the threshold, or write the result to a file with -o FILE (output= in Python)"
@@ -70,20 +75,22 @@ def similar(
         [{'left': 0, 'right': 2, 'distance': 1}]
     """
     chosen = make_metric(metric, max_distance=max_distance, min_similarity=min_similarity, q=q)
-    ignored = aspects(fold)
+    ignored = read_fold(fold)
     reading, engine, output, stream = split_keywords(options)
     given = [left] if right is None else [left, right]
     sources, names = zip(*(open_column(each, reading, on) for each in given), strict=True)
     destination = Destination(
         left, [path for each in sources for path in each.paths], output, stream
     )
-    request = PairOptions(chosen, ignored, with_text=text)
-    return destination.deliver(
-        _batches(engine, sources, names, request, matching_segments, destination)
-    )
+    if isinstance(chosen, PartitionedMetric):
+        request = PairOptions(chosen, ignored, with_text=text)
+        batches = _by_lengths(engine, sources, names, request, matching_segments, destination)
+    else:
+        batches = _by_rows(engine, sources, names, chosen, ignored, destination, with_text=text)
+    return destination.deliver(batches)
 
 
-def _batches(
+def _by_lengths(
     engine: Engine,
     sources: Sequence[Source],
     names: Sequence[str],
@@ -111,7 +118,7 @@ def _batches(
         rows = list_rows(
             run,
             destination,
-            _as_batch(request, SortedPairs(none, none, none), NO_DETAILS, NO_DETAILS),
+            _scored_batch(request, SortedPairs(none, none, none), NO_DETAILS, NO_DETAILS),
             partial(_list_pairs, request, [details for _, details in sides]),
             join.find(),
             lambda pairs, _: limit.foresee(pairs, pairs * row_bytes),
@@ -122,22 +129,69 @@ def _batches(
         yield from explain_if_empty(rows, lambda: reason if has_strings else None)
 
 
+def _by_rows(
+    engine: Engine,
+    sources: Sequence[Source],
+    names: Sequence[str],
+    metric: Metric,
+    ignored: frozenset[str],
+    destination: Destination,
+    *,
+    with_text: bool,
+) -> Batches:
+    """As `_by_lengths`, for a metric whose index is searched a row at a time."""
+    with start_run(engine, destination, job="similarity") as run:
+        read = [
+            read_cells(run, *each, metric, ignored) for each in zip(sources, names, strict=True)
+        ]
+        column = make_column(metric, [cells for cells, _ in read])
+        left, right = column.filled[0], column.filled[-1]
+        search = column.search(Scope(run, left, right, is_self=len(read) == 1))
+        texts = [text if with_text else text[:0] for _, text in read]
+        row_bytes = _PAIR_BYTES + 2 * max(text.nbytes / (len(text) + 1) for text in texts)
+        limit = ResultLimit.of("pairs", _ADVICE, run.memory, destination)
+        limit.foresee(search.estimate, search.estimate * row_bytes)
+        as_rows = partial(_list_scored, metric, run.store.share(texts * with_text))
+        rows = list_rows(
+            run,
+            destination,
+            as_rows(column.no_pairs())[0],
+            as_rows,
+            (found for found in search.pairs() if len(found.left)),
+            lambda pairs, _: limit.foresee(pairs, pairs * row_bytes),
+        )
+        reason = why_no_pairs([metric], ignored, has_exact=False)
+        yield from explain_if_empty(rows, lambda: reason if left.any() and right.any() else None)
+
+
 def _list_pairs(
     request: PairOptions, details: list[Block[RowDetails]], pairs: UnsortedPairs
 ) -> list[pa.RecordBatch]:
     """The reduce task: sort some pairs, and make rows of them."""
-    return [_as_batch(request, pairs.sort(), details[0].get(), details[-1].get())]
+    return [_scored_batch(request, pairs.sort(), details[0].get(), details[-1].get())]
 
 
-def _as_batch(
+def _list_scored(
+    metric: Metric, texts: Block[list[pa.Array]], found: ScoredPairs
+) -> list[pa.RecordBatch]:
+    return [_as_batch(metric, found, texts.get())]
+
+
+def _scored_batch(
     request: PairOptions, found: SortedPairs, left: RowDetails, right: RowDetails
 ) -> pa.RecordBatch:
     metric, scores = request.metric, found.values
     if metric.max_distance is None:
         scores = metric.similarities(scores, left.lengths[found.left], right.lengths[found.right])
+    texts = [left.texts, right.texts] * request.with_text
+    return _as_batch(metric, ScoredPairs(found.left, found.right, scores), texts)
+
+
+def _as_batch(metric: Metric, found: ScoredPairs, texts: list[pa.Array]) -> pa.RecordBatch:
+    """Make rows of pairs. `texts` has the strings of each side, if they are to be shown."""
     rows = {"left": arrow.column(found.left), "right": arrow.column(found.right)}
-    columns = rows | {metric.column: arrow.column(scores)}
-    if request.with_text:
-        columns["left_text"] = left.texts.take(rows["left"])
-        columns["right_text"] = right.texts.take(rows["right"])
+    columns = rows | {metric.column: arrow.column(found.scores)}
+    if texts:
+        columns["left_text"] = texts[0].take(rows["left"])
+        columns["right_text"] = texts[-1].take(rows["right"])
     return text_as_string(columns)

@@ -29,11 +29,13 @@ from longtail.similarity.options import (
     MinSimilarities,
     OnColumns,
     make_metrics,
+    read_fold,
     why_no_pairs,
 )
+from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.inputs import JoinInput, name_added_columns
-from longtail.similarity.records.matching import MatchColumns, Matches, RecordMatcher
-from longtail.tables.values.folding import aspects
+from longtail.similarity.records.matching import Matches, RecordMatcher, score_column, score_names
+from longtail.similarity.searching.base import ranks_of
 from longtail.tables.values.items import as_list
 from longtail.tables.writing import frames
 from longtail.tables.writing.destination import Batches, Destination, as_frame, with_free_names
@@ -72,13 +74,14 @@ def fuzzy_join(
         right_exact: The names of `exact` in the right table, if those differ.
         how: "inner"; "left", which keeps unmatched left rows; or "anti", which keeps only those.
         keep: For each left row "all" matches, the "best", or the best N. "one-to-one" takes pairs
-            from the nearest on, and uses no row twice.
+            from the nearest on, and uses no row twice. The best need no threshold.
         right_encoding: The right file's encoding, if it differs.
 
     Returns:
         The left table's columns, the right's (a clash ends in `_right`), and `distance` or
-        `similarity`, which for several columns ends in each one's name. Rows are in the left
-        table's order, and then the nearest first. An anti join has only the left's columns.
+        `similarity`, which for several columns ends in each one's name and is null where a cell is
+        empty. Rows are in the left table's order, and then the nearest first. An anti join has only
+        the left's columns.
         In pandas each row has its left row's index, and the columns keep their dtypes.
 
     Example:
@@ -105,11 +108,16 @@ def fuzzy_join(
         JoinInput.open(right, right_reading, on=right_on, exact=right_exact, library=library),
     ]
     metrics = make_metrics(
-        sides[0].on, metric, max_distance=max_distance, min_similarity=min_similarity, q=q
+        sides[0].on,
+        metric,
+        max_distance=max_distance,
+        min_similarity=min_similarity,
+        q=q,
+        needs_threshold=keep in ("all", _ONE_TO_ONE),
     )
     # An anti join asks only whether a row has any match.
     best = 1 if keep == "best" or (how == "anti" and keep != _ONE_TO_ONE) else keep
-    request = _JoinRequest(metrics, aspects(fold), how, best, matching_segments)
+    request = _JoinRequest(metrics, read_fold(fold), how, best, matching_segments)
     paths = [path for each in sides for path in each.source.paths]
     destination = Destination(None if library else left, paths, output, stream)
     found = destination.deliver(_batches(engine, sides, request, destination))
@@ -132,28 +140,31 @@ def _batches(
 ) -> Batches:
     """Yield the result: first an empty batch for its schema, and then the rows."""
     with engine.start() as run, run.compiling_ahead("similarity"):
-        tables = [side.read(run) for side in sides]
-        columns = MatchColumns.of_each(sides, tables, request.ignored)
+        tables = [side.read(run, request.metrics) for side in sides]
+        columns = MatchColumns.of_each(sides, tables, request.metrics, request.ignored)
+        keep = request.keep if isinstance(request.keep, int) else None
         wanted = [each.complete for each in columns]
-        if isinstance(request.keep, int):
-            wanted[1] &= _early_copies(columns[1], wanted[1], request.keep)
-        matcher = RecordMatcher(run, request.metrics, columns, wanted, segments=request.segments)
+        if keep:
+            wanted[1] &= _early_copies(columns[1], wanted[1], keep)
+        matcher = RecordMatcher.of(
+            run, request.metrics, columns, wanted, keep=keep, segments=request.segments
+        )
         left, right = map(JoinInput.carried, sides, tables)
         row_bytes = 8 + sum(map(_row_bytes, sides, (left, right)))
         limit = ResultLimit.of("rows", _ADVICE, run.memory, destination)
-        if request.keep == "all" and len(request.metrics) == 1:
+        if request.keep != _ONE_TO_ONE and keep != 1:
             limit.foresee(matcher.estimate, matcher.estimate * row_bytes)
         if sides[0].frame is None:
             names = _column_names(left.schema.names, right.schema.names, sides[0].on, request)
         else:  # `_as_frame` names the columns.
             names = _placeholder_names(left, right, request)
-        yield _as_batch(left, right, Matches.none(request.metrics), names, request.how)
+        yield _as_batch(left, right, matcher.none(), names, request.how)
         rows = 0
         kept = _apply_keep(run, matcher, request, len(left), len(right))
         if all(each.any() for each in wanted):  # Otherwise the notes on the rows have said why.
             reason = why_no_pairs(request.metrics, request.ignored, has_exact=bool(sides[0].exact))
             kept = _warn_if_none(kept, reason)
-        for found in _apply_how(kept, len(left), request):
+        for found in _apply_how(kept, matcher.none(), len(left), request.how):
             rows += len(found.left)
             limit.foresee(rows, rows * row_bytes)
             for start in range(0, len(found.left), _ROWS_AT_ONCE):
@@ -182,17 +193,14 @@ def _apply_keep(
     """Yield the matches that `keep` asks for, by left row and then the nearest first."""
     if request.keep != _ONE_TO_ONE:
         for found in matcher:
-            order = np.lexsort((found.gaps(), found.left))
+            order = np.lexsort((found.gaps, found.left))
             if isinstance(request.keep, int):
-                ranks = np.arange(len(order)) - np.searchsorted(found.left, found.left)
-                order = order[ranks < request.keep]
+                order = order[ranks_of(found.left) < request.keep]
             yield found.select(order)
         return
     limit = ResultLimit("pairs to choose from", "Tighten the threshold, or add --exact", run.memory)
-    # The estimate is of matches on the first column, so with more it says little of memory.
-    pair_bytes = _HELD_PAIR_BYTES if len(request.metrics) == 1 else 0
-    limit.foresee(matcher.estimate, matcher.estimate * pair_bytes)
-    parts, rows = [Matches.none(request.metrics)], 0
+    limit.foresee(matcher.estimate, matcher.estimate * _HELD_PAIR_BYTES)
+    parts, rows = [matcher.none()], 0
     for found in matcher:
         parts.append(found)
         rows += len(found.left)
@@ -201,7 +209,7 @@ def _apply_keep(
     left_taken, right_taken, chosen = (
         np.zeros(size, np.bool_) for size in (left_rows, right_rows, rows)
     )
-    order = np.argsort(pairs.gaps(), kind="stable")
+    order = np.argsort(pairs.gaps, kind="stable")
     _match_greedily(pairs.left, pairs.right, order, left_taken, right_taken, chosen)
     yield pairs.select(chosen)
 
@@ -217,20 +225,22 @@ def _warn_if_none(matches: Iterable[Matches], reason: str) -> Iterator[Matches]:
 
 
 def _apply_how(
-    matches: Iterable[Matches], left_rows: int, request: _JoinRequest
+    matches: Iterable[Matches], nothing: Matches, left_rows: int, how: str
 ) -> Iterator[Matches]:
     """Add or keep the left rows with no match, whose right row is -1, as `how` says."""
-    done, nothing = 0, Matches.none(request.metrics)
+    done = 0
     # The last, empty batch brings out the rows that follow the last match.
     for found in itertools.chain(matches, [nothing]):
-        if request.how == "inner":
+        if how == "inner":
             yield found
         elif len(found.left) or found is nothing:
             stop = left_rows if found is nothing else found.left[-1] + 1
             unmatched, done = np.setdiff1d(np.arange(done, stop), found.left), stop
-            scores = [np.zeros(len(unmatched), each.dtype) for each in found.scores]
-            added = Matches(unmatched, np.full(len(unmatched), -1), scores)
-            both = added if request.how == "anti" else Matches.concatenate([found, added])
+            scores = [np.full(len(unmatched), -1, each.dtype) for each in found.scores]
+            added = Matches(
+                unmatched, np.full(len(unmatched), -1), np.zeros(len(unmatched)), scores
+            )
+            both = added if how == "anti" else Matches.concatenate([found, added])
             yield both.select(np.argsort(both.left, kind="stable"))
 
 
@@ -240,10 +250,7 @@ def _column_names(
     """Name the result's columns: the left's, the right's, and the scores."""
     if request.how == "anti":
         return left
-    scores = [
-        f"{metric.column}_{name}" if len(on) > 1 else metric.column
-        for metric, name in zip(request.metrics, on, strict=True)
-    ]
+    scores = score_names(request.metrics, on)
     return name_added_columns(with_free_names(left, right, "_right"), scores)
 
 
@@ -275,9 +282,8 @@ def _as_batch(
 ) -> pa.RecordBatch:
     columns = left.take(arrow.column(found.left)).columns
     if how != "anti":
-        unmatched = found.right < 0
-        columns += right.take(pa.array(found.right, mask=unmatched)).columns
-        columns += [pa.array(scores, mask=unmatched) for scores in found.scores]
+        columns += right.take(pa.array(found.right, mask=found.right < 0)).columns
+        columns += map(score_column, found.scores)
     return pa.record_batch(columns, names)
 
 

@@ -67,7 +67,7 @@ class Source(SourceColumns):
         self.files = [file.path for file in found]
         self.paths = on_disk(self.files)
         self._fill_down, self._decimal = as_list(reading.fill_down), reading.decimal
-        self._time_format, self._condition = reading.time_format, None
+        self.time_format, self._condition = reading.time_format, None
         if reading.where is not None:
             from longtail.tables.conditions.condition import Condition
 
@@ -216,7 +216,7 @@ class Source(SourceColumns):
         if self._condition is None:
             return None
         types = {typed: self.type_of(name) for typed, name in used.items()}
-        found = self._condition.bind(types, self._time_format)
+        found = self._condition.bind(types, self.time_format)
         if not found.times:
             return found
         return found.settle(self._preview(used, optional))

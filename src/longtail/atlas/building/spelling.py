@@ -21,7 +21,8 @@ from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Flags, Ids, Longs, offsets_of
 from longtail.kernels.encoding import encode, encode_together
 from longtail.similarity.options import make_metric
-from longtail.similarity.records.matching import MatchColumns, RecordMatcher
+from longtail.similarity.records.cells import MatchColumns
+from longtail.similarity.records.matching import RecordMatcher
 from longtail.similarity.strings.partitions import LONGEST
 
 #: What was meant is at least this many times as frequent as its typo.
@@ -137,12 +138,10 @@ def one_edit_apart(
 ) -> Iterator[tuple[Longs, Longs]]:
     """Yield the pairs, of places in `texts` from each side, that also share their first letter."""
     if len(left) and len(right):
-        columns = MatchColumns([texts], [pc.utf8_slice_codeunits(texts, 0, 1)])
-        sides, one_edit = (
-            [columns.take(left), columns.take(right)],
-            make_metric("osa", max_distance=1),
-        )
-        for found in RecordMatcher(run, [one_edit], sides, [side.complete for side in sides]):
+        taken = (texts.take(arrow.column(rows)) for rows in (left, right))
+        sides = [MatchColumns([each], [pc.utf8_slice_codeunits(each, 0, 1)]) for each in taken]
+        one_edit, wanted = make_metric("osa", max_distance=1), [side.complete for side in sides]
+        for found in RecordMatcher.of(run, [one_edit], sides, wanted):
             yield left[found.left], right[found.right]
 
 

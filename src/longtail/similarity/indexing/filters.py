@@ -16,7 +16,7 @@ LONG = 24
 
 
 @helper
-def _class_of(symbol: int) -> int:
+def class_of(symbol: int) -> int:
     """Number classes up and then down again, so that common symbols share with rare ones."""
     return (symbol ^ -((symbol >> 5) & 1)) & (CLASSES - 1)
 
@@ -33,7 +33,7 @@ def signature_of(is_set: bool, symbols: Array, start: int, length: int) -> int:
             once |= 1 << shift_right(symbols[at] * MIXER, 58)
         return once
     for at in range(start, start + length):
-        bit = 1 << _class_of(signed(symbols[at]))
+        bit = 1 << class_of(signed(symbols[at]))
         once, twice = once | bit, twice | (once & bit)
     return once | (twice << CLASSES)
 
@@ -44,7 +44,7 @@ def fill_histogram(symbols: Array, start: int, length: int, histograms: Bytes, f
     for at in range(first, first + CLASSES):
         histograms[at] = 0
     for at in range(start, start + length):
-        cell = first + _class_of(signed(symbols[at]))
+        cell = first + class_of(signed(symbols[at]))
         histograms[cell] += histograms[cell] < 255
 
 

@@ -38,9 +38,10 @@ TERM = np.dtype([("start", "i4"), ("stop", "i4"), ("key", "i8"), ("factor", "i8"
 class KeyScheme(NamedTuple):
     """How strings of one length are indexed."""
 
-    #: As in `Metric`.
+    #: As in `PartitionedMetric`.
     is_set: bool
     has_indels: bool
+    has_substitutions: bool
     has_swaps: bool
     length: int
     #: The loosest limit with any partner's length.

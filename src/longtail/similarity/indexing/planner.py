@@ -4,6 +4,7 @@ A higher K makes more keys, which costs a known time, and fewer chance hits, who
 shows. K rises for as long as that pays. The same sample foretells the number of pairs.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from longtail.similarity.indexing import probe
 from longtail.similarity.indexing.inverted import build_index
 from longtail.similarity.indexing.keys import KeyScheme, keys_per_string
 from longtail.similarity.indexing.searcher import Searcher
-from longtail.similarity.metrics.base import Metric
+from longtail.similarity.metrics.base import PartitionedMetric
 from longtail.similarity.strings.partitions import Strings, narrow, size_of
 
 #: Nanoseconds to index a key, probe with one, scan a posting, count a hit, and verify a symbol.
@@ -29,6 +30,7 @@ _LIKE_SIZE, _LIKE_LENGTH, _FEW_HITS = 4, 1.1, 0.25
 _LEAST_INDEXED, _INDEXED_SHARE = 300, 50
 #: It probes with about so many strings, but with at most one in so many.
 _PROBES, _LEAST_STEP = 200, 40
+_SHORT_PERIODS = 2 * 3 * 5 * 7
 #: No scheme is tried that has more joined keys for a string, or a higher K.
 _MOST_KEYS, _HIGHEST_K = 500, 64
 
@@ -43,7 +45,7 @@ class JoinTask(NamedTuple):
 class JoinSettings(NamedTuple):
     """What all the tasks of a join have in common."""
 
-    metric: Metric
+    metric: PartitionedMetric
     alphabet_size: int
     is_self: bool
     #: The K that the user asked for.
@@ -91,7 +93,9 @@ def plan_task(settings: JoinSettings, loaded: LoadedTask, *, limit: int) -> Task
     """Find the cheapest scheme for a task. `limit` is the loosest that its index must allow for."""
     task, metric, forced = loaded.task, settings.metric, settings.segments
     length, comparisons = int(task.indexed["length"]), _comparisons(task)
-    unfiltered = KeyScheme(metric.is_set, metric.has_indels, metric.has_swaps, length, limit)
+    unfiltered = KeyScheme(
+        metric.is_set, metric.has_indels, metric.has_substitutions, metric.has_swaps, length, limit
+    )
     all_pairs = comparisons * _VERIFIED * (length + 1) if forced is None else math.inf
     if all_pairs < _TRIVIAL:
         return TaskPlan(unfiltered, _TRIVIAL, pairs=0)
@@ -167,7 +171,10 @@ def _try_on_sample(settings: JoinSettings, loaded: LoadedTask, scheme: KeyScheme
     task = loaded.task
     indexed, probes = np.asarray(task.indexed).copy(), task.probes.copy()
     indexed["step"] = max(1, min(size_of(indexed) // _LEAST_INDEXED, _INDEXED_SHARE))
-    probes["step"] = step = max(_LEAST_STEP, size_of(probes).sum() // _PROBES)
+    least = max(_LEAST_STEP, int(size_of(probes).sum()) // _PROBES)
+    # Values often repeat in turn. In step with them, the two samples might never meet.
+    periods = _SHORT_PERIODS * int(indexed["step"])
+    probes["step"] = step = next(n for n in itertools.count(least) if math.gcd(n, periods) == 1)
     # From the middle of each step, so that the two samples are not the same strings.
     middles = probes["first"] + np.minimum(step, size_of(task.probes)) // 2
     probes = narrow(probes, middles, probes["stop"])

@@ -215,6 +215,8 @@ def _scan_postings(
     most_lacking, most_extra = part.limit - max(growth, 0), part.limit + min(growth, 0)
     if index.scheme.is_set:
         most_lacking, most_extra = index.scheme.length - part.limit, part.length - part.limit
+    elif not index.scheme.has_substitutions:
+        most_lacking, most_extra = (part.limit - growth) >> 1, (part.limit + growth) >> 1
     bucket, tag, scanned = shift_right(key, index.shift), tag_of(key), 0
     for at in range(signed(index.buckets[bucket].start), signed(index.buckets[bucket + 1].start)):
         posting = index.postings[at]
@@ -284,7 +286,7 @@ def _verify(
     """Add the `waiting` candidates that truly match to the `found` pairs in `out`."""
     length, histograms, at, verified = index.scheme.length, index.histograms, 0, 0
     # A substitution changes two cells of a histogram, and an insertion or deletion one.
-    widest = 2 * part.limit - abs(part.length - length)
+    widest = part.limit + index.scheme.has_substitutions * (part.limit - abs(part.length - length))
     while at < waiting:
         probe = buffers.candidates[at] >> 32
         position, own = part.first + probe * part.step, part.start + probe * part.step * part.length

@@ -11,7 +11,7 @@ from longtail.similarity.indexing import keys
 from longtail.similarity.indexing.filters import CLASSES
 from longtail.similarity.indexing.inverted import InvertedIndex
 from longtail.similarity.indexing.probe import BATCH, STAMP, Pairs, ProbeBuffers, probe_partitions
-from longtail.similarity.metrics.base import Metric
+from longtail.similarity.metrics.base import PartitionedMetric
 from longtail.similarity.strings.partitions import Strings
 
 _PAIRS_AT_ONCE = 1 << 17
@@ -28,7 +28,7 @@ class Searcher:
 
     def __init__(
         self,
-        metric: Metric,
+        metric: PartitionedMetric,
         index: InvertedIndex,
         strings: Strings,
         *,

@@ -28,7 +28,7 @@ from longtail.similarity.indexing.searcher import Searcher
 from longtail.similarity.job import scheduler, shuffle
 from longtail.similarity.job.shuffle import PairEncoding, SortedPairs
 from longtail.similarity.job.storage import DistributedStrings, SharedStrings, StoredStrings
-from longtail.similarity.metrics.base import Metric
+from longtail.similarity.metrics.base import PartitionedMetric
 from longtail.similarity.strings.partitions import size_of
 
 #: More pairs than this are found in several passes over the left rows, which bounds the spill.
@@ -88,7 +88,7 @@ class Join:
     def __init__(
         self,
         run: Run,
-        metric: Metric,
+        metric: PartitionedMetric,
         left: StoredStrings,
         right: StoredStrings | None,
         *,
@@ -101,6 +101,8 @@ class Join:
         self._whole = self._plan(left, right)
         #: About how many pairs there will be.
         self.estimate = self._whole.pairs
+        #: About how long one thread would take to find them.
+        self.nanoseconds = sum(plan.nanoseconds for plan in self._whole.plans)
 
     def pairs(self) -> Iterator[SortedPairs]:
         """Find the pairs, in order of their rows."""

@@ -10,7 +10,7 @@ from longtail.kernels.arrays import Array
 from longtail.similarity.indexing.inverted import BYTES_PER_KEY
 from longtail.similarity.indexing.keys import KeyScheme, keys_per_string
 from longtail.similarity.indexing.planner import JoinTask, TaskPlan, indexing_time
-from longtail.similarity.metrics.base import NEVER, Metric
+from longtail.similarity.metrics.base import NEVER, PartitionedMetric
 from longtail.similarity.strings.partitions import narrow, size_of
 
 _TASKS_PER_WORKER = 3
@@ -24,7 +24,7 @@ Assignment = list[tuple[JoinTask, KeyScheme]]
 
 
 def tasks_by_length(
-    metric: Metric, indexed: Array, probes: Array, *, is_self: bool
+    metric: PartitionedMetric, indexed: Array, probes: Array, *, is_self: bool
 ) -> Iterator[JoinTask]:
     """The length filter: pair each indexed partition with those that could match it.
 

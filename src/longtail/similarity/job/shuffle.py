@@ -20,8 +20,8 @@ from longtail.similarity.strings.partitions import LONGEST
 
 #: A partition should hold about two to this power of pairs.
 _PAIR_BITS = 14
-#: No distance or overlap exceeds the longest string's length.
-_VALUE_BITS = LONGEST.bit_length()
+#: No distance or overlap exceeds the length of the two longest strings together.
+_VALUE_BITS = (2 * LONGEST).bit_length()
 
 
 class SortedPairs(NamedTuple):

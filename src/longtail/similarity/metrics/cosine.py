@@ -15,3 +15,6 @@ class Cosine(SetMetric):
 
     def least_length_ratio(self) -> float:
         return self.min_similarity**2
+
+    def least_cosine(self, similarities: Array) -> Array:
+        return similarities

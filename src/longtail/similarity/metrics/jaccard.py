@@ -15,3 +15,7 @@ class Jaccard(SetMetric):
 
     def least_length_ratio(self) -> float:
         return self.min_similarity
+
+    def least_cosine(self, similarities: Array) -> Array:
+        # The sum of the sizes in `least_overlap` is at least twice the root of their product.
+        return np.asarray(2 * similarities / (1 + similarities))

@@ -16,8 +16,13 @@ METRICS = {
     "levenshtein": MetricEntry("levenshtein:Levenshtein", "insert, delete or substitute"),
     "osa": MetricEntry("osa:OptimalStringAlignment", "also swap two neighbours"),
     "hamming": MetricEntry("hamming:Hamming", "only substitute"),
+    "indel": MetricEntry("indel:Indel", "only insert or delete: RapidFuzz's ratio"),
+    "jaro-winkler": MetricEntry("jaro_winkler:JaroWinkler", "for short names"),
     "jaccard": MetricEntry("jaccard:Jaccard", "shared ÷ all words", takes_grams=True),
     "cosine": MetricEntry("cosine:Cosine", "shared words ÷ √(n × m)", takes_grams=True),
+    "tfidf": MetricEntry("tfidf:TfIdf", "cosine, in which rare grams weigh more", takes_grams=True),
+    "number": MetricEntry("number:Number", "the difference of two numbers"),
+    "time": MetricEntry("time:Time", "the seconds between two times"),
 }
 DEFAULT_METRIC = "levenshtein"
 

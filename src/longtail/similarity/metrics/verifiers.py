@@ -19,7 +19,7 @@ class Verifier(Protocol):
 
 
 @method
-def prepare(verifier: Verifier, query: Array) -> None:
+def prepare(verifier: object, query: Array) -> None:
     """Get ready to measure `query` against other strings. By default there is nothing to do."""
 
 
@@ -30,7 +30,7 @@ def measure(verifier: Verifier, query: Array, other: Array, limit: int) -> int:
 
 
 @method
-def release(verifier: Verifier, query: Array) -> None:
+def release(verifier: object, query: Array) -> None:
     """Undo `prepare`, before the next query."""
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -12,6 +13,8 @@ from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
 from longtail.kernels.strings import as_spans, pack
+from longtail.similarity.metrics.base import Metric
+from longtail.similarity.records.quantities import QuantityParser, parsed_name
 from longtail.tables.names import listed
 from longtail.tables.notes import report_columns
 from longtail.tables.options import ReadOptions
@@ -61,20 +64,30 @@ class JoinInput(NamedTuple):
             )
         return cls(opened, on, exact, frame)
 
-    def read(self, run: Run) -> pa.Table:
-        """Read every column or, of a `frame`, those that decide matches and the ROW numbers."""
+    def read(self, run: Run, metrics: Sequence[Metric]) -> pa.Table:
+        """Read every column or, of a `frame`, those that decide matches and the ROW numbers.
+
+        The values of numbers and times are added, under their `parsed_name`.
+        """
         report_columns({"on": " + ".join(self.on), "exact": " + ".join(self.exact) or None})
         needed = self.on + self.exact
         everything = self.source.all_columns + needed
-        if self.frame is not None:
-            return read_table(run, self.source, [*needed, ROW], matched=needed)
-        return read_table(
-            run, self.source, everything, optional=set(everything) - set(needed), matched=needed
+        read = partial(
+            read_table,
+            run,
+            self.source,
+            matched=[self.on, *([name] for name in self.exact)],
+            parser=QuantityParser.of(self.source, self.on, metrics),
         )
+        if self.frame is not None:
+            return read([*needed, ROW])
+        return read(everything, optional=set(everything) - set(needed))
 
     def carried(self, table: pa.Table) -> pa.RecordBatch:
         """What a result takes from the table that was read: its columns, or its ROW numbers."""
-        return _whole_batch(table if self.frame is None else table.select([ROW]))
+        parsed = set(map(parsed_name, range(len(self.on))))
+        own = [name for name in table.column_names if name not in parsed]
+        return _whole_batch(table.select(own if self.frame is None else [ROW]))
 
 
 def open_column(source: Any, reading: ReadOptions, on: str | None) -> tuple[Source, str]:

@@ -19,8 +19,8 @@ from longtail.similarity.job.storage import (
     SplitStrings,
     StoredStrings,
 )
-from longtail.similarity.metrics.base import Metric
-from longtail.similarity.records.matching import MatchColumns
+from longtail.similarity.metrics.base import PartitionedMetric
+from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.strings.alphabet import Alphabet, Numbering
 from longtail.similarity.strings.partitions import check_rows
 from longtail.tables.notes import report_rows
@@ -51,12 +51,12 @@ class LoadedColumn(NamedTuple):
 class PairOptions:
     """What the caller of `similar` asked for. `ignored` is what folding takes out."""
 
-    metric: Metric
+    metric: PartitionedMetric
     ignored: frozenset[str]
     with_text: bool
 
     def fold_columns(self, table: pa.Table) -> MatchColumns:
-        return MatchColumns.of(table, table.column_names, self.ignored)
+        return MatchColumns.of(table, table.column_names, [self.metric], self.ignored)
 
     def details(self, table: pa.Table, lengths: Longs) -> RowDetails:
         """Keep what the result will need of a table's rows, and leave the rest empty."""

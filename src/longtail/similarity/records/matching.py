@@ -1,202 +1,281 @@
-"""Matching records on several columns, for `fuzzy_join` and `dedupe`."""
+"""Matching records on several columns, for `fuzzy_join` and `dedupe`.
+
+A pair matches if it does in every column that both rows fill, and there is such a column. The
+columns are put in order, the most telling first. A pair is then found by a search of the first
+that both rows fill, and is checked in the later ones. So no pair is found twice, and the order
+changes only the time.
+
+Pairs are ranked by their *gap*, the sum of their columns' gaps. A column with an empty cell counts
+as just beyond its threshold, so that a row gains nothing by saying less.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Run
-from longtail.errors import InputError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import NO_IDS, Array, Flags, Ids, Longs
-from longtail.kernels.encoding import encode_together
-from longtail.similarity.job.join import Join
-from longtail.similarity.job.storage import SharedStrings
-from longtail.similarity.metrics.base import Metric
-from longtail.similarity.metrics.verifiers import verify_pairs
-from longtail.similarity.records.exact import make_comparable
-from longtail.similarity.records.inputs import JoinInput
-from longtail.similarity.strings.alphabet import Alphabet
-from longtail.similarity.strings.partitions import EncodedColumn
-from longtail.tables.values import cells
-from longtail.tables.values.folding import fold
-from longtail.tables.values.lookalikes import unify_lookalikes
+from longtail.kernels.arrays import Array, Flags, Longs
+from longtail.similarity.metrics.base import (
+    EditMetric,
+    Metric,
+    ScannedMetric,
+    SetMetric,
+    WeightedMetric,
+)
+from longtail.similarity.metrics.quantity import QuantityMetric
+from longtail.similarity.metrics.scorers import SLACK
+from longtail.similarity.records.cells import MatchColumns, blocking_keys
+from longtail.similarity.records.columns import (
+    NO_SCORE,
+    Column,
+    QuantityColumn,
+    ScannedColumn,
+    Scope,
+    Search,
+    WeightedColumn,
+)
+from longtail.similarity.records.partitioned import EditColumn, SetColumn
+from longtail.similarity.searching.base import ScoredPairs, merge, ranks_of
+
+_COLUMNS: dict[type[Metric], type[Column[Any]]] = {
+    EditMetric: EditColumn,
+    SetMetric: SetColumn,
+    ScannedMetric: ScannedColumn,
+    WeightedMetric: WeightedColumn,
+    QuantityMetric: QuantityColumn,
+}
+#: How far beyond its threshold a column with an empty cell counts.
+_JUST_BEYOND = 1e-6
+#: Nanoseconds to check a pair in the other columns.
+_CHECKED = 150
+#: With no threshold, so many more of a column's nearest rows are tried for a first bound.
+_SPARE_SEEDS = 7
+#: Each column with empty cells could double the searches, but no more than so many are doubled.
+_MOST_SCOPES = 4
+#: Fewer pairs than this are taken at their upper bound. Otherwise about so many are checked.
+_SAMPLED_PAIRS, _LEAST_SAMPLE = 500_000, 32
 
 
-class MatchColumns(NamedTuple):
-    """The columns of one table that decide its matches, folded."""
-
-    fuzzy: list[pa.Array]
-    exact: list[pa.Array]
-
-    @classmethod
-    def of(cls, table: pa.Table, on: Sequence[str], ignored: frozenset[str]) -> "MatchColumns":
-        """Take a table's fuzzy columns, which must hold text, and no exact ones."""
-        fuzzy = [cells.plain(arrow.single(table[name])) for name in on]
-        for name, column in zip(on, fuzzy, strict=True):
-            is_filled = column.null_count < len(column) or pa.types.is_nested(column.type)
-            if column.type != cells.TEXT and is_filled:
-                raise InputError(
-                    f"The column {name!r} holds {column.type}, not text. Convert it to text, "
-                    "or if its values must be equal, name it with --exact."
-                )
-        return cls([fold(each.cast(cells.TEXT), ignored) for each in fuzzy], [])
-
-    @classmethod
-    def of_each(
-        cls, sides: Sequence[JoinInput], tables: Sequence[pa.Table], ignored: frozenset[str]
-    ) -> list["MatchColumns"]:
-        """Take the columns of a join's tables, with exact ones that compare across them."""
-        tables = list(map(_with_one_spelling, sides, tables))
-        found = [cls.of(table, side.on, ignored) for side, table in zip(sides, tables, strict=True)]
-        for names in zip(*(side.exact for side in sides), strict=True):
-            given = [arrow.single(table[name]) for table, name in zip(tables, names, strict=True)]
-            for own, column in zip(found, make_comparable(names[0], given, ignored), strict=True):
-                own.exact.append(column)
-        return found
-
-    @property
-    def complete(self) -> Flags:
-        """The rows with no null, which alone can match."""
-        nulls = [arrow.flags(each.is_null(nan_is_null=True)) for each in [*self.fuzzy, *self.exact]]
-        return np.asarray(~np.logical_or.reduce(nulls))
-
-    def row_codes(self) -> tuple[Ids, int]:
-        """A code for each row that is the same for equal rows, and one more than the highest."""
-        return encode_together([*self.fuzzy, *self.exact])
-
-    def take(self, rows: Longs) -> "MatchColumns":
-        return MatchColumns(
-            *([column.take(arrow.column(rows)) for column in some] for some in self)
-        )
+def make_column(
+    metric: Metric, cells: Sequence[pa.Array], rows: Longs | None = None
+) -> Column[Any]:
+    """Make the `Column` of a metric's family."""
+    kind = next(kind for family, kind in _COLUMNS.items() if isinstance(metric, family))
+    return kind(metric, cells, rows)
 
 
-def _with_one_spelling(side: JoinInput, table: pa.Table) -> pa.Table:
-    """Unify the lookalikes in what is compared, as any other reader of a text file does."""
-    for name in [*side.on, *side.exact] if side.source.is_text else ():
-        unified = unify_lookalikes(arrow.single(table[name]))
-        table = table.set_column(table.column_names.index(name), name, unified)
-    return table
+def score_names(metrics: Sequence[Metric], on: Sequence[str]) -> list[str]:
+    """Name a result's columns of scores."""
+    return [
+        f"{metric.column}_{name}" if len(on) > 1 else metric.column
+        for metric, name in zip(metrics, on, strict=True)
+    ]
+
+
+def score_column(scores: Array) -> pa.Array:
+    """Scores for a result, in which `NO_SCORE` is null."""
+    is_missing = scores == NO_SCORE
+    return pa.array(scores, mask=is_missing) if is_missing.any() else arrow.column(scores)
 
 
 class Matches(NamedTuple):
-    """Pairs of rows in order, with a score for each fuzzy column."""
+    """Pairs of rows in order, with their gaps and a score for each fuzzy column."""
 
     left: Longs
     right: Longs
+    gaps: Array
     scores: list[Array]
 
     @classmethod
-    def none(cls, metrics: list[Metric]) -> "Matches":
-        """No pairs, with scores of the right types."""
-        kinds = [np.float64 if metric.max_distance is None else np.int64 for metric in metrics]
-        return cls(
-            np.empty(0, np.int64), np.empty(0, np.int64), [np.empty(0, kind) for kind in kinds]
-        )
-
-    @classmethod
     def concatenate(cls, parts: list["Matches"]) -> "Matches":
-        left, right, scores = zip(*parts, strict=True)
-        return cls(
-            np.concatenate(left),
-            np.concatenate(right),
-            list(map(np.concatenate, zip(*scores, strict=True))),
-        )
+        *flat, scores = zip(*parts, strict=True)
+        left, right, gaps = map(np.concatenate, flat)
+        return cls(left, right, gaps, list(map(np.concatenate, zip(*scores, strict=True))))
 
     def select(self, chosen: Array | slice) -> "Matches":
-        return Matches(
-            self.left[chosen], self.right[chosen], [each[chosen] for each in self.scores]
-        )
-
-    def gaps(self) -> Array:
-        """How far apart each pair is: the sum of its distances, and of 1 − its similarities."""
-        gaps = [1 - each if each.dtype.kind == "f" else each for each in self.scores]
-        return np.asarray(np.sum(gaps, axis=0, dtype=float))
+        scores = [each[chosen] for each in self.scores]
+        return Matches(self.left[chosen], self.right[chosen], self.gaps[chosen], scores)
 
 
-@dataclass(frozen=True)
-class _FuzzyColumn:
-    """One column of `on`, encoded in both tables."""
+class _Part(NamedTuple):
+    """The pairs of rows for which a column is the first that both fill."""
 
-    metric: Metric
-    alphabet_size: int
-    left: EncodedColumn
-    right: EncodedColumn
-
-    def values(self, left: Longs, right: Longs) -> Longs:
-        """Verify the pairs of these rows. Return each one's value, or -1 if it does not match."""
-        sides = (self.left, left), (self.right, right)
-        bounds = np.stack([by[rows] for side, rows in sides for by in (side.starts, side.lengths)])
-        limits, values = self.metric.limits(bounds[1], bounds[3]), np.empty(len(left), np.int64)
-        verifier = self.metric.make_verifier(
-            alphabet_size=self.alphabet_size,
-            limit=int(limits.max(initial=0)),
-            is_query_reused=False,
-        )
-        symbols = self.left.strings.symbols, self.right.strings.symbols
-        verify_pairs(verifier, self.metric.is_set, *symbols, bounds, limits, values)
-        return values
-
-    def scores(self, values: Longs, left: Longs, right: Longs) -> Array:
-        """Turn values into what a result shows: distances or similarities."""
-        if self.metric.max_distance is not None:
-            return values
-        return self.metric.similarities(values, self.left.lengths[left], self.right.lengths[right])
+    column: Column[Any]
+    #: The columns before it, which are passed over.
+    earlier: list[Column[Any]]
+    scope: Scope
 
 
 class RecordMatcher:
-    """Joins on the first fuzzy column, within groups of equal exact ones, and checks the others.
+    """Iterating gives the matches in order of rows. With `keep`, at least the nearest."""
 
-    `tables` has the columns of the left and the right table, or of one to join with itself.
-    `wanted` marks the rows of each that take part. Iterating gives the matches in order of rows.
-    """
+    def __init__(self, columns: list[Column[Any]], scope: Scope, keep: int | None = None) -> None:
+        self.columns, self._scope, self._keep = columns, scope, keep
+        order, first = self._order_columns()
+        parts = list(_parts(order, scope))
+        # With one column, its nearest rows are those of the pair. With several, that takes bounds.
+        is_alone = len(columns) == 1
+        self._unbounded = [
+            part for part in parts if keep and not is_alone and not part.column.metric.has_threshold
+        ]
+        self._searches = [
+            (part, part.column.search(part.scope, keep if is_alone else None))
+            if part.earlier or first is None
+            else (part, first)
+            for part in parts
+            if not keep or is_alone or part.column.metric.has_threshold
+        ]
 
-    def __init__(
-        self,
+    @classmethod
+    def of(
+        cls,
         run: Run,
         metrics: list[Metric],
         tables: list[MatchColumns],
         wanted: list[Flags],
         *,
+        keep: int | None = None,
         segments: int | None = None,
-    ) -> None:
-        groups = _blocking_keys(tables)
-        self._columns = []
-        for at, metric in enumerate(metrics):
-            texts = [table.fuzzy[at] for table in tables]
-            alphabet = Alphabet(metric, texts)
-            sides = [
-                alphabet.encode(text, wanted[side], position=side, groups=groups[side])
-                for side, text in enumerate(texts)
-            ]
-            self._columns.append(_FuzzyColumn(metric, alphabet.size, sides[0], sides[-1]))
-        first = self._columns[0]
-        self._join = Join(
-            run,
-            first.metric,
-            SharedStrings.of(run.store, first.left),
-            SharedStrings.of(run.store, first.right) if len(tables) > 1 else None,
-            alphabet_size=first.alphabet_size,
-            segments=segments,
+    ) -> "RecordMatcher":
+        """Match the `wanted` rows of two tables."""
+        cells = zip(*(table.fuzzy for table in tables), strict=True)
+        (left, right), groups = wanted, blocking_keys(tables)
+        scope = Scope(run, left, right, is_self=False, groups=groups, segments=segments)
+        return cls(list(map(make_column, metrics, cells)), scope, keep)
+
+    @classmethod
+    def of_rows(
+        cls,
+        run: Run,
+        metrics: list[Metric],
+        table: MatchColumns,
+        rows: Longs,
+        *,
+        segments: int | None,
+    ) -> "RecordMatcher":
+        """Match some rows of a table with each other. They are numbered as they stand in `rows`."""
+        columns = [make_column(*each, rows) for each in zip(metrics, zip(table.fuzzy), strict=True)]
+        groups = [each[rows] if len(each) else each for each in blocking_keys([table])]
+        every = np.ones(len(rows), np.bool_)
+        return cls(
+            columns, Scope(run, every, every, is_self=True, groups=groups, segments=segments)
         )
-        #: About how many pairs match on the first fuzzy column.
-        self.estimate = self._join.estimate
 
     def __iter__(self) -> Iterator[Matches]:
-        for left, right, values in self._join.pairs():
-            found = Matches(left, right, [self._columns[0].scores(values, left, right)])
-            for column in self._columns[1:]:
-                values = column.values(found.left, found.right)
-                found.scores.append(column.scores(values, found.left, found.right))
-                found = found.select(values >= 0)
-            yield found
+        searches = self._searches + list(self._sweeps())
+        return merge([self._checked(part, search) for part, search in searches])
+
+    def none(self) -> Matches:
+        """No pairs, with scores of the right types."""
+        empty = [column.no_pairs() for column in self.columns]
+        return Matches(empty[0].left, empty[0].right, np.empty(0), [each.scores for each in empty])
+
+    @cached_property
+    def estimate(self) -> float:
+        """About how many pairs match, and are kept."""
+        scope, rows = self._scope, np.flatnonzero(self._scope.left)
+        most = len(rows) * min(self._keep or np.inf, int(scope.right.sum()))
+        if self._unbounded:
+            return most
+        searched = sum(search.estimate for _, search in self._searches)
+        if len(self.columns) == 1 or min(searched, most) <= _SAMPLED_PAIRS:
+            return min(searched, most)
+        count = min(max(int(len(rows) * _SAMPLED_PAIRS / searched), _LEAST_SAMPLE), len(rows))
+        sample = np.zeros(len(scope.left), np.bool_)
+        sample[np.random.default_rng(0).choice(rows, count, replace=False)] = True
+        found = 0
+        for part, _ in self._searches:
+            search = part.column.search(part.scope._replace(left=part.scope.left & sample))
+            found += sum(len(each.left) for each in self._checked(part, search))
+        return min(found * len(rows) / count, most)
+
+    def _order_columns(self) -> tuple[list[Column[Any]], Search | None]:
+        """Put the most telling column first. Also return its search, if that has been planned.
+
+        That is the one whose search, and the checking of what it finds, a sample shows to be the
+        quickest. Those with no threshold come last, by their share of distinct cells.
+        """
+        if len(self.columns) == 1:
+            return self.columns, None
+        bounded = [each for each in self.columns if each.metric.has_threshold]
+        others = [each for each in self.columns if not each.metric.has_threshold]
+        planned = [(each, each.search(_filled(self._scope, each))) for each in bounded]
+        planned.sort(key=lambda each: each[1].nanoseconds + _CHECKED * each[1].estimate)
+        others.sort(key=lambda each: -each.variety())
+        return [each for each, _ in planned] + others, planned[0][1] if planned else None
+
+    def _checked(self, part: _Part, search: Search) -> Iterator[Matches]:
+        return (self._check(part, pairs) for pairs in search.pairs())
+
+    def _check(self, part: _Part, pairs: ScoredPairs) -> Matches:
+        """Score pairs in the other columns, and drop those that fail in one."""
+        if len(self.columns) == 1:
+            return Matches(pairs.left, pairs.right, part.column.gaps(pairs.scores), [pairs.scores])
+        scores, left, right = {part.column: pairs.scores}, pairs.left, pairs.right
+        for column in self.columns:
+            if column is not part.column:
+                is_compared = column.filled[0][left] & column.filled[-1][right]
+                scores[column] = own = np.full_like(left, NO_SCORE, column.best_score.dtype)
+                if column not in part.earlier:  # Or else another part has the pair.
+                    own[is_compared] = column.scores(left[is_compared], right[is_compared])
+                passes = (own != NO_SCORE) | ~is_compared
+                scores = {each: scores[each][passes] for each in scores}
+                left, right = left[passes], right[passes]
+        gaps = np.zeros(len(left))
+        for column in self.columns:  # In the user's order, so that the sum always rounds alike.
+            passed_over = column.widest_gaps(left) + _JUST_BEYOND
+            gaps += np.where(scores[column] == NO_SCORE, passed_over, column.gaps(scores[column]))
+        return Matches(left, right, gaps, [scores[column] for column in self.columns])
+
+    def _sweeps(self) -> Iterator[tuple[_Part, Search]]:
+        """Plan the parts that have no threshold.
+
+        The rows that are nearest in one column bound the gap of those that are nearest in all. Any
+        nearer row is within that bound in the one column too, so a second search finds it.
+        """
+        if not (self._unbounded and self._keep):
+            return
+        bounds = np.full(len(self._scope.left), np.inf)
+        for part in self._unbounded:
+            search = part.column.search(part.scope, self._keep + _SPARE_SEEDS)
+            for seeds in self._checked(part, search):
+                order = np.lexsort((seeds.gaps, seeds.left))
+                last = seeds.select(order[ranks_of(seeds.left) == self._keep - 1])
+                bounds[last.left] = np.minimum(bounds[last.left], last.gaps * (1 + SLACK))
+        rows = np.arange(len(bounds))
+        for part in self._unbounded:
+            gaps = bounds.copy()
+            for column in self.columns:  # What is sure to be passed over takes from the bound.
+                gaps -= column.widest_gaps(rows) * ((column in part.earlier) | ~column.filled[0])
+            scope = part.scope._replace(left=part.scope.left & (gaps >= 0))
+            yield part, part.column.search_rows(scope, gaps=gaps)
 
 
-def _blocking_keys(tables: list[MatchColumns]) -> list[Ids]:
-    """Number the values of the exact columns alike in both tables."""
-    if not tables[0].exact:
-        return [NO_IDS] * len(tables)
-    both = list(map(pa.concat_arrays, zip(*(table.exact for table in tables), strict=True)))
-    return np.split(encode_together(both)[0], [len(tables[0].fuzzy[0])])[: len(tables)]
+def _filled(scope: Scope, column: Column[Any]) -> Scope:
+    return scope._replace(left=scope.left & column.filled[0], right=scope.right & column.filled[-1])
+
+
+def _parts(order: list[Column[Any]], whole: Scope) -> Iterator[_Part]:
+    """Cut all pairs of rows that fill some common column into parts, each with one search."""
+    scopes = [whole]
+    for at, column in enumerate(order):
+        for scope in scopes:
+            if (both := _filled(scope, column)).left.any() and both.right.any():
+                yield _Part(column, order[:at], both)
+        if len(scopes) > _MOST_SCOPES:
+            continue  # The scopes then hold pairs of earlier parts, which `_check` drops.
+        # What is left: the left cell is empty, or only the right one is.
+        ours, theirs = column.filled[0], column.filled[-1]
+        halves = [
+            half
+            for scope in scopes
+            for half in (
+                scope._replace(left=scope.left & ~ours),
+                scope._replace(left=scope.left & ours, right=scope.right & ~theirs),
+            )
+        ]
+        scopes = [half for half in halves if half.left.any() and half.right.any()]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.errors import TooLargeError
 from longtail.kernels import arrow, ragged
@@ -39,6 +40,8 @@ from longtail.similarity.strings.partitions import (
 from longtail.similarity.strings.tokenizer import decode, tokenize
 
 _ASCII = 0x80
+#: A gram takes 32 bytes while it is being numbered, so only so many rows are cut at once.
+_ROWS_AT_ONCE = 1 << 14
 
 
 class Numbering(NamedTuple):
@@ -122,17 +125,20 @@ class Alphabet:
         column: pa.Array,
         wanted: Flags,
         *,
-        position: int = 0,
+        position: int | None = 0,
         groups: Ids = NO_IDS,
         rows_before: int = 0,
     ) -> EncodedColumn:
         """Encode the `wanted` rows of `column`, which was at `position` among this one's columns.
 
-        `groups` has each row's blocking key. Row numbers start from `rows_before`.
+        With no position it is a column to look up, as in `encode_query`. `groups` has each row's
+        blocking key. Row numbers start from `rows_before`.
         """
         check_rows(len(column))
-        read = self._columns[position]
-        read = self._as_sets(read) if self._metric.is_set else read
+        if self._metric.is_set:
+            read = as_sets(self.bags_of(column) if position is None else self.bags(position))
+        else:
+            read = _in_characters(column) if position is None else self._columns[position]
         lengths = read.lengths
         if (longest := int(lengths.max(initial=0))) > LONGEST:
             raise TooLargeError(
@@ -154,7 +160,7 @@ class Alphabet:
             # `copy_string` writes whole vectors, and so may pass the end.
             symbols = arrow.empty(int(present @ sizes[present]) + LANES, self._dtype)
             bounds, data = arrow.as_bytes(column)
-            if self._is_ascii:
+            if self._is_ascii and position is not None:
                 _copy_ascii(bounds, data, rows, symbols, starts)
             else:
                 _number_characters(bounds, data, rows, self._numbers, symbols, starts)
@@ -167,6 +173,7 @@ class Alphabet:
         if not self._metric.is_set:
             points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
             return self._numbers.take(points, mode="clip").astype(self._dtype)
+        # For one string, a set of Python's is quicker than the interner of `bags_of`.
         tokens = tokenize(arrow.text([text]), self._metric.q)[1]
         known = self._tokens.find(tokens)
         bounds = zip(tokens.starts, tokens.ends, strict=True)
@@ -175,19 +182,45 @@ class Alphabet:
         unknown = self.size + np.arange(len(distinct) - len(symbols), dtype=np.uint32)
         return np.concatenate([symbols, unknown])
 
-    def _token_ids(self, column: pa.Array) -> Ragged:
-        offsets, tokens = tokenize(column, self._metric.q)
-        return Ragged(offsets, self._tokens.add(tokens))
-
-    def _as_sets(self, tokens: Ragged) -> Ragged:
-        """Turn each row's token ids into its distinct symbols, in ascending order."""
+    def bags(self, position: int) -> Ragged:
+        """Each row's tokens in one of its columns, as ascending symbols with repeats."""
+        tokens = self._columns[position]
         numbered = Ragged(tokens.offsets, ragged.look_up(self._numbers, tokens.values))
         # Transposing twice is a counting sort of every row.
-        offsets, values = ragged.transpose(ragged.transpose(numbered, self.size), tokens.rows)
-        is_new = np.ones(len(values) + 1, np.bool_)
-        is_new[1:-1] = values[1:] != values[:-1]
-        is_new[offsets] = True
-        return Ragged(offsets_of(is_new)[offsets], values[is_new[:-1]])
+        return ragged.transpose(ragged.transpose(numbered, self.size), tokens.rows)
+
+    def bags_of(self, column: pa.Array) -> Ragged:
+        """As `bags`, for text to look up. Tokens that the alphabet lacks are numbered after it."""
+        offsets, tokens = tokenize(column, self._metric.q)
+        symbols = self._tokens.find(tokens)
+        is_known = symbols != NO_ID
+        symbols[is_known] = self._numbers[symbols[is_known]]
+        if not is_known.all():
+            symbols[~is_known] = self.size + Interner().add(tokens.select(~is_known))
+        rows = np.repeat(np.arange(len(column)), offsets[1:] - offsets[:-1])
+        return Ragged(offsets, np.sort((rows << 32) | symbols).astype(np.uint32))
+
+    def _token_ids(self, column: pa.Array) -> Ragged:
+        parts = []
+        for start in range(0, max(len(column), 1), _ROWS_AT_ONCE):
+            offsets, tokens = tokenize(column[start : start + _ROWS_AT_ONCE], self._metric.q)
+            parts.append(Ragged(offsets, self._tokens.add(tokens)))
+        return ragged.concatenate(parts)
+
+
+def as_sets(bags: Ragged) -> Ragged:
+    """Drop the repeats from rows of ascending symbols."""
+    offsets, values = bags
+    is_new = np.ones(len(values) + 1, np.bool_)
+    is_new[1:-1] = values[1:] != values[:-1]
+    is_new[offsets] = True
+    return Ragged(offsets_of(is_new)[offsets], values[is_new[:-1]])
+
+
+def _in_characters(column: pa.Array) -> Ragged:
+    """A column's bytes, with offsets that count characters."""
+    lengths = arrow.numbers(pc.utf8_length(column), np.int64) * arrow.flags(column.is_valid())
+    return Ragged(offsets_of(lengths), arrow.as_bytes(column).values)
 
 
 @kernel
@@ -216,11 +249,11 @@ def _copy_ascii(bounds: Longs, data: Bytes, rows: Ids, symbols: Bytes, starts: L
 def _number_characters(
     bounds: Longs, data: Bytes, rows: Ids, numbers: Ids, symbols: Array, starts: Longs
 ) -> None:
-    """Do as `_copy_ascii` does, but write each code point's number from `numbers`."""
+    """Do as `_copy_ascii` does, but write each code point's number from `numbers`, or its last."""
     used = 0
     for row in rows:
         at, starts[row] = bounds[row], used
         while at < bounds[row + 1]:
             point, at = decode(data, at)
-            symbols[used] = numbers[point]
+            symbols[used] = numbers[min(point, len(numbers) - 1)]
             used += 1

@@ -22,9 +22,8 @@ def tokenize(column: pa.Array, q: int | None) -> tuple[Longs, Spans]:
         present = cells.present(words)
         return offsets_of(present)[offsets], as_spans(arrow.as_bytes(words)).select(present)
     bounds, data = arrow.as_bytes(column)
-    offsets, starts, ends = (
-        np.zeros(size, np.int64) for size in (len(bounds), len(data), len(data))
-    )
+    offsets = np.zeros(len(bounds), np.int64)
+    starts, ends = np.empty((2, bounds[-1] - bounds[0]), np.int64)
     _cut_grams(bounds, data, q, offsets, starts, ends)
     return offsets, Spans(data, starts[: offsets[-1]], ends[: offsets[-1]])
 

@@ -12,6 +12,8 @@ from longtail.tables.values.items import as_list
 
 _ASPECTS = ("case", "accents", "blanks", "punctuation")
 CASE_AND_BLANKS = ("case", "blanks")
+#: An aspect that only matching offers, and that "all" leaves out: whether there is a blank at all.
+SPACING = "spacing"
 _NAMED = {"none": (), "text": CASE_AND_BLANKS, "all": _ASPECTS}
 #: Letters whose stroke is no combining accent to Unicode.
 STROKED = dict(zip("øØłŁđĐ", "oOlLdD", strict=True))
@@ -23,11 +25,11 @@ _UNLIKE_LOWER_CASE = (
 )
 
 
-def aspects(names: str | Sequence[str]) -> frozenset[str]:
+def aspects(names: str | Sequence[str], *, also: Sequence[str] = ()) -> frozenset[str]:
     """Read what to fold: aspects, or a name for several, as a list or separated by commas."""
     found: set[str] = set()
     for name in names.replace(",", " ").split() if isinstance(names, str) else as_list(names):
-        one_of("fold", name, (*_NAMED, *_ASPECTS))
+        one_of("fold", name, (*_NAMED, *_ASPECTS, *also))
         found.update(_NAMED.get(name, [name]))
     return frozenset(found)
 
@@ -40,7 +42,9 @@ def fold(text: pa.Array, ignored: Collection[str] = CASE_AND_BLANKS) -> pa.Array
             text = pc.replace_substring(text, stroked, plain)
     if "punctuation" in ignored:
         text = pc.replace_substring_regex(text, r"\p{P}", "")
-    if "blanks" in ignored:
+    if SPACING in ignored:
+        text = pc.replace_substring_regex(text, r"[\s\p{Z}]+", "")
+    elif "blanks" in ignored:
         text = pc.replace_substring_regex(text, r"[\s\p{Z}]{2,}|[^\S ]|[^\P{Z} ]", " ")
         text = pc.utf8_trim_whitespace(text)
     if ignored:

@@ -4,10 +4,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.kernels import arrow
+from longtail.kernels.arrays import Flags
 from longtail.tables import sql
 from longtail.tables.table import SKIP_HINT, Batch
 from longtail.tables.values import cells
 from longtail.tables.values.decimal_marks import respell
+
+#: A number as `read_numerals` gives it. The bounds keep one cell from making all numbers huge.
+NUMERAL = r"^[+-]?(\d{1,400}(\.\d{0,400})?|\.\d{1,400})([eE][+-]?\d{1,3})?$"
 
 
 def numbers_in(batch: Batch, name: str) -> pa.Array:
@@ -20,17 +24,30 @@ def numbers_in(batch: Batch, name: str) -> pa.Array:
 
 def read_numbers(batch: Batch, name: str) -> pa.Array:
     """A column as int64 or float64. A row that has no number there is broken."""
-    column = batch.columns[name]
     numbers = numbers_in(batch, name)
     if numbers.null_count:
-        batch.reject(
-            arrow.flags(numbers.is_null()),
-            lambda row: (
-                f"{_shown(column[row])} in {name!r} is not a number such as 1234.5. {SKIP_HINT}"
-            ),
-        )
+        _reject(batch, name, arrow.flags(numbers.is_null()))
         numbers = numbers_in(batch, name)
     return numbers
+
+
+def read_numerals(batch: Batch, name: str) -> pa.Array:
+    """As `read_numbers`, but as text such as `-1.5e3`, in which no digit is lost."""
+    text = respell(batch, name, cells.plain(batch.columns[name])).cast(cells.TEXT)
+    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    is_number = arrow.flags(pc.match_substring_regex(text, NUMERAL))
+    _reject(batch, name, ~is_number)
+    return text.filter(arrow.mask(is_number))
+
+
+def _reject(batch: Batch, name: str, broken: Flags) -> None:
+    column = batch.columns[name]
+    batch.reject(
+        broken,
+        lambda row: (
+            f"{_shown(column[row])} in {name!r} is not a number such as 1234.5. {SKIP_HINT}"
+        ),
+    )
 
 
 def _shown(cell: pa.Scalar) -> str:

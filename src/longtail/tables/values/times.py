@@ -33,9 +33,17 @@ _CALENDARS = {
     "from January": (False, False),
     "from January, leap": (False, True),
 }
-_DURATIONS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86_400}
+_DURATIONS: dict[str, float] = {
+    "s": 1,
+    "sec": 1,
+    "m": 60,
+    "min": 60,
+    "h": 3600,
+    "hr": 3600,
+    "d": 86_400,
+}
 _DURATIONS |= {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
-_DURATIONS |= {"w": 604_800, "week": 604_800}
+_DURATIONS |= {"w": 604_800, "week": 604_800, "ms": 0.001}
 
 
 def parse_gap(gap: str | timedelta, *, option: str = "gap") -> int:

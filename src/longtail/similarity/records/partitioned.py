@@ -1,0 +1,200 @@
+"""The columns of edits and of sets, which are joined length by length unless that is too loose."""
+
+from abc import ABC
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.kernels import arrow
+from longtail.kernels.arrays import Array, Flags, Ids, Longs, Ragged
+from longtail.similarity.job.join import Join
+from longtail.similarity.job.storage import SharedStrings
+from longtail.similarity.metrics.base import EditMetric, PartitionedMetric, SetMetric
+from longtail.similarity.metrics.verifiers import verify_pairs
+from longtail.similarity.records.columns import NO_SCORE, Column, Scope, Search, bounds_of
+from longtail.similarity.searching.base import (
+    RowIndex,
+    ScoredPairs,
+    groups_of,
+    in_order,
+    merge,
+    nearest_of,
+)
+from longtail.similarity.searching.scan import ScanIndex, Texts
+from longtail.similarity.searching.sets import SetIndex
+from longtail.similarity.strings.alphabet import Alphabet, as_sets
+
+#: With more pairs than this for each that is kept, it is cheaper to search only for the nearest.
+_MOST_SPARE_PAIRS = 200
+#: The thresholds with which a join looks for near rows, before the rest are scanned for.
+_DISTANCES, _SIMILARITIES = (1, 2, 4, 8, 16), (0.95, 0.9, 0.8)
+#: In nanoseconds: to scan a character of one string for one query, to sort a pair, and the least
+#: scan that is worth planning a join for.
+_SCANNED, _SORTED, _SHORT_SCAN = 0.05, 60, 2e7
+_PAIR_BYTES = 24
+
+Family = TypeVar("Family", bound=PartitionedMetric)
+
+
+class PartitionedColumn(Column[Family], ABC):
+    def __init__(self, metric: Family, cells: Sequence[pa.Array], rows: Longs | None) -> None:
+        super().__init__(metric, cells, rows)
+        self.alphabet = Alphabet(metric, self._cells)
+
+    @cached_property
+    def _texts(self) -> list[Texts]:
+        return [
+            Texts.of(self.alphabet.encode(each, filled, position=at))
+            for at, (each, filled) in enumerate(zip(self._cells, self.filled, strict=True))
+        ]
+
+    def scores(self, left: Longs, right: Longs, *, is_bounded: bool = True) -> Array:
+        metric = self.metric if is_bounded else self.metric.without_threshold()
+        ours, theirs = self._texts[0], self._texts[-1]
+        bounds = bounds_of(ours, left, theirs, right)
+        limits, values = metric.limits(bounds[1], bounds[3]), np.empty(len(left), np.int64)
+        verifier = metric.make_verifier(
+            alphabet_size=self.alphabet.size,
+            limit=int(limits.max(initial=0)),
+            is_query_reused=False,
+        )
+        verify_pairs(verifier, metric.is_set, ours.symbols, theirs.symbols, bounds, limits, values)
+        if metric.max_distance is not None:
+            return values
+        return np.where(values < 0, NO_SCORE, metric.similarities(values, bounds[1], bounds[3]))
+
+    def search(self, scope: Scope, keep: int | None = None) -> Search:
+        if keep is None or self.metric.has_threshold:
+            join = self._join(scope, self.metric)
+            if keep is None or join.estimate <= _MOST_SPARE_PAIRS * keep * scope.left.sum():
+                return join
+        return self._nearest(scope, keep)
+
+    def _nearest(self, scope: Scope, keep: int) -> Search:
+        return self.search_rows(scope, keep=keep)
+
+    def _join(self, scope: Scope, metric: PartitionedMetric) -> Search:
+        return _LengthJoin(metric, self.alphabet, self._cells, scope)
+
+
+class SetColumn(PartitionedColumn[SetMetric]):
+    @cached_property
+    def _sets(self) -> list[Ragged]:
+        return [as_sets(self.alphabet.bags(at)) for at in range(len(self._cells))]
+
+    @property
+    def queries(self) -> Ragged:
+        return self._sets[0]
+
+    def read(self, cells: pa.Array) -> Ragged:
+        return as_sets(self.alphabet.bags_of(cells))
+
+    def index(self, rows: Longs, groups: Ids) -> RowIndex:
+        return SetIndex.of(self.metric, self.alphabet.size, self._sets[-1], rows, groups)
+
+
+class EditColumn(PartitionedColumn[EditMetric]):
+    @property
+    def queries(self) -> Texts:
+        return self._texts[0]
+
+    def read(self, cells: pa.Array) -> Texts:
+        return Texts.of(self.alphabet.encode(cells, arrow.flags(cells.is_valid()), position=None))
+
+    def index(self, rows: Longs, groups: Ids) -> RowIndex:
+        return ScanIndex.of(self.metric, self.alphabet.size, self._texts[-1], rows, groups)
+
+    def widest_gaps(self, left: Longs) -> Array:
+        """With no threshold, that is the distance from empty text."""
+        if self.metric.max_distance is None:
+            return super().widest_gaps(left)
+        if self.metric.has_threshold:
+            return np.full(len(left), float(self.metric.max_distance))
+        return np.asarray(self.queries.lengths[left] * self.filled[0][left], float)
+
+    def _nearest(self, scope: Scope, keep: int) -> Search:
+        """Join with ever looser thresholds while that is cheap, and scan for the other rows.
+
+        A row with `keep` matches within a threshold has no nearer one beyond it.
+        """
+        settled, room = [], scope.run.driver_memory / _PAIR_BYTES
+        for metric in self._tighter_metrics():
+            if (scan_time := self._scan_time(scope)) < _SHORT_SCAN:
+                break
+            join = self._join(scope, metric)
+            is_large = min(join.estimate, keep * int(scope.left.sum())) > room
+            if is_large or join.nanoseconds + _SORTED * join.estimate > scan_time / 2:
+                break
+            found = [
+                each.select(nearest_of(each, self.gaps(each.scores), keep)) for each in join.pairs()
+            ]
+            pairs = ScoredPairs.concatenate([self.no_pairs(), *found])
+            is_done = np.bincount(pairs.left, minlength=len(scope.left)) == keep
+            is_done |= metric == self.metric
+            settled.append(in_order(pairs.select(is_done[pairs.left])))
+            scope, room = scope._replace(left=scope.left & ~is_done), room - len(pairs.left)
+        return _Resumed(settled, self.search_rows(scope, keep=keep))
+
+    def _tighter_metrics(self) -> list[EditMetric]:
+        metric, most = self.metric, self.metric.max_distance
+        if most is None:
+            higher = [each for each in _SIMILARITIES if each > metric.min_similarity]
+            tighter = [replace(metric, min_similarity=each) for each in higher]
+        else:
+            tighter = [replace(metric, max_distance=each) for each in _DISTANCES if each < most]
+        return tighter + [metric] * metric.has_threshold
+
+    def _scan_time(self, scope: Scope) -> float:
+        """Estimate the nanoseconds in which each left row could meet its whole group."""
+        left = np.flatnonzero(scope.left)
+        ours = groups_of(scope.groups[0], left)
+        theirs = groups_of(scope.groups[-1], np.flatnonzero(scope.right))
+        sizes = np.bincount(theirs, minlength=ours.max(initial=0) + 1)
+        return _SCANNED * float(sizes[ours].astype(float) @ (self.queries.lengths[left] + 1))
+
+
+class _LengthJoin:
+    """A `Search` by `Join`."""
+
+    def __init__(
+        self, metric: PartitionedMetric, alphabet: Alphabet, cells: list[pa.Array], scope: Scope
+    ) -> None:
+        def encode(side: int, wanted: Flags) -> tuple[SharedStrings, Longs]:
+            found = alphabet.encode(cells[side], wanted, position=side, groups=scope.groups[side])
+            return SharedStrings.of(scope.run.store, found), found.lengths
+
+        is_one = scope.is_self and np.array_equal(scope.left, scope.right)
+        left, self._left_lengths = encode(0, scope.left)
+        right, self._right_lengths = (
+            (None, self._left_lengths) if is_one else encode(-1, scope.right)
+        )
+        self._join = Join(
+            scope.run, metric, left, right, alphabet_size=alphabet.size, segments=scope.segments
+        )
+        self._metric, self._has_mirrors = metric, scope.is_self and not is_one
+        self.estimate = self._join.estimate / (1 + self._has_mirrors)
+        self.nanoseconds = self._join.nanoseconds
+
+    def pairs(self) -> Iterator[ScoredPairs]:
+        for left, right, scores in self._join.pairs():
+            if self._metric.max_distance is None:
+                lengths = self._left_lengths[left], self._right_lengths[right]
+                scores = self._metric.similarities(scores, *lengths)
+            found = ScoredPairs(left, right, scores)
+            yield found.select(left < right) if self._has_mirrors else found
+
+
+class _Resumed:
+    """A `Search` of which some pairs are known already."""
+
+    def __init__(self, known: list[ScoredPairs], rest: Search) -> None:
+        self._known, self._rest = known, rest
+        self.estimate = rest.estimate + sum(len(each.left) for each in known)
+        self.nanoseconds = rest.nanoseconds
+
+    def pairs(self) -> Iterator[ScoredPairs]:
+        return merge([self._rest.pairs(), *([each] for each in self._known)])

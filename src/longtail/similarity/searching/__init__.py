@@ -1,0 +1,1 @@
+"""Indexes that are searched a row at a time, for all its matches or for its nearest."""
