@@ -164,6 +164,8 @@ BODIES = [
     "CREATE (a:Q) SET a.k = row.a, a:P WITH * MATCH (b:P {k: row.b}) SET b.v = row.a",
     "MERGE (a:P {k: row.a}) WITH * WHERE NOT (a)-->() CREATE (a)-[:R]->(:Q {k: row.b})",
     "MERGE (a:P {k: row.a}) CREATE (:Q {k: row.b}) DELETE a",
+    "MERGE (a:P {k: row.a}) SET a.v = row.b MERGE (b:Q {k: row.b}) SET b.v = -row.a",
+    "MERGE (a:P {k: row.a}) SET a.v = row.b MERGE (b:Both {k: row.b}) SET b.v = -row.a",
     "CREATE (:Q {k: row.a, v: COUNT { (:Q) }})",
     "MERGE (a:P {k: row.a}) WITH * MATCH (b:P {k: row.b}) SET a.v = coalesce(b.v, 0) + 1",
 ]
@@ -173,6 +175,8 @@ BODIES = [
 def test_a_call_does_what_a_query_for_each_row_does(body):
     given = [{"a": a, "b": b} for a, b in [(1, 2), (2, 3), (1, 1), (3, 1), (2, 3), (4, 2)]]
     together, apart = lt.Graph(), lt.Graph()
+    for graph in (together, apart) * ("Both" in body):
+        graph.cypher("CREATE (:P:Both {k: 3})")
     together.cypher(f"UNWIND $rows AS row CALL (row) {{ {body} }} IN TRANSACTIONS", {"rows": given})
     for row in given:
         apart.cypher(f"WITH $row AS row {body}", {"row": row})

@@ -6,7 +6,7 @@ from longtail.graph.diagnostics import Diagnostic, Syntax
 from longtail.graph.query import plan
 from longtail.graph.query.cypher import expressions, procedures, projections, updates
 from longtail.graph.query.cypher.chains import parts_of
-from longtail.graph.query.cypher.footprints import takes_turns
+from longtail.graph.query.cypher.footprints import when_together
 from longtail.graph.query.cypher.matching import lower_match
 from longtail.graph.query.cypher.scopes import LoweredClause, Scope, TypedValue, name_of
 from longtail.graph.query.plan import Variable
@@ -158,19 +158,19 @@ def _lower_call(node: Syntax, scope: Scope) -> LoweredClause:
             inner = replace(scope, imported={}) if clauses_of(part)[0].data == "with" else empty
         parts.append(_lower_single_query(part, inner, may_stop=False))
     steps, bindings = _unite(parts, query, scope)
-    is_sequential = takes_turns(steps, scope.shared.plain)
+    together = when_together(steps, scope.shared.plain)
     if taken := bindings.keys() & scope.bindings.keys():
         raise Diagnostic(query, f"the variable {min(taken)!r} already has a value.")
     if not bindings:
         effects = _for_effects(steps, scope)
-        steps = [plan.Apply(((effects,),), takes_turns=True) if is_sequential else effects]
+        steps = [effects if together == plan.TRUE else plan.Apply(((effects,),), together)]
     else:
         # A column that is an outer variable under another name must be null if nothing is found.
         names = {title: scope.fresh(title) for title in bindings}
         steps.append(plan.Let(tuple((names[k], each.value) for k, each in bindings.items())))
         scope = scope.extend({k: bindings[k]._replace(value=Variable(v)) for k, v in names.items()})
         branches = (tuple(steps), ()) if is_optional else (tuple(steps),)
-        steps = [plan.Apply(branches, takes_turns=is_sequential)]
+        steps = [plan.Apply(branches, together)]
     return _lower_batching(batching, steps, scope) if batching else (steps, scope)
 
 

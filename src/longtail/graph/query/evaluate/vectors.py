@@ -173,6 +173,19 @@ def _size(_: QueryContext, values: Column) -> Column | None:
     return ArrowColumn(pc.utf8_length(*operands).cast(INTEGER)) if operands else None
 
 
+def _cell(_: QueryContext, rows: Column, key: Column) -> Column | None:
+    """A field of the structs of texts that `LOAD CSV` gives."""
+    if not (isinstance(rows, ArrowColumn) and pa.types.is_struct(rows.type)):
+        return None
+    name = key.value if isinstance(key, Broadcast) else None
+    is_text = all(each.type == TEXT for each in rows.type) and not rows.base.null_count
+    return (
+        ArrowColumn(rows.base.field(name), rows.picks)
+        if is_text and name in rows.type.names
+        else None
+    )
+
+
 def _of_elements(apply: Callable[..., Column | None]) -> Callable[..., Column | None]:
     """Wrap a function of a view, elements and constants, to decline any other arguments."""
 
@@ -255,6 +268,7 @@ _VECTORISED: dict[str, Callable[..., Column | None]] = {
     "IN": _is_in,
     "size": _size,
     "property": _property,
+    "plain_property": _cell,
     "id": _id,
     "label": _label,
     "gremlin.label": lambda *given: (

@@ -177,6 +177,8 @@ def _union(step: plan.Union, rows: RowBatch, context: QueryContext) -> RowBatch:
 def _apply(step: plan.Apply, rows: RowBatch, context: QueryContext) -> RowBatch:
     """Run each branch as a subquery, on the rows for which the earlier branches gave nothing."""
     is_sequential = step.finds_or_makes or (step.has(plan.Remember) and step.has(plan.Recall))
+    if rows.count > 1 and step.is_independent is not None:
+        is_sequential = not constant(step.is_independent, context)
     if rows.count > 1 and is_sequential:
         # Each row must see what the earlier ones have created or remembered. As the step has a side
         # effect, `perform` has already replaced each weighted row by its copies.

@@ -229,7 +229,7 @@ class _Builder(StageBuilder):
         #: By a constraint's `id`, its labels. By a look-up's, its constraint and its subject.
         self._labels: dict[int, tuple[str, ...]] = {}
         self._subjects: dict[int, tuple[Constraint, Expression]] = {}
-        self._step = step
+        self._step, self._has_many_rows = step, rows.count > _FEW_ROWS // 10
         constraints = [
             *alive(step, context),
             *map(self._constraint, [*labelled(step), *step.conditions]),
@@ -274,7 +274,14 @@ class _Builder(StageBuilder):
         if name in self._step.vertices and name not in value.reads:
             # The planner wants only statistics, which the base has if it has most of the values.
             base: Any = field.base if field and 2 * field.base.size > field.count else None
+            if field and not base and self._has_choice(name):
+                base = field.merged
             yield Lookup(name, base, value, is_list), subject
+
+    def _has_choice(self, name: str) -> bool:
+        """Whether many rows look a vertex up by several properties: a poor choice is quadratic."""
+        tests = [each for each in self._step.conditions if getattr(each, "name", "") == "="]
+        return self._has_many_rows and sum(name in each.reads for each in tests) > 1
 
     def _labels_of(self, name: str) -> _Labels:
         """Take the pending tests of a variable's labels, the most selective first."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from longtail.graph.diagnostics import Position
-from longtail.graph.query.plan.expressions import Fold, Subquery
+from longtail.graph.query.plan.expressions import TRUE, Fold, Subquery
 from longtail.graph.query.plan.nodes import (
     START,
     Effect,
@@ -245,14 +245,15 @@ class Apply(PlanStep):
     """A correlated subquery: for each row, the rows of the first branch that gives any."""
 
     branches: tuple[Steps, ...]
-    #: Whether a row may read what earlier ones write, if the front end has worked that out.
-    takes_turns: bool | None = None
+    #: If the front end has worked that out: a condition on the graph, under which no row reads what
+    #: earlier ones write.
+    is_independent: Expression | None = None
 
     @functools.cached_property
     def finds_or_makes(self) -> bool:
         """Whether a row creates what it does not find, which later rows must then find."""
-        if self.takes_turns is not None:
-            return self.takes_turns
+        if self.is_independent is not None:
+            return self.is_independent != TRUE
         has_choice = any(isinstance(e, Apply | Union) and e.branches[1:] for e in walk(self))
         return (has_choice or self.has(Subquery)) and self.has(Match) and self.has(Create)
 
