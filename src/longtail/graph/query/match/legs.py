@@ -15,10 +15,12 @@ import numpy as np
 from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.match.expansion import numbers_in
+from longtail.graph.query.match.planner import OPPOSITE
+from longtail.graph.query.match.stepwise import edges_at
 from longtail.graph.query.values.batches import RowBatch
 from longtail.graph.query.values.columns import TYPED, Elements
 from longtail.graph.query.values.grouping import distinct_numbers
-from longtail.graph.query.values.objects import Vertex
+from longtail.graph.query.values.objects import Edge, Vertex
 from longtail.graph.query.values.seen import are_in
 from longtail.kernels.arrays import Longs
 
@@ -28,6 +30,8 @@ ROW = "row number"
 FAR = 1 << 60
 #: An edge's number has fewer bits than this.
 EDGE_BITS = 32
+#: From up to so many places, starting a FLASH program would take longer than its work.
+_FEW_PLACES = 32
 
 
 def repetition(hop: plan.Hop, *, is_backward: bool, has_edges: bool) -> plan.Match:
@@ -96,6 +100,8 @@ class Leg:
 
         The edges are `(ways, width)`, in the order in which they are taken.
         """
+        if self._is_plain(places):
+            return self._plain_moves(places)
         found, reached = self._match(places, has_edges=True)
         edges = np.empty((found.count, self.width), np.int64)
         if not found.count:
@@ -103,6 +109,24 @@ class Leg:
         for at, hop in enumerate(self.hop.repeated.hops[:: -1 if self.is_backward else 1]):
             edges[:, at] = numbers_in(found, hop.edge)
         return numbers_in(found, ROW), edges, reached
+
+    def _is_plain(self, places: Longs) -> bool:
+        """Whether to take a repetition without FLASH, unless its options are asked for."""
+        options = self.context.options
+        is_asked_for = options.compiled is not None or options.partitions is not None
+        return len(places) <= _FEW_PLACES and not (self.hop.unit or self.hop.each or is_asked_for)
+
+    def _plain_moves(self, places: Longs) -> tuple[Longs, Longs, Longs]:
+        """The `moves` along an edge that has no conditions, read straight from the graph's lists."""
+        view, direction, vertices = self.context.graph.view, self.hop.direction, places % self.count
+        ways = list(OPPOSITE)
+        if direction in OPPOSITE:
+            ways = [OPPOSITE[direction] if self.is_backward else direction]
+        edges, earlier, ends = edges_at(view, vertices, ways, are_loops_once=direction == "either")
+        if self.hop.labels:
+            passes = view.has_labels(Edge, edges, self.hop.labels)
+            edges, earlier, ends = edges[passes], earlier[passes], ends[passes]
+        return earlier, edges[:, None], (places - vertices)[earlier] + ends
 
     def _match(self, places: Longs, *, has_edges: bool) -> tuple[RowBatch, Longs]:
         """Match one repetition from each place. Return the matches, and the places they reach."""

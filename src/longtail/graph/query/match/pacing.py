@@ -11,7 +11,7 @@ from longtail.kernels.arrays import Longs
 Sieve = Callable[[RowBatch], RowBatch]
 
 #: A depth first takes this many rows, and then this many times more each time, up to the last.
-_FIRST_PART, _GROWTH, _LARGEST_PART = 4, 4, 1 << 14
+_FIRST_PART, _GROWTH, _LARGEST_PART = 2, 4, 1 << 14
 
 
 class Pace:

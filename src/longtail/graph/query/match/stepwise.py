@@ -129,7 +129,7 @@ class StepwiseStage:
                     starts, wanted, ways, work = wanted, starts, back, other
             self._charge(work, context, in_parts=in_parts)
             context.check_rows(work, rows)
-        edges, chosen, ends = _edges_at(view, starts, ways, are_loops_once=direction == "either")
+        edges, chosen, ends = edges_at(view, starts, ways, are_loops_once=direction == "either")
         if wanted is not None:
             passes = ends == wanted[chosen]
             edges, chosen, ends = edges[passes], chosen[passes], ends[passes]
@@ -170,7 +170,7 @@ class StepwiseStage:
                 raise WorthMerging
 
 
-def _edges_at(
+def edges_at(
     view: GraphView, starts: Longs, ways: list[str], *, are_loops_once: bool
 ) -> tuple[Longs, Longs, Longs]:
     """The edges at some vertices, each one's vertex by its position, and its other end."""

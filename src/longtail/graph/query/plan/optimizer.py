@@ -59,7 +59,10 @@ def _prune_steps(steps: Steps, need: _Demand) -> tuple[Steps, _Demand]:
 
 
 def _fuse_patterns(steps: Steps) -> list[plan.PlanStep]:
-    """Merge each `Filter` or `Match` that directly follows a `Match` into that one."""
+    """Merge each `Filter` or `Match` that directly follows a `Match` into that one.
+
+    A `Slice` also moves ahead of a `Let`, which then computes nothing for the rows that it drops.
+    """
     joined: list[plan.PlanStep] = []
     for step in steps:
         last = joined[-1] if joined else None
@@ -74,6 +77,8 @@ def _fuse_patterns(steps: Steps) -> list[plan.PlanStep]:
                 last.conditions + step.conditions,
                 last.bound | (step.bound - last.names),
             )
+        elif isinstance(last, plan.Let) and isinstance(step, plan.Slice) and last.is_pure:
+            joined.insert(len(joined) - (not step.reads), step)
         else:
             joined.append(step)
     return joined
