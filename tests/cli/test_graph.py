@@ -85,3 +85,22 @@ def test_two_runs_at_once_lose_no_write(tmp_path):
     refusals = [error for each in runs if (error := each.communicate()[1]) and each.returncode]
     assert all("meanwhile" in each for each in refusals)
     assert lt.Graph.read(saved).vertex_count == 2 - len(refusals) > 0
+
+
+def test_a_load_script_from_a_file(write, tmp_path):
+    write("name\nada\nben\n", "people.csv")
+    script = write(
+        "LOAD CSV WITH HEADERS FROM 'file:///people.csv' AS row\nCREATE (:P {name: row.name});",
+        "a.cypher",
+    )
+    count, saved = (
+        write("RETURN 1;\nMATCH (n:P) RETURN count(n) AS n;", "b.cypher"),
+        tmp_path / "saved",
+    )
+    assert (
+        "--import-folder"
+        in run("graph", "cypher", "--file", script, "--save", saved, status=2).stderr
+    )
+    run("graph", "cypher", "--file", script, "--import-folder", tmp_path, "--save", saved)
+    assert run("graph", "cypher", "--file", count, saved).stdout.split()[1:] == ["2"]
+    assert "--file" in run("graph", "cypher", count, saved, status=2).stderr

@@ -10,6 +10,7 @@ from pathlib import Path
 import lark
 
 import longtail as lt
+from longtail.graph.query.procedures import registry
 from longtail.graph.query.values.temporal.arrays import has_temporal, values_of
 from longtail.graph.query.values.temporal.types import TEMPORAL
 from tests.graph.queries import gherkin
@@ -33,6 +34,8 @@ _VALUES = lark.Lark(
 _WORDS = {"null": None, "true": True, "false": False}
 _TYPES = {"BOOLEAN": bool, "INTEGER": int, "FLOAT": float, "NUMBER": int | float, "STRING": str}
 _TYPES |= {"LIST": list, "MAP": dict, "ANY": object}
+#: The procedures of the last scenario, which the next must not find.
+_REGISTERED = []
 _POSITIONAL = inspect.Parameter.POSITIONAL_ONLY
 
 
@@ -160,6 +163,7 @@ def _register(words, table):
         inspect.Parameter(key, _POSITIONAL, annotation=_TYPES[kind]) for key, kind in inputs.items()
     )
     lt.procedure(name, yields=list(outputs))(procedure)
+    _REGISTERED.append(name)
 
 
 def scenarios(suite):
@@ -172,6 +176,8 @@ def scenarios(suite):
 def run(scenario, folder, **options):
     """Raises the query's error, or an `AssertionError` if an answer is wrong."""
     graph, parameters = lt.Graph(directed=True), {}
+    while _REGISTERED:
+        registry.unregister(_REGISTERED.pop())
     for words, text, table in scenario.lines:
         if named := re.fullmatch(r"the ([\w-]+) graph", words):
             graph.cypher((folder / "graphs" / named[1] / f"{named[1]}.cypher").read_text())

@@ -133,3 +133,22 @@ def test_a_load_script(tmp_path, monkeypatch):
            MATCH (s)-[has]->(g) RETURN s.number, sum(has.count * g.price) ORDER BY s.number"""
     )
     assert rows(found) == [(1, 6.0), (2, 10.0)]
+
+
+@pytest.mark.parametrize(
+    ("action", "committed", "kept"),
+    [("CONTINUE", "TTFFFFT", [1, 2, 3]), ("BREAK", "TTFFFFF", [1, 2])],
+)
+def test_a_batch_that_may_fail_is_undone_alone(action, committed, kept, caplog):
+    """The second batch divides by zero, and the third breaks the constraint."""
+    graph = lt.Graph()
+    found = graph.cypher(
+        f"""CREATE CONSTRAINT FOR (n:N) REQUIRE n.id IS UNIQUE;
+            UNWIND [1, 2, 3, 0, 4, 1, 3] AS id
+            CALL (id) {{ CREATE (n:N {{id: id}}) SET n.x = 1 / id RETURN n }}
+            IN TRANSACTIONS OF 2 ROWS ON ERROR {action} REPORT STATUS AS s
+            RETURN s.committed, n IS NOT NULL"""
+    )
+    assert rows(found) == [(each == "T",) * 2 for each in committed]
+    assert rows(graph.cypher("MATCH (n) RETURN id(n) ORDER BY n.id")) == [(each,) for each in kept]
+    assert "divided by zero" in caplog.text

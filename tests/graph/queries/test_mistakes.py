@@ -42,6 +42,7 @@ def ask(graph, query, *parameters, **options):
         ("LOAD CSV FROM 'a' AS b RETURN b", (1, 15), "there is no file 'a'"),
         ("MATCH ANY (a)-->+(b), (c) RETURN a", (1, 7), "needs a MATCH of its own"),
         ("RETURN " + "[" * 5000 + "]" * 5000, (1, 1), "nested too deeply"),
+        ("CREATE FULLTEXT INDEX FOR (n:A) ON EACH [n.x]", (1, 8), "are not supported"),
         ("CREATE INDEX FOR (n:A) ON (m.x)", (1, 28), "no variable 'm'"),
         ("MATCH (a)-->{2,1}(b) RETURN b", (1, 13), "upper bound must be"),
         ("CREATE (a:b|c)", (1, 11), "cannot have |, ! or %"),

@@ -187,6 +187,8 @@ CONDITIONS = {
     "none(n IN nodes(p) WHERE n.size = 2)": lambda sizes, edges: 2 not in sizes,
     "any(n IN nodes(p) WHERE n.size = 2)": lambda sizes, edges: 2 in sizes,
     "all(n IN nodes(p)[1..-1] WHERE n.size > 0)": lambda sizes, edges: all(sizes[1:-1]),
+    "all(n IN nodes(p)[1..] WHERE n.size > 0)": lambda sizes, edges: all(sizes[1:]),
+    "none(n IN nodes(p)[..-1] WHERE n.size = 0)": lambda sizes, edges: all(sizes[:-1]),
     "all(n IN nodes(p) WHERE n.size >= a.size)": lambda sizes, edges: min(sizes) >= sizes[0],
     "length(p) > 2": lambda sizes, edges: len(edges) > 2,
     "length(p) < 3": lambda sizes, edges: len(edges) < 3,
@@ -242,6 +244,11 @@ def dense():
         ("MATCH (a) WHERE EXISTS { (a)" + "-->()" * 9 + " } RETURN count(*)", [30]),
         ("MATCH (a) WITH a ORDER BY a.id DESC MATCH (a)-[*9]->() RETURN a.id LIMIT 2", [29, 29]),
         ("MATCH p = SHORTEST 2 ({id: 31})--+({id: 31}) RETURN length(p)", []),
+        (
+            "MATCH p = shortestPath(({id: 1})-[*]->({id: 31})) "
+            "WHERE none(n IN nodes(p)[1..-1] WHERE n.id = 30) RETURN length(p)",
+            [],
+        ),
         ("MATCH p = SHORTEST 2 ({id: 31})--+({id: 30}) RETURN length(p)", [1]),
         (
             "MATCH p = shortestPath(({id: 1})-[*]->({id: 2})) WHERE length(p) > 8 RETURN length(p)",

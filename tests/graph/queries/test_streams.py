@@ -138,7 +138,9 @@ def test_a_search_ends_if_only_its_own_start_leads_to_the_target(dense):
 
 
 def test_a_hopeless_search_gives_up(dense):
-    text = "g.V(0).repeat(out().simplePath()).until(path().unfold().values('k').sum().is(-1)).limit(1)"
+    text = (
+        "g.V(0).repeat(out().simplePath()).until(path().unfold().values('k').sum().is(-1)).limit(1)"
+    )
     with pytest.raises(lt.TooLargeError, match="no further result"):
         dense.gremlin(text, **SMALL)
 

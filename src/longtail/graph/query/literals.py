@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 
 from longtail.graph.diagnostics import Diagnostic, Syntax
 from longtail.graph.query.values.objects import INT64_MAX, INT64_MIN
@@ -28,9 +29,11 @@ def text_of(token: Syntax) -> str:
     def unescaped(found: re.Match[str]) -> str:
         if found[1] == "u":
             raise Diagnostic(token, "\\u must be followed by four hexadecimal digits.")
+        if len(found[1]) > 1 and int(found[1][1:], 16) > sys.maxunicode:
+            raise Diagnostic(token, f"there is no character {found[0]}.")
         return chr(int(found[1][1:], 16)) if len(found[1]) > 1 else _ESCAPES.get(found[1], found[0])
 
-    text = re.sub(r"\\(u[0-9a-fA-F]{4}|[\s\S])", unescaped, token[1:-1])
+    text = re.sub(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[\s\S])", unescaped, token[1:-1])
     try:
         # The round trip joins each pair of escaped surrogates into one character.
         return text.encode("utf-16", "surrogatepass").decode("utf-16")

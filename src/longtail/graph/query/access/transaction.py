@@ -242,6 +242,17 @@ class Transaction:
         is_current = not self._buffer.ends and Edge not in self._buffer.deleted
         return (self._view if is_current else self.view).topology.incident(vertices)
 
+    def nested(self) -> "Transaction":
+        """A transaction that goes on from here. Its writes count only if this one adopts it."""
+        inner = Transaction(self.view)
+        inner._before = self._before
+        return inner
+
+    def adopt(self, inner: "Transaction") -> None:
+        self._view, self.counts, self._allocators = inner.view, inner.counts, {}
+        self.changes += inner.changes
+        self.has_changed |= inner.has_changed
+
     def finish(self) -> GraphView:
         """The graph after the query."""
         if self._undetached and self._edges_at(self._undetached):

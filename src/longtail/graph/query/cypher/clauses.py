@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from longtail.graph.diagnostics import Diagnostic, Syntax
+from longtail.graph.diagnostics import Diagnostic, Syntax, position
 from longtail.graph.query import plan
 from longtail.graph.query.cypher import expressions, procedures, projections, updates
 from longtail.graph.query.cypher.chains import parts_of
 from longtail.graph.query.cypher.footprints import when_together
 from longtail.graph.query.cypher.matching import lower_match
-from longtail.graph.query.cypher.scopes import LoweredClause, Scope, TypedValue, name_of
+from longtail.graph.query.cypher.scopes import LoweredClause, Scope, TypedValue, kinds, name_of
 from longtail.graph.query.plan import Variable
 
 _WRITERS = {
@@ -18,6 +18,8 @@ _WRITERS = {
     "remove": updates.remove,
     "delete": updates.delete,
 }
+#: The rows in a batch of IN TRANSACTIONS, unless it says otherwise.
+_BATCH_ROWS = 1000
 #: A query's steps, and its columns by title.
 LoweredQuery = tuple[list[plan.PlanStep], dict[str, TypedValue]]
 
@@ -175,16 +177,20 @@ def _lower_call(node: Syntax, scope: Scope) -> LoweredClause:
 
 
 def _lower_batching(node: Syntax, steps: list[plan.PlanStep], scope: Scope) -> LoweredClause:
-    """Lower `IN TRANSACTIONS`. A statement is one transaction here, so only its status is left."""
+    """Lower `IN TRANSACTIONS`. A statement is one transaction, so batches matter only on errors."""
+    size: plan.Expression = plan.Literal(_BATCH_ROWS)
+    on_error, token = "fail", None
     for option in node.children:
-        if isinstance(option, str) and not option.lower().endswith("fail"):
-            raise Diagnostic(
-                option, "going on after an error is not supported: a statement fails as a whole."
-            )
-        if not isinstance(option, str) and option.data == "status":
-            raise Diagnostic(
-                option, "REPORT STATUS is not supported: a statement fails as a whole."
-            )
-        if not isinstance(option, str):
-            expressions.lower(option.children[0], scope.only({}))  # Only to check it.
-    return steps, scope
+        if isinstance(option, str):
+            on_error = option.lower().split()[-1]
+        elif option.data == "status":
+            (token,) = option.children
+        else:
+            size = expressions.lower(option.children[0], scope.only({})).value
+    if on_error == "fail":
+        if token:
+            raise Diagnostic(token, "REPORT STATUS needs ON ERROR CONTINUE or ON ERROR BREAK.")
+        return steps, scope
+    scope.check_new(token)
+    scope, status = scope.declare(token, kinds(dict)) if token else (scope, scope.fresh())
+    return [plan.Attempt(tuple(steps), size, on_error == "break", status, position(node))], scope

@@ -11,8 +11,9 @@ _GRAMMAR = Grammar(Path(__file__).with_name("grammar.lark"), ["statement"], {})
 _FOREIGN = {
     "PROFILE is not supported. Use EXPLAIN.": r"^\s*PROFILE\b",
     "NULLS FIRST and NULLS LAST are not supported.": r"\bNULLS\s+(FIRST|LAST)\b",
+    "SHOW lists INDEXES, CONSTRAINTS, PROCEDURES, FUNCTIONS or DATABASES.": r"^\s*SHOW\s+\w+",
     "managing databases, users and roles is not supported.": (
-        r"^\s*(CREATE|DROP|ALTER|SHOW|START|STOP)\s+(DATABASE|USER|ROLE|ALIAS)S?\b\s*\w*"
+        r"^\s*(CREATE|DROP|ALTER|START|STOP)\s+(DATABASE|USER|ROLE|ALIAS)S?\b\s*\w*"
     ),
 }
 

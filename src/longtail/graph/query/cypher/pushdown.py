@@ -6,8 +6,15 @@ from longtail.graph.diagnostics import Syntax
 from longtail.graph.query import plan
 from longtail.graph.query.cypher import calls, expressions
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of
-from longtail.graph.query.plan import Expression, Hop, Variable, call
-from longtail.graph.query.values.objects import Edge, Vertex
+from longtail.graph.query.plan import Expression, Hop, Literal, Variable, call
+from longtail.graph.query.values.objects import INT64_MAX, Edge, Vertex
+
+#: The slices of a path's vertices that are pushed down too, by the ends that they leave out.
+_SLICES = {
+    "first": (Literal(1), Literal(INT64_MAX)),
+    "last": (Literal(0), Literal(-1)),
+    "both": (Literal(1), Literal(-1)),
+}
 
 
 def push_into_path(
@@ -29,8 +36,9 @@ def push_into_path(
     (token, source), where = test.children[2].children[0].children, test.children[3]
     items, token = expressions.lower(source, scope).value, token.children[0]
     of_edges = items == Variable(hop.edge)
-    path = call("path", Variable(hop.left), Variable(hop.edge))
-    if not (of_edges or items == call("cypher.nodes", path)):
+    vertices = call("cypher.nodes", call("path", Variable(hop.left), Variable(hop.edge)))
+    skips = next((k for k, v in _SLICES.items() if items == call("[..]", vertices, *v)), None)
+    if not (of_edges or items == vertices or (skips and len(hop.repeated.hops) == 1)):
         return None
     if expressions.condition(where, scope.declare(token)[0]).reads & own:
         return None
@@ -40,8 +48,15 @@ def push_into_path(
         found = expressions.condition(where, scope.extend({name_of(token): one}))
         return found if word == "all" else call("NOT", found)
 
+    if skips:
+        start, end = hop.repeated.vertices
+        each, rest = test_of(end if skips == "first" else start), plan.TRUE
+        if skips == "both":  # This lets a path come back through its start, which `rest` forbids.
+            each = call("or", call("=", Variable(start), Variable(hop.left)), each)
+            rest = expressions.condition(test, scope)
+        return replace(hop, each=(*hop.each, each), unit=hop.repeated), rest
     names = [each.edge for each in hop.repeated.hops] if of_edges else hop.repeated.vertices
-    each = hop.each + plan.conjuncts(plan.all_of([test_of(name) for name in names]))
+    tests = hop.each + plan.conjuncts(plan.all_of([test_of(name) for name in names]))
     if of_edges:
-        return replace(hop, each=each), plan.TRUE
-    return replace(hop, each=each, unit=hop.repeated), test_of(hop.left)
+        return replace(hop, each=tests), plan.TRUE
+    return replace(hop, each=tests, unit=hop.repeated), test_of(hop.left)

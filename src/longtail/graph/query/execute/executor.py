@@ -89,6 +89,10 @@ def _run_step(step: plan.PlanStep, rows: RowBatch, context: QueryContext) -> Row
             return run_loop(step, rows, context)
         case Stream():
             return run_stream(step, rows, context)
+        case plan.Attempt():
+            from longtail.graph.query.execute.attempts import attempt
+
+            return attempt(step, rows, context)
         case plan.Invoke():
             return invoke(step, rows, context)
         case plan.Remember(key, names):

@@ -117,7 +117,7 @@ class Leg:
         return len(places) <= _FEW_PLACES and not (self.hop.unit or self.hop.each or is_asked_for)
 
     def _plain_moves(self, places: Longs) -> tuple[Longs, Longs, Longs]:
-        """The `moves` along an edge that has no conditions, read straight from the graph's lists."""
+        """The `moves` along an edge that has no conditions, read from the graph's lists."""
         view, direction, vertices = self.context.graph.view, self.hop.direction, places % self.count
         ways = list(OPPOSITE)
         if direction in OPPOSITE:

@@ -55,6 +55,9 @@ class Tracer:
     ) -> None:
         self._step, self._legs, self._starts, self._ends = step, legs, starts, ends
         self._distances, self._context, self._count = known, legs[0].context, legs[0].count
+        moving = [leg for leg in legs if leg.width]
+        is_one = len(moving) == 1 and moving[0].width == 1 and moving[0].least < 2
+        self._is_plain = is_one and step.count == 1 and not step.conditions
         self._buffer, self._used = np.empty(1024, np.int64), 0
         #: By pair: its matches or groups so far, the last one's length, its whole trails, and the
         #: partial ones that led nowhere.
@@ -145,48 +148,60 @@ class Tracer:
 
     def _children(self, trails: Array, *, is_careful: bool) -> Array:
         """The partial trails that leave their leg, or have one more repetition of it."""
-        parts, parents = [trails[:0]], [np.arange(0)]
+        parts, is_fruitful = [trails[:0]], np.zeros(len(trails), np.bool_)
+        avoiding = self._distances_without(trails) if is_careful and len(trails) else None
+
+        def extend(parents: Longs, places: Longs, leg: int, width: int | None) -> Longs:
+            """Add the children that can reach their source. With no `width`, they start `leg`."""
+            taken = 0 * parents if width is None else trails["repetitions"][parents] + 1
+            if leg < 0:
+                left = np.where(places == self._starts[places // self._count], 0, FAR)
+            else:
+                own = places if avoiding is None else parents * self._count + places % self._count
+                left = _distances_left(avoiding or self._distances, self._legs, leg, taken, own)
+            bounds = trails["length"][parents] + (width or 0) + left
+            is_as_good = bounds <= trails["bound"][parents]
+            is_fruitful[parents[is_as_good]] = True
+            kept = np.flatnonzero((bounds < FAR) & self._may_be_needed(trails, parents, is_as_good))
+            parts.append(children := trails[parents[kept]])
+            children["place"], children["leg"], children["repetitions"] = (
+                places[kept],
+                leg,
+                taken[kept],
+            )
+            children["bound"] = np.maximum(bounds[kept], children["bound"])
+            children["fresh"] = width or 0
+            children["length"] += width or 0
+            return kept
+
         for number in np.unique(trails["leg"]).tolist():
             leg, inside = self._legs[number], np.flatnonzero(trails["leg"] == number)
             leaving = inside[trails["repetitions"][inside] >= leg.least]
-            left = trails[leaving]
-            left["cuts"][:, number] = left["length"]
-            left["junctions"][:, number] = left["place"] % self._count
-            left["leg"], left["repetitions"] = number - 1, 0
+            extend(leaving, trails["place"][leaving], number - 1, None)
+            parts[-1]["cuts"][:, number] = parts[-1]["length"]
+            parts[-1]["junctions"][:, number] = parts[-1]["place"] % self._count
             going = inside[trails["repetitions"][inside] < leg.most]
             earlier, edges, places = leg.reversed().moves(trails["place"][going])
             self._context.check_size(3 * len(places) * trails.itemsize)
-            longer = trails[going[earlier]]
-            longer["place"], longer["fresh"] = places, leg.width
-            longer["edges"][:, : leg.width] = edges
-            longer["length"] += leg.width
-            longer["repetitions"] += 1
-            parts += [left, longer]
-            parents += [leaving, going[earlier]]
-        children, parent = np.concatenate(parts), np.concatenate(parents)
-        distances, places = self._distances, children["place"]
-        if is_careful and len(children):
-            distances = self._distances_without(trails)
-            places = parent * self._count + places % self._count
-        bounds = children["length"] + self._distances_left(children, distances, places)
-        # A trail is wasted unless it has a child that is as promising.
-        is_fruitful = np.zeros(len(trails), np.bool_)
-        is_fruitful[parent[bounds <= children["bound"]]] = True
+            kept = extend(going[earlier], places, number, leg.width)
+            parts[-1]["edges"][:, : leg.width] = edges[kept]
         np.add.at(self._wasted, trails["pair"][~is_fruitful], 1)
-        children["bound"] = np.maximum(bounds, children["bound"])
-        return children[bounds < FAR]  # type: ignore[no-any-return]
+        return np.concatenate(parts)
 
-    def _distances_left(self, trails: Array, distances: Distances, places: Longs) -> Longs:
-        """The fewest edges that each partial trail still needs, to reach its source."""
-        is_home = trails["place"] == self._starts[trails["place"] // self._count]
-        found = np.where(is_home, 0, FAR)
-        for number, leg in enumerate(self._legs):
-            inside = np.flatnonzero(trails["leg"] == number)
-            missing = np.maximum(leg.least - trails["repetitions"][inside], 0)
-            for repetitions in np.flatnonzero(np.bincount(missing)).tolist():
-                chosen = inside[missing == repetitions]
-                found[chosen] = distances.of(number, repetitions, places[chosen])
-        return found
+    def _may_be_needed(self, trails: Array, parents: Longs, is_as_good: Flags) -> Flags:
+        """Which children to keep: all, unless it is sure that a shortest walk is the answer.
+
+        That is so for one plain leg between two vertices, since such a walk repeats no edge.
+        """
+        if not self._is_plain:
+            return np.ones(len(parents), np.bool_)
+        is_best = is_as_good
+        if not self._step.is_grouped:  # The first will do.
+            is_best = np.zeros(len(parents), np.bool_)
+            best = np.flatnonzero(is_as_good)
+            is_best[best[np.unique(parents[best], return_index=True)[1]]] = True
+        ends = self._ends[trails["pair"]]
+        return is_best | (ends == self._starts[ends // self._count])[parents]  # type: ignore[no-any-return]
 
     def _distances_without(self, trails: Array) -> Distances:
         """All distances from each trail's source, by a search that avoids that trail's edges."""
@@ -219,3 +234,14 @@ class Tracer:
             columns[hop.left if leg.is_backward else hop.right] = Elements(Vertex, ends)
             ends, first = np.ascontiguousarray(trails["junctions"][:, number]), last
         return RowBatch(len(trails), columns)
+
+
+def _distances_left(
+    distances: Distances, legs: list[Leg], leg: int, taken: Longs, places: Longs
+) -> Longs:
+    """The fewest edges back to the source, after so many repetitions at the end of a leg."""
+    missing, found = np.maximum(legs[leg].least - taken, 0), np.empty(len(places), np.int64)
+    for repetitions in np.flatnonzero(np.bincount(missing)).tolist():
+        chosen = missing == repetitions
+        found[chosen] = distances.of(leg, repetitions, places[chosen])
+    return found

@@ -146,6 +146,9 @@ def _prune_step(step: plan.PlanStep, need: _Demand) -> tuple[plan.PlanStep | Non
             return replace(step, branches=branches), _Demand(names, is_set)
         case plan.Repeat():
             return _prune_loop(step, need)
+        case plan.Attempt():
+            steps, inner = _prune_steps(step.steps, _Demand(need.names))
+            return replace(step, steps=steps), _Demand(need.names | inner.names)
         case plan.Merge():
             return _prune_merge(step, need)
         case plan.Aggregate(keys, folds, within):

@@ -386,6 +386,23 @@ class Merge(Write):
     key: tuple[Expression, ...] | None
 
 
+@dataclass(frozen=True)
+class Attempt(Effect):
+    """Take the rows through some steps in batches, and undo the writes of a batch that fails."""
+
+    steps: Steps
+    #: The number of rows in a batch.
+    size: Expression
+    #: Whether the batches after a failed one are left out too.
+    stops: bool
+    #: The variable for a map that tells how a row's batch has fared.
+    status: str
+    at: Position = field(default=START, compare=False)
+
+    def _binds(self) -> Iterable[str]:
+        return [self.status]
+
+
 class Query(NamedTuple):
     """A whole plan, as a front end hands it over."""
 

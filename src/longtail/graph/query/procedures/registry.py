@@ -65,7 +65,7 @@ def kinds(*some: type) -> Kinds:
 
 
 def generation() -> int:
-    """A number that changes when a procedure is replaced, which outdates the cached plans."""
+    """A number that changes when a procedure goes or is replaced, which outdates plans."""
     return _generation
 
 
@@ -75,6 +75,12 @@ def register(procedure: Procedure) -> None:
     is_replaced = procedure.name.lower() in _PROCEDURES
     _PROCEDURES[procedure.name.lower()] = procedure
     _generation += is_replaced
+
+
+def unregister(name: str) -> None:
+    global _generation
+    _PROCEDURES.pop(name.lower(), None)
+    _generation += 1
 
 
 def declare(name: str, /, **outputs: Kinds) -> Callable[[Implementation], Implementation]:
