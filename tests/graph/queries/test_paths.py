@@ -259,3 +259,9 @@ def dense():
 def test_a_search_ends_long_before_it_has_seen_every_trail(dense, query, expected):
     found = dense.cypher(query, engine=lt.Threads(1, memory="200MB"))
     assert found.column(0).to_pylist() == expected
+
+
+def test_a_search_that_never_finds_enough_is_ended(dense):
+    query = "MATCH p = ({id: 1})-[*]->() WHERE length(p) < 0 RETURN p LIMIT 1"
+    with pytest.raises(lt.TooLargeError):
+        dense.cypher(query, engine=lt.Threads(1, memory="200MB"))

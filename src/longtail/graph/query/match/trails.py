@@ -16,6 +16,8 @@ from longtail.kernels.arrays import Flags, Longs
 _MOST_KEPT = 1 << 16
 #: Distances to the targets are sought only once so many trails have been extended.
 _LEAST_WORK = 100
+#: A search in parts might go on for ever. It ends after so many memory budgets of trails.
+_PATIENCE = 4
 
 
 class Trails(NamedTuple):
@@ -42,6 +44,8 @@ class TrailSearch:
             any_length = replace(leg.reversed(), hop=leg.hop.of_any_length)
             self._distances = Distances([any_length], targets)
         self._work, self._pace = 0, Pace()
+        #: The size of the trails that it has made since a source last had enough, and who lack.
+        self._bytes, self._lacking = 0, len(starts)
         #: Whether a trail was given up that a greater length would have let through.
         self._is_cut = False
 
@@ -85,7 +89,10 @@ class TrailSearch:
             sources = trails.places // self._leg.count if is_wanted else None
             for chosen in self._pace.parts(left, len(trails.places), sources):
                 if is_wanted and sources is not None:
-                    chosen = chosen[is_wanted()[sources[chosen]]]
+                    chosen = chosen[(lacks := is_wanted())[sources[chosen]]]
+                    if (lacking := np.count_nonzero(lacks)) < self._lacking:
+                        self._bytes, self._lacking = 0, lacking
+                self._leg.context.check_size(self._bytes / _PATIENCE)
                 if len((longer := self._extend(trails.take(chosen), left)).places):
                     yield longer
 
@@ -108,6 +115,7 @@ class TrailSearch:
         is_new = np.ones(len(places), np.bool_)
         for edge in added.T:
             is_new &= (old != edge[:, None]).all(axis=1)
+        self._bytes += (old.size + added.size) * TYPED
         return Trails(places, np.hstack([old, added])).take(is_new)
 
     def _prune(self, trails: Trails, left: float) -> Trails:
