@@ -24,6 +24,7 @@ from benchmarks import (
     similarity,
     starting,
     temporal,
+    through_networkx,
     watching,
 )
 from benchmarks.doors import timing
@@ -45,6 +46,7 @@ SUITES = {
         graphs,
         catalogue,
         communities,
+        through_networkx,
         queries,
         cypher,
         temporal,

@@ -133,8 +133,6 @@ def documented(function: Function, advice: Mapping[str, str] | None = None) -> F
     function.__doc__ = _with_arguments(text, lines)
     plain = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
     function.__signature__ = signature.replace(parameters=plain)  # type: ignore[attr-defined]
-    if not any(get_origin(each.annotation) is Unpack for each in signature.parameters.values()):
-        return function  # Python itself refuses what it lacks.
     own = [each.name for each in plain if each.kind != each.VAR_KEYWORD]
     own = [name for name in own if name not in ("self", "cls")]
     inner = function.__init__ if isinstance(function, type) else function  # type: ignore[misc]
@@ -144,7 +142,7 @@ def documented(function: Function, advice: Mapping[str, str] | None = None) -> F
         for name in keywords:
             if name not in annotations:
                 cure = (advice or {}).get(name)
-                raise unknown_keyword(function.__qualname__, name, own, annotations, cure)
+                raise unknown_keyword(function.__name__, name, own, annotations, cure)
         return inner(*arguments, **keywords)
 
     if isinstance(function, type):

@@ -70,6 +70,8 @@ def test_subgraph(bank, choice, ids, rows):
         ({"labels": []}, "one or more texts"),
         ({"where": "age > 3"}, "'age', which no edge has"),
         ({"vertex_where": len}, "must be a text"),
+        ({"vertex_where": "id > 3"}, r"for --vertex-where, 'ann' is not a number.*DOUBLE\)\.$"),
+        ({"label": "Person"}, "Did you mean 'labels'"),
         ({"ids": ["eve"]}, "no vertex 'eve'"),
     ],
 )
@@ -120,6 +122,22 @@ def test_a_result_goes_back_on_its_edges(bank):
     assert [row[2] for row in edges_of(marked, "is_bridge")] == [False] * 4 + [True] * 2
     near = lt.algorithms.induced_subgraph(bank, ["ann", "bob"])
     assert bank.with_properties(near, name="near").subgraph(where="near").edge_count == 2
+
+
+def test_networkxs_dictionaries_go_back_too():
+    graph = lt.Graph.from_edges([1, 2], [2, 3]).with_properties({1: "x"}, name="kind")
+    copy = graph.with_properties({(3, 2): 0.5}, name="score").to_networkx()
+    assert dict(copy.nodes(data="kind")) == {1: "x", 2: None, 3: None}
+    assert list(copy.edges(data="score")) == [(1, 2, None), (2, 3, 0.5)]
+
+
+def test_a_column_is_never_under_a_constraint_that_it_breaks():
+    graph = lt.Graph()
+    graph.cypher("CREATE CONSTRAINT FOR (p:P) REQUIRE p.n IS UNIQUE")
+    graph.cypher("CREATE (:P {n: 1}), (:P {n: 2})")
+    for name, count in (("other", 1), ("n", 0)):
+        changed = graph.with_properties({"id": [0, 1], name: [7, 7]})
+        assert len(changed.cypher("SHOW CONSTRAINTS")) == count
 
 
 def test_a_row_for_parallel_edges_needs_a_decision(bank):

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from longtail.errors import ProgramError
 from longtail.graph import algorithms
+from longtail.graph.backend import programs
 from longtail.graph.flash import translating
 from longtail.graph.flash.running import WEIGHT
 from longtail.graph.flash.runtime.kernels import variants_of
@@ -60,6 +61,7 @@ def graph_variants(*, everything: bool) -> Iterator[Variant]:
     yield from _algorithm_variants(_BASIC, (INT, TEXT))
     if everything:
         yield from _algorithm_variants(algorithms.__all__, (INT,))
+        yield from variants_for(programs.run_examples)
         for request in _requests_of(_run_queries):
             yield from _in_each_order(*request)
 

@@ -130,6 +130,14 @@ def test_graphml_writes_other_types_as_text_and_keeps_several_labels(tmp_path):
     }
 
 
+def test_what_queries_store_in_their_own_way_is_written_plainly(tmp_path):
+    graph = lt.Graph()
+    graph.cypher("CREATE ({n: 1, wait: duration('P1DT2H')}), ({n: 2.5})")
+    graph.write_graphml(tmp_path / "g.graphml")
+    found = nx.read_graphml(tmp_path / "g.graphml")
+    assert dict(found.nodes(data=True)) == {"0": {"n": 1, "wait": "P1DT2H"}, "1": {"n": 2.5}}
+
+
 def test_graphml_that_cannot_be_written_replaces_nothing(tmp_path):
     path = tmp_path / "g.graphml"
     lt.Graph.from_edges([1], [2]).write_graphml(path)

@@ -51,6 +51,11 @@ def check_graph(graph: AnyGraph, *, directed: bool | None = None) -> AnyGraph:
     from longtail.graph.graph import Graph
 
     if not isinstance(graph, Graph):
+        if hasattr(graph, "__networkx_backend__"):
+            raise OptionError(
+                "Algorithms take an lt.Graph. Copy this one with lt.Graph.from_networkx, or call "
+                "NetworkX's function with backend='longtail'."
+            )
         raise OptionError(f"Algorithms take an lt.Graph, not {type(graph).__name__}.")
     if directed is not None and graph.directed != directed:
         raise DirectionError(directed, _TO_DIRECT if directed else "Use graph.to_undirected().")

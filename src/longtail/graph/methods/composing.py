@@ -10,7 +10,7 @@ from longtail.graph.flash.running import ProgramGraph
 from longtail.graph.flash.types import EDGE, FLOAT, INT, VERTEX, from_arrow
 from longtail.graph.methods.base import GraphBase, State
 from longtail.graph.store.snapshot import GraphSnapshot
-from longtail.signatures import Frame
+from longtail.signatures import Frame, documented
 
 #: Properties as `{new name: old name}`.
 Renaming = Mapping[str, str | None]
@@ -19,6 +19,7 @@ Renaming = Mapping[str, str | None]
 class Composing(GraphBase[Frame]):
     """The methods that return a new graph. Later changes to either graph leave the other alone."""
 
+    @documented
     def subgraph(
         self,
         ids: Iterable[int | str] | None = None,
@@ -57,6 +58,7 @@ class Composing(GraphBase[Frame]):
         vertices, edges = selection.flags(graph)
         return self._remade(keep(graph, vertices=vertices, edges=edges))
 
+    @documented
     def to_undirected(self, *, merge_opposite: bool = False) -> Self:
         """Return the same graph, with edges that lead both ways.
 
@@ -82,6 +84,7 @@ class Composing(GraphBase[Frame]):
             graph = keep(graph, edges=~mirror_images(graph.sources, graph.targets, None))
         return self._remade(replace(graph, directed=False))
 
+    @documented
     def to_directed(self, *, both_ways: bool) -> Self:
         """Return the same graph, with edges that lead one way. A directed graph stays as it is.
 
@@ -105,6 +108,7 @@ class Composing(GraphBase[Frame]):
             return self._remade(with_direction(graph, wanted=True, name="The graph"))
         return self._remade(replace(graph, directed=True))
 
+    @documented
     def with_properties(
         self,
         vertices: Any = None,
@@ -123,7 +127,8 @@ class Composing(GraphBase[Frame]):
                 and `target` instead is taken for `edges`.
             edges: A table with the columns `source` and `target`.
             name: The property's name, for a table with one other column. With no other column, the
-                property says whether the table has the vertex or edge.
+                property says whether the table has the vertex or edge. With a name, a table may
+                also be a dictionary of single values, by id or by `(source, target)`.
             all_parallel: Whether a row counts for every edge between its ends. Otherwise parallel
                 edges need a row each, in their order.
 
@@ -139,7 +144,9 @@ class Composing(GraphBase[Frame]):
         given = [each for each in (vertices, edges) if each is not None]
         if name is None and all(map(_is_renaming, given)):
             return self._with_only(vertices, edges)
-        if not given or any(map(_is_renaming, given)):
+        if name is not None:
+            vertices, edges = (_as_columns(each) for each in (vertices, edges))
+        if not given or _is_renaming(vertices) or _is_renaming(edges):
             raise OptionError("Give tables, or else {new name: old name} and nothing more.")
         from longtail.graph.store.joining import with_tables
 
@@ -193,3 +200,13 @@ def _is_renaming(given: object) -> bool:
     return isinstance(given, Mapping) and not any(
         isinstance(each, Iterable) and not isinstance(each, str) for each in given.values()
     )
+
+
+def _as_columns(given: Any) -> Any:
+    """Return a dictionary of values by vertex or by edge, as NetworkX gives them, as a table."""
+    if not _is_renaming(given):
+        return given
+    keys, values = list(given), {"value": list(given.values())}
+    if keys and all(isinstance(key, tuple) and len(key) > 1 for key in keys):
+        return {"source": [key[0] for key in keys], "target": [key[1] for key in keys], **values}
+    return {"id": keys, **values}

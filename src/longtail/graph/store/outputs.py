@@ -12,6 +12,7 @@ from xml.sax.xmlreader import AttributesImpl
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.errors import OptionError, OutputError
 from longtail.graph.store.inputs.interop import import_networkx
@@ -124,6 +125,8 @@ class _GraphmlWriter:
         for name, column in properties.items():
             kind = next((kind for test, kind in _GRAPHML_TYPES if test(column.type)), None)
             self._keys[tag, name] = key = f"d{len(self._keys)}"
+            if isinstance(column.type, pa.JsonType) and _are_numbers(column):
+                kind = "double"
             if name == "label" and pa.types.is_large_list(column.type):
                 name, kind = "labels", "string"  # As Neo4j writes several.
             elif kind is None:
@@ -161,6 +164,11 @@ class _GraphmlWriter:
     def _end(self, tag: str) -> None:
         self._xml.endElement(tag)
         self._xml.ignorableWhitespace("\n")
+
+
+def _are_numbers(mixed: pa.Array) -> bool:
+    """Whether a property of several types has only integers and floats."""
+    return not pc.match_substring_regex(mixed.storage, r"^(-?\d|NaN|-?Infinity)").false_count
 
 
 def _spelling(value: Any) -> str:

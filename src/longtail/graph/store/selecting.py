@@ -1,5 +1,6 @@
 """Choosing a part of a graph: by ids, labels, types or conditions."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -140,13 +141,23 @@ def _has_label(properties: Mapping[str, pa.Array], given: Any, option: str) -> F
 
 def _meets(condition: object, named: Mapping[str, pa.Array], option: str, count: int) -> Flags:
     """Return which of `count` rows meet a condition, by the rules of `where` for any table."""
+    if not isinstance(condition, str):
+        raise OptionError(f'{flag(option)} must be a text such as "age > 30", not {condition!r}.')
+    try:
+        return _read_rows(condition, named, option, count)
+    except (InputError, OptionError) as error:
+        # The reader of tables knows only its own options.
+        message = re.sub(r" (Or p|P)ass --skip-bad-rows[^.]*\.", "", str(error))
+        raise type(error)(message.replace("--where", flag(option))) from None
+
+
+def _read_rows(condition: str, named: Mapping[str, pa.Array], option: str, count: int) -> Flags:
+    """Read the columns that a condition names as a table, and mark the rows that it keeps."""
     from longtail.tables.conditions.condition import Condition
     from longtail.tables.names import matches
     from longtail.tables.options import ReadOptions
     from longtail.tables.source import Source
 
-    if not isinstance(condition, str):
-        raise OptionError(f'{flag(option)} must be a text such as "age > 30", not {condition!r}.')
     used = {_ROW: arrow.column(np.arange(count))}
     for name in Condition.parse(condition).names:
         # A name with a dot may be a field of a property.

@@ -18,6 +18,9 @@ _TYPE_NAMES = (
     (pa.types.is_floating, "float"),
     (pa.types.is_large_string, "text"),
     (pa.types.is_large_list, "list"),
+    (pa.types.is_date, "date"),
+    (pa.types.is_timestamp, "date and time"),
+    (pa.types.is_struct, "struct"),
     (lambda kind: isinstance(kind, pa.JsonType), "mixed"),
 )
 
@@ -42,7 +45,11 @@ def _row(tag: str, texts: Sequence[str]) -> str:
 
 def _describe(properties: Mapping[str, pa.Array], count: int) -> list[str]:
     """Return the text of the cells for `count` vertices or edges."""
-    named = [(name, column) for name, column in properties.items() if name != "label"]
+    named = [
+        (name, column)
+        for name, column in properties.items()
+        if name != "label" and column.null_count < len(column)
+    ]
     shown = [(name, _type_name(column.type)) for name, column in named[:_MOST_SHOWN]]
     labels = _labels(properties["label"]) if "label" in properties else ""
     return [f"{count:,}", labels, _joined(shown, len(named))]
