@@ -1,7 +1,7 @@
 """Writing to a live graph from the command line."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -45,7 +45,7 @@ def add(
     \b
       longtail graph add payments monday.csv --directed
     """
-    options = columns.keywords(reading) | {"is_weight_noted": True}
+    options: dict[str, Any] = columns.keywords(reading) | {"is_weight_noted": True}
     if options.pop("vertices") or options.pop("id"):
         raise OptionError("This adds only edges. Set the vertices' properties with Cypher.")
     with lt.Graph.open(folder, directed=columns.directed) as graph:

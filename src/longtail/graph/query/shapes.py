@@ -63,7 +63,7 @@ def shape_of(text: str, *, is_gremlin: bool) -> Shape | None:
     """A query's shape, or None if it has no literal to lift."""
     if _PREFIX in text or '"""' in text or "'''" in text:
         return None
-    parts, values, done, sign = [], {}, 0, "" if is_gremlin else "$"
+    parts, values, done, sign = list[str](), {}, 0, "" if is_gremlin else "$"
     for start, stop, name, value in _literals(text, is_gremlin=is_gremlin):
         parts += text[done:start], sign, name
         values[name], done = value, stop

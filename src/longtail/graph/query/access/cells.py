@@ -96,7 +96,7 @@ class CellLog:
                 return []
             self.work += length // 8
             written = np.array(self.numbers[:length], np.int64)
-            return np.flatnonzero(np.isin(numbers, written)).tolist()  # type: ignore[no-any-return]
+            return np.flatnonzero(np.isin(numbers, written)).tolist()
         newest = self.newest
         return [
             at

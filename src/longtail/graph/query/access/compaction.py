@@ -33,7 +33,7 @@ def compact(view: GraphView) -> CompactGraph:
     """The compact form of a view, which is kept with it."""
     if (found := view.own.get("compact")) is None:
         found = view.own["compact"] = _compact(view)
-    return found  # type: ignore[no-any-return]
+    return found
 
 
 def compacted(view: GraphView) -> GraphView:

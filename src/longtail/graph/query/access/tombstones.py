@@ -33,7 +33,7 @@ class Tombstones:
     def among(self, numbers: Longs) -> Flags:
         """For each number, whether it is in the set."""
         marks = self._marks.take(numbers, mode="clip")
-        return (marks > 0) & (marks <= self.count) & (numbers >= 0)  # type: ignore[no-any-return]
+        return (marks > 0) & (marks <= self.count) & (numbers >= 0)
 
     def flags(self, count: int) -> Flags:
         """For each number below `count`, whether it is in the set."""

@@ -11,6 +11,7 @@ from longtail.graph.query.match import paths
 from longtail.graph.query.match.cache import PatternPlans, patterns_of
 from longtail.graph.query.match.legs import ROW, repetition
 from longtail.graph.query.match.stages import ExpandStage, PathStage, ScanStage
+from longtail.graph.query.match.stepwise import StepwisePlans
 from longtail.graph.query.values.batches import RowBatch
 from longtail.graph.query.values.columns import Broadcast
 
@@ -96,7 +97,7 @@ def _format_hop(hop: plan.Hop) -> str:
 
 
 def _format_stages(
-    pattern: PatternPlans, names: plan.Names, context: QueryContext
+    pattern: PatternPlans | StepwisePlans, names: plan.Names, context: QueryContext
 ) -> Iterator[str]:
     """The lines for a pattern's stages, if the incoming rows have these variables."""
     stages = pattern.stages(RowBatch(1, dict.fromkeys(names, Broadcast(None, 1))), context)

@@ -6,6 +6,7 @@ functions that the executor calls. At the first step that has no such form, or t
 exactly one row, the executor takes over.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -108,12 +109,16 @@ def _action(step: plan.PlanStep) -> _Action | None:
         case plan.Let(((name, plan.Subquery(inner, plan.Fold("first", (Variable(wanted),)))),)):
             only = [each for each in inner if type(each) is not plan.Keep]
             if len(only) == 1 and (find := _finder(only[0])) and wanted in only[0].vertices:  # type: ignore[attr-defined]
-                return lambda row, context: _add(
-                    row, (m := find(row, context)) and {name: m[wanted]}
-                )
+                return functools.partial(_first, find, wanted, name)
         case plan.Merge():
             return _merge(step)
     return _write(step)
+
+
+def _first(find: _Finder, wanted: str, name: str, row: _Row, context: QueryContext) -> bool:
+    """Bind `name` to a subquery's vertex `wanted`, as Gremlin's `to(V(1))` does."""
+    match = find(row, context)
+    return _add(row, match and {name: match[wanted]})
 
 
 def _add(row: _Row, found: _Row | None) -> bool:
@@ -123,7 +128,7 @@ def _add(row: _Row, found: _Row | None) -> bool:
 
 def _write(step: plan.PlanStep) -> _Action | None:
     """A `Create`, `Update` or `Delete` as a function of the row. It never declines."""
-    parts: list[tuple[Any, Callable[..., Any], list[_Value]]]
+    parts: list[tuple[Any, Callable[..., Any], list[_Value]]] = []
     match step:
         case plan.Create():
             parts = [
@@ -201,7 +206,8 @@ def _finder(step: plan.PlanStep) -> _Finder | None:
 
 def _search(name: str, conditions: list[Expression]) -> _Value | None:
     """The function that lists the vertices that meet the conditions. None if many may."""
-    labels, keys, tests = [], [], []
+    labels, tests = [], []
+    keys: list[tuple[str | None, Expression, Expression]] = []
     for condition in conditions:
         match condition:
             case Call("has_label", (Variable(), Literal(list(names)))):

@@ -65,4 +65,4 @@ def patterns_of(
         plans = [StepwisePlans(e, step) if is_stepwise else PatternPlans(e, context) for e in steps]
         # The entry holds its step, so that no other can get the same id.
         found = kept[key] = step, plans
-    return found[1]  # type: ignore[no-any-return]
+    return found[1]
