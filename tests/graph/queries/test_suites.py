@@ -11,14 +11,14 @@ def check(run, scenarios, least):
     assert len(passed) >= least * len(scenarios) > 0
 
 
-@pytest.mark.parametrize(("step", "partitions"), [(1, 1), (3, 3)])
+@pytest.mark.parametrize(("step", "partitions"), [(1, None), (3, 3)])
 def test_opencypher(shared_data, step, partitions):
     folder = shared_data.parent / "suites" / "opencypher"
     scenarios = opencypher.scenarios(folder)[::step]
     check(lambda each: opencypher.run(each, folder, partitions=partitions), scenarios, 0.98)
 
 
-@pytest.mark.parametrize(("step", "partitions"), [(1, 1), (5, 3)])
+@pytest.mark.parametrize(("step", "partitions"), [(1, None), (5, 3)])
 def test_tinkerpop(shared_data, step, partitions):
     folder = shared_data.parent / "suites" / "gremlin"
     scenarios = tinkerpop.counted(folder)[::step]

@@ -6,7 +6,12 @@ from longtail.graph.query import plan
 from longtail.graph.query.evaluate.evaluator import errors_at
 from longtail.graph.query.gremlin.builder import PlanBuilder, builtin, lowers
 from longtail.graph.query.gremlin.functions import merging
-from longtail.graph.query.gremlin.parser import GremlinStep, Traversal, WithCardinality
+from longtail.graph.query.gremlin.parser import (
+    GremlinStep,
+    ParameterName,
+    Traversal,
+    WithCardinality,
+)
 from longtail.graph.query.gremlin.steps.writes import vertex_for
 from longtail.graph.query.gremlin.traverser import Maybe
 from longtail.graph.query.plan import Expression, Literal, Variable
@@ -36,12 +41,24 @@ def _map(
     builder: PlanBuilder, step: GremlinStep, given: Any, *, is_update: bool = False
 ) -> Expression:
     """Return a checked map. A constant one is checked at once, even if no traverser will use it."""
+
+    def entry(value: Any) -> Expression:
+        is_parameter = isinstance(value, ParameterName)
+        return (
+            plan.Parameter(value.name) if is_parameter else Literal(builder.constant(step, value))
+        )
+
     settings = step.name, is_update, builder.shared.is_multilabel
-    if isinstance(given, Traversal):
+    is_plain = isinstance(given, ParameterName) and step.name == "mergeV"
+    if isinstance(given, Traversal) or is_plain:
         value = builder.required(step, given)
-        return builder.hold(builtin("merge_map", value, *map(Literal, settings), at=step.at))
-    with errors_at(step.at):
-        return Literal(merging.checked_map(builder.constant(step, given), *settings))
+    elif isinstance(given, dict) and ParameterName in map(type, given.values()):
+        # The parameters stay such, so that one plan serves all their values.
+        value = plan.map_of({builder.constant(step, k): entry(v) for k, v in given.items()})
+    else:
+        with errors_at(step.at):
+            return Literal(merging.checked_map(builder.constant(step, given), *settings))
+    return builder.hold(builtin("merge_map", value, *map(Literal, settings), at=step.at))
 
 
 @lowers("mergeV", "mergeE", modulators=("option",))
@@ -51,10 +68,13 @@ def _merge(builder: PlanBuilder, step: GremlinStep) -> None:
         raise step.diagnostic("takes one map, or the traverser's own.")
     made = builder.branch()
     sought = _map(builder, step, step.arguments[0] if step.arguments else Traversal([]))
-    extra = _map(made, step, options.get("onCreate"))
+    is_computed = isinstance(options.get("onCreate"), Traversal)
+    extra = _map(made if is_computed else builder, step, options.get("onCreate"))
     if isinstance(sought, Literal) and isinstance(extra, Literal):
         with errors_at(step.at):
             merging.union(sought.value, extra.value)
+    elif "onCreate" in options and not is_computed:  # A contradiction is refused even on a match.
+        builder.filter(plan.is_known(builtin("merge_union", sought, extra, at=step.at)))
     if isinstance(sought, Literal) and not is_edge:
         values: dict[Any, Expression] = {
             key: Literal(each) for key, each in sought.value.items() if key != Token.LABEL
