@@ -5,14 +5,16 @@ from types import TracebackType
 from typing import Any, cast
 
 from longtail.engine.base import Engine, Run
-from longtail.engine.threads import Threads, resolve_engine, usual_budget
+from longtail.engine.threads import Threads, cores, resolve_engine, usual_budget, workers_for
 
 
 class OnDemandRun:
     """A context manager for a run of an engine, which compiles a job's kernels ahead.
 
-    It stands in for the run. A local one starts when anything but its `memory` is first asked for.
+    It stands in for the run. A local one starts when more than its size is first asked for.
     """
+
+    partitions, is_remote = Run.partitions, Run.is_remote
 
     def __init__(self, engine: Engine | None, job: str) -> None:
         self._engine, self._job = engine, job
@@ -23,6 +25,10 @@ class OnDemandRun:
 
     def __enter__(self) -> Run:
         return cast(Run, self) if "memory" in vars(self) else self._start()
+
+    @property
+    def workers(self) -> int:
+        return workers_for(getattr(self._engine, "threads", None) or cores(), self.memory)
 
     def _start(self) -> Run:
         if self._run is None:
@@ -44,3 +50,9 @@ class OnDemandRun:
             self._start()  # It is the run that explains that error.
         if self._stack:
             self._stack.__exit__(kind, error, trace)
+
+
+def start(run: Run) -> None:
+    """Start a run that is on demand, before work that may compile kernels."""
+    if isinstance(run, OnDemandRun):
+        run._start()

@@ -93,12 +93,16 @@ def cores() -> int:
     return min(own, _cpu_limit() or own)
 
 
+def workers_for(threads: int, memory: int) -> int:
+    """How many of these threads a budget can afford."""
+    return min(threads, max(2, memory // _MEMORY_OF_A_THREAD))
+
+
 class _ThreadRun(Run):
     """A run in this process. A step of one task runs in the caller's thread."""
 
     def __init__(self, engine: Threads, store: LocalStore) -> None:
-        affordable = max(2, engine.memory // _MEMORY_OF_A_THREAD)
-        self.workers = self.threads = min(engine.threads, affordable)
+        self.workers = self.threads = workers_for(engine.threads, engine.memory)
         self.memory, self.store = engine.memory, store
         self._progress, self._trimmer = engine.progress, Trimmer(engine.memory)
 

@@ -144,13 +144,19 @@ def way(request, monkeypatch):
     return request.param, {"compiled": False, "partitions": 1 + 2 * (request.param == "partitions")}
 
 
-def check_pattern(seed, **options):
+def check_pattern(seed, *, is_written=False, **options):
     pick = random.Random(seed)
     data, (hops, names) = made(pick), random_hops(pick)
     conditions = [
         random_condition(pick, data, names, hops) for _ in range(pick.choice([0, 0, 1, 2]))
     ]
     found = [row for row in matches(data, hops, {}) if all(test(row) for _, test in conditions)]
+    if is_written:  # The same graph, with an overlay on each of its parts.
+        data.graph.cypher(
+            "MATCH (a)-[e]->() CREATE (a)-[:R {y: 1}]->(:P {x: 1})-[:S]->(a) SET e.y = e.y"
+        )
+        data.graph.cypher("MATCH (a) WHERE a.id IS NULL DETACH DELETE a")
+        data.graph.cypher("MATCH (a {id: 0}) SET a.x = a.x")
     first = pick.choice(["", "", f"MATCH ({pick.choice(names)}) WITH * SKIP 0 "])
     where = " WHERE " * bool(conditions) + " AND ".join(text for text, _ in conditions)
     text = f"{first}MATCH {', '.join(map(written, hops))}{where} RETURN "
@@ -271,3 +277,9 @@ def test_traversals(way):
             assert (
                 sorted(ask(f"{text}.simplePath().path()", **way[1])["value"].to_pylist()) == simple
             ), text
+
+
+@pytest.mark.parametrize(("count", "options"), [(60, {}), (10, {"compiled": False})])
+def test_patterns_on_a_graph_with_an_overlay(count, options):
+    for seed in range(count):
+        check_pattern(seed, is_written=True, **options)

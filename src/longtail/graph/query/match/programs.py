@@ -6,6 +6,7 @@ so another label, key or value compiles nothing, and nothing that a user wrote g
 
 from typing import Any
 
+from longtail.engine import on_demand
 from longtail.graph.diagnostics import Syntax
 from longtail.graph.flash.resident import ResidentProgram
 from longtail.graph.flash.running import ProgramGraph
@@ -40,6 +41,7 @@ class SegmentProgram:
         if len(seeds) < topology.count or weights is not None:
             given = {"seeds": seeds} if weights is None else {"seeds": seeds, "weights": weights}
         if (form := (bool(given), weights is not None)) not in self._residents:
+            on_demand.start(context.run)
             snapshot = GraphSnapshot(topology.numbers, *topology.ends, loops.directed)
             adjacency = topology.adjacency(directed=loops.directed)
             graph = ProgramGraph(snapshot, adjacency, loops.properties)
