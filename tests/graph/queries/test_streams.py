@@ -122,6 +122,7 @@ def test_an_order_is_kept(steps):
         ("repeat(out().simplePath()).times(12).path().next(2)", [13, 13]),
         ("repeat(out().simplePath()).emit().times(9).hasId(35).path().skip(1).limit(1)", [9]),
         ("repeat(outE().inV()).until(path().count(local).is(gt(13))).path().limit(1)", [15]),
+        ("repeat(out()).until(hasId(36).or().hasId(35).loops().is(3)).path().limit(1)", []),
         ("repeat(out().simplePath()).until(hasId(36)).path().limit(1)", []),
         ("repeat(out().simplePath()).until(hasId(35).and().loops().is(3)).path().limit(1)", []),
         ("map(repeat(outE().inV().simplePath()).until(hasId(35)).path())", [15]),

@@ -26,19 +26,12 @@ class Distances:
         targets: The patterns that find the targets.
         base: The rows from which the search goes on.
         context: The running query.
-        is_final: Whether no other exit opens later.
     """
 
     def __init__(
-        self,
-        guide: Guide,
-        targets: list[plan.Match],
-        base: RowBatch,
-        context: QueryContext,
-        *,
-        is_final: bool,
+        self, guide: Guide, targets: list[plan.Match], base: RowBatch, context: QueryContext
     ) -> None:
-        self._guide, self._context, self._is_final = guide, context, is_final
+        self._guide, self._context = guide, context
         self._turns = np.full(context.graph.counts[Vertex], _UNREACHED, np.int32)
         self._depth, self._frontier = 0, np.arange(0)
         # A simple path cannot go on through a vertex that all the paths have been to.
@@ -66,7 +59,7 @@ class Distances:
             return rows, False
         away = self._turns[at.numbers]
         is_near = away <= turns
-        farthest = _UNREACHED - 1 if self._is_final and not len(self._frontier) else math.inf
+        farthest = math.inf if len(self._frontier) else _UNREACHED - 1
         return rows.where(is_near), bool((away[~is_near] <= farthest).any())
 
     def _reach(self, patterns: list[plan.Match], rows: RowBatch) -> None:

@@ -1,6 +1,7 @@
 """What the steps of a stream share: how many rows are wanted, and how many to take at once."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -21,28 +22,27 @@ class Quota:
 
     def __init__(self, rows: RowBatch, most: int) -> None:
         self._outer, self._most = rows.outer, most
-        # Floats cannot overflow, and no limit that matters is too large for them.
-        self._totals = np.zeros(rows.origin_count)
-        self._is_open = np.full(rows.origin_count, most > 0)
+        #: The count so far. For several outer rows it is floats, which cannot overflow.
+        self._totals: Any = 0 if rows.origin_count == 1 else np.zeros(rows.origin_count)
+        self._is_single, self.is_met = rows.origin_count == 1, most == 0
         #: How many parts have brought results. A loop tells by this whether it gets anywhere.
         self.progress = 0
 
-    @property
-    def is_met(self) -> bool:
-        return not self._is_open.any()
-
     def sieve(self, rows: RowBatch) -> RowBatch:
         """Drop the rows whose outer row has enough. Those of an inner subquery all stay."""
-        if len(self._is_open) == 1 or not self.progress or rows.outer is not self._outer:
+        if self._is_single or not self.progress or rows.outer is not self._outer:
             return rows
-        return rows.where(self._is_open[rows.origins])
+        return rows.where(self._totals[rows.origins] < self._most)
 
     def accept(self, rows: RowBatch) -> RowBatch:
         """Count some results, and return those that may be needed."""
-        rows = self.sieve(rows)
-        rows = slice_rows(rows, 0, self._most, is_from_end=False) if rows.count > 1 else rows
-        self._totals += origin_groups(rows).totals(rows.weights_or_ones())
-        self._is_open = self._totals < self._most
+        if self._is_single:
+            self._totals += rows.total
+            self.is_met = self._totals >= self._most
+        elif (rows := self.sieve(rows)).count:
+            rows = slice_rows(rows, 0, self._most, is_from_end=False)
+            self._totals += origin_groups(rows).totals(rows.weights_or_ones())
+            self.is_met = bool((self._totals >= self._most).all())
         self.progress += rows.count > 0
         return rows
 

@@ -97,7 +97,8 @@ class _Search:
         distances, step, context = self._distances_for(goal), self._step, self._context
         #: For each turn from the base's on, its parts that are still to be taken, and their bytes.
         waiting, splitters = list[tuple[Iterator[RowBatch], int]](), list[Splitter]()
-        has_more = False
+        # A row that can reach none of this turn's exits may yet reach one that opens later.
+        has_more = bool(distances) and any(goal < e.first <= e.last for e in step.guide.exits)
 
         def prune(rows: RowBatch, name: str, turn: int) -> RowBatch:
             nonlocal has_more
@@ -106,14 +107,17 @@ class _Search:
                 has_more = has_more or may_arrive
             return rows
 
-        def descend(rows: RowBatch) -> None:
+        def descend(rows: RowBatch, before: int) -> None:
+            """Queue the rows that are left of so many."""
             if len(splitters) == len(waiting):
-                first = _FIRST_PRUNED if distances else _FIRST_PART
-                splitters.append(Splitter(first, self._quota, context))
+                first = _FIRST_PRUNED if 2 * rows.count < before or before < 8 else _FIRST_PART
+                splitters.append(
+                    Splitter(first if distances else _FIRST_PART, self._quota, context)
+                )
             context.check_size(held := rows.size + (waiting[-1][1] if waiting else 0))
             waiting.append((splitters[len(waiting)].split(rows), held))
 
-        descend(prune(self._base, step.guide.start, self._level))
+        descend(prune(self._base, step.guide.start, self._level), self._base.count)
         while waiting:
             if (part := next(waiting[-1][0], None)) is None:
                 waiting.pop()
@@ -124,10 +128,10 @@ class _Search:
             splitters[len(waiting) - 1].note(size := moved.size)
             self._credit += _TURN_ROWS + moved.count
             self._spend(PART_BYTES + size)
-            moved = context.perform(step.body[cut:], prune(moved, step.guide.end, turn), context)
-            left, going = end_turn(step, moved, turn, context)
+            kept = context.perform(step.body[cut:], prune(moved, step.guide.end, turn), context)
+            left, going = end_turn(step, kept, turn, context)
             if turn < goal:
-                descend(going)
+                descend(going, moved.count)
             else:
                 has_more = has_more or going.count > 0
                 yield from left
@@ -140,9 +144,8 @@ class _Search:
         if len(targets := [t for at in chosen if (t := exits[at].targets)]) < len(chosen):
             return None
         if chosen not in self._distances:
-            is_final = all(each.first <= goal for each in exits)
             self._distances[chosen] = Distances(
-                self._step.guide, targets, self._base, self._context, is_final=is_final
+                self._step.guide, targets, self._base, self._context
             )
         return self._distances[chosen]
 

@@ -109,9 +109,9 @@ class _Pipeline:
         splitter = Splitter(_FIRST_COSTLY if is_costly else _FIRST_CHEAP, self.quota, self.context)
         for part in itertools.chain.from_iterable(map(splitter.split, parts)):
             found = self.context.perform(steps, part, self.context)
-            splitter.note(max(part.size, found.size))
             if found.count:
                 yield found
+            splitter.note(max(part.size, found.size))
 
     def _distinct(self, step: plan.Distinct, parts: Parts) -> Parts:
         """Keep the first row with each key. The keys that have passed go before each part's."""

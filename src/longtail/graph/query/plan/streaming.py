@@ -95,13 +95,21 @@ def _stream_before_slices(steps: Steps) -> Steps:
     done: list[plan.PlanStep] = []
     for step in steps:
         if isinstance(step, plan.Slice) and step.limit is not None and not step.is_from_end:
-            most, cut = plan.call("enough", step.skip, step.limit), len(done)
+            most, cut = _enough(step.skip, step.limit), len(done)
             match done[-2:]:
                 case [plan.Slice(skip, None, False), plan.Keep()]:  # As in `skip(5).limit(10)`.
-                    most, cut = plan.call("enough", skip, most), cut - 2
+                    most, cut = _enough(skip, most), cut - 2
             done[:cut] = _limited(tuple(done[:cut]), most)
         done.append(step)
     return tuple(done)
+
+
+def _enough(skip: Expression, limit: Expression) -> Expression:
+    """How many rows a slice reads. Adding constants here spares each run of a small query that."""
+    match skip, limit:
+        case plan.Literal(0), plan.Literal(int(count)) if count >= 0:
+            return limit
+    return plan.call("enough", skip, limit)
 
 
 def _limited(steps: Steps, most: Expression) -> Steps:
