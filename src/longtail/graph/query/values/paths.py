@@ -181,7 +181,7 @@ class Paths(Lists):
     def have_label(self, name: object) -> Flags:
         """For each item of all the paths, whether it has this label."""
         by_source = np.array([name in each.labels for each in self._sources], np.bool_)
-        return by_source[self._codes.flat & _SOURCE_MASK]
+        return by_source[self._codes.flat & _SOURCE_MASK]  # type: ignore[no-any-return]
 
     def cut(self, starts: Longs, stops: Longs) -> "Paths":
         """The part of each path between two places, which count through all the paths."""
@@ -208,7 +208,7 @@ class Paths(Lists):
         owners = np.repeat(np.arange(len(self)), self.lengths)
         keys = keys[np.lexsort((keys, owners))]
         is_repeat = (keys[1:] == keys[:-1]) & (owners[1:] == owners[:-1])
-        return np.bincount(owners[1:][is_repeat], minlength=len(self)) == 0
+        return np.bincount(owners[1:][is_repeat], minlength=len(self)) == 0  # type: ignore[no-any-return]
 
     def shared_vertices(self) -> Longs:
         """Some vertices that are on all the paths: those in the same place of each."""
@@ -248,4 +248,4 @@ def _renumbered(flat: Longs, numbers: list[int]) -> Longs:
     """The codes with source `i` replaced by source `numbers[i]`."""
     if numbers == list(range(len(numbers))):
         return flat
-    return (flat & ~_SOURCE_MASK) | np.array(numbers, np.int64)[flat & _SOURCE_MASK]
+    return (flat & ~_SOURCE_MASK) | np.array(numbers, np.int64)[flat & _SOURCE_MASK]  # type: ignore[no-any-return]
