@@ -210,6 +210,31 @@ def test_json_lines_may_gain_and_lack_keys(pipe):
         rows(pipe(text + "\n{oops\n"))
 
 
+@pytest.mark.parametrize("size", [3, 60, 1000])
+def test_json_values_of_several_types(pipe, size):
+    extras = [
+        {"n": 1, "tag": {"a": 1}},
+        {"n": "2", "tag": {"b": 1}},
+        {"n": "n/a"},
+        {"n": 4, "tag": 5},
+    ]
+    edges = [ROWS[0] | {"n": 0}] * 30 + [row | more for row, more in zip(ROWS, extras, strict=True)]
+    text, query = "\n".join(map(json.dumps, edges)), "MATCH ()-[e]->() WHERE e.n > 0 RETURN e.n"
+    assert rows(pipe(text, size), query, skip_bad_rows=True) == [(1,), (2,), (4,)]
+
+
+def test_a_property_that_nothing_has_is_warned_of(caplog):
+    assert rows(ROWS, "MATCH (a)-[e]->() WHERE e.amuont > 1 OR a.id < e.time * 0 RETURN 1") == []
+    assert caplog.messages == ["No edge has the property 'amuont' so far, so it is null."]
+
+
+def test_a_burst_of_matches_comes_in_parts_that_fit_the_memory():
+    edges = {"from": range(1, 601), "to": [0] * 600, "time": range(600)}
+    query = "MATCH ()-[e]->()<-[f]-() WHERE e.time < f.time RETURN e.time"
+    found = watch(edges, query, window=600, engine=lt.Threads(memory="4MB"), compiled=True)
+    assert sum(map(len, found)) == 600 * 599 // 2
+
+
 def test_elements_are_returned_as_by_a_graph(write):
     edges, query = write(CSV), "MATCH p = (a)-[e]->(b:Shop) RETURN a, e, p, b.name"
     people = write("id,label,name\n0,Shop,zero\n1,Shop,one\n2,,two\n3,Shop,three\n", "v.csv")

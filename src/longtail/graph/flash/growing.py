@@ -31,6 +31,8 @@ _TARGET = CompileTarget(
     is_growing=True,
 )
 _FEWEST_VERTICES = 1 << 10
+#: What is made of a returned list takes so many times its memory.
+_COPIES_OF_A_TUPLE = 8
 
 
 class GrowingGraph(NamedTuple):
@@ -112,4 +114,5 @@ class GrowingProgram:
         # since conditions prune most of the loops, and threads would delay a small batch.
         share = Share(0, dict.fromkeys((VERTEX, EDGE), np.array([0, vertices])), arrays, {})
         given = {each: [graph.columns[each.domain, each.name]] for each in program.columns}
-        return MachineSetup(program, share, True, given, run.memory, run.workers, self._compiled)()
+        budget = run.memory // _COPIES_OF_A_TUPLE
+        return MachineSetup(program, share, True, given, budget, run.workers, self._compiled)()

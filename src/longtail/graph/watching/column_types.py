@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Flags
 from longtail.kernels.arrow import TEXT
+from longtail.tables.writing.serializers import as_text
 
 #: Roughly what a cell of a column of numbers looks like, with either decimal mark.
 _NUMBER = r"^-?(0?[.,]\d+|0|[1-9][\d.,]*)([eE][+-]?\d+)?$"
@@ -35,7 +35,7 @@ class ColumnTypes:
             kind = column.type if column.null_count < len(column) else pa.null()
             known = self.types.setdefault(name, kind)
             if kind not in (known, pa.null()):
-                self.types[name] = _common_type(name, known, kind)
+                self.types[name] = _common_type(known, kind)
 
     def conform(self, found: Mapping[str, pa.Array], rows: int) -> dict[str, pa.Array]:
         """All the columns so far, from a batch that has been learnt. Those it lacks are null."""
@@ -44,7 +44,7 @@ class ColumnTypes:
             column = found.get(name)
             if column is None or column.null_count == rows:
                 column = pa.nulls(rows, kind)
-            columns[name] = column if column.type == kind else column.cast(kind, safe=False)
+            columns[name] = widen(column, kind)
         return columns
 
 
@@ -53,13 +53,20 @@ def not_numbers(text: pa.Array) -> Flags:
     return arrow.flags(pc.invert(pc.match_substring_regex(text, _NUMBER)))
 
 
-def _common_type(name: str, known: pa.DataType, new: pa.DataType) -> pa.DataType:
-    if TEXT in (known, new) and not (pa.types.is_nested(known) or pa.types.is_nested(new)):
-        return TEXT
+def widen(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    """A column in a type that its own has widened to."""
+    if column.type == kind:
+        return column
+    return as_text(column) if kind == TEXT else column.cast(kind, safe=False)
+
+
+def _common_type(known: pa.DataType, new: pa.DataType) -> pa.DataType:
+    """The type that holds the values of both. Text holds any, with lists and objects as JSON."""
     try:
-        both = [pa.schema([(name, each)]) for each in (known, new)]
-        return pa.unify_schemas(both, promote_options="permissive")[0].type
+        schemas = [pa.schema([("", each)]) for each in (known, new)]
+        kind = pa.unify_schemas(schemas, promote_options="permissive")[0].type
+        for each in (known, new):  # Arrow can name a type that it cannot convert to.
+            pa.nulls(1, each).cast(kind)
     except pa.ArrowException:
-        raise InputError(
-            f"The column {name.strip()!r} has held {known}, and now holds {new}. Give it one type."
-        ) from None
+        return TEXT
+    return kind

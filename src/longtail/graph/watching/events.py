@@ -168,12 +168,15 @@ class EdgeReader:
         found = self._typed(layout, batch)
         while name := self._types.turned_to_text(found, self._compared):
             text = found[name]
+            found[name] = text_columns.convert(text, None, name)  # JSON may quote a number.
+            if found[name].type != arrow.TEXT:
+                continue
             broken = not_numbers(text)
             batch.reject(
                 broken if broken.any() else arrow.flags(text.is_valid()),
                 lambda row, text=text, name=name: (  # type: ignore[misc]
                     f"{name!r} has held numbers so far, and {text[row].as_py()!r:.60} is none. "
-                    f"{SKIP_HINT} If it is text, say so in the header, as {name}:string."
+                    f"{SKIP_HINT} If it is text, say so in a CSV header, as {name}:string."
                 ),
             )
             found = self._typed(layout, batch)

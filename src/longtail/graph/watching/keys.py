@@ -26,6 +26,7 @@ from longtail.graph.query.plan import Call, Expression, Variable
 from longtail.graph.query.values.columns import FLOAT, INTEGER, TEXT
 from longtail.graph.query.values.objects import Domain, Edge, Vertex
 from longtail.graph.query.values.widening import widened
+from longtail.graph.watching.patterns import rename
 from longtail.graph.watching.unrolling import Variant
 from longtail.kernels import arrow, strings
 from longtail.kernels.arrays import Array
@@ -98,7 +99,7 @@ class Keys:
         """For each variable that has conditions on it alone, the bit that says if they hold."""
         found = {}
         for name, domain in _domains(variant).items():
-            own = [_rename(each, name) for each in variant.conditions if each.reads == {name}]
+            own = [rename(e, name, ELEMENT) for e in variant.conditions if e.reads == {name}]
             flags, test = self.flags[domain], plan.all_of(own)
             if own and test not in flags and len(flags) < _MOST_FLAGS:
                 flags.append(test)
@@ -187,12 +188,6 @@ def time_order(
 def _domains(variant: Variant) -> dict[str, Domain]:
     edges: Iterator[tuple[str, Domain]] = ((hop.edge, Edge) for hop in variant.hops)
     return {**dict.fromkeys(variant.vertices, Vertex), **dict(edges)}
-
-
-def _rename(node: Any, name: str) -> Any:
-    if node == Variable(name):
-        return Variable(ELEMENT)
-    return plan.with_parts(node, lambda part: _rename(part, name))
 
 
 def _flag_test(name: str, bit: int) -> Constraint:

@@ -1,7 +1,7 @@
 """A query as patterns of edges and the steps that follow them, or else the reason why it is not."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from longtail.graph.diagnostics import Diagnostic
 from longtail.graph.query import plan
@@ -104,6 +104,13 @@ def _tests_of_edges(step: plan.Match) -> Iterator[Expression]:
         if not hop.lengths:
             yield from tests
         elif tests:
-            test = plan.Bind(hop.edge, plan.Variable(one), plan.all_of(tests))
+            test = rename(plan.all_of(tests), hop.edge, one)
             flags = plan.Subquery((plan.Unwind(one, edge),), plan.Fold("fold", (test,)))
             yield plan.call("all", flags)
+
+
+def rename(node: Any, old: str, new: str) -> Any:
+    """A copy of an expression that reads the variable `new` in place of `old`."""
+    if node == plan.Variable(old):
+        return plan.Variable(new)
+    return plan.with_parts(node, lambda part: rename(part, old, new))

@@ -16,7 +16,9 @@ from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.evaluator import holds
 from longtail.graph.query.execute import mistyped, results
 from longtail.graph.query.execute.executor import perform
-from longtail.graph.query.runner import Outcome, PreparedQuery, result_columns
+from longtail.graph.query.match.formulas import operand_of
+from longtail.graph.query.procedures.calling import result_columns
+from longtail.graph.query.runner import Outcome, PreparedQuery
 from longtail.graph.query.values.batches import RowBatch, stack
 from longtail.graph.query.values.columns import ArrowColumn, Column, Elements, integers
 from longtail.graph.query.values.objects import Domain, Edge, Vertex
@@ -50,15 +52,26 @@ class StandingQuery(PreparedQuery):
 
     def __init__(self, text: str, parameters: Mapping[str, Any], engine: Engine) -> None:
         super().__init__("cypher", text, parameters)
+        self._returned = {name for _, name in self._plan.columns}
         try:
-            self.variants = [v for each in patterns_of(self._plan) for v in variants_of(each)]
+            patterns = patterns_of(self._plan)
+            self.variants = [v for each in patterns for v in variants_of(each, self._returned)]
         except (Diagnostic, RecursionError) as error:
             raise self._for_user(error) from None
-        self._options = RunOptions(engine)
+        self._options, self._suspects = RunOptions(engine), mistyped.comparisons_in(self._plan)
         self.parameters, self.titles = self._parameters, [title for title, _ in self._plan.columns]
         calls = (each for each in plan.walk(self._plan.steps) if isinstance(each, plan.Call))
         keys = (each.arguments[1] for each in calls if each.name == "property")
         self.properties = {each.value for each in keys if isinstance(each, plan.Literal)}
+
+    def read_of(self, domain: Domain) -> set[str]:
+        """The properties that it reads of its patterns' own vertices, or of their edges."""
+        found = set()
+        for each in self.variants:
+            names = each.vertices if domain is Vertex else [hop.edge for hop in each.hops]
+            operands = filter(None, map(operand_of, plan.walk(each.steps)))
+            found |= {key for name, key in operands if name in names}
+        return found
 
     def compares(self, time: str) -> bool:
         """Whether a condition puts two edges in the order of a property."""
@@ -88,11 +101,10 @@ class StandingQuery(PreparedQuery):
 
     def finish(self, found: Sequence[Candidates], graph: GraphSnapshot) -> pa.Table:
         """The rows for matches in a graph, in the order of their last edges."""
-        names = {_LAST, *(name for _, name in self._plan.columns)}
 
         def table_of(context: QueryContext) -> pa.Table:
             parts = (perform(each.variant.steps, _rows_of(each), context) for each in found)
-            rows = stack([each.only(names) for each in parts])
+            rows = stack([each.only({_LAST, *self._returned}) for each in parts])
             if rows.count and len(found) > 1:
                 last = cast(ArrowColumn, rows[_LAST]).numbers()
                 rows = rows.take(np.argsort(last, kind="stable"))
@@ -104,7 +116,7 @@ class StandingQuery(PreparedQuery):
         view = GraphView.of(ProgramGraph.of(graph))
 
         def checked(context: QueryContext) -> Outcome:
-            mistyped.check(self._plan, self._parameters, view)
+            mistyped.check_each(self._suspects, self._parameters, view)
             return work(context)
 
         return self._within(view, self._options, checked)

@@ -1,8 +1,9 @@
 """The window as kernels see it, and the programs that search it from each new edge."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
-from typing import NamedTuple
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,11 +70,15 @@ class Searcher:
         walking = (each for each in variants if len(each.hops) > 1)
         directions = {way for each in walking for way in _directions(each).values()}
         self.queues = NeighbourQueues(sorted(directions), vertices, len(self._kinds), run.memory)
-        self.vertex_keys = {name: np.zeros(vertices, kind) for name, kind in kinds[Vertex].items()}
+        self.vertex_keys: dict[str, Any] = {
+            name: np.zeros(vertices, kind) for name, kind in kinds[Vertex].items()
+        }
         # The new edges. If a hop has no direction, they are followed by the same turned round.
         self._is_doubled = any(hop.direction != "out" for e in variants for hop in e.hops)
         own = self._kinds | dict.fromkeys(("source", "target", OLDEST), np.dtype(np.int64))
-        self._new = {name: np.zeros(2 * MOST_NEW, kind) for name, kind in own.items()}
+        self._new: dict[str, Any] = {
+            name: np.zeros(2 * MOST_NEW, kind) for name, kind in own.items()
+        }
         self._count = 0
         self.plan(ascending=ascending)
 
@@ -95,7 +100,10 @@ class Searcher:
     def _load(self, graph: GrowingGraph, route: Route, *, width: int) -> GrowingProgram:
         given = self._keys.parameters
         numbers = {name: float(constant_of(each, given)) for name, each in route.numbers.items()}
-        return GrowingProgram(graph, route.tree, numbers, width=width, compiled=self._compiled)
+        program = GrowingProgram(graph, route.tree, numbers, width=width, compiled=self._compiled)
+        if self._compiled:  # What a first long run loads would hold up a row in mid-stream.
+            program.run(np.zeros(0, np.int64), self._run, vertices=0, work=math.inf)
+        return program
 
     def wanted(self, flags: Longs, ends: Numbers) -> Flags:
         """Which edges, with these flags and ends, can be any hop of a match."""
@@ -173,7 +181,7 @@ class Searcher:
         ways = {
             way for name, way in _directions(variant).items() if walk.direction in (name, "either")
         }
-        return sum(self.queues.degrees(way, starts) for way in ways)  # type: ignore[return-value]
+        return reduce(np.add, (self.queues.degrees(way, starts) for way in ways))
 
 
 _TURNED = {"source": "target", "target": "source"}

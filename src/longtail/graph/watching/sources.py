@@ -121,7 +121,7 @@ def _numbered(
 def _json_tables(text: LiveText, reading: ReadOptions) -> Iterator[_Arrival]:
     """Yield the lines of each arrival as rows. A blank or skipped line is a row of nulls."""
     for chunk in text.parts(0, 0, Framing(), alone=True):
-        rows = []
+        rows: list[dict[str, Any]] = []
         for line in chunk.data.tobytes().splitlines():
             try:
                 row = json.loads(line) if line.strip() else {}

@@ -8,7 +8,7 @@ becomes two patterns. In the second, `rs` is `[r1, r2]`, so the condition is eva
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -44,8 +44,8 @@ class Variant(NamedTuple):
         return len(parts)
 
 
-def variants_of(pattern: Pattern) -> Iterator[Variant]:
-    """Yield a variant for each choice of the paths' lengths."""
+def variants_of(pattern: Pattern, returned: Collection[str]) -> Iterator[Variant]:
+    """Yield a variant for each choice of the paths' lengths. The result reads those `returned`."""
     bounds = [(1, 1) if hop.lengths is None else hop.lengths for hop in pattern.hops]
     lengths = [range(least, (most or 0) + 1) for least, most in bounds]
     last = pattern.hops[-1] if pattern.hops else None
@@ -55,10 +55,10 @@ def variants_of(pattern: Pattern) -> Iterator[Variant]:
         what = f"a pattern whose paths have over {_MOST_VARIANTS} combinations of lengths"
         raise refusal(what, "Narrow their bounds.", last)
     for chosen in itertools.product(*lengths):
-        yield _variant(pattern, chosen)
+        yield _variant(pattern, chosen, returned)
 
 
-def _variant(pattern: Pattern, lengths: Sequence[int]) -> Variant:
+def _variant(pattern: Pattern, lengths: Sequence[int], returned: Collection[str]) -> Variant:
     names = {each: each for each in pattern.vertices}
     for hop, length in zip(pattern.hops, lengths, strict=True):
         if not length:  # The path's ends are one vertex.
@@ -76,8 +76,9 @@ def _variant(pattern: Pattern, lengths: Sequence[int]) -> Variant:
         for edge, (start, end) in zip(edges, itertools.pairwise(ends), strict=False):
             hops.append(plan.hop_from(start, edge, end, hop.direction, hop.labels, hop.scope))
         values[hop.edge] = plan.call("list", *map(Variable, edges))
-    conditions = _conditions(pattern.steps, values, hops)
-    found = Variant(tuple(hops), conditions, (plan.Let(tuple(values.items())), *pattern.steps))
+    steps = _simplify(pattern.steps, values, hops)
+    last = plan.Let(tuple(each for each in values.items() if each[0] in returned))
+    found = Variant(tuple(hops), _conditions(steps, hops), (*steps, last))
     if not hops or not {*names.values()} <= {*found.vertices}:
         raise refusal(
             "a pattern that can match a vertex without an edge",
@@ -86,11 +87,9 @@ def _variant(pattern: Pattern, lengths: Sequence[int]) -> Variant:
     return found
 
 
-def _conditions(
-    steps: Steps, values: Mapping[str, Expression], hops: Sequence[Hop]
-) -> tuple[Expression, ...]:
+def _conditions(steps: Steps, hops: Sequence[Hop]) -> tuple[Expression, ...]:
     """The conditions of the steps, in terms of the hops' own variables."""
-    values, found = dict(values), list[Expression]()
+    values, found = dict[str, Expression](), list[Expression]()
     names = {name for hop in hops for name in (hop.left, hop.edge, hop.right)}
     for step in steps:
         if isinstance(step, plan.Let):
@@ -106,7 +105,8 @@ def _simplify(node: Any, values: Mapping[str, Expression], hops: Sequence[Hop]) 
         case Variable(name):
             return values.get(name, node)
         case plan.Bind(name, value, body):
-            return _simplify(body, {**values, name: _simplify(value, values, hops)}, hops)
+            if _is_plain(value := _simplify(value, values, hops)):
+                return _simplify(body, {**values, name: value}, hops)
         case plan.Case(((Call("is_null", (tested,)), _),), otherwise):
             if _items(_simplify(tested, values, hops)) is not None:
                 return _simplify(otherwise, values, hops)
@@ -114,12 +114,17 @@ def _simplify(node: Any, values: Mapping[str, Expression], hops: Sequence[Hop]) 
             loop, *rest = (each for each in steps if not isinstance(each, plan.Keep))
             if isinstance(loop, plan.Unwind) and not rest:
                 items = _items(_simplify(loop.source, values, hops))
-                if items is not None:
+                if items is not None and all(map(_is_plain, items)):
                     turns = (_simplify(item, {**values, loop.name: each}, hops) for each in items)
                     return plan.call("list", *turns)
     node = plan.with_parts(node, lambda part: _simplify(part, values, hops))
     plan.check_size([node] if isinstance(node, plan.Node) else [])
     return _fold(node, hops) or node if isinstance(node, Call) else node
+
+
+def _is_plain(value: Expression) -> bool:
+    """Whether a value may be repeated: it gives the same each time, and costs little."""
+    return value.is_pure and not value.has(plan.Subquery)
 
 
 def _items(value: Expression) -> tuple[Expression, ...] | None:
@@ -131,7 +136,7 @@ def _fold(call: Call, hops: Sequence[Hop]) -> Expression | None:
     """A simpler form of a call, if it has one."""
     first, *rest = call.arguments or [plan.NULL]
     numbers = [e.value for e in call.arguments if isinstance(e, Literal) and type(e.value) is int]
-    if (items := _items(first)) is not None and len(numbers) == len(rest):
+    if (items := _items(first)) is not None and call.is_pure and len(numbers) == len(rest):
         return _fold_list(call.name, items, numbers)
     match call.name, first:
         case "+" | "-", _ if len(numbers) == 2 and max(map(abs, numbers)) < 2**62:

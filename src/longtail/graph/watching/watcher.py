@@ -1,5 +1,6 @@
 """The way of a batch of edges: into the window, through the searches, and out as rows."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from longtail.engine.base import Run
 from longtail.engine.memory import format_size
 from longtail.errors import TooLargeError
+from longtail.graph.query.access.view import ID, shown_name
 from longtail.graph.query.values.objects import Edge, Vertex
 from longtail.graph.store.blocks import Full
 from longtail.graph.store.snapshot import GraphSnapshot, Numbers
@@ -55,7 +57,7 @@ class Watcher:
         #: The property that plans take to ascend, its last value, and the latest time.
         self._ascending = time if query.compares(time) and not clock.lateness else None
         self._last_value, self._reached = pa.nulls(0), np.zeros(0, np.int64)
-        self._seeds_at_once = _LEAST_STEP
+        self._seeds_at_once, self._is_new = _LEAST_STEP, True
         described = listed.vertex_properties if listed else {}
         self._keys = keys = Keys(query.parameters, described, self._ascending)
         self._searcher = Searcher(
@@ -66,6 +68,10 @@ class Watcher:
             ascending=self._ascending,
             compiled=compiled,
         )
+        none = self._use(pa.nulls(0, arrow.TEXT))  # Load the kernels before an edge waits for them.
+        self._vertices.release(none)
+        self._searcher.queues.add(none, none, np.zeros(0, np.int64))
+        self._searcher.queues.remove(none, none)
         if listed is not None:  # These uses are never released, so their numbers stay their rows.
             rows = self._use(listed.ids)
             for key in keys.numbers[Vertex]:
@@ -73,6 +79,9 @@ class Watcher:
 
     def feed(self, edges: pa.RecordBatch) -> Iterator[pa.Table]:
         """Add edges, and yield the rows that they complete."""
+        if self._is_new:
+            self._is_new = False
+            self._note_missing(edges)
         if self._ascending:
             self._check_ascent(edges, self._ascending)
         for first in range(0, len(edges), MOST_NEW):
@@ -83,6 +92,15 @@ class Watcher:
                 self._add(kept[step], ends[:, step], flags[step])
                 yield from self._search(len(flags[step]))
                 done = step.stop
+
+    def _note_missing(self, edges: pa.RecordBatch) -> None:
+        """Warn of the properties that nothing has, since a stream would only stay silent."""
+        of_vertices = [ID, *(self._listed.vertex_properties if self._listed else ())]
+        for domain, known in ((Edge, edges.schema.names), (Vertex, of_vertices)):
+            for key in sorted(self._query.read_of(domain) - {*known, *map(shown_name, known)}):
+                logging.getLogger("longtail").warning(
+                    f"No {domain.__name__.lower()} has the property {key!r} so far, so it is null."
+                )
 
     def _check_ascent(self, edges: pa.RecordBatch, name: str) -> None:
         """Plan again if a property, as the query compares it, does not ascend after all.

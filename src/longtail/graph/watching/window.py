@@ -11,6 +11,7 @@ from longtail.graph.query.values.columns import gather
 from longtail.graph.store.edge_ids import EdgeIds
 from longtail.graph.store.inputs.numbering import number_vertices
 from longtail.graph.store.snapshot import GraphSnapshot, Numbers
+from longtail.graph.watching.column_types import widen
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs
 
@@ -78,7 +79,7 @@ class EdgeWindow:
         orders = np.full(len(times), self._chunks[low].first if self._chunks[low:] else self.stop)
         for chunk in self._chunks[low : high + 1]:
             orders += chunk.reached.searchsorted(times)
-        return np.maximum(orders, self.start)
+        return orders.clip(self.start)
 
     def expire(self, stop: int) -> Numbers:
         """Drop the edges before an order, and return their ends."""
@@ -114,7 +115,7 @@ def _joined(parts: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
         if part.schema == schema:
             return part.columns  # type: ignore[no-any-return]
         found = dict(zip(part.schema.names, part.columns, strict=True))
-        return [found.get(e.name, pa.nulls(len(part))).cast(e.type, safe=False) for e in schema]
+        return [widen(found.get(e.name, pa.nulls(len(part))), e.type) for e in schema]
 
     columns = map(pa.concat_arrays, zip(*map(conformed, parts), strict=True))
     return pa.RecordBatch.from_arrays(list(columns), schema=schema)

@@ -19,7 +19,7 @@ _MOST_QUERIES = 256
 Suspect = tuple[Domain, str, Parameter | Literal, Position]
 
 
-def _comparisons_in(query: plan.Query) -> list[Suspect]:
+def comparisons_in(query: plan.Query) -> list[Suspect]:
     """Each comparison of a property of a pattern's variable with a constant."""
     nodes, domains = list(plan.walk(query.steps)), dict[str, Domain]()
     for step in (node for node in nodes if isinstance(node, plan.Match)):
@@ -41,8 +41,13 @@ def check(query: plan.Query, parameters: Mapping[str, Any], view: GraphView) -> 
         if len(known) >= _MOST_QUERIES:
             known.clear()
         # An entry holds its query, so that no other can get the same id.
-        found = known[id(query)] = query, _comparisons_in(query)
-    for domain, key, value, at in found[1]:
+        found = known[id(query)] = query, comparisons_in(query)
+    check_each(found[1], parameters, view)
+
+
+def check_each(suspects: list[Suspect], parameters: Mapping[str, Any], view: GraphView) -> None:
+    """As `check`, for a query whose comparisons have been found."""
+    for domain, key, value, at in suspects:
         field = view.property(domain, key)
         if not (field and field.is_given and field.base.text_among_numbers is not None):
             continue

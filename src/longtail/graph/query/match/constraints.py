@@ -165,7 +165,7 @@ class _Classifier:
         keys, sizes = {}, {}
         for operand in found.operands:
             domain = self._domains.get(operand[0])
-            field = domain and self._view.property(domain, operand[1])
+            field = self._view.property(domain, operand[1]) if domain else None
             if not field or field.type not in (INTEGER, FLOAT) or not field.keys:
                 return plain
             keys[operand] = field.keys
