@@ -23,7 +23,7 @@ from benchmarks import generate, measure, simulation
 from benchmarks.generate import FOLDER, PUBLIC, near, zipf
 from benchmarks.measure import agree, heading, in_child, megabytes, row, seconds, times
 from benchmarks.terms import term_file
-from tests.cluster.nodes import OBJECT_STORE, Nodes, is_isolated
+from tests.cluster.nodes import OBJECT_STORE, Nodes, is_isolated, local_spark
 
 _TAGS = {"basket": ["user", "page"], "item": "tag"}
 
@@ -202,22 +202,6 @@ def _with_ray(path, min_count):
             found = lt.itemsets(path, min_count=min_count, engine=engine)
             runs.append(time.perf_counter() - started)
     return min(runs[2:]), (len(found), pc.sum(found["count"]).as_py())
-
-
-def local_spark(more=()):
-    """A session of Spark on two cores, with more settings."""
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    from pyspark.sql import SparkSession
-
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.memory": "12g",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
-    }
-    return SparkSession.builder.master("local[2]").config(map=settings | dict(more)).getOrCreate()
 
 
 def _with_spark(path, min_count):

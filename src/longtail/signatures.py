@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
+    import pyspark.sql
     import typing_extensions
 
     #: The kind of table in which an object, such as a graph, gives its results.
@@ -38,7 +39,8 @@ else:
 
 #: All that a job can return: a table like its input, a stream, or nothing if it writes a file.
 Result: TypeAlias = (
-    "pyarrow.Table | pandas.DataFrame | polars.DataFrame | pyarrow.RecordBatchReader | None"
+    "pyarrow.Table | pandas.DataFrame | polars.DataFrame | pyspark.sql.DataFrame"
+    " | pyarrow.RecordBatchReader | None"
 )
 FilePath: TypeAlias = str | os.PathLike[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -80,6 +82,12 @@ class PolarsLike(Protocol):
     def gather_every(self, n: int) -> object: ...
 
 
+class SparkLike(Protocol):
+    """A PySpark DataFrame. It seems to have every attribute, so its overload comes first."""
+
+    def createOrReplaceTempView(self, name: str) -> None: ...
+
+
 class Miner(Protocol[Rest]):
     """A function whose result is like its first argument, unless it is written or streamed."""
 
@@ -89,6 +97,10 @@ class Miner(Protocol[Rest]):
     def __call__(
         self, *args: Any, stream: Literal[True], **options: Any
     ) -> "pyarrow.RecordBatchReader": ...
+    @overload
+    def __call__(
+        self, source: SparkLike, /, *args: Rest.args, **options: Rest.kwargs
+    ) -> "pyspark.sql.DataFrame": ...
     @overload
     def __call__(
         self, source: PandasLike, /, *args: Rest.args, **options: Rest.kwargs

@@ -1,4 +1,4 @@
-"""A small Ray cluster of several nodes on this machine, for tests and benchmarks."""
+"""A small Ray cluster of several nodes, or Spark, on this machine, for tests and benchmarks."""
 
 import os
 from pathlib import Path
@@ -21,6 +21,23 @@ def is_isolated():
         and os.environ.get("RAY_USAGE_STATS_ENABLED") == "0"
         and (Path.home() / "ray_bootstrap_config.yaml").exists()
     )
+
+
+def local_spark(more=(), master="local[2]"):
+    """A session of Spark on two cores, with more settings."""
+    assert is_isolated()
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "12g",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+    }
+    return SparkSession.builder.master(master).config(map=settings | dict(more)).getOrCreate()
 
 
 class Nodes:

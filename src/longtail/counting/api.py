@@ -27,6 +27,7 @@ from longtail.signatures import Result, miner
 from longtail.tables.names import listed, simplify
 from longtail.tables.notes import report_columns, report_rows, rows_used
 from longtail.tables.source import Source
+from longtail.tables.spark import takes_spark
 from longtail.tables.table import LINE
 from longtail.tables.values import cells
 from longtail.tables.values.folding import aspects
@@ -45,6 +46,7 @@ _ORDER = "count DESC, term"
 
 
 @miner
+@takes_spark
 def top(
     source: Any,
     k: int = 10,

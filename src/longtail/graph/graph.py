@@ -16,20 +16,22 @@ from longtail.graph.store.folders import is_live
 from longtail.graph.store.inputs import arrays, interop
 from longtail.graph.store.inputs.keywords import TableKeywords
 from longtail.graph.store.snapshot import GraphSnapshot
-from longtail.signatures import FilePath, Frame, PandasLike, PolarsLike, documented
+from longtail.signatures import FilePath, Frame, PandasLike, PolarsLike, SparkLike, documented
 from longtail.tables.files.locations import locate
 from longtail.tables.files.paths import find_paths
+from longtail.tables.spark import takes_spark
 
 if TYPE_CHECKING:
     import pandas
     import polars
+    import pyspark.sql
 
 
 class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame]):
     """Vertices and edges, with properties. Several threads may use one graph at once.
 
-    A graph that was made from pandas or Polars data gives its results as frames of that library,
-    and any other graph as Arrow tables.
+    A graph that was made from pandas, Polars or PySpark data gives its results as frames of that
+    library, and any other graph as Arrow tables.
 
     Args:
         directed: Whether the edges of this new, empty graph go one way.
@@ -100,6 +102,11 @@ class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame])
     @overload
     @classmethod
     def from_tables(
+        cls, edges: SparkLike, *args: Any, **options: Any
+    ) -> "Graph[pyspark.sql.DataFrame]": ...
+    @overload
+    @classmethod
+    def from_tables(
         cls, edges: PandasLike, *args: Any, **options: Any
     ) -> "Graph[pandas.DataFrame]": ...
     @overload
@@ -114,6 +121,7 @@ class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame])
     ) -> "Graph[pa.Table]": ...
     @classmethod
     @documented
+    @takes_spark
     def from_tables(
         cls, edges: Any, vertices: Any = None, **options: Unpack[TableKeywords]
     ) -> "Graph[Any]":
@@ -126,7 +134,7 @@ class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame])
             vertices: The same, with a row for each vertex.
 
         Returns:
-            A graph. Its results are frames if `edges` is a pandas or Polars frame.
+            A graph. Its results are frames if `edges` is a pandas, Polars or PySpark frame.
 
         Example:
             >>> flights = {"from": ["OPO", "LIS"], "to": ["LIS", "FAO"], "km": [277, 216]}
@@ -137,7 +145,8 @@ class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame])
             from longtail.graph.store.sharding.tables import read_sharded
 
             read = read_sharded(edges, vertices, **options)
-            graph = cls._of(read if isinstance(read, GraphSnapshot) else State(None, shards=read))
+            state = read if isinstance(read, GraphSnapshot) else State(None, shards=read)
+            graph = cls._of(state, edges)
         else:
             from longtail.graph.store.inputs.tables import from_tables
 
@@ -145,6 +154,11 @@ class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame])
         graph._paths = [path.absolute() for path in find_paths(edges) + find_paths(vertices)]
         return graph
 
+    @overload
+    @classmethod
+    def read(
+        cls, path: SparkLike, *args: Any, **options: Any
+    ) -> "Graph[pyspark.sql.DataFrame]": ...
     @overload
     @classmethod
     def read(cls, path: PandasLike, *args: Any, **options: Any) -> "Graph[pandas.DataFrame]": ...
@@ -169,7 +183,7 @@ class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame])
             vertices: A table with a row for each vertex, and its properties.
 
         Returns:
-            A graph. Its results are frames if `path` is a pandas or Polars frame.
+            A graph. Its results are frames if `path` is a pandas, Polars or PySpark frame.
 
         Example:
             >>> trains = lt.Graph.read("examples/trains.csv", weight="minutes")

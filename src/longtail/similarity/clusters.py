@@ -34,6 +34,7 @@ from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.columns import NO_SCORE, Column
 from longtail.similarity.records.inputs import JoinInput, name_added_columns, take_rows
 from longtail.similarity.records.matching import RecordMatcher, score_column, score_names
+from longtail.tables.spark import takes_spark
 from longtail.tables.table import LINE
 from longtail.tables.values import cells
 from longtail.tables.values.items import as_list
@@ -45,6 +46,7 @@ _ROWS_AT_ONCE = 1 << 18
 
 
 @miner
+@takes_spark
 def dedupe(
     source: Any,
     *,

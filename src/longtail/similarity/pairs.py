@@ -37,6 +37,7 @@ from longtail.similarity.records.matching import make_column
 from longtail.similarity.searching.base import ScoredPairs
 from longtail.tables.notes import explain_if_empty
 from longtail.tables.source import Source
+from longtail.tables.spark import takes_spark
 from longtail.tables.writing.destination import Batches, Destination, text_as_string
 
 _ADVICE = "Tighten the threshold, or write the result to a file with -o FILE (output= in Python)"
@@ -44,6 +45,7 @@ _PAIR_BYTES = 24
 
 
 @miner
+@takes_spark
 def similar(
     left: Any,
     right: Any = None,

@@ -36,6 +36,7 @@ from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.inputs import JoinInput, name_added_columns
 from longtail.similarity.records.matching import Matches, RecordMatcher, score_column, score_names
 from longtail.similarity.searching.base import ranks_of
+from longtail.tables.spark import takes_spark
 from longtail.tables.values.items import as_list
 from longtail.tables.writing import frames
 from longtail.tables.writing.destination import Batches, Destination, as_frame, with_free_names
@@ -46,6 +47,7 @@ _ROWS_AT_ONCE = 1 << 16
 
 
 @miner
+@takes_spark
 def fuzzy_join(
     left: Any,
     right: Any,

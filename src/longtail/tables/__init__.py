@@ -2,6 +2,7 @@
 
 From the top down, each line imports only from those below it:
 
+    spark                            DataFrames among a function's arguments, copied to files
     source                           files or an object as one table, cut into splits
     columns                          their columns' names and types
     splits, filling                  what one task reads

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from longtail.tables import names, nesting
 from longtail.tables.columns import SourceColumns
-from longtail.tables.files.paths import find_files, on_disk
+from longtail.tables.files.paths import FrameParts, find_files, on_disk
 from longtail.tables.files.replay import PreviewedTable
 from longtail.tables.formats.opening import format_of, open_files
 from longtail.tables.formats.request import FindFields, OpenRequest
@@ -72,14 +72,20 @@ class Source(SourceColumns):
             from longtail.tables.conditions.condition import Condition
 
             self._condition = Condition.parse(reading.where)
-        if self.paths:
-            request = OpenRequest(reading, expected, lines, find_fields, matched)
+        request = OpenRequest(reading, expected, lines, find_fields, matched)
+        if isinstance(source, FrameParts):
+            from longtail.tables.formats.parquet import open_parts
+
+            tables = open_parts(source, request)
+        elif self.paths:
             tables = open_files(found, request)
         else:
             from longtail.tables.formats.objects.reader import open_object
 
             tables = [open_object(source, reading, expected, one_hot=one_hot)]
         super().__init__(tables, reading.url_parameter, is_carried=EVERY_COLUMN in expected)
+        if isinstance(source, FrameParts):
+            self.name = "the input"
         formats = {format_of(path, reading) for path in self.files}
         #: Whether all of it is files of text cells, where an empty cell is a missing value.
         self.is_text = (

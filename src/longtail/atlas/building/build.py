@@ -11,9 +11,11 @@ from longtail.atlas.building.publishing import check_publishable, check_replacea
 from longtail.atlas.lookup.atlas import Atlas
 from longtail.signatures import FilePath, documented
 from longtail.tables.files import atomic
+from longtail.tables.spark import takes_spark
 
 
 @documented
+@takes_spark
 def build(
     source: object, path: FilePath, *, force: bool = False, **options: Unpack[AtlasKeywords]
 ) -> Atlas:

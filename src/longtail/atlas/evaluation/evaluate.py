@@ -26,6 +26,7 @@ from longtail.engine.base import Block
 from longtail.errors import InputError, OptionError, fraction, one_of, whole_number
 from longtail.kernels.arrays import NO_ID, Array, Flags, Ids, Longs
 from longtail.signatures import Result, miner
+from longtail.tables.spark import takes_spark
 from longtail.tables.writing.destination import Batches, Destination, Output
 
 #: The head is the fewest items that make up this share of all occurrences.
@@ -40,6 +41,7 @@ _COLUMNS = pa.schema(
 
 
 @miner
+@takes_spark
 def evaluate(
     source: object,
     *,

@@ -11,7 +11,6 @@ whose handles reach the driver is ever read. The driver deletes a file when its 
 import contextlib
 import io
 import os
-import shutil
 import socket
 import tempfile
 import threading
@@ -34,7 +33,6 @@ from longtail.kernels.arrays import Bytes
 from longtail.tables.files import temporary
 from longtail.tables.files.locations import Location, Remote, locate, reason
 
-_SUFFIX = ".scratch"
 #: From this size on, bytes are read into Arrow's memory, and below it into NumPy's.
 _LARGE = 1 << 17
 
@@ -229,20 +227,9 @@ _is_keeping = False
 def opened(parent: str | os.PathLike[str] | None) -> Iterator[ScratchStore]:
     """Make a private folder for a run. Remove it afterwards, unless it has been leased."""
     place = locate(parent or tempfile.gettempdir()).absolute()
-    # Each machine clears up only after itself, as some shared disks keep locks to one machine.
-    prefix = f"longtail.{socket.gethostname()}."
     with contextlib.ExitStack() as held:
-        folder: Location = place / f"{prefix}{uuid.uuid4().hex}{_SUFFIX}"
-        with _explain_errors(folder):
-            if isinstance(folder, Remote):
-                folder.mkdir()
-                held.callback(folder.discard_folder)
-            else:
-                for left in temporary.abandoned(folder.parent, prefix, _SUFFIX):
-                    shutil.rmtree(left, ignore_errors=True)
-                folder = held.enter_context(
-                    temporary.private_folder(folder.parent, prefix, _SUFFIX)
-                )
+        with _explain_errors(place / "new"):
+            folder = held.enter_context(temporary.scratch_folder(place))
         _owners[folder.name] = _Owner(folder, held)
         held.callback(lambda: _owners.pop(folder.name).close())
         yield ScratchStore(folder)

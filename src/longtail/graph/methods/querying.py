@@ -167,7 +167,7 @@ class Querying(GraphBase[Frame]):
         is_usual = not options and isinstance(self._like, list)
         destination, rest = (None, USUAL) if is_usual else self._split(options)
         query = prepare(language, _check_text(text), parameters or {}, import_folder=import_folder)
-        if destination and destination.is_file and not query.has_columns:
+        if options.get("output") is not None and not query.has_columns:
             raise OptionError("This query returns no columns, so there is no file to write.")
 
         def finish(columns: Any, context: Any) -> Result:

@@ -38,6 +38,7 @@ from longtail.patterns.results.records import ALL, CLOSED, KINDS, NO_LIMIT, Reco
 from longtail.patterns.thresholds import Threshold
 from longtail.signatures import Result, miner
 from longtail.tables.notes import explain_if_empty
+from longtail.tables.spark import takes_spark
 from longtail.tables.values.items import Items
 from longtail.tables.writing.destination import Batches
 
@@ -45,6 +46,7 @@ _ADVICE = "Raise the threshold, or pass --kind closed or maximal, --max-size, or
 
 
 @miner
+@takes_spark
 def itemsets(
     source: Any,
     *,

@@ -34,6 +34,7 @@ from longtail.patterns.results.item_names import ItemNames
 from longtail.patterns.thresholds import Threshold
 from longtail.signatures import Result, miner
 from longtail.tables.notes import explain_if_empty
+from longtail.tables.spark import takes_spark
 from longtail.tables.writing.destination import Batches
 
 #: An item costs as much as counting this many partners, even if it has none.
@@ -43,6 +44,7 @@ _BYTES_PER_ID = 32
 
 
 @miner
+@takes_spark
 def top_patterns(
     source: Any,
     k: int = 50,

@@ -30,6 +30,7 @@ from longtail.patterns.rules.sources import (
 from longtail.patterns.thresholds import Threshold
 from longtail.signatures import Result, miner
 from longtail.tables.notes import explain_if_empty
+from longtail.tables.spark import takes_spark
 from longtail.tables.values.items import Items, as_list
 from longtail.tables.writing.destination import Batches, Destination
 
@@ -37,6 +38,7 @@ _FEWER_RULES = "Raise a threshold, or pass --max-size, --drop-redundant, or -k f
 
 
 @miner
+@takes_spark
 def rules(
     source: Any,
     *,

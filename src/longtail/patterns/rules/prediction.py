@@ -20,17 +20,19 @@ from longtail.kernels.jit import kernel
 from longtail.patterns.job import BasketJob, BasketKeywords, open_job
 from longtail.patterns.results.item_names import ItemNames
 from longtail.patterns.results.records import NO_LIMIT
-from longtail.signatures import FilePath, PandasLike, PolarsLike, Result, documented
+from longtail.signatures import FilePath, PandasLike, PolarsLike, Result, SparkLike, documented
 from longtail.tables.files.paths import find_paths
 from longtail.tables.notes import explain_if_empty
 from longtail.tables.options import ReadOptions
 from longtail.tables.source import Source
+from longtail.tables.spark import takes_spark
 from longtail.tables.values import cells
 from longtail.tables.writing.destination import Batches, with_free_names
 
 if TYPE_CHECKING:
     import pandas
     import polars
+    import pyspark.sql
 
 _COLUMNS = ("antecedent", "consequent", "confidence")
 _PREDICTION = np.dtype([("basket", "i8"), ("item", "i8"), ("rule", "i8")])
@@ -52,6 +54,10 @@ def predict(*args: Any, output: FilePath, **options: Any) -> None: ...
 def predict(*args: Any, stream: Literal[True], **options: Any) -> pa.RecordBatchReader: ...
 @overload
 def predict(
+    rules: Any, source: SparkLike, n: int | None = 10, **options: Unpack[BasketKeywords]
+) -> "pyspark.sql.DataFrame": ...
+@overload
+def predict(
     rules: Any, source: PandasLike, n: int | None = 10, **options: Unpack[BasketKeywords]
 ) -> "pandas.DataFrame": ...
 @overload
@@ -63,6 +69,7 @@ def predict(
     rules: Any, source: object, n: int | None = 10, **options: Unpack[BasketKeywords]
 ) -> pa.Table: ...
 @documented  # type: ignore[misc]  # The first two overloads take any arguments.
+@takes_spark
 def predict(
     rules: Any, source: Any, n: int | None = 10, **options: Unpack[BasketKeywords]
 ) -> Result:

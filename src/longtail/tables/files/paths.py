@@ -5,11 +5,14 @@ import itertools
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
+
+import pyarrow as pa
 
 from longtail.errors import InputError, OptionError
 from longtail.tables.files.archives import Member, Readable, list_members
@@ -39,11 +42,22 @@ class InputFile(NamedTuple):
     container: Location | None
 
 
+@dataclass(frozen=True)
+class FrameParts:
+    """Parquet files that stand for a data frame, in the order of its rows."""
+
+    files: list[Location]
+    #: Given a file's schema, returns the frame's own names and types for its columns.
+    declare: Callable[[pa.Schema], pa.Schema]
+
+
 def find_files(source: object, *, is_noted: bool = False) -> list[InputFile]:
     """The files that a source names, or none if it is another kind of source.
 
     With `is_noted`, the user is told of files that were passed over.
     """
+    if isinstance(source, FrameParts):
+        return [InputFile(file, {}, None) for file in source.files]
     if isinstance(source, Remote | Member):
         return [InputFile(source, {}, None)]
     if isinstance(source, str | os.PathLike):

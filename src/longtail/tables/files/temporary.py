@@ -8,13 +8,16 @@ import contextlib
 import glob
 import os
 import shutil
+import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-_LOCK = ".lock"
+from longtail.tables.files.locations import Location, Remote
+
+_LOCK, _SCRATCH = ".lock", ".scratch"
 _ANY_ID = "[0-9a-f]" * 32
 
 
@@ -34,6 +37,24 @@ def private_folder(parent: Path, prefix: str, suffix: str) -> Iterator[Path]:
                 pass  # There are no locks here, so no other run can take it for abandoned.
             yield folder
             return
+
+
+@contextmanager
+def scratch_folder(parent: Location) -> Iterator[Location]:
+    """As `private_folder`, in a folder or at a URL that several machines may share."""
+    # Each machine clears up only after itself, as some shared disks keep locks to one machine.
+    prefix = f"longtail.{socket.gethostname()}."
+    if isinstance(parent, Remote):
+        (remote := parent / f"{prefix}{uuid.uuid4().hex}{_SCRATCH}").mkdir()
+        try:
+            yield remote
+        finally:
+            remote.discard_folder()
+        return
+    for left in abandoned(parent, prefix, _SCRATCH):
+        shutil.rmtree(left, ignore_errors=True)
+    with private_folder(parent, prefix, _SCRATCH) as folder:
+        yield folder
 
 
 def abandoned(parent: Path, prefix: str, suffix: str) -> Iterator[Path]:

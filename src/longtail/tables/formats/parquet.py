@@ -1,7 +1,7 @@
 """Parquet files, cut at their row groups."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from longtail.errors import InputError
 from longtail.tables import nesting
 from longtail.tables.files.locations import Location, explain_read_errors
+from longtail.tables.files.paths import FrameParts
 from longtail.tables.files.versions import FileVersion
 from longtail.tables.formats.arrow_tables import row_place
 from longtail.tables.formats.request import OpenRequest
@@ -24,18 +25,42 @@ _VALUE_BYTES = 16
 _CODED_BYTES = 4
 
 
-class ParquetTable(Table):
-    """A Parquet file. Opening it reads only its footer."""
+def open_parts(parts: FrameParts, request: OpenRequest) -> list[Table]:
+    """Open the files that stand for a frame. Their paths would tell its owner nothing."""
+    return [
+        ParquetTable(file, request, name=f"part {number} of the input", declare=parts.declare)
+        for number, file in enumerate(parts.files, 1)
+    ]
 
-    def __init__(self, path: Location, request: OpenRequest) -> None:
-        self.name, self._skip_bad_rows = str(path), request.options.skip_bad_rows
+
+class ParquetTable(Table):
+    """A Parquet file. Opening it reads only its footer. See `FrameParts` for `declare`."""
+
+    def __init__(
+        self,
+        path: Location,
+        request: OpenRequest,
+        *,
+        name: str | None = None,
+        declare: Callable[[pa.Schema], pa.Schema] = lambda stored: stored,
+    ) -> None:
+        self.name, self._skip_bad_rows = name or str(path), request.options.skip_bad_rows
         with explain_read_errors(self.name):
             self._file = FileVersion.of(self.name, path)
         if not self._file.size:
             raise EmptyTableError(self.name)
         with _open(self._file) as file:
-            self.schema, self._paths = nesting.with_inner_fields(file.schema_arrow)
+            stored = file.schema_arrow
             groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        declared = declare(stored)
+        self.schema, self._paths = nesting.with_inner_fields(declared)
+        self._casts: dict[str, pa.DataType] = {}
+        if declared is not stored:
+            own_names = dict(zip(declared.names, stored.names, strict=True))
+            paths = {name: (name,) for name in declared.names} | self._paths
+            self._paths = {name: (own_names[top], *rest) for name, (top, *rest) in paths.items()}
+            both = zip(stored, declared.types, strict=True)
+            self._casts = {field.name: kind for field, kind in both if field.type != kind}
         self._encoded = _repetitive_text(groups[0]) if groups else []
         self._rows = [group.num_rows for group in groups]
         self._sizes = [
@@ -63,6 +88,7 @@ class ParquetTable(Table):
                         self._skip_bad_rows,
                         self._encoded,
                         self._paths,
+                        self._casts,
                     )
                 )
                 first, rows_before, held = group, rows_before + rows, 0
@@ -80,8 +106,10 @@ class _RowGroups:
     skip_bad_rows: bool
     #: The columns to read as codes with a dictionary.
     encoded: list[str]
-    #: Where the nested columns are.
+    #: Where the nested columns are, and those that are stored under other names.
     paths: dict[str, KeyPath]
+    #: The types in which some stored columns are wanted.
+    casts: dict[str, pa.DataType]
     #: How many batches to read, if not all.
     batches: int | None = None
 
@@ -89,19 +117,22 @@ class _RowGroups:
         before = self.rows_before
         paths = {name: self.paths.get(name, (name,)) for name in columns}
         # Of a struct only the needed fields are read. Writers differ on the paths inside a list.
-        stored = {nesting.name_of(nesting.before_lists(path)): None for path in paths.values()}
+        read = [path[:1] if path[0] in self.casts else path for path in paths.values()]
+        stored = {nesting.name_of(nesting.before_lists(path)): None for path in read}
         with _open(self.file, self.encoded) as file:
             batches = file.iter_batches(self.batch_rows, self.groups, stored, use_threads=False)
             for rows in itertools.islice(batches, self.batches):
                 locate = partial(row_place, self.file.name, before)
-                found = {
-                    name: nesting.values_at(rows[path[0]], path[1:]) for name, path in paths.items()
-                }
+                found = {name: self._values_at(rows, path) for name, path in paths.items()}
                 yield Batch(found, locate, self.skip_bad_rows)
                 before += len(rows)
 
     def head(self, size: int) -> Piece:
         return replace(self, batch_rows=size // _VALUE_BYTES + 1, batches=1)
+
+    def _values_at(self, rows: pa.RecordBatch, path: KeyPath) -> pa.Array:
+        column, kind = rows[path[0]], self.casts.get(str(path[0]))
+        return nesting.values_at(column if kind is None else column.cast(kind), path[1:])
 
 
 def _repetitive_text(group: pq.RowGroupMetaData) -> list[str]:

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow as pa
 from longtail.errors import OptionError
 from longtail.signatures import Result
 from longtail.tables.files.locations import Location, locate
+from longtail.tables.files.spark_exchange import Exchange, FrameCopy
 from longtail.tables.writing import frames
 
 if TYPE_CHECKING:
@@ -31,10 +32,21 @@ def batches_of(table: pa.Table, *, rows: int = 1 << 20) -> Batches:
 
 
 def kind_of_frame(source: Any) -> Any:
-    """Return a `like` for `as_frame` that keeps no data alive: an empty frame, or [] for Arrow."""
+    """Return a `like` for `as_frame` that keeps no data alive: an empty frame, or [] for Arrow.
+
+    For Spark it is the way to the session.
+    """
+    if exchange := _exchange_of(source):
+        return exchange
     if type(source).__module__.partition(".")[0] not in ("pandas", "polars"):
         return []
     return source.head(0) if hasattr(source, "head") else []
+
+
+def _exchange_of(like: Any) -> Exchange | None:
+    """The way to Spark, if results that are like this go there."""
+    like = like.exchange if isinstance(like, FrameCopy) else like
+    return like if isinstance(like, Exchange) else None
 
 
 def text_as_string(columns: Mapping[str, pa.Array]) -> pa.RecordBatch:
@@ -85,7 +97,10 @@ class Destination:
         self._path = None if output is None else locate(output)
         #: While a file is being delivered, where tasks can write.
         self.draft: OutputDraft | None = None
-        self.is_file, self.in_memory = output is not None, output is None and not stream
+        self._exchange = _exchange_of(like) if output is None and not stream else None
+        #: Whether the rows go to files, as those of a Spark DataFrame do, or are returned whole.
+        self.is_file = output is not None or self._exchange is not None
+        self.in_memory = not (self.is_file or stream)
         if self._path is not None:
             from longtail.tables.writing.drafts import check_output
 
@@ -94,8 +109,12 @@ class Destination:
     def deliver(self, batches: Batches) -> Result:
         """Return the frame or the stream, or None after writing the file."""
         if self._path is not None:
-            self._write(self._path, batches)
+            from longtail.tables.writing.drafts import drafting
+
+            self._write(drafting(self._path), batches)
             return None
+        if self._exchange:
+            return self._as_spark(self._exchange, batches)
         first = next(batches)
         everything = itertools.chain([first], batches)
         if self._stream:
@@ -104,11 +123,19 @@ class Destination:
             table = pa.Table.from_batches(everything, first.schema)
             return as_frame(table, self._like, nullable=self._nullable)
 
-    def _write(self, path: Location, batches: Batches) -> None:
-        """Publish the batches, together with the files that tasks wrote in their place."""
-        from longtail.tables.writing.drafts import DraftFile, drafting
+    def _as_spark(self, exchange: Exchange, batches: Batches) -> Result:
+        from longtail.tables.writing import spark_results
+        from longtail.tables.writing.drafts import drafting
 
-        with drafting(path) as draft, closing(batches):
+        target = spark_results.new_target(exchange)
+        schema = self._write(drafting(target, spark_results.SparkDraft), batches)
+        return spark_results.as_dataframe(exchange, target, schema)
+
+    def _write(self, drafted: "AbstractContextManager[OutputDraft]", batches: Batches) -> pa.Schema:
+        """Publish the batches, and the files that tasks wrote in their place. Return the schema."""
+        from longtail.tables.writing.drafts import DraftFile
+
+        with drafted as draft, closing(batches):
             self.draft, written = draft, list[DraftFile]()
             first = next(batches)
             for is_written, some in itertools.groupby(
@@ -119,6 +146,7 @@ class Destination:
                 else:
                     written.append(draft.write(first.schema, some))
             draft.publish(written)
+        return first.schema
 
 
 def as_frame(
@@ -131,6 +159,8 @@ def as_frame(
     """
     if isinstance(like, pa.Table | list | str | os.PathLike):
         return table
+    if _exchange_of(like):
+        return Destination(like, [], output=None, stream=False).deliver(batches_of(table))
     import narwhals as nw
 
     if frames.library_of(like) == "pandas" and like.ndim == 2:

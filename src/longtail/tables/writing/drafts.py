@@ -111,10 +111,10 @@ def check_output(path: Location, inputs: Sequence[Location]) -> None:
 
 
 @contextmanager
-def drafting(path: Location) -> Iterator[OutputDraft]:
+def drafting(path: Location, kind: type[OutputDraft] = OutputDraft) -> Iterator[OutputDraft]:
     """Yield a draft of an output. What has not been published is removed afterwards."""
     with atomic.drafting(path.parent if _NUMBER in path.name else path) as folder:
-        yield OutputDraft(path, folder)
+        yield kind(path, folder)
 
 
 def write_file(path: Location, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
