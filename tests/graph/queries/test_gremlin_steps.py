@@ -138,3 +138,17 @@ def test_uuids_and_dates_are_saved_and_shared_with_cypher(graph, tmp_path):
     graph = lt.Graph.read(tmp_path / "saved")
     assert ask(graph, "g.V().has('key', k).values('key')", {"k": KEY}) == [KEY]
     assert graph.cypher("MATCH (v {id: 1}) RETURN v.at.day AS day").to_pylist() == [{"day": 2}]
+
+
+@pytest.mark.parametrize("text", ["g.mergeV([name: n])", "g.mergeV(m)"])
+def test_one_plan_merges_any_values(graph, text):
+    for name in ("ann", "dee", "dee"):
+        assert ask(graph, f"{text}.values('name')", {"n": name, "m": {"name": name}}) == [name]
+    assert graph.vertex_count == 4
+
+
+def test_a_computed_map_does_not_seek_a_number_among_texts():
+    vertices = pa.table({"id": [1, 2, 3], "zip": ["10", "20", "n/a"]})
+    graph = lt.Graph.from_tables([(1, 2)], vertices)
+    with pytest.raises(lt.ProgramError, match="is text"):
+        graph.gremlin("g.inject([zip: 10]).mergeV()")

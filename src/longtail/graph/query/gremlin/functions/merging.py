@@ -7,6 +7,7 @@ from typing import Any
 from longtail.graph.query import plan
 from longtail.graph.query.access.view import ID
 from longtail.graph.query.evaluate.context import QueryContext
+from longtail.graph.query.execute import mistyped
 from longtail.graph.query.gremlin.functions.containers import gremlin, items_of
 from longtail.graph.query.gremlin.functions.elements import as_id
 from longtail.graph.query.gremlin.parser import EnumName
@@ -116,10 +117,20 @@ def pattern_for(
 
 
 @functools.lru_cache(maxsize=64)
-def _pattern(keys: tuple[Any, ...], labels: tuple[str, ...], *, is_edge: bool) -> plan.Match:
-    """Maps with the same keys share a pattern, so that it is planned once."""
-    values = {key: Variable(str(at)) for at, key in enumerate(keys)}
-    return pattern_for("element", values, labels, is_edge=is_edge)
+def _patterns(
+    keys: tuple[Any, ...], labels: tuple[str, ...], *, is_edge: bool
+) -> tuple[plan.Match, plan.Query]:
+    """Maps with the same keys share a pattern, so that it is planned once.
+
+    It reads its values from a row. The query has them as parameters, for `mistyped` to check.
+    """
+    run, checked = (
+        pattern_for(
+            "element", {key: kind(str(at)) for at, key in enumerate(keys)}, labels, is_edge=is_edge
+        )
+        for kind in (Variable, plan.Parameter)
+    )
+    return run, plan.Query((checked,), ())
 
 
 @gremlin("merge_seek")
@@ -128,8 +139,10 @@ def _seek(context: QueryContext, wanted: Map, is_edge: bool) -> list[Any]:
     values = {key: value for key, value in wanted.items() if key != Token.LABEL}
     if Token.ID in values:
         values[Token.ID] = as_id(context, Edge if is_edge else Vertex, values[Token.ID])
-    pattern = _pattern(tuple(values), tuple(_labels(wanted)), is_edge=is_edge)
-    columns = {str(at): Broadcast(each, 1) for at, each in enumerate(values.values())}
+    pattern, query = _patterns(tuple(values), tuple(_labels(wanted)), is_edge=is_edge)
+    numbered = {str(at): each for at, each in enumerate(values.values())}
+    mistyped.check(query, numbered, context.graph.view)
+    columns = {name: Broadcast(each, 1) for name, each in numbered.items()}
     found = context.perform((pattern,), RowBatch(1, columns), context)
     return context.expand_weights(found)["element"].values()
 
