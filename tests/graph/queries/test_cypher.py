@@ -90,6 +90,7 @@ def test_an_expression(expression, value):
         ("MATCH (n) WHERE [(n WHERE n.born < 1965)-->(m:Film|Actor) | m] <> []", "Ann"),
         ("MATCH (n) WHERE (n:Person&!Actor)-->{2}(:Film)", "Bob"),
         ("MATCH (m:Film) MATCH (n) WHERE elementId(n) = elementId(m)", "Up"),
+        ("MATCH (n) WHERE elementId(n) IN ['1', '03', 2, 'x', '4']", "Ann Up"),
         ("MATCH (n:Person) USING INDEX n:Person(name) WHERE n.name = 'Cy'", "Cy"),
         ("CYPHER 5 runtime=slotted USE neo4j MATCH (n:Film)", "Up"),
         ("MATCH (n) ORDER BY n.id DESC SKIP 1 LIMIT 2", "Cy Up"),

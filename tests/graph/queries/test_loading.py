@@ -152,3 +152,13 @@ def test_a_batch_that_may_fail_is_undone_alone(action, committed, kept, caplog):
     assert rows(found) == [(each == "T",) * 2 for each in committed]
     assert rows(graph.cypher("MATCH (n) RETURN id(n) ORDER BY n.id")) == [(each,) for each in kept]
     assert "divided by zero" in caplog.text
+
+
+def test_a_header_that_lacks_a_column(write, caplog):
+    query = "LOAD CSV WITH HEADERS FROM $url AS row RETURN row.name + row['age']"
+    with pytest.raises(lt.ProgramError, match="Write FIELDTERMINATOR ';'"):
+        loaded(write("name;age\na;1\n"), query)
+    with pytest.raises(lt.ProgramError, match="'age' is spelt ' Age'"):
+        loaded(write("name, Age\na,1\n"), query)
+    assert loaded(write("name,city\na,b\n  \n"), query) == [None]
+    assert "has no column 'age'" in caplog.text

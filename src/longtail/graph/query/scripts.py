@@ -112,4 +112,4 @@ class Script:
         line = self._text.count("\n", 0, start) + error.line
         indent = start - self._text.rfind("\n", 0, start) - 1 if error.line == 1 else 0
         at = Position(line, indent + error.column)
-        return Diagnostic(at, error.reason, error.kind).to_error(self._text)  # type: ignore[arg-type]
+        return Diagnostic(at, error.reason, error.kind).to_error(self._text)

@@ -7,7 +7,7 @@ module imports only later ones:
 - for clauses: `procedures`, `projections`, `updates`;
 - for patterns: `matching`, `patterns`, `pushdown`, `labels`, `chains`;
 - for values: `cases`, `type_tests`, `calls`, `expressions`, `scopes`;
-- the functions, in `temporal`, `conversions` and `functions`; and `parser`.
+- the functions, in `temporal`, `conversions`, `functions` and `operators`; and `parser`.
 
 The recursion of expressions into patterns and queries goes through the dispatch table in
 `expressions`.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from longtail.graph.diagnostics import Diagnostic, Syntax, position
 from longtail.graph.query import literals, plan
+from longtail.graph.query.cypher import operators  # noqa: F401  It declares functions.
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, may_be, name_of
 from longtail.graph.query.evaluate.registry import (
     ANYTHING,
@@ -114,12 +115,10 @@ def lower(node: Syntax, scope: Scope) -> TypedValue:
         case "property":
             owner, key = lower(parts[0], scope), literal(name_of(parts[1]))
             found = typed_call("property", [owner, key], node)
-            is_plain = scope.shared.is_plain(owner.value)
-            return typed_call("plain_property", [owner, key], node) if is_plain else found
+            return _plain_property(owner, key, node, scope) or found
         case "element":
-            operands = [lower(each, scope) for each in parts]
-            is_key = operands[1].kinds == {str} and scope.shared.is_plain(operands[0].value)
-            return typed_call("plain_property" if is_key else "[]", operands, node)
+            owner, key = (lower(each, scope) for each in parts)
+            return _plain_property(owner, key, node, scope) or typed_call("[]", [owner, key], node)
         case "is_normalized":
             words = parts[1].upper().split()
             form = literal(words[-2] if words[-2].startswith("NF") else "NFC")
@@ -143,6 +142,18 @@ def lower(node: Syntax, scope: Scope) -> TypedValue:
         case rule if rule in _CALLS:
             return typed_call(_CALLS[rule], [lower(each, scope) for each in parts], node)
     return _RULES[node.data](node, scope)
+
+
+def _plain_property(
+    owner: TypedValue, key: TypedValue, node: Syntax, scope: Scope
+) -> TypedValue | None:
+    """Read a constant key of a value that is known to be no vertex or edge. Otherwise None."""
+    is_named = isinstance(key.value, Literal) and type(key.value.value) is str
+    if not (is_named and scope.shared.is_plain(owner.value)):
+        return None
+    if isinstance(owner.value, Variable):
+        scope.shared.headings.get(owner.value.name, []).append(key.value.value)  # type: ignore[attr-defined]
+    return typed_call("plain_property", [owner, key], node)
 
 
 def list_of(items: list[TypedValue], node: Syntax) -> TypedValue:

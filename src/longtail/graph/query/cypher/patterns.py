@@ -10,7 +10,7 @@ from longtail.graph.query.cypher import expressions, labels
 from longtail.graph.query.cypher.chains import Chain, PatternPart, quantifier_lengths, star_lengths
 from longtail.graph.query.cypher.pushdown import push_into_path
 from longtail.graph.query.cypher.scopes import Scope, TypedValue, kinds, name_of
-from longtail.graph.query.plan import Expression, Hop, Literal, Variable, call
+from longtail.graph.query.plan import Call, Expression, Hop, Literal, Variable, call
 from longtail.graph.query.values.objects import Edge, Path, Vertex
 
 
@@ -193,6 +193,9 @@ class PatternBuilder:
             else:
                 rest = expressions.condition(test, self.scope)
             conditions += plan.conjuncts(rest)
+        conditions += [
+            e for test in conditions for e in _by_id(test, self._vertices.keys() - self._bound)
+        ]
         return plan.Match(
             tuple(self._vertices), tuple(hops), tuple(conditions), frozenset(self._bound)
         )
@@ -226,6 +229,15 @@ class PatternBuilder:
             own = call("property", Variable(variable), Literal(name_of(key)), at=position(entry))
             tests.append(call("=", own, expressions.lower(value, scope).value, at=position(entry)))
         return list(plan.conjuncts(plan.all_of(tests)))
+
+
+def _by_id(test: Expression, vertices: set[str]) -> Iterator[Expression]:
+    """Yield a test of `id(n)` that follows from one of `elementId(n)`, and can use the index."""
+    if isinstance(test, Call) and test.name in ("=", "IN") and test.is_pure:
+        for subject, value in (test.arguments, test.arguments[::-1])[: 1 + (test.name == "=")]:
+            match subject:
+                case Call("cypher.elementid", (Variable(name) as vertex,)) if name in vertices:
+                    yield call("IN", call("id", vertex), call("ids_named", value))
 
 
 def _conjuncts(node: Syntax) -> Iterator[Syntax]:

@@ -134,6 +134,8 @@ def lower_load(node: Syntax, scope: Scope) -> LoweredClause:
     inner, row = scope.declare(token, kinds(dict if has_header else list))
     scope.shared.plain.add(row)
     scope.shared.loaded = {"file": scope.fresh("file"), "linenumber": scope.fresh("line")}
-    arguments = url.value, plan.Literal(bool(has_header)), plan.Literal(character)
+    # Later clauses add to this list, as they are lowered.
+    headings = scope.shared.headings.setdefault(row, []) if has_header else None
+    arguments = url.value, plan.Literal(headings), plan.Literal(character)
     outputs = ("row", row), *scope.shared.loaded.items()
     return [plan.Invoke(LOAD_CSV, arguments, outputs, position(location))], inner

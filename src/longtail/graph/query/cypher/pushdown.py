@@ -50,7 +50,8 @@ def push_into_path(
 
     if skips:
         start, end = hop.repeated.vertices
-        each, rest = test_of(end if skips == "first" else start), plan.TRUE
+        each = test_of(end if skips == "first" else start)
+        rest: Expression = plan.TRUE
         if skips == "both":  # This lets a path come back through its start, which `rest` forbids.
             each = call("or", call("=", Variable(start), Variable(hop.left)), each)
             rest = expressions.condition(test, scope)

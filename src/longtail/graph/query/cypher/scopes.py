@@ -47,6 +47,8 @@ class QueryState:
     plain: set[str] = field(default_factory=set)
     #: The variables for `file()` and `linenumber()`, from the last LOAD CSV.
     loaded: dict[str, str] = field(default_factory=dict)
+    #: By the variable for a row of LOAD CSV, the columns that the query reads by name.
+    headings: dict[str, list[str]] = field(default_factory=dict)
 
     def is_plain(self, value: plan.Expression) -> bool:
         """Whether a value is known to hold no vertex or edge."""

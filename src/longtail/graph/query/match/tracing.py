@@ -124,7 +124,7 @@ class Tracer:
             is_new[growing[owners[has_it[owners] & (old == edge[owners])]]] = False
         trails["stored"][growing], trails["fresh"], self._used = starts, 0, needed
         np.add.at(self._wasted, trails["pair"][~is_new], 1)
-        return trails[is_new]  # type: ignore[no-any-return]
+        return trails[is_new]
 
     def _accept(self, trails: Array) -> Array:
         """Of these whole trails, those that meet the conditions and are still needed."""
@@ -142,9 +142,9 @@ class Tracer:
             self._found[pairs] += self._last[pairs] != trails["length"]
             self._last[pairs] = trails["length"]
             return trails
-        trails = trails[ranks_within(pairs) < self._step.count - self._found[pairs]]
-        np.add.at(self._found, trails["pair"], 1)
-        return trails
+        needed: Flags = ranks_within(pairs) < self._step.count - self._found[pairs]
+        np.add.at(self._found, pairs[needed], 1)
+        return trails[needed]
 
     def _children(self, trails: Array, *, is_careful: bool) -> Array:
         """The partial trails that leave their leg, or have one more repetition of it."""

@@ -90,7 +90,7 @@ class TrailSearch:
             for chosen in self._pace.parts(left, len(trails.places), sources):
                 if is_wanted and sources is not None:
                     chosen = chosen[(lacks := is_wanted())[sources[chosen]]]
-                    if (lacking := np.count_nonzero(lacks)) < self._lacking:
+                    if (lacking := int(np.count_nonzero(lacks))) < self._lacking:
                         self._bytes, self._lacking = 0, lacking
                 self._leg.context.check_size(self._bytes / _PATIENCE)
                 if len((longer := self._extend(trails.take(chosen), left)).places):

@@ -6,4 +6,5 @@ A step turns a batch of rows into another. One that looks at all its rows, such 
 
 from longtail.graph.query.plan.expressions import *
 from longtail.graph.query.plan.nodes import *
+from longtail.graph.query.plan.patterns import *
 from longtail.graph.query.plan.steps import *

@@ -90,7 +90,7 @@ def check(view: GraphView, rule: Declaration, numbers: Longs) -> None:
 def _governed(view: GraphView, rule: Declaration, numbers: Longs) -> Longs:
     """Those of the elements that are alive and have the constraint's label."""
     numbers = view.dead[rule.domain].without(numbers)
-    return numbers[view.has_labels(rule.domain, numbers, (rule.label,))]  # type: ignore[no-any-return]
+    return numbers[view.has_labels(rule.domain, numbers, (rule.label,))]
 
 
 def _values(view: GraphView, rule: Declaration, numbers: Longs) -> list[Column]:

@@ -43,6 +43,7 @@ from longtail.tables.formats.delimited import quotes
 from longtail.tables.formats.delimited.parser import RowParser
 from longtail.tables.formats.delimited.sample import Sample
 from longtail.tables.formats.header import parse_rows
+from longtail.tables.names import simplify
 from longtail.tables.options import ReadOptions
 
 _CHUNK_BYTES = 1 << 20
@@ -88,17 +89,22 @@ def locate(url: str, folder: FilePath | bool) -> Path:
 
 
 def _load(
-    context: QueryContext, url: str | None, has_header: bool, separator: str
+    context: QueryContext, url: str | None, headings: list[str] | None, separator: str
 ) -> Iterator[Columns]:
-    """Yield a file's rows, a chunk at a time: maps if it has a header, and else lists."""
+    """Yield a file's rows, a chunk at a time: maps if it has a header, and else lists.
+
+    Args:
+        headings: The columns that the query reads by name, or None if the file has no header.
+    """
     if url is None:
         raise EvaluationError("LOAD CSV needs a text, not null.")
     path, names, done, uneven = locate(url, context.import_folder), None, 0, 0
     try:
         for cells in _chunks(TextFile(path, ReadOptions()), separator):
-            if has_header and names is None:
+            if headings is not None and names is None:
                 names, done = [each or "" for each in cells.take(np.arange(1)).values()[0]], 1
                 cells = Lists(cells.offsets[1:], cells.items)
+                _check_header(url, names, headings)
             if names and not uneven and (is_long := cells.lengths > len(names)).any():
                 uneven = done + 1 + int(is_long.argmax())
                 logging.getLogger("longtail").warning(
@@ -114,6 +120,22 @@ def _load(
         # The reader's advice is about options that LOAD CSV does not have.
         cause = re.split(r"(?<=\.) (?=[^.]*--)", str(error).replace(str(path), url))[0]
         raise _failure(cause) from None
+
+
+def _check_header(url: str, names: list[str], headings: list[str]) -> None:
+    """A column that a file lacks is null. Say so, and stop if the file is likely to be misread."""
+    if len(names) == 1 and names[0] not in headings and (sign := re.search("[,;\t|]", names[0])):
+        raise _failure(
+            f"{url} has only the column {names[0][:50]!r}. Write FIELDTERMINATOR {sign[0]!r}."
+        )
+    spellings = {simplify(name): name for name in names if name not in headings}
+    for heading in (missing := [each for each in dict.fromkeys(headings) if each not in names]):
+        if name := spellings.get(simplify(heading)):
+            raise _failure(f"the column {heading!r} is spelt {name!r} in {url}.")
+    if missing:
+        logging.getLogger("longtail").warning(
+            f"{url} has no column {missing[0]!r}, so that is null. Its first row is {names!r:.200}."
+        )
 
 
 def _chunks(file: TextFile, separator: str) -> Iterator[Lists]:
@@ -148,7 +170,8 @@ def _uneven_rows(chunk: Chunk, separator: str) -> tuple[pa.Array, Longs]:
             f"{chunk.place(error.start)}: the text is not UTF-8. Save it so."
         ) from None
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    rows = list(filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=separator)))
+    records = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+    rows = [each for each in records if each[1:] or "".join(each).strip()]
     cells = array_of([cell for row in rows for cell in row], str)
     return cells, offsets_of(np.array([len(row) for row in rows], np.int64))
 
@@ -157,7 +180,7 @@ def _maps(cells: Lists, names: list[str]) -> Column:
     """The rows as maps. Of columns with one name the last counts, and one with none is left out."""
     items, starts = cells.items, cells.offsets[:-1]
     assert isinstance(items, ArrowColumn) and items.picks is not None
-    fields = {}
+    fields: dict[str, pa.Array] = {}
     for at, name in enumerate(names):
         picks = np.where(at < cells.lengths, items.picks.take(starts + at, mode="clip"), -1)
         fields |= {name: ArrowColumn(items.base, picks).array()} if name else {}
@@ -168,7 +191,7 @@ def _maps(cells: Lists, names: list[str]) -> Column:
 
 LOAD_CSV = Procedure(
     "LOAD CSV",
-    (Argument("url", kinds(str)), Argument("has_header"), Argument("separator")),
+    (Argument("url", kinds(str)), Argument("headings"), Argument("separator")),
     {"row": kinds(dict, list), "file": kinds(str), "linenumber": kinds(int)},
     _load,
 )

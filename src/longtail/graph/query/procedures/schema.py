@@ -35,13 +35,12 @@ def _create(context: QueryContext, section: str, given: dict[str, Any], may_exis
     """Add an index or a constraint. The graph must already meet a constraint."""
     new, schema = Declaration(**given), context.graph.schema
     old, taken = declared(schema, section), {e.name for s in _NOUNS for e in declared(schema, s)}
-    if clash := next((each.name for each in old if _is_alike(each, new)), None):
-        problem = f"the {_NOUNS[section]} {clash!r} already says this"
-    elif clash := new.name in taken and new.name:
-        problem = f"an index or a constraint is already named {clash!r}"
-    if clash and may_exist:
-        return {}
-    if clash:
+    twins = [each.name for each in old if _is_alike(each, new)]
+    if twins or new.name in taken:
+        if may_exist:
+            return {}
+        problem = f"an index or a constraint is already named {new.name!r}"
+        problem = f"the {_NOUNS[section]} {twins[0]!r} already says this" if twins else problem
         raise EvaluationError(f"{problem}. Drop it, or add IF NOT EXISTS.", "SchemaError")
     if not new.name:
         name = "_".join([new.label, *new.keys, new.kind.lower().replace(" ", "_")])
