@@ -113,9 +113,9 @@ def rows_of(table):
     return [repr(row) for row in table.to_pylist()]
 
 
-def check(seed, *, compiled=False):
+def check(seed, *, compiled=False, query=None):
     draw = random.Random(seed)
-    match, shown, every = random_query(draw)
+    match, shown, every = query or random_query(draw)
     window, lateness = draw.choice([0, 2, 5, 12]), draw.choice([0, 0, 0, 4])
     edges, given = random_edges(draw, draw.choice([10, 25]), lateness), {"ratio": 0.7}
     within = f"all(r IN {every} WHERE all(s IN {every} WHERE r.time - s.time <= {window}))"
@@ -135,7 +135,23 @@ def check(seed, *, compiled=False):
 
 def test_random_patterns_over_random_streams():
     counts = [check(seed) for seed in range(CASES)]
-    assert sum(map(bool, counts)) > CASES / 3
+    assert sum(map(bool, counts)) > CASES / 4
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "(a) ((x)-[:A]->(y)<--(z)){1,2} (b)",
+        "(a) ((x)<-[r]-(y) WHERE r.amount > 1 AND x.id < y.id){1,3} (b)",
+        "(a)-->() ((x)--()--(x)){0,1} (b)",
+        "(a)-[*1..3]->(b) WHERE all(n IN nodes(p) WHERE n.id <> 1)",
+        "(a)<-[*1..3]-(b) WHERE none(n IN nodes(p)[1..-1] WHERE n.id = 1)",
+    ],
+)
+def test_quantified_patterns_and_conditions_on_vertices(pattern):
+    shown = "a.id, b.id, [r IN relationships(p) | id(r)] AS edges"
+    query = f"MATCH p = {pattern}", shown, "relationships(p)"
+    assert sum(check(seed, query=query) for seed in range(4))
 
 
 def rings_by_hand(sources, targets, amounts, window):

@@ -57,11 +57,11 @@ def _check(node: plan.Node) -> None:
     if isinstance(node, plan.Apply):
         what = "OPTIONAL MATCH" if node.branches[1:] else "CALL { }"
         raise refusal(what, "Use MATCH.", first_hop)
+    if isinstance(node, plan.Shortest) or (isinstance(node, Hop) and node.shortest):
+        raise refusal("a shortest path", "A later edge could make a shorter one.", first_hop)
     if isinstance(node, plan.PlanStep) and not isinstance(node, (*_BY_ROW, plan.Match, plan.Union)):
         what = "a procedure, LOAD CSV or a command on the schema"
         raise refusal(what, "Use MATCH, WHERE, WITH, UNWIND and RETURN.", node)
-    if isinstance(node, Hop) and node.shortest:
-        raise refusal("a shortest path", "A later edge could make a shorter one.", node)
     if isinstance(node, Hop) and node.lengths and node.lengths[1] is None:
         raise refusal("an unbounded path", "Give it a greatest length, as in [*1..4].", node)
 
@@ -96,6 +96,9 @@ def _as_pattern(steps: Steps) -> Pattern:
 def _tests_of_edges(step: plan.Match) -> Iterator[Expression]:
     """Yield the conditions that a pattern's hops carry, for their labels and for `each` edge."""
     for hop in step.hops:
+        if hop.unit:
+            yield _test_of_repetitions(hop, hop.unit)
+            continue
         edge, one = plan.Variable(hop.edge), f"{hop.edge} each"
         labels = (
             [plan.call("has_label", edge, plan.Literal(list(hop.labels)))] if hop.labels else []
@@ -114,3 +117,22 @@ def rename(node: Any, old: str, new: str) -> Any:
     if node == plan.Variable(old):
         return plan.Variable(new)
     return plan.with_parts(node, lambda part: rename(part, old, new))
+
+
+def repetitions_of(hop: Hop) -> str:
+    """The variable that lists, for each repetition of a hop's unit, its vertices and its edges."""
+    return f"{hop.edge} repetitions"
+
+
+def _test_of_repetitions(hop: Hop, unit: plan.Unit) -> Expression:
+    """The condition that each repetition of a quantified path pattern matches its unit."""
+    one, names = f"{hop.edge} each", [*unit.vertices, *(each.edge for each in unit.hops)]
+    items = [plan.call("[]", plan.Variable(one), plan.Literal(at)) for at in range(len(names))]
+    tests = [*_tests_of_edges(plan.Match((), unit.hops, (), frozenset())), *hop.each]
+    # A vertex may stand twice in the unit.
+    places = [(at, names.index(name)) for at, name in enumerate(names)]
+    test = plan.all_of(tests + [plan.call("=", items[a], items[b]) for a, b in places if a != b])
+    for name, item in dict(zip(names, items, strict=True)).items():
+        test = plan.Bind(name, item, test)
+    loop = plan.Unwind(one, plan.Variable(repetitions_of(hop)))
+    return plan.call("all", plan.Subquery((loop,), plan.Fold("fold", (test,))))

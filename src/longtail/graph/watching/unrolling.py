@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from longtail.graph.query import plan
 from longtail.graph.query.plan import Call, Expression, Hop, Literal, Steps, Variable
-from longtail.graph.watching.patterns import Pattern, refusal
+from longtail.graph.watching.patterns import Pattern, refusal, repetitions_of
 
 #: A kernel has a loop for each edge, and there is a kernel or two for each edge of each length.
 MOST_EDGES, _MOST_VARIANTS = 12, 32
@@ -49,7 +49,8 @@ def variants_of(pattern: Pattern, returned: Collection[str]) -> Iterator[Variant
     bounds = [(1, 1) if hop.lengths is None else hop.lengths for hop in pattern.hops]
     lengths = [range(least, (most or 0) + 1) for least, most in bounds]
     last = pattern.hops[-1] if pattern.hops else None
-    if sum(most or 0 for _, most in bounds) > MOST_EDGES:
+    widths = [len(hop.repeated.hops) for hop in pattern.hops]
+    if sum((most or 0) * each for (_, most), each in zip(bounds, widths, strict=True)) > MOST_EDGES:
         raise refusal(f"a pattern of over {MOST_EDGES} edges", "Shorten its paths.", last)
     if math.prod(map(len, lengths)) > _MOST_VARIANTS:
         what = f"a pattern whose paths have over {_MOST_VARIANTS} combinations of lengths"
@@ -71,10 +72,18 @@ def _variant(pattern: Pattern, lengths: Sequence[int], returned: Collection[str]
         if hop.lengths is None:
             hops.append(replace(hop, left=left, right=right))
             continue
-        edges = [f"{hop.edge} {number}" for number in range(length)]
+        unit, width = hop.repeated, len(hop.repeated.hops)
+        edges = [f"{hop.edge} {number}" for number in range(length * width)]
         ends = [left, *(f"{each} start" for each in edges[1:]), right]
-        for edge, (start, end) in zip(edges, itertools.pairwise(ends), strict=False):
-            hops.append(plan.hop_from(start, edge, end, hop.direction, hop.labels, hop.scope))
+        for number, edge in enumerate(edges):
+            inner, (start, end) = unit.hops[number % width], ends[number : number + 2]
+            way = inner.direction if inner.left == unit.vertices[number % width] else "in"
+            hops.append(plan.hop_from(start, edge, end, way, inner.labels, hop.scope))
+        if hop.unit:
+            firsts = range(0, len(edges), width)
+            parts = (ends[at : at + width + 1] + edges[at : at + width] for at in firsts)
+            lists = (plan.call("list", *map(Variable, each)) for each in parts)
+            values[repetitions_of(hop)] = plan.call("list", *lists)
         values[hop.edge] = plan.call("list", *map(Variable, edges))
     steps = _simplify(pattern.steps, values, hops)
     last = plan.Let(tuple(each for each in values.items() if each[0] in returned))
