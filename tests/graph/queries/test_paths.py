@@ -49,6 +49,11 @@ class Small:
             pa.table({"id": ids, "size": self.sizes}),
             directed=True,
         )
+        if pick.random() < 0.4:  # A graph that has been written to is searched in another way.
+            self.graph.cypher(
+                """MATCH (a), (b) CREATE (a)-[:A]->(:Gone)-[:A]->(b);
+                   MATCH (n:Gone) DETACH DELETE n"""
+            )
 
     def steps(self, vertex, direction, label):
         for number, (source, target, own) in enumerate(self.edges):
