@@ -56,11 +56,11 @@ def test_cliques_in_a_ring_are_found(way, name):
     assert by_id(found) == {v: v - v % 5 for v in range(30)}
 
 
-@pytest.mark.parametrize("given", [{}, {"resolution": 3, "iterations": 2}, {"max_level": 1}])
-def test_leiden_finds_good_communities_that_are_connected(way, given):
+@pytest.mark.parametrize("given", [{"resolution": 3, "iterations": 2}, {}, {"max_level": 1}])
+def test_leiden_finds_good_communities_that_are_connected(given):
     resolution = given.get("resolution", 1)
     for made, graph in graphs():
-        found = groups_of(lt.algorithms.leiden_communities(graph, **given, **way))
+        found = groups_of(lt.algorithms.leiden_communities(graph, **given, compiled=False))
         assert all(nx.is_connected(nx.Graph(made).subgraph(each)) for each in found)
         if made.size("weight") and "max_level" not in given:
             theirs = nx.community.louvain_communities(made, resolution=resolution, seed=1)

@@ -43,12 +43,12 @@ def _as_columns(communities: object) -> dict[str, pa.Array]:
     if isinstance(communities, Mapping) and not _is_many(communities.get("id")):
         communities = {"id": list(communities), "community": list(communities.values())}
     elif not isinstance(communities, Mapping) and not hasattr(communities, "columns"):
-        groups = list(communities) if isinstance(communities, Iterable) else [communities]
-        if not all(map(_is_many, groups)):
+        given = list(communities) if isinstance(communities, Iterable) else [communities]
+        if not all(map(_is_many, given)):
             raise OptionError(
                 "communities must be a property's name, a table, {id: community} or sets of ids."
             )
-        groups = list(map(vertex_ids, groups))
+        groups = list(map(vertex_ids, given))
         communities = {
             "id": [each for group in groups for each in group],
             "community": np.repeat(np.arange(len(groups)), list(map(len, groups))),

@@ -122,12 +122,13 @@ def simple_cycles(
         >>> lt.algorithms.simple_cycles(graph, length_bound=3).to_pydict()
         {'cycle': [[1, 2], [1, 2, 3], [3]]}
     """
-    bound = None if length_bound is None else whole_number("length_bound", length_bound, least=0)
-    may_be_long = check_graph(graph).edge_count > _FEW_EDGES and (bound is None or bound > _SHORT)
-    if may_be_long and options.get("compiled") is None:
+    bound = check_graph(graph).vertex_count
+    if length_bound is not None:
+        bound = min(bound, whole_number("length_bound", length_bound, least=0))
+    if graph.edge_count > _FEW_EDGES and bound > _SHORT and options.get("compiled") is None:
         options["compiled"] = True
-    with too_many("cycles", cure=f"Give a {'smaller ' * (bound is not None)}--length-bound"):
-        return run("traversal/simple_cycles", graph, options, length_bound=bound)
+    with too_many("cycles", cure=f"Give a {'smaller ' * bool(length_bound)}--length-bound"):
+        return run("traversal/simple_cycles", graph, options, bound=bound)
 
 
 @algorithm

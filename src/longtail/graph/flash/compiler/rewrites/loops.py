@@ -34,7 +34,9 @@ def _negated(condition: ir.Expression) -> ir.Expression:
     """The opposite of a condition on a size, which is never null."""
     if sides := operands(condition, "<", "<="):
         return ir.test("<=" if walking.is_call(condition, "<") else "<", *sides[::-1])
-    return (operands(condition, "not") or (ir.test("not", condition),))[0]
+    if isinstance(condition, ir.Call) and condition.name == "not":
+        return condition.arguments[0]
+    return ir.test("not", condition)
 
 
 def _without_flag(loop: ir.While) -> ir.Statement | ir.Body | None:

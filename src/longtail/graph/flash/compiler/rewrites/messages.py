@@ -99,7 +99,7 @@ def _first_field(chosen: Any) -> Any:
 def _field_index(value: ir.Expression, message: ir.Variable) -> int | None:
     """Which field of a message the value is, if any."""
     whole, index = operands(value, "field") or (value, ir.Literal(INT, 0))
-    return index.value if whole == ir.get(message) else None  # type: ignore[no-any-return]
+    return index.value if whole == ir.get(message) else None
 
 
 def _is_bag(node: Any) -> bool:
