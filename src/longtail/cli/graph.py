@@ -122,7 +122,7 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
             raise OptionError(
                 "This query changes the graph. Name a folder for it with --save or --live."
             )
-        if not (files or writes or explain or "csv" in text.lower()):
+        if not (files or writes or explain or re.search(r"(?i)\bload\s+csv\b", text)):
             raise OptionError("Name the graph's file after the query.")
         if save:
             saved_graph.check_folder(save)

@@ -2,6 +2,7 @@
 
 import gzip
 import random
+from pathlib import Path
 
 import pytest
 
@@ -162,3 +163,11 @@ def test_a_header_that_lacks_a_column(write, caplog):
         loaded(write("name, Age\na,1\n"), query)
     assert loaded(write("name,city\na,b\n  \n"), query) == [None]
     assert "has no column 'age'" in caplog.text
+
+
+@pytest.mark.parametrize("ending", ["", "; RETURN 1"])
+def test_the_result_does_not_replace_a_loaded_file(write, ending):
+    path = write("a\n1\n", "a.csv")
+    with pytest.raises(lt.OutputError, match="input"):
+        lt.Graph().cypher(f"{HEADED}.a{ending}", {"url": str(path)}, output=path)
+    assert Path(path).read_text() == "a\n1\n"

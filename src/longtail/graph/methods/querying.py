@@ -174,6 +174,8 @@ class Querying(GraphBase[Frame]):
             # Only an Arrow table can hold a column of mixed types, as a union.
             if destination is None or (destination.in_memory and isinstance(self._like, list)):
                 return table_of(columns, context, is_plain=False) if columns else _NO_COLUMNS
+            if context.files_read:  # Making a destination checks that it is none of the inputs.
+                Destination(self._like, context.files_read, options.get("output"), stream=False)
             return destination.deliver(batches_of(table_of(columns, context, is_plain=True)))
 
         if inside := self._thread.transaction:

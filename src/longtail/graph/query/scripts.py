@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from longtail.errors import ProgramError
@@ -10,7 +11,9 @@ from longtail.graph.diagnostics import Diagnostic, Position
 from longtail.graph.flash.running import RunOptions
 from longtail.graph.query.access.changes import Changes
 from longtail.graph.query.access.view import GraphView
+from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.runner import Finish, PreparedQuery
+from longtail.graph.query.values.columns import Column
 from longtail.signatures import FilePath
 
 Outcome = TypeVar("Outcome")
@@ -96,9 +99,17 @@ class Script:
         """Run the statements. Return what `finish` makes of the last one's columns."""
         if any(query.has_columns for _, query in self._queries[:-1]):
             logging.getLogger("longtail").info("Only a script's last statement gives a result.")
-        changes = list[Changes]()
+        changes, files = list[Changes](), list[Path]()
+
+        def note(columns: Mapping[str, Column], context: QueryContext) -> Any:
+            files.extend(context.files_read)
+
+        def finish_all(columns: Mapping[str, Column], context: QueryContext) -> Outcome:
+            context.files_read += files
+            return finish(columns, context)
+
         for number, (start, query) in enumerate(self._queries, 1):
-            end: Any = finish if number == len(self._queries) else lambda columns, context: None
+            end = finish_all if number == len(self._queries) else note
             try:
                 outcome, graph = query.run(view, options, end, started=started)
             except ProgramError as error:

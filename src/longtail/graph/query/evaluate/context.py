@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from longtail.engine.base import Run
@@ -43,6 +44,8 @@ class QueryContext:
     directed: bool = True
     #: The folder to which `LOAD CSV` is confined. True allows any file, and False none.
     import_folder: FilePath | bool = True
+    #: The files that it has read, which the result must not replace.
+    files_read: list[Path] = field(default_factory=list)
     remembered_size: int = 0
     #: The bytes that the current function call has allocated, over all its rows.
     allocated: int = 0

@@ -11,7 +11,7 @@ from longtail.graph.query.evaluate.evaluator import evaluate, row_limit
 from longtail.graph.query.evaluate.registry import type_mismatch
 from longtail.graph.query.procedures.registry import EVERY_COLUMN, Argument, Columns, Procedure
 from longtail.graph.query.values.batches import RowBatch, stack
-from longtail.graph.query.values.columns import Broadcast, Column, spans
+from longtail.graph.query.values.columns import Broadcast, Column, Lists, spans
 from longtail.graph.query.values.grouping import ONE_GROUP, group_by
 from longtail.graph.query.values.objects import STRICT, EvaluationError, kind_of
 from longtail.kernels.arrays import offsets_of
@@ -37,7 +37,8 @@ def invoke(step: plan.Invoke, rows: RowBatch, context: QueryContext) -> RowBatch
             count = max(map(len, found.values()), default=0)
             kept = {name: _column(procedure, found, key, count) for key, name in step.outputs}
             parts.append(RowBatch(count, kept))
-            context.check_size(size := size + parts[-1].size)
+            items = (each.items.size for each in kept.values() if isinstance(each, Lists))
+            context.check_size(size := size + parts[-1].size + sum(items))
             lengths[at] += count
             if most is not None and lengths[at] >= most:
                 break

@@ -99,6 +99,7 @@ def _load(
     if url is None:
         raise EvaluationError("LOAD CSV needs a text, not null.")
     path, names, done, uneven = locate(url, context.import_folder), None, 0, 0
+    context.files_read.append(path)
     try:
         for cells in _chunks(TextFile(path, ReadOptions()), separator):
             if headings is not None and names is None:
