@@ -33,7 +33,8 @@ from longtail.similarity.options import (
 from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.columns import NO_SCORE, Column
 from longtail.similarity.records.inputs import JoinInput, name_added_columns, take_rows
-from longtail.similarity.records.matching import RecordMatcher, score_column, score_names
+from longtail.similarity.records.matches import score_column, score_names
+from longtail.similarity.records.matching import RecordMatcher
 from longtail.tables.spark import takes_spark
 from longtail.tables.table import LINE
 from longtail.tables.values import cells
@@ -167,7 +168,7 @@ def _find_representatives(
     # Distinct values are numbered in the order in which they may lead: from the commonest, but the
     # fullest first, since a row with no name would match everybody in its city.
     order = np.flatnonzero(counts)
-    empty = sum(arrow.flags(each.is_null())[first_rows[order]] for each in columns.fuzzy)
+    empty = np.sum([arrow.flags(each.is_null())[first_rows[order]] for each in columns.fuzzy], 0)
     order = order[np.lexsort((first_rows[order], -counts[order], empty))]
     value_rows = first_rows[order]
     matcher = RecordMatcher.of_rows(run, metrics, columns, value_rows, segments=segments)

@@ -34,7 +34,8 @@ from longtail.similarity.options import (
 )
 from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.inputs import JoinInput, name_added_columns
-from longtail.similarity.records.matching import Matches, RecordMatcher, score_column, score_names
+from longtail.similarity.records.matches import Matches, score_column, score_names
+from longtail.similarity.records.matching import RecordMatcher
 from longtail.similarity.searching.base import ranks_of
 from longtail.tables.spark import takes_spark
 from longtail.tables.values.items import as_list

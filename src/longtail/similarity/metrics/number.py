@@ -8,10 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.errors import OptionError
+from longtail.kernels import arrow
 from longtail.similarity.metrics.quantity import QuantityMetric
 from longtail.tables.table import Batch
 from longtail.tables.values.numbers import NUMERAL, read_numerals
 from longtail.tables.values.times import CERTAIN
+
+_LAST_ZEROS = r"(\d)\.0*$|(\.\d*[1-9])0+$"
 
 
 class Number(QuantityMetric):
@@ -26,8 +29,10 @@ class Number(QuantityMetric):
         return Fraction(text)
 
     def read(self, batch: Batch, name: str, time_format: str | None) -> dict[str, pa.Array]:
-        # Without their last zeros, so that `dedupe` counts 9.50 and 9.5 as one value.
+        if pa.types.is_integer(batch.columns[name].type):
+            return {CERTAIN: batch.columns[name].cast(arrow.TEXT)}
         numerals = read_numerals(batch, name)
-        return {
-            CERTAIN: pc.replace_substring_regex(numerals, r"(\d)\.0*$|(\.\d*[1-9])0+$", r"\1\2")
-        }
+        # Without their last zeros, so that `dedupe` counts 9.50 and 9.5 as one value.
+        if ord(".") in arrow.as_bytes(numerals).values:
+            numerals = pc.replace_substring_regex(numerals, _LAST_ZEROS, r"\1\2")
+        return {CERTAIN: numerals}

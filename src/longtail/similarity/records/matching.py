@@ -17,7 +17,6 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Run
-from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags, Longs
 from longtail.similarity.metrics.base import (
     EditMetric,
@@ -38,6 +37,7 @@ from longtail.similarity.records.columns import (
     Search,
     WeightedColumn,
 )
+from longtail.similarity.records.matches import Matches
 from longtail.similarity.records.partitioned import EditColumn, SetColumn
 from longtail.similarity.searching.base import ScoredPairs, merge, ranks_of
 
@@ -52,8 +52,8 @@ _COLUMNS: dict[type[Metric], type[Column[Any]]] = {
 _JUST_BEYOND = 1e-6
 #: Nanoseconds to check a pair in the other columns.
 _CHECKED = 150
-#: With no threshold, so many more of a column's nearest rows are tried for a first bound.
-_SPARE_SEEDS = 7
+#: With no threshold, the shares of the way from a row's first gap to its bound that are tried.
+_STEPS = (0.0, 0.25)
 #: Each column with empty cells could double the searches, but no more than so many are doubled.
 _MOST_SCOPES = 4
 #: Fewer pairs than this are taken at their upper bound. Otherwise about so many are checked.
@@ -66,39 +66,6 @@ def make_column(
     """Make the `Column` of a metric's family."""
     kind = next(kind for family, kind in _COLUMNS.items() if isinstance(metric, family))
     return kind(metric, cells, rows)
-
-
-def score_names(metrics: Sequence[Metric], on: Sequence[str]) -> list[str]:
-    """Name a result's columns of scores."""
-    return [
-        f"{metric.column}_{name}" if len(on) > 1 else metric.column
-        for metric, name in zip(metrics, on, strict=True)
-    ]
-
-
-def score_column(scores: Array) -> pa.Array:
-    """Scores for a result, in which `NO_SCORE` is null."""
-    is_missing = scores == NO_SCORE
-    return pa.array(scores, mask=is_missing) if is_missing.any() else arrow.column(scores)
-
-
-class Matches(NamedTuple):
-    """Pairs of rows in order, with their gaps and a score for each fuzzy column."""
-
-    left: Longs
-    right: Longs
-    gaps: Array
-    scores: list[Array]
-
-    @classmethod
-    def concatenate(cls, parts: list["Matches"]) -> "Matches":
-        *flat, scores = zip(*parts, strict=True)
-        left, right, gaps = map(np.concatenate, flat)
-        return cls(left, right, gaps, list(map(np.concatenate, zip(*scores, strict=True))))
-
-    def select(self, chosen: Array | slice) -> "Matches":
-        scores = [each[chosen] for each in self.scores]
-        return Matches(self.left[chosen], self.right[chosen], self.gaps[chosen], scores)
 
 
 class _Part(NamedTuple):
@@ -236,23 +203,41 @@ class RecordMatcher:
 
         The rows that are nearest in one column bound the gap of those that are nearest in all. Any
         nearer row is within that bound in the one column too, so a second search finds it.
+        Namesakes can make a bound loose, so narrower searches tighten it first.
         """
-        if not (self._unbounded and self._keep):
+        if not self._unbounded:
             return
         bounds = np.full(len(self._scope.left), np.inf)
         for part in self._unbounded:
-            search = part.column.search(part.scope, self._keep + _SPARE_SEEDS)
-            for seeds in self._checked(part, search):
-                order = np.lexsort((seeds.gaps, seeds.left))
-                last = seeds.select(order[ranks_of(seeds.left) == self._keep - 1])
-                bounds[last.left] = np.minimum(bounds[last.left], last.gaps * (1 + SLACK))
-        rows = np.arange(len(bounds))
+            first = self._tighten(bounds, part, part.column.search(part.scope, self._keep))
+            for step in _STEPS:
+                reach = self._reach(bounds, part)
+                is_loose = np.isfinite(reach) & (reach > first + _JUST_BEYOND)
+                if (scope := part.scope._replace(left=part.scope.left & is_loose)).left.any():
+                    gaps = first + step * (np.where(is_loose, reach, first) - first)
+                    self._tighten(bounds, part, part.column.search_rows(scope, gaps=gaps))
         for part in self._unbounded:
-            gaps = bounds.copy()
-            for column in self.columns:  # What is sure to be passed over takes from the bound.
-                gaps -= column.widest_gaps(rows) * ((column in part.earlier) | ~column.filled[0])
-            scope = part.scope._replace(left=part.scope.left & (gaps >= 0))
-            yield part, part.column.search_rows(scope, gaps=gaps)
+            reach = self._reach(bounds, part)
+            scope = part.scope._replace(left=part.scope.left & (reach >= 0))
+            yield part, part.column.search_rows(scope, gaps=reach)
+
+    def _tighten(self, bounds: Array, part: _Part, search: Search) -> Array:
+        """Lower the left rows' bounds by a search. Return the widest gap that it found for each."""
+        widest = np.zeros(len(bounds))
+        for pairs in search.pairs():
+            np.maximum.at(widest, pairs.left, part.column.gaps(pairs.scores))
+            found = self._check(part, pairs)
+            order = np.lexsort((found.gaps, found.left))
+            last = found.select(order[ranks_of(found.left) + 1 == self._keep])
+            bounds[last.left] = np.minimum(bounds[last.left], last.gaps * (1 + SLACK))
+        return widest
+
+    def _reach(self, bounds: Array, part: _Part) -> Array:
+        """What the bounds leave for a part's column, after those that are surely passed over."""
+        rows, reach = np.arange(len(bounds)), bounds.copy()
+        for column in self.columns:
+            reach -= column.widest_gaps(rows) * ((column in part.earlier) | ~column.filled[0])
+        return reach
 
 
 def _filled(scope: Scope, column: Column[Any]) -> Scope:

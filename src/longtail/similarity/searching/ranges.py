@@ -98,9 +98,16 @@ class RangeIndex(NamedTuple):
         units = -(-units // 10 ** (scale - self.distinct.scale))  # Rounded up.
         if own.dtype != object:  # Or NumPy would convert all the values for each search.
             units = units.clip(-_FARTHEST, _FARTHEST).astype(np.int64)
-        return np.searchsorted(self.keys, groups + np.searchsorted(own, units))
+        return _positions(self.keys, groups + _positions(own, units))
 
     def _mirrored(self, places: Longs) -> Longs:
         """Reverse the places of equal values, so that going down meets the earliest rows first."""
-        first, stop = (np.searchsorted(self.keys, self.keys[places] + step) for step in (0, 1))
+        first, stop = (_positions(self.keys, self.keys[places] + step) for step in (0, 1))
         return np.asarray(first + stop - 1 - places)
+
+
+def _positions(ascending: Array, sought: Array) -> Longs:
+    """`np.searchsorted`, which misses the cache far less if what is sought is in order too."""
+    order, found = np.argsort(sought), np.empty(len(sought), np.int64)
+    found[order] = np.searchsorted(ascending, sought[order])
+    return found

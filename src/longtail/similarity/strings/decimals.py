@@ -12,6 +12,8 @@ from longtail.kernels.arrays import Array, Longs
 
 #: Below this size, a value plus the difference of two others fits in a word.
 _WORD_SIZED, _WORD_DIGITS = 1 << 61, 18
+#: By byte: whether a numeral that has it is no plain integer.
+_SPECIAL = np.isin(np.arange(256), list(b".eE+"))
 _PARTS = r"^(?P<sign>[+-]?)0*(?P<whole>\d*)\.?(?P<fraction>\d*)[eE]?\+?(?P<exponent>-?\d*)$"
 
 
@@ -27,7 +29,11 @@ class Decimals(NamedTuple):
         if pa.types.is_duration(column.type):
             units = arrow.numbers(column, np.int64) * arrow.flags(column.is_valid())
             return cls(_widened(units, 1), {"us": 6, "ns": 9}[column.type.unit])
-        parts = pc.extract_regex(column.fill_null(_text("0")), _PARTS)
+        column = column.fill_null(_text("0"))
+        is_short = _lengths(column).max(initial=0) <= _WORD_DIGITS
+        if is_short and not _SPECIAL[arrow.as_bytes(column).values].any():
+            return cls(arrow.numbers(column.cast(pa.int64()), np.int64), 0)
+        parts = pc.extract_regex(column, _PARTS)
         signs, whole, fraction, exponents = (parts.field(at) for at in range(4))
         digits = pc.binary_join_element_wise(_text("0"), whole, fraction, _text(""))
         places = _lengths(fraction)
