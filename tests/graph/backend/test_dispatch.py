@@ -65,6 +65,16 @@ def test_nodes_are_told_apart_whatever_their_hashes(nodes):
     assert nx.triangles(graph, backend="longtail") == dict.fromkeys(nodes, 1)
 
 
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
+def test_a_view_is_the_graph_that_it_shows(kind):
+    graph = kind()
+    graph.add_weighted_edges_from((u % 5, u * u % 7, u) for u in range(1, 30))
+    views = [graph.subgraph([0, 1, 2, 4]), graph.edge_subgraph(list(graph.edges)[::3])]
+    views += [graph.reverse(copy=False) if graph.is_directed() else graph.to_directed(as_view=True)]
+    for view in views:
+        assert nx.pagerank(view, backend="longtail") == pytest.approx(nx.pagerank(view.copy()))
+
+
 def test_a_copy_holds_nothing_of_ours():
     graph = nx.path_graph(3)
     distances(graph)

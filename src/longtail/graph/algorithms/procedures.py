@@ -42,7 +42,7 @@ _VERTICES, _EDGES = {b"holds": b"vertices"}, {b"holds": b"edges"}
 class _TypedGraph(Graph[pa.Table]):
     """A graph whose programs note, in their tables' schemas, which columns are its elements."""
 
-    def run(self, program: str, parameters: Any = None, **options: Any) -> pa.Table:  # type: ignore[override]
+    def run(self, program: str, parameters: Any = None, **options: Any) -> pa.Table:
         table: pa.Table = super().run(program, parameters, **options)
         if options.get("stream"):  # The algorithm is asking something for itself.
             return table

@@ -107,15 +107,11 @@ def katz_centrality(
 ) -> Scores:
     require(len(graph))
     decline(nstart is not None, "nstart")
-    weighted, named = graph.weighted(weight), {}
+    weighted, beta_property = graph.weighted(weight), None
     if not isinstance(beta, Real):
         require(isinstance(beta, Mapping) and beta.keys() == graph.source.nodes.keys())
         of_vertices = {"beta": as_numbers([beta[node] for node in graph.nodes])}
-        weighted, beta, named = (
-            with_columns(weighted, {}, of_vertices),
-            1,
-            {"beta_property": "beta"},
-        )
+        weighted, beta, beta_property = (with_columns(weighted, {}, of_vertices), 1, "beta")
     with settling(max_iter):
         table = algorithms.katz_centrality(
             weighted,
@@ -125,7 +121,7 @@ def katz_centrality(
             tol,
             normalized=bool(normalized),
             weight="weight",
-            **named,
+            beta_property=beta_property,
         )
     return graph.by_node(table["score"])
 

@@ -8,6 +8,7 @@ import numpy as np
 from longtail.graph import algorithms
 from longtail.graph.backend.conversion import Converted, Node, array, graph_of, only_value
 from longtail.graph.backend.refusals import decline, require, requiring
+from longtail.graph.store.joining import pair_keys
 from longtail.kernels.arrays import Array
 
 
@@ -68,8 +69,8 @@ def is_strongly_connected(graph: Converted) -> bool:
 
 def bridges(graph: Converted, root: Any) -> Iterator[tuple[Node, Node]]:
     table = algorithms.bridges(graph.graph)
-    found = (array(table["source"]) << 32) | array(table["target"])
-    is_bridge = np.isin((graph.sources.astype(np.int64) << 32) | graph.targets, found)
+    found = pair_keys(array(table["source"]), array(table["target"]), directed=False)
+    is_bridge = np.isin(pair_keys(graph.sources, graph.targets, directed=False), found)
     if root is not None:
         number, components = graph.number(root), _components(graph)
         is_bridge &= components[graph.sources] == components[number]

@@ -58,6 +58,12 @@ class Converted:
         self.directed, self.is_multi = source.is_directed(), source.is_multigraph()
         #: By node, the dictionary whose keys are its neighbours.
         self._rows = list(map(source._adj.__getitem__, self.nodes))
+        if self._rows and type(self._rows[0]) is not dict:
+            # A view filters its rows at each reading, and may count more than it lists.
+            self._rows = [
+                {node: dict(entry) if self.is_multi else entry for node, entry in row.items()}
+                for row in self._rows
+            ]
         #: The last weights that were read, and by `reverse` the graphs that have them.
         self._weights: tuple[list[Any], dict[bool, Graph[pa.Table]]] = [], {}
 
@@ -107,10 +113,10 @@ class Converted:
         if set(map(type, self.nodes)) == {int}:
             least, most = min(self.nodes), max(self.nodes)
             if most - least < _SPARSEST_TABLE * len(self):
-                table = np.empty(most - least + 1, np.int32)
+                table: Numbers = np.empty(most - least + 1, np.int32)
                 with suppress(struct.error):  # They are too great, or an edge names 1 as 1.0.
                     table[_codes([self.nodes], len(self)) - least] = np.arange(len(self))
-                    return table[_codes(self._rows, count) - least]
+                    return table.take(_codes(self._rows, count) - least)
         hashes = arrow.column(_codes([self.nodes], len(self), hash))
         if count and len(hashes.unique()) == len(self):
             found = pc.index_in(arrow.column(_codes(self._rows, count, hash)), hashes)

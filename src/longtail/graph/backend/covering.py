@@ -29,7 +29,7 @@ def greedy_color(graph: Converted, strategy: Any, interchange: bool) -> dict[Nod
 def maximal_independent_set(graph: Converted, nodes: Any, seed: Any) -> list[Node]:
     require(len(graph))
     decline(graph.has_loops, "self-loops")
-    given = list(map(graph.number, nodes or ()))
+    given: list[Any] = list(map(graph.number, nodes or ()))
     with requiring("neighbours"):
         table = algorithms.maximal_independent_set(graph.graph, given, draw_seed(seed))
     found = array(table["id"])

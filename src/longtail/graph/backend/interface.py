@@ -54,7 +54,7 @@ class LazyGraph:
         return getattr(self.source, name)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.source)
+        yield from self.source
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Become None in a pickle or a deep copy, which NetworkX takes for an empty cache."""

@@ -13,9 +13,13 @@ SET_ASIDE: dict[str, tuple[str, ...]] = {
         "test_mis test_random_seed",
     ),
     "It expects one of several right answers.": (
+        "test_branchings test_branchings_with_default_weights",
+        "test_branchings test_mixed_nodetypes",
+        "test_branchings test_mst",
         "test_euler test_eulerian_circuit_cycle",
         "test_euler test_multigraph",
         "test_gomory_hu test_default_flow_function_karate_club_graph",
+        "test_gomory_hu test_karate_club_graph_cutset",
         "test_mincost test_digraph1",
         "test_steinertree test_steiner_tree[mehlhorn]",
     ),

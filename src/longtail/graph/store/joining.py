@@ -130,7 +130,8 @@ def pair_keys(sources: Array, targets: Array, *, directed: bool) -> Longs:
     """Return a number for each edge, which only those with the same ends share."""
     if not directed:
         sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    return (sources.astype(np.int64) << 32) | targets
+    keys: Longs = (sources.astype(np.int64) << 32) | targets
+    return keys
 
 
 def _rows_by_number(
