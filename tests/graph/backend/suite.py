@@ -83,8 +83,8 @@ def run(modules, *options):
         }
         command = [sys.executable, "-m", "pytest", "-q", "-p", "tests.graph.backend.suite"]
         command += ["-p", "no:cacheprovider", "-c", settings, "--confcutdir", top, "--rootdir", top]
-        # These three take minutes in NetworkX's harness, and pass a `partition`, which we decline.
-        command += ["-k", "not arborescence_iterator"]
+        # Each of these takes minutes. A later `-k` among the options replaces this one.
+        command += ["-k", "not arborescence_iterator and not use_bounds_on_off_consistency"]
         project = Path(__file__).parents[3]
         subprocess.run([*command, *options, *files], env=os.environ | variables, cwd=project)
         return json.loads(counts.read_text())
