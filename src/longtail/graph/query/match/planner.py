@@ -85,8 +85,9 @@ def ranked_orders(
 ) -> list[tuple[float, list[Move]]]:
     """The cost and the order for each promising first move, the cheapest first.
 
-    Between moves that seem as good, an order that `goes_deep` walks on from where it just arrived.
-    A cycle then closes at a vertex of the incoming rows, whose neighbours can stay marked.
+    With `goes_deep`, the incoming rows hold the ends of an edge. Between moves that seem as good,
+    an order then walks on from where it just arrived. So a cycle closes at one of those ends, whose
+    neighbours can stay marked.
     """
     planner = _Planner(step, constraints, graph, goes_deep=goes_deep)
     firsts = sorted(planner.options(step.bound, step.hops, set()), key=lambda each: each[1])
@@ -118,6 +119,7 @@ class _Planner:
     def greedy(self, first: tuple[Scan | Walk, float], count: int) -> tuple[float, list[Move]]:
         """Complete an order by always taking the move that leaves fewest rows. Give its cost."""
         known, hops, reached = set(self._step.bound), list(self._step.hops), set[str]()
+        reached |= known if self._goes_deep else set()
         moves, size, cost = [], float(max(count, 1)), 0.0
         choice: tuple[Scan | Walk, float] | None = first
         while choice:

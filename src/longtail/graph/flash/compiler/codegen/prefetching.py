@@ -5,11 +5,14 @@ neighbours, theirs, and the sums. The first two can be foreseen, though not by t
 the rows of a set have gaps between them.
 """
 
+from typing import Any
+
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.codegen import tallies
-from longtail.graph.flash.compiler.codegen.writer import KernelWriter
+from longtail.graph.flash.compiler.codegen.writer import KernelWriter, accessor_of
 from longtail.graph.flash.runtime.heap import HEADER
-from longtail.graph.flash.types import INT, ListOf
+from longtail.graph.flash.types import INT, ListOf, fields_of
+from longtail.graph.store import queues
 
 #: How many rows ahead to fetch a row's own cells, and then the lists that they lead to.
 _FAR, _NEAR = 8, 4
@@ -20,10 +23,14 @@ _LINE = 16
 def look_ahead(out: KernelWriter, step: ir.Pass) -> None:
     """Write the prefetches that open a row's turn, if the pass is one that gains by them."""
     nodes = list(walking.walk(step.body))
-    if not isinstance(step.source, ir.Set) or not any(map(tallies.is_by_vertex, nodes)):
+    gains = out.is_growing or any(map(tallies.is_by_vertex, nodes))
+    if not isinstance(step.source, ir.Set) or not gains:
         return
     last = out.at_start(f"{out.words(step.source, INT)[0]} + {HEADER - 1} + stop")
     far, near = (out.temporary(f"heap[min(entry + {rows}, {last})]") for rows in (_FAR, _NEAR))
+    if out.is_growing:
+        _queues_of_ends(out, nodes, far, near)
+        return
     reads = (node for node in nodes if isinstance(node, ir.Read | ir.Neighbours))
     for node in dict.fromkeys(each for each in reads if isinstance(each.owner, ir.Me)):
         if isinstance(node, ir.Neighbours):
@@ -38,3 +45,27 @@ def look_ahead(out: KernelWriter, step: ir.Pass) -> None:
             if isinstance(node.type, ListOf):
                 out.line(f"prefetch(heap, {cells}[{near}])")
         out.line(f"prefetch({cells}, {far})")
+
+
+def _queues_of_ends(out: KernelWriter, nodes: list[Any], far: str, near: str) -> None:
+    """In a growing graph, fetch the queues that later edges' searches start from.
+
+    Those are the neighbours of a `v` that comes from `for v in [id.source]`, or `id.target`.
+    """
+    loops, ends = [node for node in nodes if isinstance(node, ir.Each)], {}
+    for loop in loops:
+        match walking.operands(loop.source, "list"):
+            case (ir.Read(_, column, ir.Me()),):
+                ends[ir.get(loop.variable)] = out.column(column)[0]
+    for loop in loops:
+        if isinstance(queue := loop.source, ir.Neighbours) and queue.owner in ends:
+            headers, owners = out.array("ints", "offsets", queue.direction), ends[queue.owner]
+            out.line(f"prefetch({headers}, {queues.HEADER} * {owners}[{far}])")
+            start = out.temporary(f"{headers}[{queues.HEADER} * {owners}[{near}] + {queues.START}]")
+            out.line(f"prefetch({out.array('ints', 'rows', queue.direction)}, {start})")
+            reads = (e for e in nodes if isinstance(e, ir.Read) and e.owner == ir.get(loop.edge))
+            for column in dict.fromkeys(each.column for each in reads):
+                keys = out.array(
+                    accessor_of(fields_of(column.type)[0]), "aligned", queue.direction, column
+                )
+                out.line(f"prefetch({keys}, {start})")
