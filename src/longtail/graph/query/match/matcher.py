@@ -1,5 +1,6 @@
 """Taking rows through the stages of a pattern: all at once, or depth first and in parts."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +9,7 @@ from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.evaluator import constant, holds
 from longtail.graph.query.match.cache import patterns_of
+from longtail.graph.query.match.constraints import Comparison, Constraint
 from longtail.graph.query.match.expansion import expand
 from longtail.graph.query.match.pacing import Pace, Sieve
 from longtail.graph.query.match.paths import expand_paths, expand_paths_in_parts, is_breadth_first
@@ -15,7 +17,7 @@ from longtail.graph.query.match.scans import scan_vertices
 from longtail.graph.query.match.stages import ExpandStage, PathStage, ScanStage, Stage
 from longtail.graph.query.match.stepwise import StepwiseStage, WorthMerging
 from longtail.graph.query.values.batches import RowBatch, stack
-from longtail.graph.query.values.columns import Broadcast, materialize
+from longtail.graph.query.values.columns import Broadcast, Elements, materialize
 from longtail.graph.query.values.grouping import origin_groups, slice_rows
 from longtail.graph.query.values.objects import EvaluationError, Vertex, describe
 
@@ -102,9 +104,25 @@ def _run_stages(
             continue
         for found in _run_action(stage, some, context, pace, sieve):
             found = found.only(stage.before)
-            for check in stage.checks:
-                found = found.where(holds(check.condition, found, context))
+            found = _checked(found, stage.checks, context) if stage.checks else found
             yield from _run_stages(stages[1:], found.only(stage.after), context, pace, sieve)
+
+
+def _checked(rows: RowBatch, checks: list[Constraint], context: QueryContext) -> RowBatch:
+    """The rows that pass the checks. Those that two elements differ are many, so they go as one."""
+    differences, others = [], []
+    for check in checks:
+        form = check.form
+        is_plain = isinstance(form, Comparison) and form.sign == "<>" and not form.keys
+        pair = [rows[name] for name in check.names] if is_plain else []
+        if len(pair) == 2 and isinstance(pair[0], Elements) and isinstance(pair[1], Elements):
+            differences.append(pair[0].numbers != pair[1].numbers)
+        else:
+            others.append(check)
+    rows = rows.where(functools.reduce(np.logical_and, differences)) if differences else rows
+    for check in others:
+        rows = rows.where(holds(check.condition, rows, context))
+    return rows
 
 
 def _parts(stage: Stage, rows: RowBatch, depth: int, pace: Pace | None) -> Iterator[RowBatch]:
