@@ -1,10 +1,13 @@
 """Single writes, and batches of edges, beside Ladybug: in memory and on disk.
 
-Ladybug has `id` as its key, prepared statements, and COPY FROM an Arrow table. On disk both sync
-each commit. Both get the same statements and values, and must end with the same graph. Times are
+Ladybug has `id` as its key, prepared statements, and COPY FROM an Arrow table, which is a hundred
+times as fast as its UNWIND. On disk both sync each commit.
+
+Both get the same statements and values, and must end with the same graph. Times are
 means over a run of statements, so they include the merges and checkpoints that fall within it.
 """
 
+import gc
 import os
 import tempfile
 import time
@@ -109,6 +112,7 @@ def _run(contender, count):
     read, found, answers = contender.prepare(READ), {}, []
     for turn, (name, text) in enumerate(WRITES.items()):
         write, elapsed = contender.prepare(text), []
+        gc.collect()
         for values in _values(count, turn):
             given = {key: value for key, value in values.items() if f"${key}" in text}
             started = time.perf_counter()

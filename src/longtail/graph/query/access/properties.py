@@ -17,7 +17,14 @@ from longtail.graph.query.access.cells import CellLog, KeysOf
 from longtail.graph.query.access.encoding import conformed, encode_as, encode_values, with_cells
 from longtail.graph.query.access.indexes import SortKeys
 from longtail.graph.query.access.tombstones import Tombstones
-from longtail.graph.query.values.columns import TEXT, ArrowColumn, Broadcast, Column, gather
+from longtail.graph.query.values.columns import (
+    INTEGER,
+    TEXT,
+    ArrowColumn,
+    Broadcast,
+    Column,
+    gather,
+)
 from longtail.graph.query.values.objects import EvaluationError, equal, key_of
 from longtail.kernels.arrays import Flags, Longs
 
@@ -25,6 +32,7 @@ from longtail.kernels.arrays import Flags, Longs
 FEW = 16
 #: Each block, after the number of its first element.
 _Blocks = tuple[tuple[int, Block], ...]
+_NO_KEYS: Mapping[tuple[str, ...], SortKeys] = {}
 
 
 class Field:
@@ -36,7 +44,17 @@ class Field:
         is_given: Whether it came from the user's table, and not from a query.
     """
 
-    __slots__ = ("_blocks", "_last_scan", "_length", "_log", "_merged", "base", "count", "is_given")
+    __slots__ = (
+        "_blocks",
+        "_label_keys",
+        "_last_scan",
+        "_length",
+        "_log",
+        "_merged",
+        "base",
+        "count",
+        "is_given",
+    )
 
     def __init__(
         self, array: pa.Array, *, is_ascending: bool = False, is_given: bool = False
@@ -48,12 +66,13 @@ class Field:
         self._log, self._length = CellLog(), 0
         self._merged: Block | None = self.base
         self._last_scan: tuple[tuple[str, ...], Longs] | None = None
+        self._label_keys: Mapping[tuple[str, ...], SortKeys] = _NO_KEYS
 
     def _later(self, count: int, blocks: _Blocks, log: CellLog, length: int) -> "Field":
         field = Field.__new__(Field)
         field.base, field.count, field.is_given = blocks[0][1], count, self.is_given
         field._blocks, field._log, field._length, field._merged = blocks, log, length, None
-        field._last_scan = None
+        field._last_scan, field._label_keys = None, _NO_KEYS
         return field
 
     # Whole arrays
@@ -93,6 +112,21 @@ class Field:
     @property
     def labels(self) -> pa.Array:
         return self.merged.labels
+
+    def label_range(self, names: tuple[str, ...]) -> tuple[SortKeys, tuple[int, int]]:
+        """`Block.label_range` for all elements. It reuses the blocks' keys, and merges no texts."""
+        if self._merged is not None:
+            return self._merged.label_range(names)
+        if (found := self._label_keys.get(names)) is None:
+            has = np.zeros(self.count, np.int64)
+            for start, block in self._blocks:
+                keys, (low, high) = block.label_range(names)
+                has[start : start + block.size] = (low <= keys.numbers) & (keys.numbers <= high)
+            cells = self._cells()
+            has[[*cells]] = [not {*names}.isdisjoint(_labels_in(e)) for e in cells.values()]
+            found = SortKeys(has, INTEGER)
+            self._label_keys = {**self._label_keys, names: found}
+        return found, (1, 1)
 
     @property
     def is_ascending(self) -> bool:
@@ -193,7 +227,7 @@ class Field:
         if (last := self._last_scan) is None or last[0] != names:
             ranges = [block.label_range(names) for _, block in self._blocks]
             found = [keys.holders(*bounds) for keys, bounds in ranges]
-            last = self._last_scan = names, self._through_log(found, names, _label_keys)
+            last = self._last_scan = names, self._through_log(found, names, _labels_in)
         return last[1]
 
     def _through_log(self, by_block: list[Longs], keys: Any, keys_of: KeysOf) -> Longs:
@@ -333,5 +367,5 @@ def _value_keys(value: Any) -> tuple[Any, ...]:
     return () if value is None else (key_of(value),)
 
 
-def _label_keys(value: Any) -> Any:
+def _labels_in(value: Any) -> Any:
     return (value,) if type(value) is str else value or ()

@@ -139,7 +139,7 @@ class GraphView:
         """Keys, and the range of them that the elements with any of these labels have."""
         if (field := self.fields.get((domain, LABEL))) is None:
             return SortKeys(np.zeros(self.count(domain), np.int64), INTEGER), (1, 0)
-        return field.merged.label_range(labels)
+        return field.label_range(labels)
 
     def has_labels(self, domain: Domain, numbers: Longs, labels: tuple[str, ...]) -> Flags:
         """For each of these elements, whether it has any of the labels."""
