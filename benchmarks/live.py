@@ -3,8 +3,8 @@
 Ladybug has `id` as its key, prepared statements, and COPY FROM an Arrow table, which is a hundred
 times as fast as its UNWIND. On disk both sync each commit.
 
-Both get the same statements and values, and must end with the same graph. Times are
-means over a run of statements, so they include the merges and checkpoints that fall within it.
+Both get the same statements and values, and must end with the same graph. Times are means over a
+run of statements, so they include the merges and checkpoints that fall within it.
 """
 
 import gc

@@ -45,8 +45,17 @@ def add(
     \b
       longtail graph add payments monday.csv --directed
     """
+    from longtail.graph.store.saved_graph import saved_at
+
     options: dict[str, Any] = columns.keywords(reading) | {"is_weight_noted": True}
     if options.pop("vertices") or options.pop("id"):
         raise OptionError("This adds only edges. Set the vertices' properties with Cypher.")
-    with lt.Graph.open(folder, directed=columns.directed) as graph:
-        graph.add_edges(files, engine=machine.engine(), **options)
+    options["engine"] = machine.engine()
+    if saved_at(folder):
+        with lt.Graph.open(folder, directed=columns.directed) as graph:
+            graph.add_edges(files, **options)
+        return
+    # The files come first: they may say that a new graph is directed, or be unreadable.
+    first = lt.Graph.read(files, **options)
+    with lt.Graph.open(folder, directed=first.directed) as graph:
+        graph.add_edges(first)

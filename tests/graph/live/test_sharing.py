@@ -162,6 +162,13 @@ def test_the_command_line(tmp_path, monkeypatch, write):
         "components g -o parts.csv",
     ):
         assert in_process(f"graph {line}").status == 0, line
+    lt.Graph.read("g").write_graphml("g.graphml")
+    statuses = [in_process(f"graph add new {file}").status for file in ("absent.csv", "g.graphml")]
+    assert (statuses[0] > 0, statuses[1], repr(lt.Graph.read("new"))) == (
+        True,
+        0,
+        repr(lt.Graph.read("g")),
+    )
     found = lt.Graph.read("g").cypher("MATCH (a)-[e]->(b) RETURN a.id, e.amount, b.x ORDER BY a.id")
     assert rows(found) == [(1, 1, 2), (2, 7, None)]
     assert (lt.Graph.read("other").vertex_count, len(Path("parts.csv").read_text().split())) == (

@@ -69,6 +69,7 @@ class Writing(GraphBase[Frame]):
 
         Args:
             edges: A data frame, an Arrow table, a list of pairs or files, with a row an edge.
+                Or another graph.
 
         Example:
             >>> graph = lt.Graph.from_edges(["a"], ["b"], directed=True)
@@ -77,6 +78,7 @@ class Writing(GraphBase[Frame]):
             <Graph of 3 vertices and 3 directed edges>
         """
         from longtail.graph.query.access.appending import append
+        from longtail.graph.store.inputs.directions import with_direction
         from longtail.graph.store.inputs.tables import from_tables
 
         if options.get("directed") not in (None, self.directed):
@@ -84,15 +86,20 @@ class Writing(GraphBase[Frame]):
                 f"This graph is {'' if self.directed else 'un'}directed, and stays so."
             )
         options["directed"] = self.directed
-        saved = read_saved(edges, options)
-        added = saved[0].snapshot if saved else from_tables(edges, **options)
+        if isinstance(edges, GraphBase):
+            if others := options.keys() - {"directed"}:
+                raise OptionError(f"A graph is added whole. Leave out {min(others)}.")
+            added = with_direction(edges._state.snapshot, self.directed, "The graph")
+        else:
+            saved = read_saved(edges, options)
+            added = saved[0].snapshot if saved else from_tables(edges, **options)
         if added.vertex_properties:
             logging.getLogger("longtail").warning("add_edges leaves out the vertices' properties.")
         if len(added.ids):
             with self.transaction():
                 transaction = self._thread.transaction
                 assert transaction
-                is_typed = not find_paths(edges)
+                is_typed = isinstance(edges, GraphBase) or not find_paths(edges)
                 before = transaction.state.view
                 view, changes = append(before, added, is_typed=is_typed)
                 if view.schema:

@@ -30,6 +30,8 @@ _Value = Callable[[_Row, QueryContext], Any]
 _Action = Callable[[_Row, QueryContext], bool]
 #: Gives a pattern's one match, {} if it has none, and None if it leaves the answer to the executor.
 _Finder = Callable[[_Row, QueryContext], _Row | None]
+#: A node that writes, the function of `writes` for it, and the values that this takes.
+_Part = tuple[Any, Callable[..., Element | None], list[_Value]]
 #: The most vertices with the wanted key that are tested one by one.
 _MOST_CANDIDATES = 8
 
@@ -105,7 +107,7 @@ def _action(step: plan.PlanStep) -> _Action | None:
     """A step as a function of the row, if it has such a form."""
     match step:
         case plan.Match() if find := _finder(step):
-            return lambda row, context: _add(row, find(row, context))
+            return functools.partial(_match, find)
         case plan.Let(((name, plan.Subquery(inner, plan.Fold("first", (Variable(wanted),)))),)):
             only = [each for each in inner if type(each) is not plan.Keep]
             if len(only) == 1 and (find := _finder(only[0])) and wanted in only[0].vertices:  # type: ignore[attr-defined]
@@ -113,6 +115,10 @@ def _action(step: plan.PlanStep) -> _Action | None:
         case plan.Merge():
             return _merge(step)
     return _write(step)
+
+
+def _match(find: _Finder, row: _Row, context: QueryContext) -> bool:
+    return _add(row, find(row, context))
 
 
 def _first(find: _Finder, wanted: str, name: str, row: _Row, context: QueryContext) -> bool:
@@ -126,26 +132,21 @@ def _add(row: _Row, found: _Row | None) -> bool:
     return bool(found)
 
 
+def _parts(step: plan.PlanStep) -> list[_Part]:
+    match step:
+        case plan.Create(_, labels, properties, ends):
+            return [(step, writes.create_one, [*map(_value, (labels, properties, *ends))])]
+        case plan.Update(changes):
+            return [(e, writes.change_one, [_value(e.target), _value(e.value)]) for e in changes]
+        case plan.Delete(targets):
+            return [(step, writes.delete_all, [*map(_value, targets)])]
+    return []
+
+
 def _write(step: plan.PlanStep) -> _Action | None:
     """A `Create`, `Update` or `Delete` as a function of the row. It never declines."""
-    parts: list[tuple[Any, Callable[..., Any], list[_Value]]] = []
-    match step:
-        case plan.Create():
-            parts = [
-                (
-                    step,
-                    writes.create_one,
-                    [*map(_value, (step.labels, step.properties, *step.ends))],
-                )
-            ]
-        case plan.Update():
-            parts = [
-                (e, writes.change_one, [_value(e.target), _value(e.value)]) for e in step.changes
-            ]
-        case plan.Delete():
-            parts = [(step, writes.delete_all, [*map(_value, step.targets)])]
-        case _:
-            return None
+    if not (parts := _parts(step)):
+        return None
 
     def action(row: _Row, context: QueryContext) -> bool:
         for node, perform, values in parts:
@@ -214,10 +215,10 @@ def _search(name: str, conditions: list[Expression]) -> _Value | None:
                 labels.append(set(names))
             case Call("=", (Call("id", (Variable(),)), value)) if name not in value.reads:
                 keys.insert(0, (None, value, condition))
-            case Call("=", (Call("property", (Variable(), Literal(str(key)))), value)) if (
+            case Call("=", (Call("property", (Variable(), Literal(str(own)))), value)) if (
                 name not in value.reads
             ):
-                keys.insert(0 if key == "id" else len(keys), (key, value, condition))
+                keys.insert(0 if own == "id" else len(keys), (own, value, condition))
             case _:
                 tests.append(condition)
     if not keys:
