@@ -5,6 +5,8 @@ import pyarrow as pa
 import pytest
 
 import longtail as lt
+from longtail.atlas.building import topic_graph
+from longtail.engine.base import Run
 from tests.atlas.test_building import dump
 from tests.obvious import rows
 
@@ -36,6 +38,16 @@ def test_planted_topics_are_found_despite_a_bestseller(baskets, tmp_path):
 def test_the_engine_and_the_order_of_rows_change_nothing(baskets, tmp_path):
     lt.build(baskets, tmp_path / "a", engine=lt.Threads(1))
     lt.build(baskets[::-1], tmp_path / "b", engine=lt.Threads(3, "200KB"))
+    assert dump(tmp_path / "a") == dump(tmp_path / "b")
+
+
+def test_partitions_find_the_same_topics(baskets, tmp_path, monkeypatch):
+    lt.build(baskets, tmp_path / "a")
+    monkeypatch.setattr(Run, "partitions", 3)
+    monkeypatch.setattr(topic_graph, "partition_count", lambda *_: 3)
+    steps = set()
+    lt.build(baskets, tmp_path / "b", engine=lt.Threads(progress=lambda step, *_: steps.add(step)))
+    assert "Partitioning" in steps
     assert dump(tmp_path / "a") == dump(tmp_path / "b")
 
 

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import longtail as lt
+from longtail.atlas.building import communities, planning, topic_graph
 from tests.atlas.test_building import dump
 from tests.cli.running import EXAMPLE
 from tests.similarity import brute
@@ -160,6 +161,22 @@ def test_the_atlas(engine, orders, tmp_path):
         expected = contents("threads", source, **roles)
         assert expected["related"]
         assert contents("ray", source, engine=engine, **roles) == expected
+
+
+def test_workers_rank_and_find_topics(nodes, scratch, tmp_path, monkeypatch):
+    expected = lt.build(EXAMPLE, tmp_path / "threads")
+    assert len(expected.topics()) > 1
+    expected.close()
+    # Only the driver lacks these.
+    for name in ("index_names", "fit_blend", "freshness_of"):
+        monkeypatch.delattr(planning, name)
+    monkeypatch.delattr(communities, "settle_topics")
+    monkeypatch.setattr(topic_graph, "partition_count", lambda *_: 2)
+    steps = set()
+    engine = lt.Ray(nodes.address, scratch=scratch, progress=lambda step, *_: steps.add(step))
+    lt.build(EXAMPLE, tmp_path / "ray", engine=engine).close()
+    assert {"Fitting", "Partitioning"} <= steps
+    assert dump(tmp_path / "ray") == dump(tmp_path / "threads")
 
 
 def test_every_kind_of_source(engine, orders, tmp_path, monkeypatch):

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -26,9 +25,7 @@ _PARTS = {
 
 
 def _variants(parts: list[str], *, everything: bool) -> "Iterator[Variant]":
-    import numpy as np
-
-    from longtail.atlas.building.communities import find_communities
+    from longtail.atlas.building.topic_graph import run_on_one_edge
     from longtail.graph import warming
     from longtail.kernels.parallel import listed_variants
 
@@ -40,7 +37,7 @@ def _variants(parts: list[str], *, everything: bool) -> "Iterator[Variant]":
 
     yield from listed_variants(is_wanted)
     if "atlas" in parts:
-        yield from warming.variants_for(partial(find_communities, *np.array([[0], [1], [1]])))
+        yield from warming.variants_for(run_on_one_edge)
     if "graphs" in parts:
         yield from warming.graph_variants(everything=everything)
 

@@ -131,12 +131,12 @@ class Run(ABC):
         return self.driver_memory + self.workers * self.task_memory // 2
 
     def threads_of(self, partitions: int) -> int:
-        """The threads that each of so many partitions may use."""
-        return max(1, self.workers // partitions)
+        """The threads that each of so many partitions may use. None has more than a machine's."""
+        return max(1, self.workers // max(partitions, self.partitions))
 
     def memory_of(self, partitions: int) -> int:
         """The bytes that each of so many partitions may use."""
-        return self.memory * self.partitions // partitions
+        return self.memory * self.partitions // max(partitions, self.partitions)
 
     def lease_store(self) -> object:
         """Return something that keeps the store's blocks, after the run, until it is dropped."""

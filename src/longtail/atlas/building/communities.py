@@ -1,22 +1,20 @@
 """Finding topics: the communities of a sparse graph of related items, named by their leading items.
 
 Bestsellers go with everything, and would join all items into one topic. So an item keeps only a few
-edges, to partners that it meets clearly more often than chance would have it. `topics.flash` finds
-small communities in that graph, and `joining.py` makes topics of them.
+edges, to partners that it meets clearly more often than chance would have it. The edges stay in the
+store. `topic_graph.py` finds small communities in them, and `joining.py` makes topics of those.
 """
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.atlas.building.joining import Edges, settle_topics
-from longtail.engine.base import Block, Engine, Run
-from longtail.graph.flash.translating import OwnProgram
-from longtail.graph.graph import Graph
+from longtail.atlas.building.topic_graph import STEP, find_communities
+from longtail.engine.base import Block, Run, Store
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Array, Longs, Ragged, offsets_of
 from longtail.patterns.per_item.neighbourhoods import Neighbourhoods
@@ -27,34 +25,22 @@ _EDGES, _LEAST_LIFT = 5, 1.5
 _DOUBT, _SURE_COUNT, _SURE_SCORE = 4, 3, 0.02
 #: Each item shares this weight among its edges.
 _VOTES = 1000
-_PARAMETERS = {"seed": 0, "resolution": 1.5, "rounds": 20}
 _ITEMS_IN_A_NAME = 3
 
 
 def find_topics(
-    run: Run, engine: Engine, blocks: Sequence[Block[Neighbourhoods]], counts: Longs, baskets: int
+    run: Run, blocks: Sequence[Block[Neighbourhoods]], counts: Longs, baskets: int
 ) -> Ragged:
     """Each topic's items. Topics, and the items of each, go from the most frequent."""
-    parts = run.map("Topics", partial(_edges, run.store.share(counts), baskets), blocks)
-    if not any(len(part.sources) for part in parts):
+    shared, edges = run.store.share(counts), []
+    has_edge = np.zeros(len(counts), np.bool_)
+    for block, ends in run.stream(STEP, partial(_keep_edges, run.store, shared, baskets), blocks):
+        has_edge[ends] = True
+        edges += [block] * bool(len(ends))
+    if not edges:
         return Ragged.empty()
-    edges = Edges(*map(np.concatenate, zip(*parts, strict=True)))
-    del parts
-    # The graph is small and already here, and a cluster would spend longer on its messages.
-    table = find_communities(*edges, engine=None if run.is_remote else engine)
-    items, found = (arrow.numbers(arrow.single(each).cast("i8"), "i8") for each in table.columns)
-    labels = np.arange(len(counts))
-    labels[items] = found
-    labels, is_member = settle_topics(edges, labels, votes=_VOTES)
-    return _in_order(np.flatnonzero(is_member), labels[is_member], counts)
-
-
-def find_communities(
-    sources: Array, targets: Array, weights: Array, engine: Engine | None = None
-) -> pa.Table:
-    """Each vertex of a weighted graph, with the label of its community."""
-    program = OwnProgram(Path(__file__).with_name("topics.flash").read_text("utf-8"))
-    return Graph.from_edges(sources, targets, weights).run(program, _PARAMETERS, engine=engine)
+    communities = find_communities(run, edges, has_edge)
+    return run.map(STEP, partial(_settle, shared, edges), [communities])[0]
 
 
 def topic_rows(topics: Ragged, items: pa.Table) -> tuple[pa.RecordBatch, pa.RecordBatch]:
@@ -72,9 +58,29 @@ def topic_rows(topics: Ragged, items: pa.Table) -> tuple[pa.RecordBatch, pa.Reco
     )
 
 
-def _edges(shared: Block[Longs], baskets: int, block: Block[Neighbourhoods]) -> Edges:
-    """The edges that a block's items keep, with whole weights."""
-    seen, counts = block.get().related, shared.get()
+def _keep_edges(
+    store: Store, counts: Block[Longs], baskets: int, block: Block[Neighbourhoods]
+) -> tuple[Block[Edges], Array]:
+    """Store a block's edges, and return them with the items at their ends."""
+    edges = _edges(block.get().related, counts.get(), baskets)
+    return store.put(edges), np.unique(np.append(edges.sources, edges.targets))
+
+
+def _settle(
+    counts: Block[Longs], blocks: Sequence[Block[Edges]], communities: Sequence[Block[pa.Table]]
+) -> Ragged:
+    """Make topics of the communities. This is one task, which holds a few edges for each item."""
+    edges = Edges(*map(np.concatenate, zip(*(block.get() for block in blocks), strict=True)))
+    labels = np.arange(len(counts.get()))
+    for block in communities:
+        items, found = (arrow.numbers(arrow.single(each), "i8") for each in block.get().columns)
+        labels[items] = found
+    labels, is_member = settle_topics(edges, labels, votes=_VOTES)
+    return _in_order(np.flatnonzero(is_member), labels[is_member], counts.get())
+
+
+def _edges(seen: Array, counts: Longs, baskets: int) -> Edges:
+    """The edges that items keep of their RELATED rows, with whole weights."""
     items, partners, together, scores = (
         seen[name] for name in ("item", "partner", "count", "score")
     )

@@ -5,6 +5,8 @@ and not just among the few items that were stored, and it must not be part of an
 `www` and `com` would join any site to any other.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,29 +29,31 @@ _ADDRESS = r"(?i)\bwww|\bhttps?\b|[\pL\pN]\.\pL\pL|\S ?[ ,.](com|org|edu|gov|co 
 _TELLING = ("http", "https", "com", "org", "edu", "gov", "uk")
 
 
-def index_names(
-    run: Run,
-    names: pa.Array,
-    tokens: TokenizedItems,
-    all_names: pa.Array,
-    counts: Longs,
-    meant: Ids,
-) -> BackoffIndex:
-    """Return an index that has no heads yet.
+class Names(NamedTuple):
+    """What the index is made of."""
 
-    Args:
-        names: Each item's, of which `tokens` are the words.
-        all_names: The distinct names of the log, with those of the items that are not stored.
-        meant: What each item is a typo of.
-    """
+    #: Each item's name, and the words of those.
+    texts: pa.Array
+    tokens: TokenizedItems
+    #: The `common_words` of the log.
+    common: pa.Array
+    counts: Longs
+    #: As in the index.
+    meant: Ids
+    is_target: Flags
+
+
+def index_names(given: Names) -> BackoffIndex:
+    """Return an index that has no heads and no boosts yet."""
+    names, tokens, common, counts, meant, is_target = given
     is_typo = meant != np.arange(len(meant))
     words, items = _distinct_words(tokens)
     is_plain = ~_are_addresses(names, words, items, tokens.words)[items]
     vectors = _idf_vectors(words[is_plain], items[is_plain], len(counts))
-    is_common = arrow.flags(pc.is_in(tokens.words, _common_words(run, all_names)))
+    is_common = arrow.flags(pc.is_in(tokens.words, common))
     postings = _posting_lists(vectors, is_common | tokens.where(r"\pN"), counts, is_typo)
-    heads, no_targets, no_boosts = Ragged.empty(NEIGHBOUR), np.empty(0, np.bool_), np.empty(0)
-    return BackoffIndex(heads, vectors, postings, meant, is_typo, no_targets, no_boosts)
+    heads, no_boosts = Ragged.empty(NEIGHBOUR), np.empty(0)
+    return BackoffIndex(heads, vectors, postings, meant, is_typo, is_target, no_boosts)
 
 
 def _are_addresses(names: pa.Array, words: Ids, items: Ids, spellings: pa.Array) -> Flags:
@@ -73,8 +77,11 @@ def _distinct_words(tokens: TokenizedItems) -> tuple[Ids, Ids]:
     return words[first], items[first]
 
 
-def _common_words(run: Run, names: pa.Array) -> pa.Array:
-    """Names are drawn by their hashes, so that their order does not matter."""
+def common_words(run: Run, names: pa.Array) -> pa.Array:
+    """The common words among a log's distinct names, with those of items that are not stored.
+
+    Names are drawn by their hashes, so that their order does not matter.
+    """
     if len(names) > _SAMPLE:
         hashes = strings.hashes(arrow.as_bytes(names)) & 0xFFFF_FFFF
         names = names.filter(arrow.mask(hashes < (_SAMPLE << 32) // len(names)))

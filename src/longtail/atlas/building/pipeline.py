@@ -52,15 +52,15 @@ def write_atlas(run: Run, log: MergedLog, path: Path, *, check: PublishCheck | N
     if check:
         check(facts)
     items = item_rows(log.baskets, log.catalog, job)
-    blend, index = plan_ranking(run, log, items)
-    facts["blend"] = blend.weights if job.infer else None
+    plan = plan_ranking(run, log, items)
+    facts["blend"] = plan.blend.weights if job.infer else None
     baskets, catalog, spellings_table = log.baskets.blocks, log.catalog, log.spellings_table
     del log  # Its vocabulary is large, and the caller keeps no reference.
-    found = mine(run, baskets, catalog, job.roles, job.criteria, blend.voting)
-    topics = find_topics(run, job.engine, found, counts, facts["baskets"])
+    found = mine(run, baskets, catalog, job.roles, job.criteria, plan.blend.voting)
+    topics = find_topics(run, found, counts, facts["baskets"])
     patterns, links = number_patterns(run, found, len(items))
     with file.writing(path, items, threads=run.threads, memory=run.memory, check=check) as writer:
-        related = ranking.related_rows(run, found, blend, index, k=job.criteria.related)
+        related = ranking.related_rows(run, found, plan.blend, plan.backoff, k=job.criteria.related)
         facts["related"] = writer.append("related", related)
         facts["patterns"] = writer.append("patterns", patterns)
         writer.append("item_patterns", links)

@@ -10,7 +10,7 @@ from longtail.atlas.building import backoff
 from longtail.atlas.building.backoff import HEAD, NEIGHBOUR, BackoffIndex
 from longtail.atlas.building.blend import Blend
 from longtail.atlas.file import REASONS
-from longtail.engine.base import Block, Run
+from longtail.engine.base import Block, Run, Store
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Array, Longs, Ragged, offsets_of
 from longtail.patterns.per_item.neighbourhoods import Neighbourhoods
@@ -30,13 +30,15 @@ def related_rows(
     run: Run,
     blocks: Sequence[Block[Neighbourhoods]],
     blend: Blend,
-    index: BackoffIndex | None,
+    index: Block[BackoffIndex] | None,
     *,
     k: int,
 ) -> Iterator[pa.RecordBatch]:
     """The rows of the table `related`. With no index, they are only what was seen."""
-    stored = index and run.store.share(index._replace(heads=_heads_of(run, blocks)))
-    return run.stream("Ranking", partial(_rows, stored, blend, k), blocks)
+    if index is not None:
+        parts = run.map("Ranking", partial(_heads, run.store), blocks)
+        (index,) = run.map("Ranking", partial(_with_heads, run.store, index), [parts])
+    return run.stream("Ranking", partial(_rows, index, blend, k), blocks)
 
 
 def _items(found: Neighbourhoods) -> range:
@@ -48,13 +50,16 @@ def _lengths(related: Array, items: range) -> Longs:
     return np.bincount(related["item"] - items.start, minlength=len(items))
 
 
-def _heads_of(run: Run, blocks: Sequence[Block[Neighbourhoods]]) -> Ragged:
-    return ragged.concatenate([Ragged.empty(NEIGHBOUR), *run.stream("Ranking", _heads, blocks)])
-
-
-def _heads(block: Block[Neighbourhoods]) -> Ragged:
+def _heads(store: Store, block: Block[Neighbourhoods]) -> Block[Ragged]:
     found = block.get()
-    return heads(found.related, _items(found))
+    return store.put(heads(found.related, _items(found)))
+
+
+def _with_heads(
+    store: Store, index: Block[BackoffIndex], parts: Sequence[Block[Ragged]]
+) -> Block[BackoffIndex]:
+    whole = ragged.concatenate([Ragged.empty(NEIGHBOUR), *(part.get() for part in parts)])
+    return store.share(index.get()._replace(heads=whole))
 
 
 def _rows(

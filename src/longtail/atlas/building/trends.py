@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.baskets.grouping import Baskets
-from longtail.engine.base import Block, Run
+from longtail.engine.base import Block, Run, Store
 from longtail.kernels import ragged
 from longtail.kernels.arrays import Array, Ids, Longs
 from longtail.patterns.per_item.partners import number_users
@@ -28,12 +28,11 @@ class FreshnessTally(NamedTuple):
     sums: Array
 
 
-def find_freshness(
-    run: Run, blocks: Sequence[Block[Baskets]], ids: Ids, voting: Voting, items: int
-) -> Array:
-    """The freshness of each of the `items`. `ids` has the id of each item of the vocabulary."""
-    tally = partial(_tally_block, run.store.share(ids), voting, items)
-    return freshness_of(run.stream("Ranking", tally, blocks), items)
+def tally_blocks(
+    run: Run, blocks: Sequence[Block[Baskets]], ids: Block[Ids], voting: Voting, items: int
+) -> list[Block[FreshnessTally]]:
+    """Tally each block for so many `items`. `ids` has the id of each item of the vocabulary."""
+    return run.map("Ranking", partial(_tally_block, run.store, ids, voting, items), blocks)
 
 
 def tally_freshness(baskets: Baskets, ids: Ids, voting: Voting, items: int) -> FreshnessTally:
@@ -60,6 +59,6 @@ def freshness_of(tallies: Iterable[FreshnessTally], items: int) -> Array:
 
 
 def _tally_block(
-    ids: Block[Ids], voting: Voting, items: int, block: Block[Baskets]
-) -> FreshnessTally:
-    return tally_freshness(block.get(), ids.get(), voting, items)
+    store: Store, ids: Block[Ids], voting: Voting, items: int, block: Block[Baskets]
+) -> Block[FreshnessTally]:
+    return store.put(tally_freshness(block.get(), ids.get(), voting, items))

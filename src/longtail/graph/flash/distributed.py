@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from longtail.engine.base import Block
+from longtail.engine.base import Block, Run
 from longtail.engine.listing import list_rows, start_run
 from longtail.engine.threads import resolve_engine
 from longtail.graph.flash.partitioning.cuts import check_room
-from longtail.graph.flash.partitioning.partition import Resources, StoringPartition, split_setups
+from longtail.graph.flash.partitioning.partition import (
+    Resources,
+    StoredResult,
+    StoringPartition,
+    split_setups,
+)
 from longtail.graph.flash.reach import Reach
 from longtail.graph.flash.running import (
     WEIGHT,
@@ -22,6 +28,8 @@ from longtail.graph.flash.running import (
     schema_of,
     with_ghosts,
 )
+from longtail.graph.flash.runtime.kernels import variants_of
+from longtail.graph.flash.runtime.lanes import LARGE_GRAPH
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.targets import Key, Source
 from longtail.graph.flash.translating import translate
@@ -45,23 +53,36 @@ def run_sharded(
     destination: Destination,
 ) -> Batches:
     """Yield a program's result, or the files to which the workers wrote it."""
-    properties = _properties(graph)
-    schema = schema_of(graph.directed, graph.ids.type, properties, parameters)
     with start_run(resolve_engine(options.engine), destination, job="graphs") as run:
-        partitions = options.partitions or run.partitions
-        target = options.plain_target(partitions, is_unweighted=WEIGHT not in properties)
-        program = translate(source, schema, with_ghosts(source, schema, target))
-        is_split = partitions > 1 and program.reach != Reach.GRAPH
-        check_room(run, graph, program, is_split=is_split)
-        setups: Sequence[Callable[[], StoringPartition]]
-        if is_split:
-            setups = split_setups(run, graph, program, parameters, partitions, options.compiled)
-        else:
-            common = graph, program, parameters, Resources.of(run, partitions, options.compiled)
-            setups = [_WholeSetup(*common, rank, partitions) for rank in range(partitions)]
-        results = run.supersteps("Running", setups)
+        results = run_partitions(run, graph, source, parameters, options)
         blocks = [block for each in results for block in each.blocks]
         yield from list_rows(run, destination, next(batches_of(results[0].nothing)), _rows, blocks)
+
+
+def run_partitions(
+    run: Run,
+    graph: ShardedGraph,
+    source: Source,
+    parameters: Mapping[str, Any],
+    options: RunOptions,
+) -> list[StoredResult]:
+    """Run a program within a job that has started, and leave its result in the store."""
+    properties = _properties(graph)
+    schema = schema_of(graph.directed, graph.ids.type, properties, parameters)
+    partitions = options.partitions or run.partitions
+    target = options.plain_target(partitions, is_unweighted=WEIGHT not in properties)
+    program = translate(source, schema, with_ghosts(source, schema, target))
+    is_split = partitions > 1 and program.reach != Reach.GRAPH
+    check_room(run, graph, program, is_split=is_split)
+    setups: Sequence[Callable[[], StoringPartition]]
+    if is_split:
+        setups = split_setups(run, graph, program, parameters, partitions, options.compiled)
+    else:
+        common = graph, program, parameters, Resources.of(run, partitions, options.compiled)
+        setups = [_WholeSetup(*common, rank, partitions) for rank in range(partitions)]
+    is_large = len(graph.ids) + graph.edge_count > LARGE_GRAPH
+    with run.compiling_ahead("graphs", partial(variants_of, program) if is_large else tuple):
+        return run.supersteps("Running", setups)
 
 
 @dataclass

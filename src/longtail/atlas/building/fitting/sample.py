@@ -4,6 +4,7 @@ Whole users are drawn, by their hashes, since the ranking counts a user once. A 
 is drawn by a hash of what it holds.
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from longtail.baskets.catalog import Catalog
 from longtail.baskets.gather import CountedBaskets
 from longtail.baskets.grouping import Baskets
 from longtail.baskets.users import NOBODY
-from longtail.engine.base import Block, Run
+from longtail.engine.base import Block, Run, Store
 from longtail.kernels import ragged, strings
 from longtail.kernels.arrays import NO_ID, Array, Ids, Longs, Ragged
 
@@ -25,15 +26,21 @@ _BASKETS, _SHARE = 24_000, 1 / 16
 _MOST_OF_AN_OWNER = 256
 
 
-def draw_sample(run: Run, baskets: CountedBaskets, catalog: Catalog) -> Baskets:
-    """Baskets with two or more items of the catalog. Each user's are next to each other."""
+def draw_sample(
+    run: Run, baskets: CountedBaskets, catalog: Catalog, ids: Block[Ids]
+) -> list[Block[Baskets]]:
+    """Each block's part of the baskets with two or more items of the catalog, which has `ids`."""
     share = max(_BASKETS / baskets.total, _SHARE)
     share = min(share, _SIZE / max(int(catalog.counts.sum()), _SIZE))
-    parts = run.map("Sampling", partial(_draw, run.store.share(catalog.ids), share), baskets.blocks)
-    return _in_order(Baskets.concatenate(parts), catalog.ids)
+    return run.map("Sampling", partial(_draw, run.store, ids, share), baskets.blocks)
 
 
-def _draw(ids: Block[Ids], share: float, block: Block[Baskets]) -> Baskets:
+def join_sample(parts: Sequence[Block[Baskets]], ids: Ids) -> Baskets:
+    """The whole sample, in which each user's baskets are next to each other."""
+    return _in_order(Baskets.concatenate([part.get() for part in parts]), ids)
+
+
+def _draw(store: Store, ids: Block[Ids], share: float, block: Block[Baskets]) -> Block[Baskets]:
     baskets, most = block.get(), int(share * 2**62)
     wanted = baskets.items.lengths > 1
     if len(baskets.users):
@@ -42,7 +49,8 @@ def _draw(ids: Block[Ids], share: float, block: Block[Baskets]) -> Baskets:
     items = _as_ids(baskets, ids.get())
     has_pair = _sums(items, items.values != NO_ID) > 1
     baskets = baskets.take(np.flatnonzero(has_pair & (_owners(baskets, items) < most)))
-    return _in_order(baskets, ids.get()) if len(baskets.items.values) > _MOST_SIZE else baskets
+    is_large = len(baskets.items.values) > _MOST_SIZE
+    return store.put(_in_order(baskets, ids.get()) if is_large else baskets)
 
 
 def _in_order(baskets: Baskets, ids: Ids) -> Baskets:
