@@ -22,6 +22,7 @@ from benchmarks import (
     serving,
     sharded,
     similarity,
+    spark,
     starting,
     temporal,
     through_networkx,
@@ -56,6 +57,7 @@ SUITES = {
         watching,
         cluster,
         sharded,
+        spark,
     )
     for suite in module.SUITES
 }

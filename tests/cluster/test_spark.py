@@ -114,6 +114,10 @@ def test_similar_rows_are_numbered_in_the_frames_order(spark):
     table = pa.table({"name": NAMES})
     frame, options = in_parts(spark, table), {"max_distance": 1}
     assert_same(lt.similar(frame, **options), lt.similar(table, **options))
+    backwards = table.sort_by([("name", "descending")])
+    assert_same(
+        lt.similar(frame.sort("name", ascending=False), **options), lt.similar(backwards, **options)
+    )
     options |= {"how": "left"}
     assert_same(lt.fuzzy_join(frame, frame, **options), lt.fuzzy_join(table, table, **options))
 

@@ -71,7 +71,7 @@ def as_dataframe(exchange: Exchange, target: Location, schema: pa.Schema) -> Any
         return exchange.session.range(0).select()
     theirs = from_arrow_schema(_stored_schema(schema), prefer_timestamp_ntz=True)
     parts = exchange.reader.schema(theirs).parquet(as_pattern(target.parent))
-    # Spark reads the largest file first. It drops this sort under a join or an aggregate.
+    # Spark reads the largest file first. It drops this sort under a join or a count.
     return parts.orderBy("_metadata.file_name", "_metadata.row_index").toDF(*schema.names)
 
 
