@@ -140,12 +140,11 @@ def test_columns_survive(spark):
         "struct": "if(id = 0, null, named_struct('x y', array(timestamp_micros(id)), 'z', id))",
     }
     frame = spark.range(0, 3, 1, 5).selectExpr(*columns.values()).toDF(*columns)
-    found = lt.dedupe(frame, on="name", max_distance=1)
-    assert found.columns[:-2] == frame.columns
-    assert found.dtypes[:-2] == [
+    found, own = lt.dedupe(frame, on="name", max_distance=1), slice(len(columns))
+    assert found.dtypes[own] == [
         (name, kind.replace("void", "string")) for name, kind in frame.dtypes
     ]
-    assert [row[:-2] for row in found.collect()] == [row[:] for row in frame.collect()]
+    assert [row[own] for row in found.collect()] == [row[:] for row in frame.collect()]
     assert [row[:] for row in lt.top(frame, column="struct.z").collect()] == [(1, 1), (2, 1)]
 
 
