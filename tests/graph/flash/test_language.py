@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import longtail as lt
-from tests.graph.making import agreed, rows
+from tests.graph.making import agreed, random_graph, rows
 
 PEOPLE = pa.table(
     {
@@ -183,3 +183,22 @@ def test_edges_with_no_weights_weigh_one():
 
 def test_a_program_need_not_return():
     assert GRAPH.run("V.local(x = 1)").shape == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "[(K(u), n) for (u, n) in tally(T(w) for v in out for w in v.out)]",
+        "[(K(u), x) for (u, x) in tally((T(u), 0.1 * edge.weight * (rank - 3)) for u in out)]",
+        "[n * m for (u, n) in tally(T(u) for u in out) for (w, m) in tally(T(w) for w in in)]",
+        "tally((T(u), size(tally(T(w) for w in u.out))) for u in out).1",
+        "[int(any(tally(T(u) for u in out), it.1 > 1)), tally(T(u) for u in out).1]",
+    ],
+)
+def test_a_tally_by_vertex_is_that_by_number(value):
+    graph = lt.Graph.from_networkx(random_graph(9, directed=True))
+    by_vertex = "function T(v) = v; function K(v) = index(v);"
+    by_number = "function T(v) = index(v); function K(v) = v;"
+    one, other = (graph.run(f"{how} return V.{{x = {value}}}") for how in (by_vertex, by_number))
+    assert one == other
+    assert any(one["x"].to_pylist())

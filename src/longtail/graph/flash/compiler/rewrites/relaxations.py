@@ -120,7 +120,9 @@ def relaxation(found: Candidate, is_read_elsewhere: Callable[[Any], bool]) -> Re
     used = walking.reads((found.payload, *target.positions, *(w.value for w in target.writes)))
     for place in {*found.sender.kept, *target.kept} - {active, found.push.place}:
         if isinstance(place, ir.Set) and is_read_elsewhere(place):
-            raise Obstacle(found.push.at, f"the set {place.name} of the last round is used after the loop")
+            raise Obstacle(
+                found.push.at, f"the set {place.name} of the last round is used after the loop"
+            )
     for write in found.sender.writes:
         if write.place in used or is_read_elsewhere(write.place):
             raise Obstacle(write.at, f"{write.place.name} depends on how often a vertex sent")
