@@ -94,7 +94,7 @@ def _ladybug(count):
 def watching_throughput():
     """Edges a second of a standing query for rings, beside a loop over Ladybug."""
     heading("Rings in a stream", "Contender", "Edges a second", "Gain")
-    theirs, expected = in_child(_ladybug, count := 200)
+    theirs, expected = in_child(_ladybug, count := 100)
     row("Ladybug, inserting and asking", f"{theirs:,.0f}", "")
     for name, query, threads in (("", LAST, 1), ("", LAST, 2), (", in any order", ANY, 2)):
         ours, found = in_child(_longtail, query, threads)

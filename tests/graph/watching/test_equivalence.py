@@ -89,7 +89,7 @@ def random_query(draw):
         is_path = draw.random() < 0.25 and not paths and hops < 4
         inside = f"r{at}{draw.choice(['', '', '', ':A', ':A|B'])}{lengths * is_path}"
         arrow = draw.choice(["-[{}]->", "-[{}]->", "<-[{}]-", "-[{}]-"]).format(inside)
-        if is_path and lengths == "*0..1" and left[0] == "u":
+        if f"({left})" not in text:  # A path of no edges would leave it without one.
             arrow = arrow.replace("*0", "*1")
         text += draw.choice([", ", ", ", ", ", " MATCH "]) * bool(at)
         text += f"p{at} = ({left}){arrow}({right})"

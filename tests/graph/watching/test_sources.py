@@ -77,6 +77,11 @@ def test_objects(make):
     assert rows(make()) == FOUND
 
 
+def test_nested_keys():
+    edges = ({key: {"is": value} for key, value in row.items()} for row in ROWS)
+    assert rows(edges, time="time.is", source_column="from.is", target_column="to.is") == FOUND
+
+
 def test_files(write, tmp_path):
     pq.write_table(TABLE, tmp_path / "edges.parquet")
     lines = write("".join(json.dumps(row) + "\n" for row in ROWS), "edges.jsonl")

@@ -43,6 +43,7 @@ class NeighbourQueues:
         headers: By direction, HEADER cells for each vertex.
         neighbours: The other end of the edge in each place of a queue.
         keys: Of shape (keys, places).
+        entries: How many edges they hold.
         longest: The most edges that a queue has ever held.
     """
 
@@ -51,7 +52,7 @@ class NeighbourQueues:
         places = affordable(budget if directions else 0, self._size)
         self.headers = {each: np.zeros(HEADER * vertices, np.int32) for each in directions}
         self.neighbours, self.keys = np.empty(places, np.int32), np.empty((keys, places), np.int64)
-        self._pool, self.longest = new_pool(), 0
+        self._pool, self.entries, self.longest = new_pool(), 0, 0
 
     @property
     def nbytes(self) -> int:
@@ -60,6 +61,7 @@ class NeighbourQueues:
 
     def add(self, sources: Numbers, targets: Numbers, keys: Longs) -> None:
         """Add edges, whose `keys` have the shape (keys, edges)."""
+        self.entries += len(sources)
         storage = self._pool, self.neighbours, self.keys.ravel()
         for direction, headers in self.headers.items():
             arcs = _arcs(direction, sources, targets)
@@ -70,6 +72,7 @@ class NeighbourQueues:
 
     def remove(self, sources: Numbers, targets: Numbers) -> None:
         """Remove the oldest edges, which have these ends."""
+        self.entries -= len(sources)
         for direction, headers in self.headers.items():
             owners = _arcs(direction, sources, targets)[0]
             _pop(headers, self._pool, self.neighbours, self.keys.ravel(), owners)

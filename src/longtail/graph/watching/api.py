@@ -145,6 +145,8 @@ def watch(
     """
     if not isinstance(engine := resolve_engine(engine), Threads):
         raise OptionError("A standing query runs on one machine, with lt.Threads.")
+    if not isinstance(query, str):
+        raise OptionError(f"The query comes first, and is a text, not {type(query).__name__}.")
     given: dict[str, Any] = dict(options)
     named = [given.pop(key, None) for key in ("source_column", "target_column", "weight")] + [time]
     id, reading = given.pop("id", None), ReadOptions(**given)

@@ -134,6 +134,7 @@ class Searcher:
         both = np.append(forward, self._count + forward[~is_loop]) if self._is_doubled else forward
         for variant, bits, searches in zip(self._variants, self._bits, self._searches, strict=True):
             parts, hops = [], len(variant.hops)
+            reach = _reach(variant, self.queues, vertices)
             for anchor, programs in searches:
                 seeds = forward if anchor.hop.direction == "out" else both
                 if bits:
@@ -144,7 +145,7 @@ class Searcher:
                     programs, self._share(variant, anchor, seeds), strict=True
                 ):
                     if len(some):
-                        work = len(some) * _reach(variant, self.queues.longest, vertices)
+                        work = len(some) * reach
                         parts.append(program.run(some, self._run, vertices=vertices, work=work))
             if parts and (found := np.hstack(parts)).size:
                 yield Candidates(variant, found[:hops], found[hops:])
@@ -192,6 +193,10 @@ def _directions(variant: Variant) -> dict[str, str]:
     return {name: "any" if is_undirected(variant) else name for name in ("out", "in")}
 
 
-def _reach(variant: Variant, longest: int, vertices: int) -> float:
-    """A bound on the edges that a search from one edge visits."""
-    return float(2 * longest) ** (len(variant.hops) - 1) * float(vertices) ** (variant.parts - 1)
+def _reach(variant: Variant, queues: NeighbourQueues, vertices: int) -> float:
+    """About the most edges that a search from one edge visits. Marks make closing a cycle cheap."""
+    scans = variant.parts - 1
+    steps, longest = len(variant.vertices) - 2 - scans, float(queues.longest)
+    # The first two steps see each entry of the queues once, unless edges are parallel.
+    first = min(longest ** min(max(steps, 1), 2), queues.entries)
+    return first * longest ** max(steps - 2, 0) * float(vertices) ** scans

@@ -141,7 +141,7 @@ def _is_row(item: object) -> bool:
     """Whether it is a dictionary of one edge's values, and not one of columns."""
     if not isinstance(item, Mapping):
         return False
-    return any(isinstance(each, str) or not isinstance(each, Sized) for each in item.values())
+    return any(isinstance(e, str | Mapping) or not isinstance(e, Sized) for e in item.values())
 
 
 def _columns_of(batch: Any) -> _Arrival:
