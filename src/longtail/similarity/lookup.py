@@ -129,9 +129,9 @@ class FuzzyIndex:
                 "This index has no max_distance or min_similarity, so say how many of the nearest "
                 "to give, such as n=1."
             )
-        if not isinstance(text, str | bytes) and _is_column(text):
+        if not isinstance(text, str) and _is_column(text):
             return self._look_up_column(text, n)
-        if isinstance(self._metric, QuantityMetric):
+        if not self._by_lengths and isinstance(self._metric, QuantityMetric):
             return self._look_up_column([text], n).drop_columns("query")
         if not isinstance(text, str) or (not text.isascii() and _SURROGATE.search(text)):
             raise OptionError(f"Only text can be looked up, not {text!r}.")
@@ -211,4 +211,5 @@ class FuzzyIndex:
 
 
 def _is_column(value: object) -> bool:
-    return isinstance(value, Iterable | os.PathLike) or hasattr(value, "__arrow_c_stream__")
+    is_many = isinstance(value, Iterable | os.PathLike) or hasattr(value, "__arrow_c_stream__")
+    return is_many and not isinstance(value, bytes)

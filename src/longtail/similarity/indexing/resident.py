@@ -39,7 +39,7 @@ class ResidentIndex:
                     rows.append(found.right.copy())
                     values.append(found.values.copy())
         right = np.concatenate(rows, dtype=np.int64)
-        return right, self._scores(np.concatenate(values), np.array(len(symbols)), right)
+        return right, self._scores(np.concatenate(values, dtype=np.int64), len(symbols), right)
 
     def search(self, queries: EncodedColumn) -> Iterator[tuple[Longs, Longs, Array]]:
         """Find the matches of many strings, in batches and in no order."""
@@ -48,11 +48,10 @@ class ResidentIndex:
             probes["limit"] = self._metric.limits(probes["length"], np.array(index.scheme.length))
             if len(probes := probes[probes["limit"] != NEVER]):
                 for found in self._searcher(index).search(queries.strings, probes, is_self=False):
-                    left, right = found.left.astype(np.int64), found.right.astype(np.int64)
-                    yield left, right, self._scores(found.values, queries.lengths[left], right)
+                    left, right, values = (each.astype(np.int64) for each in found)
+                    yield left, right, self._scores(values, queries.lengths[left], right)
 
-    def _scores(self, values: Array, lengths: Longs, rows: Longs) -> Array:
-        values = values.astype(np.int64)
+    def _scores(self, values: Longs, lengths: Any, rows: Longs) -> Array:
         if self._metric.max_distance is not None:
             return values
         return self._metric.similarities(values, lengths, self._column.lengths[rows])

@@ -52,6 +52,8 @@ _COLUMNS: dict[type[Metric], type[Column[Any]]] = {
 _JUST_BEYOND = 1e-6
 #: Nanoseconds to check a pair in the other columns.
 _CHECKED = 150
+#: A search of so many nanoseconds a row is not much slower than planning another.
+_CHEAP_ROW = 1000
 #: With no threshold, the shares of the way from a row's first gap to its bound that are tried.
 _STEPS = (0.0, 0.25)
 #: Each column with empty cells could double the searches, but no more than so many are doubled.
@@ -170,10 +172,18 @@ class RecordMatcher:
             return self.columns, None
         bounded = [each for each in self.columns if each.metric.has_threshold]
         others = [each for each in self.columns if not each.metric.has_threshold]
-        planned = [(each, each.search(_filled(self._scope, each))) for each in bounded]
-        planned.sort(key=lambda each: each[1].nanoseconds + _CHECKED * each[1].estimate)
         others.sort(key=lambda each: -each.variety())
-        return [each for each, _ in planned] + others, planned[0][1] if planned else None
+        cheap = _CHEAP_ROW * int(self._scope.left.sum() + self._scope.right.sum())
+        costs, best = dict.fromkeys(bounded, np.inf), None
+        for column in bounded:
+            search = column.search(_filled(self._scope, column))
+            cost = search.nanoseconds + _CHECKED * search.estimate
+            best = search if cost < min(costs.values()) else best
+            costs[column] = cost
+            # With no empty cell, no other column will be searched, and none could save much.
+            if cost < cheap and all(each.all() for each in column.filled):
+                break
+        return sorted(bounded, key=costs.__getitem__) + others, best
 
     def _checked(self, part: _Part, search: Search) -> Iterator[Matches]:
         return (self._check(part, pairs) for pairs in search.pairs())
