@@ -192,7 +192,7 @@ def test_the_answer_is_networkxs(name):
     answered = 0
     for seed in range(ROUNDS):
         graph = awkward_graph(seed)
-        if name == "find_negative_cycle" and len(graph):
+        if name == "find_negative_cycle" and len(graph) > 1:  # NetworkX fails on a self-loop.
             nx.add_cycle(graph, list(graph)[:3], weight=-1)
         given = (
             arguments_for(name, graph, seed)
