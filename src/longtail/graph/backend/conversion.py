@@ -113,10 +113,11 @@ class Converted:
         if set(map(type, self.nodes)) == {int}:
             least, most = min(self.nodes), max(self.nodes)
             if most - least < _SPARSEST_TABLE * len(self):
-                table: Numbers = np.empty(most - least + 1, np.int32)
+                table = np.empty(most - least + 1, np.int32)
                 with suppress(struct.error):  # They are too great, or an edge names 1 as 1.0.
                     table[_codes([self.nodes], len(self)) - least] = np.arange(len(self))
-                    return table.take(_codes(self._rows, count) - least)
+                    numbers: Numbers = table[_codes(self._rows, count) - least]
+                    return numbers
         hashes = arrow.column(_codes([self.nodes], len(self), hash))
         if count and len(hashes.unique()) == len(self):
             found = pc.index_in(arrow.column(_codes(self._rows, count, hash)), hashes)
