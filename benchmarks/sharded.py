@@ -56,7 +56,7 @@ JOBS = {
 
 
 def _answer(name, folder):
-    return duckdb.sql(f"SELECT count(*), {JOBS[name][3]} FROM '{folder}/*.parquet'").fetchone()
+    return duckdb.sql(f"SELECT count(*), {JOBS[name][3]} FROM '{folder}/*.parquet'").fetchall()
 
 
 def _run(name, source, engine):
