@@ -65,7 +65,8 @@ def test_shared_options_come_together(every):
     for name, command in every.items():
         names = {each.name for each in command.params}
         assert "quiet" in names
-        assert "output" in names or name in ("serve", "warmup", "graph explain", "graph list")
+        without = ("serve", "warmup", "graph add", "graph explain", "graph list", "graph serve")
+        assert "output" in names or name in without
         if names & {"files", "left"}:
             assert {"where", "encoding", "skip_bad_rows", "threads", "memory", "cluster"} <= names
 

@@ -84,6 +84,7 @@ def never_gathered(monkeypatch):
 def test_no_process_holds_the_graph(tmp_path, never_gathered, kind, directed, spell):
     files = written(edge_table(1, spell), tmp_path, kind)
     sharded, plain = both(files, directed=directed, weight="cost")
+    assert "1,500" in sharded._repr_html_()
     for name, options in [
         ("pagerank", {"iterations": 5}),
         ("components", {}),
@@ -168,6 +169,11 @@ def test_mistakes_that_no_one_shard_shows(tmp_path):
         lt.Graph.read(edges, engine=Nodes())
     edges.write_text(f"source,target\n{rows}7.0,x\n")
     assert_same_graph(*both(edges))
+
+
+def test_a_table_of_vertices_with_no_rows(tmp_path):
+    (tmp_path / "vertices.csv").write_text("id,age\n")
+    assert_same_graph(*both(written(edge_table(4), tmp_path, "csv"), tmp_path / "vertices.csv"))
 
 
 def test_a_sharded_graph_is_a_graph_like_any_other(tmp_path):

@@ -13,39 +13,28 @@ import pyarrow.compute as pc
 from longtail.engine.base import Engine, Run
 from longtail.engine.threads import resolve_engine
 from longtail.errors import InputError, OptionError
-from longtail.graph.store.inputs import (
-    column_roles,
-    columns,
-    directions,
-    id_spaces,
-    properties,
-    several,
-    text_columns,
-)
+from longtail.graph.store.inputs import column_roles, columns, directions, properties, several
+from longtail.graph.store.inputs.assembling import BY_POSITION, assemble_tables
 from longtail.graph.store.inputs.column_roles import ColumnRoles
 from longtail.graph.store.inputs.graphml import read_graphml
 from longtail.graph.store.inputs.matrix_market import read_matrix_market
 from longtail.graph.store.inputs.networkx_formats import read_gexf, read_gml, read_pajek
-from longtail.graph.store.inputs.numbering import EdgeColumns, VertexColumns, assemble
 from longtail.graph.store.inputs.sniffer import ATTRIBUTES, EdgeListSniffer
 from longtail.graph.store.inputs.table_reader import ElementTable, read_rows
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.kernels import arrow
 from longtail.tables.files.paths import find_files
 from longtail.tables.formats.first_row import numbered
-from longtail.tables.formats.header import UNNAMED
 from longtail.tables.formats.opening import extension_of, format_of
 from longtail.tables.names import matches, simplify
 from longtail.tables.notes import report_columns
 from longtail.tables.options import ReadKeywords, ReadOptions
 from longtail.tables.source import Source
-from longtail.tables.table import EVERY_COLUMN, LINE, EmptyTableError
+from longtail.tables.table import EVERY_COLUMN, EmptyTableError
 
 Table = TypeVar("Table")
 
 _EDGE_COLUMNS, _VERTEX_COLUMNS = ("source", "target", "weight"), ("id",)
-#: The columns of a frame that was made from rows.
-_BY_POSITION = ["0", "1", "2"]
 #: Formats that hold a whole graph.
 _GRAPH_FORMATS = {
     ".graphml": read_graphml,
@@ -178,7 +167,7 @@ class GraphTables:
                 table.properties.update(properties.of_printed_attributes(printed, table.name))
         if self.is_bipartite:
             of_edges = [each._replace(spaces=["left", "right"]) for each in of_edges]
-        graph = _assemble(of_edges, of_vertices, self.engine)
+        graph = assemble_tables(of_edges, of_vertices, self.engine)
         first = of_edges[0] if of_edges else ElementTable.empty(2)
         stated = directions.by_column(graph.edge_properties, self.directed)
         stated = stated or self.stated_above(first.roles)
@@ -195,61 +184,6 @@ def edge_sniffer(reading: ReadOptions, named: Sequence[str | None]) -> EdgeListS
         header=reading.header,
         is_numbered=_are_numbers(named, reading),
     )
-
-
-def _assemble(
-    of_edges: list[ElementTable], of_vertices: list[ElementTable], engine: Engine | None
-) -> GraphSnapshot:
-    """Make one undirected snapshot from all the tables of edges and of vertices."""
-    do_clash = id_spaces.do_clash([*of_edges, *of_vertices])
-    of_vertices = [_with_id_property(each, is_qualified=do_clash) for each in of_vertices]
-    if do_clash:
-        of_edges, of_vertices = (
-            [*map(id_spaces.qualify, some)] for some in (of_edges, of_vertices)
-        )
-    edges, vertices = _concatenate(of_edges, id_columns=2), _concatenate(of_vertices, id_columns=1)
-    sources, targets, ids = text_columns.unify_ids(
-        [*edges.ids, *vertices.ids], [edges.is_text, edges.is_text, vertices.is_text]
-    )
-    listed = VertexColumns(vertices.name, ids, vertices.properties) if of_vertices else None
-    graph = assemble(
-        EdgeColumns(sources, targets, edges.properties), listed, directed=False, engine=engine
-    )
-    if any(table.is_text for table in (*of_edges, *of_vertices)):
-        text_columns.check_spellings(graph.ids)
-    return properties.with_weight_named(graph, weight_name(of_edges))
-
-
-def weight_name(of_edges: Sequence[ElementTable]) -> str | None:
-    """The name of the column that gave the edges their weights, if it has one."""
-    weights = [name for each in of_edges if (name := each.roles.weight) and name != _BY_POSITION[2]]
-    return column_roles.parse_header(weights[0]).name if weights else None
-
-
-def _concatenate(tables: list[ElementTable], id_columns: int) -> ElementTable:
-    """Join tables of one kind, each with so many columns of ids."""
-    if not tables:
-        return ElementTable.empty(id_columns)
-    ids = [[chunk for table in tables for chunk in table.ids[at]] for at in range(id_columns)]
-    parts, sizes = [table.properties for table in tables], [table.size for table in tables]
-    joined, is_text = properties.concatenate(parts, sizes), any(each.is_text for each in tables)
-    return tables[0]._replace(ids=ids, properties=joined, is_text=is_text)
-
-
-def id_property(roles: ColumnRoles, taken: Collection[str], *, is_qualified: bool) -> str | None:
-    """The property as which vertices keep their ids too, unless `id` already stands for them."""
-    name = column_roles.parse_header(roles.ids[0]).name
-    is_nameless = name in (LINE, "label") or name.startswith(UNNAMED)
-    is_id = name.lower() == "id" and not is_qualified
-    return None if is_nameless or is_id or name in taken else name
-
-
-def _with_id_property(vertices: ElementTable, *, is_qualified: bool) -> ElementTable:
-    name = id_property(vertices.roles, vertices.properties, is_qualified=is_qualified)
-    if name is None:
-        return vertices
-    (column,) = text_columns.unify_ids(vertices.ids, [vertices.is_text])
-    return vertices._replace(properties={name: column, **vertices.properties})
 
 
 def _header_words(usual: Collection[str], named: Sequence[str | None]) -> set[str]:
@@ -279,7 +213,7 @@ def edge_roles(
     time: str | None = None,
 ) -> ColumnRoles:
     """Choose a table's source, target and weight. A column of `time` is one only if named so."""
-    if edges.columns == _BY_POSITION and not any(name is not None for name in named):
+    if edges.columns == BY_POSITION and not any(name is not None for name in named):
         named = edges.columns
     if reading.header is False and edges.columns[:2] == numbered(2):
         named = _by_number(edges.columns, named)

@@ -139,7 +139,7 @@ class ShardedGraph:
         sources, targets = ends = np.empty((2, self.edge_count), np.int32)
         for shard, block in enumerate(self.ends):
             ends[:, self.edge_starts[shard] : self.edge_starts[shard + 1]] = block.get()
-        rows = np.full(len(self.ids) if self.listed else 0, -1)
+        rows = np.full(len(self.ids), -1)
         listed = np.concatenate([sources[:0], *(each.get() for each in self.listed)])
         rows[listed] = np.arange(len(listed))
         # The weights may have two names, and are then read once.

@@ -10,9 +10,10 @@ import pyarrow as pa
 from longtail.engine.base import Block, Run, Store
 from longtail.engine.threads import resolve_engine
 from longtail.graph.store.inputs import directions
+from longtail.graph.store.inputs.assembling import id_property, weight_name
 from longtail.graph.store.inputs.properties import with_weight_named
 from longtail.graph.store.inputs.sniffer import ATTRIBUTES
-from longtail.graph.store.inputs.tables import GraphTables, has_id, id_property, weight_name
+from longtail.graph.store.inputs.tables import GraphTables, has_id
 from longtail.graph.store.sharding.graph import ShardedColumn, ShardedGraph
 from longtail.graph.store.sharding.numbering import number_shards
 from longtail.graph.store.sharding.reader import ShardedTable, read_shards
