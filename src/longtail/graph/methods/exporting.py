@@ -55,9 +55,6 @@ class Exporting(GraphBase[Frame]):
 
         from longtail.graph.store.summary import summary_html
 
-        if self._state.shards:  # Its labels are not worth bringing the whole graph here.
-            return escape(repr(self))
-
         state = self._state
         # A graph that a cluster holds is not fetched only to be shown.
         return escape(repr(self)) if state.shards else summary_html(state.snapshot)
