@@ -26,7 +26,8 @@ _ENDS = ("source", "target")
 def as_table(given: Any) -> Table:
     """Return the columns of a table in memory, as copies that its owner cannot change."""
     try:
-        table = pa.table(given)
+        # Not every version of PySpark has Arrow's stream protocol.
+        table = pa.table(given.toArrow() if hasattr(type(given), "toArrow") else given)
     except columns.CONVERSION_ERRORS as error:
         raise InputError(
             f"A table is needed, such as an algorithm's result or a data frame: {error}."

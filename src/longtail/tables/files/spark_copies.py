@@ -55,6 +55,9 @@ def _write(frame: Any, folder: Location) -> int:
 
     # Spark refuses to write two names that differ only in case, so columns go by their positions.
     numbered = frame.toDF(*map(str, range(len(frame.columns))))
+    # Older versions cannot write a column that has no type, such as `lit(None)`.
+    voids = [name for name, kind in numbered.dtypes if kind == "void"]
+    numbered = numbered.withColumns({name: numbered[name].cast("string") for name in voids})
     observed = numbered.observe(counter := Observation(), functions.count("*").alias("rows"))
     # These overrule the session's settings: one file for each partition, in a codec that we read.
     options = {"maxRecordsPerFile": 0, "compression": "snappy"}
