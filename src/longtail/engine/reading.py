@@ -1,7 +1,7 @@
 """Reading whole columns of a source into the driver, with its splits shared among the workers."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -28,61 +28,143 @@ class Parser(Protocol):
         """Make whole columns of what it added to each batch."""
 
 
-class _BatchColumns(NamedTuple):
+class BatchColumns(NamedTuple):
     columns: dict[str, pa.Array]
     #: How many rows there were before `where`.
     rows: int
     tally: RowTally
 
 
-def read_table(
-    run: Run,
-    source: Source,
-    columns: Sequence[str],
-    *,
-    optional: Collection[str] = (),
-    matched: Collection[Sequence[str]] = (),
-    parser: Parser | None = None,
-) -> pa.Table:
-    """Read whole columns. In a text file an empty cell is null, and a blank row is no row.
+class Conversion(NamedTuple):
+    """How the chunks of a column are brought to one type."""
 
-    Args:
-        columns: Their names. ROW among them gives each row's number, as it was before `where`.
-        optional: Those that only some of the files need have.
-        matched: The sets of columns that a join compares. A row with only nulls in one is noted,
-            but kept.
-        parser: What adds more columns, after these.
-    """
-    names = list(dict.fromkeys(source.find(name) for name in columns if name != ROW))
-    wanted = names + [ROW] * (ROW in columns)
-    # Asked before reading, since a pipe cannot be searched for more columns afterwards.
-    is_whole = source.is_text and ROW not in columns and has_only(source, len(names))
-    splits = source.splits(wanted, run.workers, run.task_memory, optional=optional)
-    read = partial(_read, parser)
-    batches = [batch for some in run.stream("Reading", read, splits) for batch in some]
-    table = {
-        name: _join_chunks(source, name, [batch.columns[name] for batch in batches])
-        for name in names
-    }
-    if ROW in columns:
-        firsts = itertools.accumulate((batch.rows for batch in batches), initial=0)
-        numbers = [
-            arrow.column(arrow.numbers(batch.columns[ROW], np.int64) + first)
-            for batch, first in zip(batches, firsts, strict=False)
+    type: pa.DataType
+    #: Whether they are cells of a text file, of which an empty one is null.
+    is_text: bool = False
+
+    @classmethod
+    def of(cls, source: Source, name: str, seen: set[tuple[pa.DataType, bool]]) -> "Conversion":
+        """Choose the type in which a column is stored, if that is the same wherever it has values.
+
+        `seen` has each chunk's type, and whether it holds only nulls.
+        """
+        kind, kinds = source.stored_type(name), {own for own, _ in seen}
+        if source.is_text and kind in (cells.TEXT, pa.large_list(cells.TEXT)):
+            return cls(source.type_of(name), is_text=True)
+        if all(own == kind or is_empty for own, is_empty in seen):
+            return cls(kind)
+        return cls(kinds.pop() if len(kinds) == 1 else source.type_of(name))
+
+    def apply(self, chunk: pa.Array) -> pa.Array:
+        if self.is_text:
+            chunk = cells.empty_as_null(cells.plain(chunk))
+        if chunk.type == self.type:
+            return chunk
+        is_empty = chunk.null_count == len(chunk)
+        return pa.nulls(len(chunk), self.type) if is_empty else cells.plain(chunk)
+
+
+class TableRequest(NamedTuple):
+    """What is read of a source, and how a table is made of any run of its batches."""
+
+    names: list[str]
+    has_numbers: bool
+    #: Whether all columns of a text file are read, so that a blank row can be told.
+    is_whole: bool
+    optional: Collection[str]
+    matched: Collection[Sequence[str]]
+    parser: Parser | None
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        columns: Sequence[str],
+        *,
+        optional: Collection[str] = (),
+        matched: Collection[Sequence[str]] = (),
+        parser: Parser | None = None,
+    ) -> "TableRequest":
+        """Ask for whole columns. In a text file an empty cell is null, and a blank row is no row.
+
+        Args:
+            columns: Their names. ROW among them gives each row's number, as it was before `where`.
+            optional: Those that only some of the files need have.
+            matched: The sets of columns that a join compares. A row with only nulls in one is
+                noted, but kept.
+            parser: What adds more columns, after these.
+        """
+        names = list(dict.fromkeys(source.find(name) for name in columns if name != ROW))
+        # Asked before reading, since a pipe cannot be searched for more columns afterwards.
+        is_whole = source.is_text and ROW not in columns and has_only(source, len(names))
+        return cls(names, ROW in columns, is_whole, optional, matched, parser)
+
+    def splits(self, run: Run, source: Source) -> Iterable[Split]:
+        wanted = self.names + [ROW] * self.has_numbers
+        return source.splits(wanted, run.workers, run.task_memory, optional=self.optional)
+
+    def read(self, split: Split) -> Iterator[BatchColumns]:
+        for batch in split.read():
+            rows = len(batch) + batch.unwanted_rows
+            if self.parser:
+                self.parser.parse(batch)
+            yield BatchColumns(batch.columns, rows, batch.tally())
+
+    def assemble(
+        self, conversions: list[Conversion], batches: list[BatchColumns], *, rows_before: int = 0
+    ) -> tuple[pa.Table, RowTally]:
+        """Make a table of some batches, with a conversion for each of `names`. Count its rows."""
+        table = {
+            name: pa.chunked_array(
+                [to.apply(batch.columns[name]) for batch in batches] or [pa.nulls(0, to.type)]
+            )
+            for name, to in zip(self.names, conversions, strict=True)
+        }
+        if self.has_numbers:
+            firsts = itertools.accumulate((batch.rows for batch in batches), initial=rows_before)
+            numbers = [
+                arrow.column(arrow.numbers(batch.columns[ROW], np.int64) + first)
+                for batch, first in zip(batches, firsts, strict=False)
+            ]
+            table[ROW] = pa.chunked_array(numbers, pa.int64())
+        parsed = self.parser.gather([each.columns for each in batches]) if self.parser else {}
+        whole = pa.table(table | parsed)
+        found = _drop_blank_rows(whole) if self.is_whole else whole
+        tally = add_up(batch.tally for batch in batches)
+        tally["read"] -= len(whole) - len(found)
+        nulls = [
+            np.all([arrow.flags(arrow.single(found[name].is_null())) for name in some], axis=0)
+            for some in self.matched
+            if all(found[name].null_count for name in some)
         ]
-        table[ROW] = pa.chunked_array(numbers, pa.int64())
-    whole = pa.table(table | (parser.gather([each.columns for each in batches]) if parser else {}))
-    found = _drop_blanks(whole) if is_whole else whole
-    tally = add_up(batch.tally for batch in batches)
-    tally["read"] -= len(whole) - len(found)
-    nulls = [
-        np.all([arrow.flags(arrow.single(found[name].is_null())) for name in some], axis=0)
-        for some in matched
-        if all(found[name].null_count for name in some)
-    ]
-    tally["no_text"] = int(np.count_nonzero(np.any(nulls, axis=0)))
-    report_rows(source, tally)
-    return found
+        tally["no_text"] = int(np.count_nonzero(np.any(nulls, axis=0)))
+        return found, tally
+
+    def blank_columns(self, table: pa.Table) -> set[str]:
+        """The empty columns with no name that spreadsheets leave."""
+        names = [name for name in table.column_names if self.is_whole and name.startswith(UNNAMED)]
+        return {name for name in names if table[name].null_count == len(table)}
+
+    def whole(self, source: Source, batches: list[BatchColumns]) -> pa.Table:
+        """Make the table of all batches, and report its rows."""
+        conversions = [
+            Conversion.of(source, name, {kind_of(batch.columns[name]) for batch in batches})
+            for name in self.names
+        ]
+        table, tally = self.assemble(conversions, batches)
+        report_rows(source, tally)
+        return table.drop_columns(list(self.blank_columns(table)))
+
+
+def read_table(run: Run, source: Source, request: TableRequest) -> pa.Table:
+    """Read whole columns into the driver."""
+    read = run.stream("Reading", partial(_read, request), request.splits(run, source))
+    return request.whole(source, [batch for some in read for batch in some])
+
+
+def kind_of(chunk: pa.Array) -> tuple[pa.DataType, bool]:
+    """What `Conversion.of` needs to know of a chunk."""
+    return chunk.type, chunk.null_count == len(chunk)
 
 
 def read_column(run: Run, source: Source, name: str) -> pa.Table:
@@ -106,7 +188,7 @@ def numbered_column(
 ) -> tuple[pa.Array, RowTally]:
     """A batch's column, with a null for each row that `where` left out, so that none moves up.
 
-    As in `read_table`, an empty cell of a text file is null, and no row if it `is_alone`.
+    As in a `TableRequest`, an empty cell of a text file is null, and no row if it `is_alone`.
     The tally counts the other nulls as rows with nothing to match.
     """
     column = cells.plain(batch.columns[name])
@@ -128,37 +210,15 @@ def numbered_column(
     return pa.concat_arrays([column, pa.nulls(1, column.type)]).take(arrow.column(sources)), tally
 
 
-def _join_chunks(source: Source, name: str, chunks: list[pa.Array]) -> pa.ChunkedArray:
-    """One column, in the type in which it is stored, if that is the same wherever it has values."""
-    kind = source.stored_type(name)
-    if source.is_text and kind in (cells.TEXT, pa.large_list(cells.TEXT)):
-        chunks = [cells.empty_as_null(cells.plain(chunk)) for chunk in chunks]
-    elif all(chunk.type == kind or chunk.null_count == len(chunk) for chunk in chunks):
-        same = [chunk if chunk.type == kind else pa.nulls(len(chunk), kind) for chunk in chunks]
-        return pa.chunked_array(same or [pa.nulls(0, kind)])
-    elif len({chunk.type for chunk in chunks}) == 1:
-        return pa.chunked_array(chunks)
-    return pa.chunked_array([pa.nulls(0, source.type_of(name)), *map(cells.plain, chunks)])
-
-
-def _drop_blanks(table: pa.Table) -> pa.Table:
-    """Drop the empty rows, and the empty columns with no name, that spreadsheets leave."""
+def _drop_blank_rows(table: pa.Table) -> pa.Table:
     filled = np.logical_or.reduce(
         [arrow.flags(arrow.single(each.is_valid())) for each in table.columns]
     )
-    names = [name for name in table.column_names if name.startswith(UNNAMED)]
-    table = table.drop_columns([name for name in names if table[name].null_count == len(table)])
     return table if filled.all() else table.filter(arrow.mask(filled))
 
 
-def _read(parser: Parser | None, split: Split) -> list[_BatchColumns]:
-    found = []
-    for batch in split.read():
-        rows = len(batch) + batch.unwanted_rows
-        if parser:
-            parser.parse(batch)
-        found.append(_BatchColumns(batch.columns, rows, batch.tally()))
-    return found
+def _read(request: TableRequest, split: Split) -> list[BatchColumns]:
+    return list(request.read(split))
 
 
 def _read_column(

@@ -3,6 +3,7 @@
 From the top down, each layer importing only from those below it:
 
 - `pairs`, `table_join`, `clusters` and `lookup`: the four public tools.
+- `sharding`: `join` and `dedupe` on tables that stay in the store, a group of rows at a time.
 - `records`: reading users' tables, and matching on several columns.
 - `job`: a join as tasks, which are lengths with a shuffle, or else ranges of rows.
 - `searching`: indexes that are searched a row at a time, also for the nearest.

@@ -1,6 +1,7 @@
 """`dedupe`: a cluster and a representative for each row."""
 
 import logging
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,12 +9,9 @@ import pyarrow as pa
 
 from longtail.engine.base import Engine, Run
 from longtail.engine.keywords import JobKeywords, split_keywords
-from longtail.engine.limits import MOST_ROWS
-from longtail.errors import TooLargeError
+from longtail.engine.listing import start_run
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs
-from longtail.kernels.jit import kernel
-from longtail.kernels.unionfind import flatten, unite
 from longtail.signatures import Result, miner
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.metrics.registry import DEFAULT_METRIC
@@ -30,11 +28,19 @@ from longtail.similarity.options import (
     read_fold,
     why_no_pairs,
 )
-from longtail.similarity.records.cells import MatchColumns
-from longtail.similarity.records.columns import NO_SCORE, Column
-from longtail.similarity.records.inputs import JoinInput, name_added_columns, take_rows
+from longtail.similarity.records.cells import MatchColumns, report_exact
+from longtail.similarity.records.clustering import (
+    check_pairs,
+    choose_representatives,
+    distinct_values,
+    places_in,
+    scores_from,
+)
+from longtail.similarity.records.columns import NO_SCORE
+from longtail.similarity.records.inputs import InputRoles, JoinInput, name_added_columns, take_rows
 from longtail.similarity.records.matches import score_column, score_names
 from longtail.similarity.records.matching import RecordMatcher
+from longtail.similarity.sharding.budget import read_inputs
 from longtail.tables.spark import takes_spark
 from longtail.tables.table import LINE
 from longtail.tables.values import cells
@@ -93,7 +99,9 @@ def dedupe(
     ignored = read_fold(fold)
     destination = Destination(None if library else source, opened.source.paths, output, stream)
     found = destination.deliver(
-        _batches(engine, opened, metrics, ignored, chain=chain, segments=matching_segments)
+        _batches(
+            engine, opened, metrics, ignored, destination, chain=chain, segments=matching_segments
+        )
     )
     return _as_frame(found, opened, metrics) if library else found
 
@@ -126,101 +134,71 @@ def _batches(
     opened: JoinInput,
     metrics: list[Metric],
     ignored: frozenset[str],
+    destination: Destination,
     *,
     chain: bool,
     segments: int | None,
 ) -> Batches:
     """Yield what the input carries into the result, with the added columns."""
-    with engine.start() as run, run.compiling_ahead("similarity"):
-        table = opened.read(run, metrics)
-        (columns,) = MatchColumns.of_each([opened], [table], metrics, ignored)
+    added = [*_ADDED, *score_names(metrics, opened.on)]
+    why = why_no_pairs(metrics, ignored, has_exact=bool(opened.exact))
+    reason = f"Each row is its own cluster. {why}"
+    show = partial(_shown, opened.roles, is_in_frame=_position_in_frame(opened) is not None)
+    with start_run(engine, destination, job="similarity") as run:
+        tables, stored = read_inputs(run, [opened], metrics)
+        if stored:
+            from longtail.similarity.sharding.dedupe import dedupe_shards
+            from longtail.similarity.sharding.tables import shard_inputs
+
+            (table,), job = shard_inputs(
+                run, [opened], stored, metrics, ignored, segments=segments, show=show
+            )
+            names = name_added_columns(table.carried.head.schema.names, added)
+            yield from dedupe_shards(
+                run, destination, table, job, chain=chain, names=names, reason=reason
+            )
+            return
+        (columns,) = MatchColumns.of_each([opened.roles], tables, metrics, ignored)
+        report_exact(opened.exact, [columns])
         clusters, scores = _find_representatives(
             run, columns, metrics, chain=chain, segments=segments
         )
     if (clusters == np.arange(len(clusters))).all() and np.count_nonzero(columns.complete) > 1:
-        reason = why_no_pairs(metrics, ignored, has_exact=bool(opened.exact))
-        logging.getLogger("longtail").warning(f"Each row is its own cluster. {reason}")
+        logging.getLogger("longtail").warning(reason)
     del columns  # Free the folded text before the result is made.
-    rows = opened.carried(table)
-    names = name_added_columns(rows.schema.names, [*_ADDED, *score_names(metrics, opened.on)])
-    if opened.frame is None:
-        shown = rows[opened.on[0]]
-    elif _position_in_frame(opened) is None:
-        shown = cells.plain(arrow.single(table[opened.on[0]]))
-    else:
-        shown = rows[0]
+    rows = opened.roles.carried(tables[0])
+    names, shown = name_added_columns(rows.schema.names, added), show(tables[0], rows)
     for start in range(0, len(rows) + 1, _ROWS_AT_ONCE):
         some = clusters[start : start + _ROWS_AT_ONCE]
-        added = [arrow.column(some), take_rows(shown, some)]
-        added += [score_column(each[start : start + _ROWS_AT_ONCE]) for each in scores]
-        yield pa.record_batch([*rows.slice(start, len(some)).columns, *added], names)
+        more = [arrow.column(some), take_rows(shown, some)]
+        more += [score_column(each[start : start + _ROWS_AT_ONCE]) for each in scores]
+        yield pa.record_batch([*rows.slice(start, len(some)).columns, *more], names)
+
+
+def _shown(
+    roles: InputRoles, table: pa.Table, carried: pa.RecordBatch, *, is_in_frame: bool
+) -> pa.Array:
+    """What stands for each row as a representative: its text, or its number in a frame."""
+    if not roles.is_frame:
+        return carried[roles.on[0]]
+    return carried[0] if is_in_frame else cells.plain(arrow.single(table[roles.on[0]]))
 
 
 def _find_representatives(
     run: Run, columns: MatchColumns, metrics: list[Metric], *, chain: bool, segments: int | None
 ) -> tuple[Longs, list[Array]]:
     """Find each row's representative row, and their scores. Equal rows are matched only once."""
-    codes, size = columns.row_codes()
     rows = np.flatnonzero(columns.complete)
-    codes = codes[rows]
-    counts, first_rows = np.bincount(codes, minlength=size), np.zeros(size, np.int64)
-    first_rows[codes[::-1]] = rows[::-1]  # Backwards, as the last assignment stands.
-    # Distinct values are numbered in the order in which they may lead: from the commonest, but the
-    # fullest first, since a row with no name would match everybody in its city.
-    order = np.flatnonzero(counts)
-    empty = np.sum([arrow.flags(each.is_null())[first_rows[order]] for each in columns.fuzzy], 0)
-    order = order[np.lexsort((first_rows[order], -counts[order], empty))]
-    value_rows = first_rows[order]
+    distinct, codes = distinct_values(columns, rows)
+    order = distinct.leading_order()
+    value_rows = distinct.first_rows[order]
     matcher = RecordMatcher.of_rows(run, metrics, columns, value_rows, segments=segments)
-    if matcher.estimate > MOST_ROWS:
-        raise TooLargeError(
-            f"About {matcher.estimate:,.0f} pairs of different values match, which is too many to "
-            "mean duplicates. Tighten the threshold, or add --exact."
-        )
-    representatives, gaps = np.arange(len(order)), np.full(len(order), np.inf)
-    for found in matcher:
-        if chain:
-            _unite_pairs(found.left, found.right, representatives)
-        else:
-            _follow_nearest(found.left, found.right, found.gaps, representatives, gaps)
-    flatten(representatives)
-    numbers = np.empty(size, np.int64)
-    numbers[order] = np.arange(len(order))
-    values, clusters, scores = numbers[codes], np.arange(len(columns.fuzzy[0])), []
+    check_pairs(matcher.estimate)
+    representatives = choose_representatives(matcher, len(order), chain=chain)
+    values, clusters, scores = places_in(order)[codes], np.arange(len(columns.fuzzy[0])), []
     clusters[rows] = value_rows[representatives][values]
     for column in matcher.columns:
-        by_value = _scores_from(column, representatives)
+        by_value = scores_from(column, representatives)
         scores.append(np.full(len(clusters), NO_SCORE, by_value.dtype))
         scores[-1][rows] = by_value[values]
     return clusters, scores
-
-
-def _scores_from(column: Column[Any], representatives: Longs) -> Array:
-    """Score each value beside its representative. In a chain that may be past the threshold."""
-    (filled,) = column.filled
-    scores = np.where(filled & filled[representatives], column.best_score, NO_SCORE)
-    members = np.flatnonzero((scores >= 0) & (representatives != np.arange(len(filled))))
-    if len(members):
-        scores[members] = column.scores(representatives[members], members, is_bounded=False)
-    return scores
-
-
-@kernel
-def _follow_nearest(
-    left: Longs, right: Longs, pair_gaps: Array, representatives: Longs, gaps: Array
-) -> None:
-    """Give each right value the nearest left one that is a representative.
-
-    `representatives` and `gaps` are by value, and at first each value is its own. Pairs come in
-    order, with `left < right`. So a value's fate is settled before it is first on the left.
-    """
-    for pair in range(len(left)):
-        if representatives[left[pair]] == left[pair] and pair_gaps[pair] < gaps[right[pair]]:
-            representatives[right[pair]], gaps[right[pair]] = left[pair], pair_gaps[pair]
-
-
-@kernel
-def _unite_pairs(left: Longs, right: Longs, representatives: Longs) -> None:
-    """Merge the clusters of each pair, in a union-find forest."""
-    for pair in range(len(left)):
-        unite(representatives, left[pair], right[pair])

@@ -1,23 +1,18 @@
 """`fuzzy_join`: the rows of two tables whose text is similar."""
 
-import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Engine, Run
 from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import ResultLimit
+from longtail.engine.listing import start_run
 from longtail.errors import OptionError, one_of, whole_number
-from longtail.kernels import arrow, ragged
-from longtail.kernels.arrays import Flags, Longs
-from longtail.kernels.jit import kernel
 from longtail.signatures import Result, miner
-from longtail.similarity.metrics.base import Metric
 from longtail.similarity.metrics.registry import DEFAULT_METRIC
 from longtail.similarity.options import (
     ExactColumns,
@@ -32,19 +27,28 @@ from longtail.similarity.options import (
     read_fold,
     why_no_pairs,
 )
-from longtail.similarity.records.cells import MatchColumns
-from longtail.similarity.records.inputs import JoinInput, name_added_columns
-from longtail.similarity.records.matches import Matches, score_column, score_names
+from longtail.similarity.records.cells import MatchColumns, report_exact
+from longtail.similarity.records.inputs import InputRoles, JoinInput, name_added_columns
+from longtail.similarity.records.joining import (
+    ONE_TO_ONE,
+    JoinRequest,
+    apply_how,
+    held_pairs_limit,
+    joined_rows,
+    match_tables,
+    nearest_first,
+    one_to_one,
+)
+from longtail.similarity.records.matches import Matches, score_names
 from longtail.similarity.records.matching import RecordMatcher
-from longtail.similarity.searching.base import ranks_of
+from longtail.similarity.sharding.budget import read_inputs
 from longtail.tables.spark import takes_spark
 from longtail.tables.values.items import as_list
 from longtail.tables.writing import frames
 from longtail.tables.writing.destination import Batches, Destination, as_frame, with_free_names
 
 _ADVICE = "Tighten the threshold, add --exact, pass --keep best, or write the result with -o FILE"
-_ONE_TO_ONE, _HELD_PAIR_BYTES = "one-to-one", 100
-_ROWS_AT_ONCE = 1 << 16
+_HELD_PAIR_BYTES = 100
 
 
 @miner
@@ -96,7 +100,7 @@ def fuzzy_join(
     """
     one_of("how", how, ("inner", "left", "anti"))
     if isinstance(keep, str) and not keep.isdecimal():
-        one_of("keep", keep, ("all", "best", _ONE_TO_ONE))
+        one_of("keep", keep, ("all", "best", ONE_TO_ONE))
     else:
         keep = whole_number("keep", int(keep) if isinstance(keep, str) else keep)
     reading, engine, output, stream = split_keywords(options)
@@ -116,92 +120,98 @@ def fuzzy_join(
         max_distance=max_distance,
         min_similarity=min_similarity,
         q=q,
-        needs_threshold=keep in ("all", _ONE_TO_ONE),
+        needs_threshold=keep in ("all", ONE_TO_ONE),
     )
     # An anti join asks only whether a row has any match.
-    best = 1 if keep == "best" or (how == "anti" and keep != _ONE_TO_ONE) else keep
-    request = _JoinRequest(metrics, read_fold(fold), how, best, matching_segments)
+    best = 1 if keep == "best" or (how == "anti" and keep != ONE_TO_ONE) else keep
+    request = JoinRequest(metrics, read_fold(fold), how, best, matching_segments)
     paths = [path for each in sides for path in each.source.paths]
     destination = Destination(None if library else left, paths, output, stream)
     found = destination.deliver(_batches(engine, sides, request, destination))
     return _as_frame(found, sides, request) if library else found
 
 
-@dataclass(frozen=True)
-class _JoinRequest:
-    """The caller's options, checked. `keep` is "all", "one-to-one" or a number."""
-
-    metrics: list[Metric]
-    ignored: frozenset[str]
-    how: str
-    keep: str | int
-    segments: int | None
-
-
 def _batches(
-    engine: Engine, sides: list[JoinInput], request: _JoinRequest, destination: Destination
+    engine: Engine, sides: list[JoinInput], request: JoinRequest, destination: Destination
 ) -> Batches:
     """Yield the result: first an empty batch for its schema, and then the rows."""
-    with engine.start() as run, run.compiling_ahead("similarity"):
-        tables = [side.read(run, request.metrics) for side in sides]
-        columns = MatchColumns.of_each(sides, tables, request.metrics, request.ignored)
-        keep = request.keep if isinstance(request.keep, int) else None
-        wanted = [each.complete for each in columns]
-        if keep:
-            wanted[1] &= _early_copies(columns[1], wanted[1], keep)
-        matcher = RecordMatcher.of(
-            run, request.metrics, columns, wanted, keep=keep, segments=request.segments
-        )
-        left, right = map(JoinInput.carried, sides, tables)
-        row_bytes = 8 + sum(map(_row_bytes, sides, (left, right)))
+    with start_run(engine, destination, job="similarity") as run:
+        tables, stored = read_inputs(run, sides, request.metrics)
+        reason = why_no_pairs(request.metrics, request.ignored, has_exact=bool(sides[0].exact))
         limit = ResultLimit.of("rows", _ADVICE, run.memory, destination)
-        if request.keep != _ONE_TO_ONE and keep != 1:
-            limit.foresee(matcher.estimate, matcher.estimate * row_bytes)
-        if sides[0].frame is None:
-            names = _column_names(left.schema.names, right.schema.names, sides[0].on, request)
-        else:  # `_as_frame` names the columns.
-            names = _placeholder_names(left, right, request)
-        yield _as_batch(left, right, matcher.none(), names, request.how)
-        rows = 0
-        kept = _apply_keep(run, matcher, request, len(left), len(right))
-        if all(each.any() for each in wanted):  # Otherwise the notes on the rows have said why.
-            reason = why_no_pairs(request.metrics, request.ignored, has_exact=bool(sides[0].exact))
-            kept = _warn_if_none(kept, reason)
-        for found in _apply_how(kept, matcher.none(), len(left), request.how):
-            rows += len(found.left)
-            limit.foresee(rows, rows * row_bytes)
-            for start in range(0, len(found.left), _ROWS_AT_ONCE):
-                some = found.select(slice(start, start + _ROWS_AT_ONCE))
-                yield _as_batch(left, right, some, names, request.how)
+        if not stored:
+            yield from _in_memory(run, sides, tables, request, limit, reason)
+            return
+        from longtail.similarity.sharding.join import join_shards
+        from longtail.similarity.sharding.tables import shard_inputs
+
+        inputs, job = shard_inputs(
+            run, sides, stored, request.metrics, request.ignored, segments=request.segments
+        )
+        left, right = (each.carried for each in inputs)
+        row_bytes = 8 + sum(
+            _row_bytes(side, each.size, each.rows)
+            for side, each in zip(sides, (left, right), strict=True)
+        )
+        names = _batch_names(left.head, right.head, sides[0], request)
+        yield from join_shards(
+            run,
+            destination,
+            inputs,
+            job,
+            request,
+            names=names,
+            foresee=lambda rows: limit.foresee(rows, rows * row_bytes),
+            reason=reason,
+        )
 
 
-def _row_bytes(side: JoinInput, carried: pa.RecordBatch) -> float:
-    """Estimate the bytes that one side adds to a row of the result."""
+def _in_memory(
+    run: Run,
+    sides: list[JoinInput],
+    tables: list[pa.Table],
+    request: JoinRequest,
+    limit: ResultLimit,
+    reason: str,
+) -> Batches:
+    """Join tables that the driver holds. `reason` is what to say if no pair matches."""
+    roles = [side.roles for side in sides]
+    columns = MatchColumns.of_each(roles, tables, request.metrics, request.ignored)
+    report_exact(sides[0].exact, columns)
+    matcher = match_tables(
+        run, request.metrics, columns, keep=request.most, segments=request.segments
+    )
+    left, right = map(InputRoles.carried, roles, tables)
+    row_bytes = 8 + sum(
+        _row_bytes(side, each.nbytes, len(each))
+        for side, each in zip(sides, (left, right), strict=True)
+    )
+    if request.keep not in (ONE_TO_ONE, 1):
+        limit.foresee(matcher.estimate, matcher.estimate * row_bytes)
+    names = _batch_names(left, right, sides[0], request)
+    yield from joined_rows(left, right, matcher.none(), names, request.how)
+    rows, kept = 0, _apply_keep(run, matcher, request)
+    if all(each.complete.any() for each in columns):  # Or the notes on the rows have said why.
+        kept = _warn_if_none(kept, reason)
+    for found in apply_how(kept, matcher.none(), len(left), request.how):
+        rows += len(found.left)
+        limit.foresee(rows, rows * row_bytes)
+        if len(found.left):
+            yield from joined_rows(left, right, found, names, request.how)
+
+
+def _row_bytes(side: JoinInput, size: int, rows: int) -> float:
+    """Estimate the bytes that one side adds to a row of the result, from those that it carries."""
     from_frame = 0 if side.frame is None else (side.source.size or 0) / (len(side.frame) + 1)
-    return float(carried.nbytes / (len(carried) + 1) + from_frame)
+    return float(size / (rows + 1) + from_frame)
 
 
-def _early_copies(columns: MatchColumns, complete: Flags, most: int) -> Flags:
-    """Mark the first `most` of each set of equal rows. No later one can be among the best."""
-    codes, size = columns.row_codes()
-    starts, rows = ragged.group_by(np.where(complete, codes, np.uint32(size)), size + 1)
-    early = np.empty(len(codes), np.bool_)
-    early[rows] = np.arange(len(rows)) - np.repeat(starts[:-1], np.diff(starts)) < most
-    return early
-
-
-def _apply_keep(
-    run: Run, matcher: RecordMatcher, request: _JoinRequest, left_rows: int, right_rows: int
-) -> Iterator[Matches]:
+def _apply_keep(run: Run, matcher: RecordMatcher, request: JoinRequest) -> Iterator[Matches]:
     """Yield the matches that `keep` asks for, by left row and then the nearest first."""
-    if request.keep != _ONE_TO_ONE:
-        for found in matcher:
-            order = np.lexsort((found.gaps, found.left))
-            if isinstance(request.keep, int):
-                order = order[ranks_of(found.left) < request.keep]
-            yield found.select(order)
+    if request.keep != ONE_TO_ONE:
+        yield from (nearest_first(found, request.most) for found in matcher)
         return
-    limit = ResultLimit("pairs to choose from", "Tighten the threshold, or add --exact", run.memory)
+    limit = held_pairs_limit(run.memory)
     limit.foresee(matcher.estimate, matcher.estimate * _HELD_PAIR_BYTES)
     parts, rows = [matcher.none()], 0
     for found in matcher:
@@ -209,12 +219,7 @@ def _apply_keep(
         rows += len(found.left)
         limit.foresee(rows, rows * _HELD_PAIR_BYTES)
     pairs = Matches.concatenate(parts)
-    left_taken, right_taken, chosen = (
-        np.zeros(size, np.bool_) for size in (left_rows, right_rows, rows)
-    )
-    order = np.argsort(pairs.gaps, kind="stable")
-    _match_greedily(pairs.left, pairs.right, order, left_taken, right_taken, chosen)
-    yield pairs.select(chosen)
+    yield pairs.select(one_to_one(pairs.left, pairs.right, pairs.gaps))
 
 
 def _warn_if_none(matches: Iterable[Matches], reason: str) -> Iterator[Matches]:
@@ -227,28 +232,8 @@ def _warn_if_none(matches: Iterable[Matches], reason: str) -> Iterator[Matches]:
         logging.getLogger("longtail").warning(reason)
 
 
-def _apply_how(
-    matches: Iterable[Matches], nothing: Matches, left_rows: int, how: str
-) -> Iterator[Matches]:
-    """Add or keep the left rows with no match, whose right row is -1, as `how` says."""
-    done = 0
-    # The last, empty batch brings out the rows that follow the last match.
-    for found in itertools.chain(matches, [nothing]):
-        if how == "inner":
-            yield found
-        elif len(found.left) or found is nothing:
-            stop = left_rows if found is nothing else found.left[-1] + 1
-            unmatched, done = np.setdiff1d(np.arange(done, stop), found.left), stop
-            scores = [np.full(len(unmatched), -1, each.dtype) for each in found.scores]
-            added = Matches(
-                unmatched, np.full(len(unmatched), -1), np.zeros(len(unmatched)), scores
-            )
-            both = added if how == "anti" else Matches.concatenate([found, added])
-            yield both.select(np.argsort(both.left, kind="stable"))
-
-
 def _column_names(
-    left: list[Any], right: list[Any], on: list[str], request: _JoinRequest
+    left: list[Any], right: list[Any], on: list[str], request: JoinRequest
 ) -> list[Any]:
     """Name the result's columns: the left's, the right's, and the scores."""
     if request.how == "anti":
@@ -257,15 +242,17 @@ def _column_names(
     return name_added_columns(with_free_names(left, right, "_right"), scores)
 
 
-def _placeholder_names(
-    left: pa.RecordBatch, right: pa.RecordBatch, request: _JoinRequest
+def _batch_names(
+    left: pa.RecordBatch, right: pa.RecordBatch, side: JoinInput, request: JoinRequest
 ) -> list[str]:
-    """Name the columns of a result that `_as_frame` will take apart by position."""
+    """Name the columns of the batches. `_as_frame` takes a frame's apart by position."""
+    if side.frame is None:
+        return _column_names(left.schema.names, right.schema.names, side.on, request)
     scores = [str(at) for at in range(len(request.metrics))]
     return list(left.schema.names + (right.schema.names + scores) * (request.how != "anti"))
 
 
-def _as_frame(found: pa.Table, sides: list[JoinInput], request: _JoinRequest) -> Any:
+def _as_frame(found: pa.Table, sides: list[JoinInput], request: JoinRequest) -> Any:
     """Make the caller's kind of frame. `found` has left rows, what the right carried, scores."""
     left = frames.rows_at(sides[0].frame, found.column(0))
     if request.how == "anti":
@@ -278,26 +265,3 @@ def _as_frame(found: pa.Table, sides: list[JoinInput], request: _JoinRequest) ->
     scores = as_frame(found.select(range(first_score, found.num_columns)), left)
     names = _column_names(list(left.columns), list(right.columns), sides[0].on, request)
     return frames.side_by_side([left, right, scores], names)
-
-
-def _as_batch(
-    left: pa.RecordBatch, right: pa.RecordBatch, found: Matches, names: list[str], how: str
-) -> pa.RecordBatch:
-    columns = left.take(arrow.column(found.left)).columns
-    if how != "anti":
-        columns += right.take(pa.array(found.right, mask=found.right < 0)).columns
-        columns += map(score_column, found.scores)
-    return pa.record_batch(columns, names)
-
-
-@kernel
-def _match_greedily(
-    left: Longs, right: Longs, order: Longs, left_taken: Flags, right_taken: Flags, chosen: Flags
-) -> None:
-    """Go through the pairs in `order`, and mark as `chosen` each whose rows are both still free.
-
-    `left_taken` and `right_taken` are by row. All flags start as False.
-    """
-    for pair in order:
-        if not (left_taken[left[pair]] or right_taken[right[pair]]):
-            chosen[pair] = left_taken[left[pair]] = right_taken[right[pair]] = True

@@ -29,6 +29,8 @@ SKIP_HINT = "Mend it, or pass --skip-bad-rows."
 
 #: How many rows were `read`, and how many of them were skipped for each reason of `notes.py`.
 RowTally = Counter[str]
+#: Arrow cannot filter these types.
+_WITHOUT_VIEWS = {"string_view": arrow.TEXT, "binary_view": pa.large_binary()}
 
 #: A picklable function that picks some columns by their names. See `Table.watch`.
 Watch = Callable[[Sequence[str]], list[str]]
@@ -82,7 +84,10 @@ class Batch:
         if dropped:
             self._filters.append(wanted)
             mask = arrow.mask(wanted)
-            self.columns = {name: column.filter(mask) for name, column in self.columns.items()}
+            for name, column in (columns := dict(self.columns)).items():
+                kind = _WITHOUT_VIEWS.get(str(column.type))
+                columns[name] = (column if kind is None else column.cast(kind)).filter(mask)
+            self.columns = columns
         return dropped
 
     def skip(self, reason: str, *, unless: Flags) -> None:

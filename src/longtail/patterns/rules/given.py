@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from longtail.baskets.catalog import make_catalog
 from longtail.engine.base import Run
-from longtail.engine.reading import read_table
+from longtail.engine.reading import TableRequest, read_table
 from longtail.errors import InputError
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Array, Flags, Longs, Ragged, offsets_of
@@ -86,7 +86,8 @@ def read_given(run: Run, source: Source, column: str) -> GivenItemsets:
     With no `count_column`, the counts and the total are only in the right proportion.
     """
     names = [column, source.find("support"), *filter(None, [count_column(source)])]
-    lists, *numbers = (arrow.single(each) for each in read_table(run, source, names).columns)
+    table = read_table(run, source, TableRequest.of(source, names))
+    lists, *numbers = map(arrow.single, table.columns)
     counts, total = _counts(
         source.name, *(_positive_numbers(source.name, each) for each in numbers)
     )

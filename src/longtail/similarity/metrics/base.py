@@ -13,13 +13,15 @@ To add a metric, subclass one of them in a module of this package, and list it i
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
+from longtail.engine.base import Block
 from longtail.errors import fraction, whole_number
-from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.arrays import Array, Ids, Longs
+from longtail.kernels.interner import Interner
 from longtail.similarity.metrics.scorers import EditScorer, Scorer
 from longtail.similarity.metrics.verifiers import OverlapVerifier, Verifier
 
@@ -85,8 +87,20 @@ class ScannedMetric(Metric, ABC):
         """Make one thread's scorer, with buffers for strings of up to `longest` characters."""
 
 
+class Corpus(NamedTuple):
+    """The tokens of whole tables. By id: each one's symbol in their alphabet, and its weight."""
+
+    tokens: Interner
+    symbols: Ids
+    weights: Array
+
+
+@dataclass(frozen=True)
 class WeightedMetric(Metric, ABC):
     """The cosine of two vectors, which have each token's count times its weight."""
+
+    #: Where the weights are from, if only some of the rows are at hand.
+    corpus: Block[Corpus] | None = None
 
     is_set = True
 

@@ -18,6 +18,8 @@ class QuantityMetric(Metric, ABC):
     tolerance: Fraction | None = None
     #: The tolerance as the user wrote it.
     spelling: str = ""
+    #: The range of all values, if only some of the rows are at hand.
+    span: Fraction | None = None
 
     scores = ("distance",)
 

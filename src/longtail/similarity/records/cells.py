@@ -8,15 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.engine.base import Run
-from longtail.engine.reading import has_only, read_column, read_table
+from longtail.engine.reading import TableRequest, has_only, read_column, read_table
 from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import NO_IDS, Flags, Ids
 from longtail.kernels.encoding import encode_together
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.metrics.quantity import QuantityMetric
-from longtail.similarity.records.exact import make_comparable
-from longtail.similarity.records.inputs import JoinInput
+from longtail.similarity.records.exact import make_comparable, report_zeros_at_end
+from longtail.similarity.records.inputs import InputRoles
 from longtail.similarity.records.quantities import QuantityParser, parsed_name, scatter
 from longtail.tables.source import Source
 from longtail.tables.table import ROW
@@ -48,7 +48,7 @@ class MatchColumns(NamedTuple):
     @classmethod
     def of_each(
         cls,
-        sides: Sequence[JoinInput],
+        sides: Sequence[InputRoles],
         tables: Sequence[pa.Table],
         metrics: Sequence[Metric],
         ignored: frozenset[str],
@@ -76,6 +76,12 @@ class MatchColumns(NamedTuple):
         """A code for each `complete` row that is the same for equal rows, and one above all."""
         fuzzy = map(_null_as_blank, self.fuzzy) if len(self.fuzzy) > 1 else self.fuzzy
         return encode_together([*fuzzy, *self.exact])
+
+
+def report_exact(names: Sequence[str], tables: Sequence[MatchColumns]) -> None:
+    """Warn of values that the exact columns keep apart, though they may be meant as one."""
+    for name, *columns in zip(names, *(table.exact for table in tables), strict=True):
+        report_zeros_at_end(name, columns)
 
 
 def fold_for(metric: Metric, text: pa.Array, ignored: frozenset[str]) -> pa.Array:
@@ -107,7 +113,8 @@ def _read_quantities(run: Run, source: Source, name: str, metric: Metric) -> pa.
     """Do as `read_column` does, and add the column's values."""
     has_blanks = source.is_text and has_only(source, 1)
     parser = QuantityParser.of(source, [name], [metric])
-    table = read_table(run, source, [name, ROW], matched=[[name]], parser=parser)
+    request = TableRequest.of(source, [name, ROW], matched=[[name]], parser=parser)
+    table = read_table(run, source, request)
     rows = arrow.numbers(arrow.single(table[ROW]), np.int64)
     if has_blanks:
         is_blank = arrow.flags(arrow.single(table[name].is_null()))
@@ -142,9 +149,9 @@ def _null_as_blank(column: pa.Array) -> pa.Array:
     return column.cast(cells.TEXT).fill_null(arrow.text([""])[0])
 
 
-def _with_one_spelling(side: JoinInput, table: pa.Table) -> pa.Table:
+def _with_one_spelling(side: InputRoles, table: pa.Table) -> pa.Table:
     """Unify the lookalikes in what is compared, as any other reader of a text file does."""
-    for name in [*side.on, *side.exact] if side.source.is_text else ():
+    for name in [*side.on, *side.exact] if side.is_text else ():
         unified = unify_lookalikes(arrow.single(table[name]))
         table = table.set_column(table.column_names.index(name), name, unified)
     return table

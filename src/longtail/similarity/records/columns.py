@@ -13,8 +13,9 @@ import pyarrow as pa
 from longtail.engine.base import Run
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import NO_IDS, Array, Flags, Ids, Longs, Ragged
+from longtail.kernels.strings import as_spans
 from longtail.similarity.job.rows import RowJoin
-from longtail.similarity.metrics.base import Metric, ScannedMetric, WeightedMetric
+from longtail.similarity.metrics.base import Corpus, Metric, ScannedMetric, WeightedMetric
 from longtail.similarity.metrics.quantity import QuantityMetric
 from longtail.similarity.metrics.scorers import score_pairs
 from longtail.similarity.searching.base import Request, RowIndex, ScoredPairs
@@ -22,7 +23,7 @@ from longtail.similarity.searching.ranges import RangeIndex
 from longtail.similarity.searching.scan import ScanIndex, Texts
 from longtail.similarity.searching.vectors import cosines, count_holders
 from longtail.similarity.searching.weighted import WeightedIndex
-from longtail.similarity.strings.alphabet import Alphabet
+from longtail.similarity.strings.alphabet import Alphabet, Numbering
 from longtail.similarity.strings.decimals import Decimals
 from longtail.similarity.strings.partitions import check_rows
 
@@ -176,13 +177,25 @@ class WeightedColumn(Column[WeightedMetric]):
     ) -> None:
         super().__init__(metric, cells, rows)
         self._alphabet = Alphabet(metric, list(map(metric.clean, cells)))
+        weights = None if metric.corpus is None else self._adopt(metric.corpus.get())
         bags = [self._alphabet.bags(at) for at in range(len(cells))]
-        counted = [np.flatnonzero(arrow.flags(each.is_valid())) for each in cells]
-        # One more symbol, which no row holds, stands for those that only a look-up has.
-        size = self._alphabet.size + 1
-        holders = [count_holders(*each, size) for each in zip(bags, counted, strict=True)]
-        self._weights = metric.weights(np.sum(holders, axis=0), sum(map(len, counted))) ** 2
+        if weights is None:
+            counted = [np.flatnonzero(arrow.flags(each.is_valid())) for each in cells]
+            # One more symbol, which no row holds, stands for those that only a look-up has.
+            size = self._alphabet.size + 1
+            holders = [count_holders(*each, size) for each in zip(bags, counted, strict=True)]
+            weights = metric.weights(np.sum(holders, axis=0), sum(map(len, counted)))
+        self._weights = weights**2
         self._bags = bags if rows is None else [ragged.take(bags[0], rows)]
+
+    def _adopt(self, corpus: Corpus) -> Array:
+        """Put the symbols in the corpus's order, so that sums round alike. Return their weights."""
+        ids = corpus.tokens.find(as_spans(self._alphabet.census()[0]))
+        numbering = Numbering.of(self.metric, corpus.symbols[ids].astype(np.int64))
+        self._alphabet.adopt(numbering, slice(None))
+        weights = np.ones(len(ids) + 1)
+        weights[numbering.numbers] = corpus.weights[ids]
+        return weights
 
     @property
     def queries(self) -> Ragged:
@@ -235,16 +248,23 @@ class QuantityColumn(Column[QuantityMetric]):
     def _reach(self, gaps: Array) -> Array:
         return gaps * self._widest
 
+    def ends(self) -> list[Fraction]:
+        """The least and the greatest value of each table that has any."""
+        return [
+            Fraction(int(end(units[filled])), 10**scale)
+            for (units, scale), filled in zip(self._values, self.filled, strict=True)
+            for end in (np.min, np.max)
+            if filled.any()
+        ]
+
     @cached_property
     def _widest(self) -> float:
         """The tolerance or, with none, the range of all values. It is never 0."""
-        widest = self.metric.tolerance
+        widest = self.metric.tolerance if self.metric.has_threshold else self.metric.span
         if widest is None:
-            ends = [
-                Fraction(int(end(units[filled])), 10**scale)
-                for (units, scale), filled in zip(self._values, self.filled, strict=True)
-                for end in (np.min, np.max)
-                if filled.any()
-            ]
-            widest = max(ends, default=Fraction(0)) - min(ends, default=Fraction(0))
+            widest = span_of_ends(self.ends())
         return float(min(widest, Fraction(sys.float_info.max))) or 1.0
+
+
+def span_of_ends(ends: Sequence[Fraction]) -> Fraction:
+    return max(ends, default=Fraction(0)) - min(ends, default=Fraction(0))

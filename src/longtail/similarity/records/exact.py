@@ -31,6 +31,31 @@ def make_comparable(
     ]
 
 
+def report_zeros_at_end(name: str, columns: Sequence[pa.Array]) -> None:
+    """Prices of 9.90 and 9.9 are equal, but versions 1.10 and 1.1 are not. Only the user knows."""
+    if not len(padded := pa.concat_arrays(list(map(with_zeros_at_end, columns)))):
+        return
+    short = without_zeros_at_end(padded)
+    if (twins := arrow.flags(pc.is_in(short, pa.concat_arrays(columns)))).any():
+        at = int(twins.argmax())
+        logging.getLogger("longtail").warning(
+            f"{name!r} is text, so --exact keeps {padded[at]} apart from {short[at]}. "
+            "If they are one number, write it in one way."
+        )
+
+
+def with_zeros_at_end(column: pa.Array) -> pa.Array:
+    """The distinct cells such as 9.90, in a column that `make_comparable` gave."""
+    if column.type != cells.TEXT or not _has_point(column):
+        return pa.nulls(0, cells.TEXT)
+    distinct = column.unique()
+    return distinct.filter(pc.match_substring_regex(distinct, _ZEROS_AT_END))
+
+
+def without_zeros_at_end(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, _ZEROS_AT_END, r"\1")
+
+
 def _fold_text(text: pa.Array, ignored: frozenset[str]) -> pa.Array:
     """Fold text, except that a number keeps its sign and point, which are no punctuation."""
     if "punctuation" not in ignored:
@@ -60,7 +85,6 @@ def _unify_types(name: str, columns: Sequence[pa.Array]) -> list[pa.Array]:
         raise InputError(
             f"The --exact column {name!r} holds {held} in the other: {error}. Convert one."
         ) from None
-    _report_zeros_at_end(name, texts)
     return list(map(pc.utf8_lower, texts)) if has_flags else texts
 
 
@@ -102,18 +126,3 @@ def _as_times(column: pa.Array) -> pa.Array:
         and pc.any(pc.match_substring_regex(column, r":\d\d(\.\d+)?(Z|[+-][\d:]+)$")).as_py()
     )
     return column.cast(pa.timestamp("us", "UTC" if is_zoned else None)).cast(pa.timestamp("us"))
-
-
-def _report_zeros_at_end(name: str, texts: list[pa.Array]) -> None:
-    """Prices of 9.90 and 9.9 are equal, but versions 1.10 and 1.1 are not. Only the user knows."""
-    if not any(map(_has_point, texts)):
-        return
-    distinct = pa.concat_arrays(texts).unique()
-    padded = distinct.filter(pc.match_substring_regex(distinct, _ZEROS_AT_END))
-    short = pc.replace_substring_regex(padded, _ZEROS_AT_END, r"\1")
-    if (twins := arrow.flags(pc.is_in(short, distinct))).any():
-        at = int(twins.argmax())
-        logging.getLogger("longtail").warning(
-            f"{name!r} is text, so --exact keeps {padded[at]} apart from {short[at]}. "
-            "If they are one number, write it in one way."
-        )

@@ -1,14 +1,12 @@
-"""The tables of a join, which are read whole."""
+"""The tables of a join: opening them, and what is read of them."""
 
 import logging
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from longtail.engine.base import Run
-from longtail.engine.reading import read_table
+from longtail.engine.reading import TableRequest
 from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
@@ -23,6 +21,21 @@ from longtail.tables.table import EVERY_COLUMN, ROW
 from longtail.tables.values import cells
 from longtail.tables.writing import frames
 from longtail.tables.writing.destination import with_free_names
+
+
+class InputRoles(NamedTuple):
+    """What a task needs to know of a `JoinInput`."""
+
+    on: list[str]
+    exact: list[str]
+    is_text: bool
+    is_frame: bool
+
+    def carried(self, table: pa.Table) -> pa.RecordBatch:
+        """What a result takes from the table that was read: its columns, or its ROW numbers."""
+        parsed = set(map(parsed_name, range(len(self.on))))
+        own = [name for name in table.column_names if name not in parsed]
+        return _whole_batch(table.select([ROW] if self.is_frame else own))
 
 
 class JoinInput(NamedTuple):
@@ -64,30 +77,25 @@ class JoinInput(NamedTuple):
             )
         return cls(opened, on, exact, frame)
 
-    def read(self, run: Run, metrics: Sequence[Metric]) -> pa.Table:
-        """Read every column or, of a `frame`, those that decide matches and the ROW numbers.
+    @property
+    def roles(self) -> InputRoles:
+        return InputRoles(self.on, self.exact, self.source.is_text, self.frame is not None)
+
+    def request(self, metrics: Sequence[Metric]) -> TableRequest:
+        """Ask for every column or, of a `frame`, those that decide matches and the ROW numbers.
 
         The values of numbers and times are added, under their `parsed_name`.
         """
         report_columns({"on": " + ".join(self.on), "exact": " + ".join(self.exact) or None})
         needed = self.on + self.exact
-        everything = self.source.all_columns + needed
-        read = partial(
-            read_table,
-            run,
+        others = self.source.all_columns if self.frame is None else []
+        return TableRequest.of(
             self.source,
+            others + needed + [ROW] * (self.frame is not None),
+            optional=set(others) - set(needed),
             matched=[self.on, *([name] for name in self.exact)],
             parser=QuantityParser.of(self.source, self.on, metrics),
         )
-        if self.frame is not None:
-            return read([*needed, ROW])
-        return read(everything, optional=set(everything) - set(needed))
-
-    def carried(self, table: pa.Table) -> pa.RecordBatch:
-        """What a result takes from the table that was read: its columns, or its ROW numbers."""
-        parsed = set(map(parsed_name, range(len(self.on))))
-        own = [name for name in table.column_names if name not in parsed]
-        return _whole_batch(table.select(own if self.frame is None else [ROW]))
 
 
 def open_column(source: Any, reading: ReadOptions, on: str | None) -> tuple[Source, str]:

@@ -122,7 +122,7 @@ class EditColumn(PartitionedColumn[EditMetric]):
         A row with `keep` matches within a threshold has no nearer one beyond it.
         """
         settled, room = [], scope.run.driver_memory / _PAIR_BYTES
-        for metric in self._tighter_metrics():
+        for metric in tighter_metrics(self.metric):
             if (scan_time := self._scan_time(scope)) < _SHORT_SCAN:
                 break
             join = self._join(scope, metric)
@@ -139,15 +139,6 @@ class EditColumn(PartitionedColumn[EditMetric]):
             scope, room = scope._replace(left=scope.left & ~is_done), room - len(pairs.left)
         return _Resumed(settled, self.search_rows(scope, keep=keep))
 
-    def _tighter_metrics(self) -> list[EditMetric]:
-        metric, most = self.metric, self.metric.max_distance
-        if most is None:
-            higher = [each for each in _SIMILARITIES if each > metric.min_similarity]
-            tighter = [replace(metric, min_similarity=each) for each in higher]
-        else:
-            tighter = [replace(metric, max_distance=each) for each in _DISTANCES if each < most]
-        return tighter + [metric] * metric.has_threshold
-
     def _scan_time(self, scope: Scope) -> float:
         """Estimate the nanoseconds in which each left row could meet its whole group."""
         left = np.flatnonzero(scope.left)
@@ -155,6 +146,16 @@ class EditColumn(PartitionedColumn[EditMetric]):
         theirs = groups_of(scope.groups[-1], np.flatnonzero(scope.right))
         sizes = np.bincount(theirs, minlength=ours.max(initial=0) + 1)
         return _SCANNED * float(sizes[ours].astype(float) @ (self.queries.lengths[left] + 1))
+
+
+def tighter_metrics(metric: EditMetric) -> list[EditMetric]:
+    """The thresholds with which to look for the nearest rows, up to the metric's own."""
+    if (most := metric.max_distance) is None:
+        higher = [each for each in _SIMILARITIES if each > metric.min_similarity]
+        tighter = [replace(metric, min_similarity=each) for each in higher]
+    else:
+        tighter = [replace(metric, max_distance=each) for each in _DISTANCES if each < most]
+    return tighter + [metric] * metric.has_threshold
 
 
 class _LengthJoin:

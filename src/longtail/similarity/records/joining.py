@@ -1,0 +1,129 @@
+"""From matches to the rows of a join: what `keep` and `how` make of them."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.engine.base import Run
+from longtail.engine.limits import ResultLimit
+from longtail.kernels import arrow, ragged
+from longtail.kernels.arrays import Array, Flags, Longs
+from longtail.kernels.jit import kernel
+from longtail.similarity.metrics.base import Metric
+from longtail.similarity.records.cells import MatchColumns
+from longtail.similarity.records.matches import Matches, score_column
+from longtail.similarity.records.matching import RecordMatcher
+from longtail.similarity.searching.base import ranks_of
+
+ONE_TO_ONE = "one-to-one"
+_ROWS_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True)
+class JoinRequest:
+    """The caller's options, checked. `keep` is "all", "one-to-one" or a number."""
+
+    metrics: list[Metric]
+    ignored: frozenset[str]
+    how: str
+    keep: str | int
+    segments: int | None
+
+    @property
+    def most(self) -> int | None:
+        """How many of its nearest matches a left row keeps, if there is such a number."""
+        return self.keep if isinstance(self.keep, int) else None
+
+
+def match_tables(
+    run: Run,
+    metrics: list[Metric],
+    tables: list[MatchColumns],
+    *,
+    keep: int | None,
+    segments: int | None,
+) -> RecordMatcher:
+    """Plan to match the rows of two tables, but for those that cannot match or be kept."""
+    wanted = [each.complete for each in tables]
+    if keep:
+        wanted[1] &= _early_copies(tables[1], wanted[1], keep)
+    return RecordMatcher.of(run, metrics, tables, wanted, keep=keep, segments=segments)
+
+
+def nearest_first(found: Matches, keep: int | None) -> Matches:
+    """Put the matches of each left row in order of their gaps, and `keep` only so many."""
+    order = np.lexsort((found.gaps, found.left))
+    return found.select(order if keep is None else order[ranks_of(found.left) < keep])
+
+
+def held_pairs_limit(memory: int) -> ResultLimit:
+    """The limit on the pairs that `one_to_one` is given."""
+    return ResultLimit("pairs to choose from", "Tighten the threshold, or add --exact", memory)
+
+
+def one_to_one(left: Longs, right: Longs, gaps: Array) -> Flags:
+    """Choose among pairs in order of their rows, from the nearest on, and use no row twice."""
+    left_taken, right_taken = (
+        np.zeros(side.max(initial=0) + 1, np.bool_) for side in (left, right)
+    )
+    chosen = np.zeros(len(gaps), np.bool_)
+    _match_greedily(left, right, np.argsort(gaps, kind="stable"), left_taken, right_taken, chosen)
+    return chosen
+
+
+def apply_how(
+    matches: Iterable[Matches], nothing: Matches, left_rows: int, how: str
+) -> Iterator[Matches]:
+    """Add or keep the left rows with no match, whose right row is -1, as `how` says."""
+    done = 0
+    # The last, empty batch brings out the rows that follow the last match.
+    for found in itertools.chain(matches, [nothing]):
+        if how == "inner":
+            yield found
+        elif len(found.left) or found is nothing:
+            stop = left_rows if found is nothing else found.left[-1] + 1
+            unmatched, done = np.setdiff1d(np.arange(done, stop), found.left), stop
+            scores = [np.full(len(unmatched), -1, each.dtype) for each in found.scores]
+            added = Matches(
+                unmatched, np.full(len(unmatched), -1), np.zeros(len(unmatched)), scores
+            )
+            both = added if how == "anti" else Matches.concatenate([found, added])
+            yield both.select(np.argsort(both.left, kind="stable"))
+
+
+def joined_rows(
+    left: pa.RecordBatch, right: pa.RecordBatch, found: Matches, names: Sequence[str], how: str
+) -> Iterator[pa.RecordBatch]:
+    """Make the result's rows, in at least one batch."""
+    for start in range(0, max(len(found.left), 1), _ROWS_AT_ONCE):
+        some = found.select(slice(start, start + _ROWS_AT_ONCE))
+        columns = left.take(arrow.column(some.left)).columns
+        if how != "anti":
+            columns += right.take(pa.array(some.right, mask=some.right < 0)).columns
+            columns += map(score_column, some.scores)
+        yield pa.record_batch(columns, names)
+
+
+def _early_copies(columns: MatchColumns, complete: Flags, most: int) -> Flags:
+    """Mark the first `most` of each set of equal rows. No later one can be among the best."""
+    codes, size = columns.row_codes()
+    starts, rows = ragged.group_by(np.where(complete, codes, np.uint32(size)), size + 1)
+    early = np.empty(len(codes), np.bool_)
+    early[rows] = np.arange(len(rows)) - np.repeat(starts[:-1], np.diff(starts)) < most
+    return early
+
+
+@kernel
+def _match_greedily(
+    left: Longs, right: Longs, order: Longs, left_taken: Flags, right_taken: Flags, chosen: Flags
+) -> None:
+    """Go through the pairs in `order`, and mark as `chosen` each whose rows are both still free.
+
+    `left_taken` and `right_taken` are by row. All flags start as False.
+    """
+    for pair in order:
+        if not (left_taken[left[pair]] or right_taken[right[pair]]):
+            chosen[pair] = left_taken[left[pair]] = right_taken[right[pair]] = True
