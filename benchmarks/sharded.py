@@ -39,6 +39,39 @@ def edge_files(count):
     return folder / "*.parquet"
 
 
+def people_files(count):
+    """Two tables of `count` rows between them. Each draws names from one set, with some typos."""
+    folder = FOLDER / f"people-{count}"
+    if not folder.exists():
+        (draft := folder.with_suffix(".draft")).mkdir(parents=True, exist_ok=True)
+        rng, step = np.random.default_rng(2), min(_FILE_ROWS // 4, count // 2)
+        # A name is a function of its person's number, so that no list of them is needed.
+        factors, shares = rng.integers(1, 2**62, 20) * 2 + 1, 1 / np.arange(3, 29)
+        letters = rng.choice(np.arange(97, 123, dtype=np.uint8), 1024, p=shares / shares.sum())
+        for part, start in enumerate(range(0, count, step)):
+            people = rng.integers(0, count // 2, size := min(step, count - start))
+            mixed = (people[:, None] + 1) * factors
+            text = letters[((mixed ^ (mixed >> 29)) * factors >> 40) & 1023]
+            lengths, typos = 10 + people % 11, np.flatnonzero(rng.random(size) < 0.3)
+            text[typos, rng.integers(0, 10, len(typos))] = ord("x")
+            text[np.arange(20) >= lengths[:, None]] = 0
+            ids = pa.array(np.arange(start, start + size))
+            columns = {"id": ids, "name": pa.array(text.view("S20").ravel().astype(str))}
+            columns |= {"born": 1930 + people % 83, "note": pa.array(rng.random(size)).cast("str")}
+            pq.write_table(pa.table(columns), draft / f"{'ab'[part % 2]}-{part:03}.parquet")
+        draft.rename(folder)
+    return folder / "*.parquet"
+
+
+def _join(files, **options):
+    sides = (files.with_name(f"{side}-*.parquet") for side in "ab")
+    lt.fuzzy_join(*sides, on="name", max_distance=1, **options)
+
+
+def _dedupe(files, **options):
+    lt.dedupe(files, on="name", max_distance=1, **options)
+
+
 def _pagerank(files, **options):
     graph = lt.Graph.read(files, directed=True, engine=options["engine"])
     lt.algorithms.pagerank(graph, iterations=_ROUNDS, **options)
@@ -52,6 +85,13 @@ def _components(files, **options):
 JOBS = {
     "pagerank": (_pagerank, edge_files, 50_000_000, "round(sum(score * (id % 1000)), 4)"),
     "components": (_components, edge_files, 50_000_000, "sum(hash(id, component))"),
+    "join": (_join, people_files, 8_000_000, "sum(hash(id, id_right, note_right, distance))"),
+    "dedupe": (
+        _dedupe,
+        people_files,
+        8_000_000,
+        "sum(hash(id, cluster, representative, distance))",
+    ),
 }
 
 
@@ -118,6 +158,23 @@ def sharded_memory(scale):
         cells = [*map(megabytes, (at_a_tenth, driver)), f"{driver / at_a_tenth - 1:+.0%}"]
         cells += [*map(megabytes, (alone, max(peaks))), f"{max(peaks) / alone:.0%}"]
         row(name, f"{int(rows * scale):,}", *cells)
+
+
+def _on_budget(name, warming, source, memory):
+    _run(name, warming, lt.Threads(memory="32MB"))
+    return _run(name, source, lt.Threads(memory=memory))
+
+
+def sharded_spill(scale):
+    """`join` and `dedupe` on one machine, with tables that are several times the budget."""
+    count, budget = int(4_000_000 * scale), 64_000_000
+    tiny, files = (in_child(people_files, each) for each in (200_000, count))
+    columns = "In memory", "Its peak", f"In {megabytes(budget)}", "Its peak"
+    heading(f"{count:,} rows of about 60 bytes", "Job", *columns)
+    for name in ("join", "dedupe"):
+        runs = [in_child(_on_budget, name, tiny, files, each) for each in ("8GB", budget)]
+        agree(name, *(each[-1] for each in runs))
+        row(name, *(cell for each in runs for cell in (seconds(each[0]), megabytes(each[1]))))
 
 
 def _spark_pagerank(spark, edges):
@@ -189,4 +246,4 @@ def sharded_spark(scale):
         row(name, seconds(theirs), seconds(ours), times(theirs / ours), seconds(alone))
 
 
-SUITES = [sharded_memory, sharded_spark]
+SUITES = [sharded_memory, sharded_spill, sharded_spark]
