@@ -77,8 +77,6 @@ def test_what_the_suite_leaves_out(expression, expected):
         ("date.truncate('hour', datetime())", "cannot be truncated"),
         ("date().hour", "no component 'hour'"),
         ("date() + 1", "Add or subtract a duration"),
-        ("date() < '2020-01-01'", r"as date\(\) does"),
-        ("localdatetime() < datetime()", r"as datetime\(\) does"),
         ("date('+999999999-12-31') + duration('P1D')", "a year must be"),
         ("duration('P')", "is not a duration"),
         ("duration('P1D') / 0", "divided by zero"),
@@ -88,6 +86,31 @@ def test_what_the_suite_leaves_out(expression, expected):
 def test_mistakes(expression, words):
     with pytest.raises(lt.ProgramError, match=words):
         text_of(expression)
+
+
+@pytest.mark.parametrize("other", ["'2020-01-01'", "localdatetime('2020-01-01')", "time()"])
+def test_different_types_are_unequal_and_have_no_order(other):
+    query = f"""CREATE (n {{day: date('2020-01-01')}}) WITH n MATCH (m) WITH m.day AS day
+        RETURN day = {other}, day <> {other}, day <= {other}, day IN [{other}, day]"""
+    (row,) = lt.Graph().cypher(query).to_pylist()
+    assert list(row.values()) == [False, True, None, True]
+
+
+@pytest.mark.parametrize(
+    ("test", "advice"),
+    [
+        ("n.day = '2020-01-01'", "date"),
+        ("n.text > date() - duration('P7D')", "date"),
+        ("n.day < n.local", "date"),
+        ("n.text = n.day", "date"),
+        ("$zoned > n.local", "datetime"),
+    ],
+)
+def test_a_column_that_can_never_match_is_refused(test, advice):
+    local = datetime.datetime(2020, 1, 1)
+    graph = having(day=[local.date()], text=["2020-01-01"], local=[local])
+    with pytest.raises(lt.ProgramError, match=rf"cannot match it.* as {advice}\(\) does"):
+        graph.cypher(f"MATCH (n) WHERE {test} RETURN n", {"zoned": local.replace(tzinfo=OSLO)})
 
 
 def moments(count, seed):

@@ -257,21 +257,8 @@ def less(left: Any, right: Any, *, or_equal: bool = False) -> bool | None:
 
 
 def _are_comparable(left: Any, right: Any) -> bool:
-    """Whether two values are of one type.
-
-    Comparing a date with a text or a datetime is an error, as null would silently match nothing.
-    """
-    one, other = kind_of(left), kind_of(right)
-    if CYPHER[one] == CYPHER[other]:
-        return True
-    if {one, other} <= {str, *INSTANTS} or {one, other} == {str, Duration}:
-        # Advise the conversion that is always possible: to a date if only one has a time of day.
-        kind = next(each for each in (Duration, *INSTANTS[2:], *INSTANTS) if each in (one, other))
-        raise EvaluationError(
-            f"comparing {describe(left)} with {describe(right)} is not supported. Give both one "
-            f"type, as {kind.__name__.lower()}() does, or pass a parameter of the property's type."
-        )
-    return False
+    """Whether two values are of one type, or are both numbers."""
+    return CYPHER[kind_of(left)] == CYPHER[kind_of(right)]
 
 
 def check_comparable(one: Any, other: Any) -> None:
