@@ -17,7 +17,7 @@ from longtail.errors import ProgramError
 from longtail.graph import algorithms
 from longtail.graph.backend import programs
 from longtail.graph.flash import translating
-from longtail.graph.flash.running import WEIGHT
+from longtail.graph.flash.graphs import WEIGHT
 from longtail.graph.flash.runtime.kernels import variants_of
 from longtail.graph.flash.targets import CompileTarget, Schema, Source
 from longtail.graph.flash.types import FLOAT, INT, TEXT, Scalar

@@ -10,6 +10,13 @@ import pyarrow as pa
 from longtail.engine.base import Block, Run
 from longtail.engine.listing import list_rows, start_run
 from longtail.engine.threads import resolve_engine
+from longtail.graph.flash.graphs import (
+    WEIGHT,
+    ProgramGraph,
+    by_domain,
+    chosen_properties,
+    schema_of,
+)
 from longtail.graph.flash.partitioning.cuts import check_room
 from longtail.graph.flash.partitioning.partition import (
     Resources,
@@ -18,16 +25,7 @@ from longtail.graph.flash.partitioning.partition import (
     split_setups,
 )
 from longtail.graph.flash.reach import Reach
-from longtail.graph.flash.running import (
-    WEIGHT,
-    ProgramGraph,
-    ProgramInputs,
-    RunOptions,
-    by_domain,
-    chosen_properties,
-    schema_of,
-    with_ghosts,
-)
+from longtail.graph.flash.running import ProgramInputs, RunOptions, with_ghosts
 from longtail.graph.flash.runtime.kernels import variants_of
 from longtail.graph.flash.runtime.lanes import LARGE_GRAPH
 from longtail.graph.flash.runtime.program import Program
@@ -73,7 +71,8 @@ def run_partitions(
     target = options.plain_target(partitions, is_unweighted=WEIGHT not in properties)
     program = translate(source, schema, with_ghosts(source, schema, target))
     is_split = partitions > 1 and program.reach != Reach.GRAPH
-    check_room(run, graph, program, is_split=is_split)
+    if run.is_remote:  # On one machine a graph is outside the budget.
+        check_room(run, graph, program, is_split=is_split)
     setups: Sequence[Callable[[], StoringPartition]]
     if is_split:
         setups = split_setups(run, graph, program, parameters, partitions, options.compiled)

@@ -9,7 +9,8 @@ import numpy as np
 
 from longtail.engine.base import Finished, Run
 from longtail.graph.flash import ir
-from longtail.graph.flash.running import ProgramGraph, ProgramInputs, RunOptions
+from longtail.graph.flash.graphs import ProgramGraph
+from longtail.graph.flash.running import ProgramInputs, RunOptions
 from longtail.graph.flash.runtime import heap
 from longtail.graph.flash.runtime.machine import Machine
 from longtail.graph.flash.targets import Source

@@ -1,20 +1,20 @@
 """Running a program on a graph: its parameters and properties in, and its table out."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.engine.base import Engine, Run
 from longtail.engine.threads import resolve_engine
 from longtail.errors import InputError, OptionError, whole_number
 from longtail.graph.flash import ir
+from longtail.graph.flash.graphs import WEIGHT, ProgramGraph, by_domain
 from longtail.graph.flash.links import Slot
-from longtail.graph.flash.parameters import column_of, types_of
+from longtail.graph.flash.parameters import column_of
 from longtail.graph.flash.reach import Reach
 from longtail.graph.flash.runtime.encoding import Dictionaries, Words, coded_leaves, to_words
 from longtail.graph.flash.runtime.kernels import variants_of
@@ -22,109 +22,12 @@ from longtail.graph.flash.runtime.lanes import LARGE_GRAPH
 from longtail.graph.flash.runtime.machine import MachineSetup
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.runtime.shares import share_of, vertex_cuts
-from longtail.graph.flash.targets import CompileTarget, Key, Schema, Source, chosen_rewrites
+from longtail.graph.flash.targets import CompileTarget, Schema, Source, chosen_rewrites
 from longtail.graph.flash.translating import translate
-from longtail.graph.flash.types import EDGE, FLOAT, INT, TEXT, VERTEX, Type, from_arrow
-from longtail.graph.store.adjacency import Adjacency
-from longtail.graph.store.snapshot import GraphSnapshot
-from longtail.graph.store.vertex_ids import wanted_ids
+from longtail.graph.flash.types import EDGE, INT, TEXT, VERTEX, Type
 from longtail.kernels import arrow
-from longtail.tables.names import listed
 
 _MOST_PARTITIONS = 10_000
-WEIGHT = EDGE, "weight"
-Values = TypeVar("Values")
-
-
-class ProgramGraph(NamedTuple):
-    """A graph as a program sees it: its edges' indexes, and its properties by domain and name."""
-
-    snapshot: GraphSnapshot
-    adjacency: Adjacency
-    properties: Mapping[Key, pa.Array]
-    #: See `identities.wanted_ids`.
-    wanted_ids: pa.Array | None = None
-
-    @classmethod
-    def of(cls, snapshot: GraphSnapshot) -> "ProgramGraph":
-        adjacency = Adjacency(
-            len(snapshot.ids), (snapshot.sources, snapshot.targets), snapshot.directed
-        )
-        named = ((VERTEX, snapshot.vertex_properties), (EDGE, snapshot.edge_properties))
-        properties = {
-            (domain, name): _of_one_type(each)
-            for domain, some in named
-            for name, each in some.items()
-        }
-        return cls(snapshot, adjacency, properties, wanted_ids(snapshot))
-
-    def viewed(self, wanted: Mapping[Key, str | None]) -> "ProgramGraph":
-        """The graph with only these properties, by new names. A missing `weight` is 1."""
-        properties = chosen_properties(self.properties, wanted, self._is_finite)
-        vertices, edges = by_domain(properties)
-        snapshot = replace(
-            self.snapshot, vertex_properties=vertices, edge_properties=edges, weight_name=None
-        )
-        return ProgramGraph(snapshot, self.adjacency, properties, self.wanted_ids)
-
-    def _is_finite(self, column: pa.Array) -> bool:
-        """Whether every value is a finite number. The answer is kept with the graph."""
-        if from_arrow(column.type) not in (INT, FLOAT) or column.null_count:
-            return False
-
-        def check() -> tuple[pa.Array, bool]:
-            return column, pc.all(pc.is_finite(column), min_count=0).as_py()
-
-        return self.adjacency.kept(("finite", id(column)), check)[1]  # type: ignore[no-any-return]
-
-    def schema(self, parameters: Mapping[str, Any]) -> Schema:
-        """All that the compiler needs to know of this graph and these parameters."""
-        snapshot = self.snapshot
-        return schema_of(snapshot.directed, snapshot.ids.type, self.properties, parameters)
-
-
-def chosen_properties(
-    properties: Mapping[Key, Values],
-    wanted: Mapping[Key, str | None],
-    is_finite: Callable[[Values], bool],
-) -> dict[Key, Values]:
-    """The wanted properties, by their new names. A weight must be finite, or else be missing."""
-    chosen = {}
-    for (domain, new), name in wanted.items():
-        if not isinstance(name, str | None):
-            raise OptionError(f"A property is named by a text, not {name!r}.")
-        if name is not None and (domain, name) in properties:
-            chosen[domain, new] = properties[domain, name]
-        elif name is not None and (domain, name) != WEIGHT:
-            names = listed([each for of, each in properties if of == domain]) or "none"
-            raise InputError(
-                f"No {domain} has the property {name!r}. Their properties are: {names}."
-            )
-    if WEIGHT in chosen and not is_finite(chosen[WEIGHT]):
-        raise InputError(
-            f"Every edge's {wanted[WEIGHT]!r} must be a finite number, to serve as its weight. "
-            "To count each edge as 1, pass --weight None (weight=None in Python)."
-        )
-    return chosen
-
-
-def schema_of(
-    directed: bool, ids: pa.DataType, properties: Mapping[Key, Any], parameters: Mapping[str, Any]
-) -> Schema:
-    """The schema of a graph whose properties are columns, which have a `type`."""
-    kinds = {WEIGHT: INT} | {key: from_arrow(each.type) for key, each in properties.items()}
-    id_type = INT if pa.types.is_integer(ids) else TEXT
-    return Schema(directed, id_type, tuple(kinds.items()), types_of(parameters))
-
-
-def _of_one_type(column: pa.Array) -> pa.Array:
-    """A query stores values of several types as JSON. Programs read that as floats or as text."""
-    if not isinstance(column.type, pa.JsonType):
-        return column
-    try:
-        return column.storage.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return column.storage
 
 
 @dataclass(frozen=True)
@@ -204,11 +107,6 @@ def _run_split(run: Run, graph: ProgramGraph, program: Program, *settings: Any) 
     results = run.supersteps("Running", setups)
     parts = [block.get() for each in results for block in each.blocks]
     return pa.concat_tables([results[0].nothing, *parts])
-
-
-def by_domain(properties: Mapping[Key, Values]) -> list[dict[str, Values]]:
-    """The vertices' properties, and the edges'."""
-    return [{k: v for (of, k), v in properties.items() if of == d} for d in (VERTEX, EDGE)]
 
 
 class ProgramInputs:

@@ -14,7 +14,8 @@ from longtail.engine.threads import Threads
 from longtail.errors import OptionError, whole_number
 from longtail.graph.flash import ir
 from longtail.graph.flash.compiler.pipeline import CompiledProgram, compile_program
-from longtail.graph.flash.running import ProgramGraph, ProgramInputs, RunOptions
+from longtail.graph.flash.graphs import ProgramGraph
+from longtail.graph.flash.running import ProgramInputs, RunOptions
 from longtail.graph.flash.runtime.encoding import Dictionaries, from_words, to_words
 from longtail.graph.flash.runtime.heap import STOPPED, contents
 from longtail.graph.flash.runtime.memory import Memory

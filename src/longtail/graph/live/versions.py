@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from longtail.graph.flash.running import ProgramGraph
+from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.flash.targets import Key
 from longtail.graph.store.snapshot import GraphSnapshot
 

@@ -3,7 +3,7 @@
 import threading
 from typing import Any, Generic, Self
 
-from longtail.graph.flash.running import ProgramGraph
+from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.live.transactions import GraphStore, GraphTransaction
 from longtail.graph.live.versions import State as State
 from longtail.graph.store.snapshot import GraphSnapshot

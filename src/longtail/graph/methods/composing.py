@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from longtail.errors import OptionError
-from longtail.graph.flash.running import ProgramGraph
+from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.flash.types import EDGE, FLOAT, INT, VERTEX, from_arrow
 from longtail.graph.methods.base import GraphBase, State
 from longtail.graph.store.snapshot import GraphSnapshot

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from longtail.engine.base import Engine
 from longtail.graph.diagnostics import Diagnostic
-from longtail.graph.flash.running import ProgramGraph, RunOptions
+from longtail.graph.flash.graphs import ProgramGraph
+from longtail.graph.flash.running import RunOptions
 from longtail.graph.query import plan
 from longtail.graph.query.access.view import GraphView
 from longtail.graph.query.evaluate.context import QueryContext

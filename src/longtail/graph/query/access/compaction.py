@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.graph.flash.running import ProgramGraph
+from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.graph.query.access.encoding import narrowed
 from longtail.graph.query.access.properties import Field

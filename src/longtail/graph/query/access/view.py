@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from longtail.graph.flash.running import ProgramGraph
+from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.query.access.changes import Key as Key
 from longtail.graph.query.access.indexes import Range, SortKeys
 from longtail.graph.query.access.properties import Field

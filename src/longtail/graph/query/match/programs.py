@@ -8,8 +8,8 @@ from typing import Any
 
 from longtail.engine import on_demand
 from longtail.graph.diagnostics import Syntax
+from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.flash.resident import ResidentProgram
-from longtail.graph.flash.running import ProgramGraph
 from longtail.graph.flash.syntax import assign, binary, call, comprehension, generator, member, node
 from longtail.graph.query.access.view import Topology
 from longtail.graph.query.evaluate.context import QueryContext
