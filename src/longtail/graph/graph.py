@@ -250,18 +250,20 @@ class Graph(Querying[Frame], Writing[Frame], Composing[Frame], Exporting[Frame])
         """
         from longtail.graph.store import saved_graph
 
+        place, own = locate(folder), self._store.folder
+        if own and is_live(place) and is_live(own.path) and own.path.samefile(str(place)):
+            # This waits for the writing transaction, which may itself be about to save elsewhere.
+            self._store.checkpoint()
+            return
         with self._saving:
-            if not is_live(place := locate(folder)):
-                self._stamps |= saved_graph.save(
-                    self._state.snapshot, folder, self._stamps, self._paths
-                )
-            elif (own := self._store.folder) and own.path.samefile(str(place)):
-                self._check_no_transaction("saved to its own folder")
-                self._store.checkpoint()
-            else:
+            if is_live(place):
                 from longtail.graph.live.folder import save
 
                 self._stamps |= save(self._state, Path(str(place)), self._stamps)
+            else:
+                self._stamps |= saved_graph.save(
+                    self._state.snapshot, folder, self._stamps, self._paths
+                )
 
     @classmethod
     def from_scipy(cls, matrix: Any, *, directed: bool | None = None) -> "Graph[pa.Table]":

@@ -23,7 +23,7 @@ from longtail.graph.flash.running import RunOptions
 from longtail.graph.graph import Graph
 from longtail.graph.live.transactions import GraphTransaction
 from longtail.graph.query.evaluate.context import QueryContext
-from longtail.graph.query.runner import PreparedQuery
+from longtail.graph.query.runner import BYTES_PER_CHARACTER, PreparedQuery
 from longtail.graph.query.values.columns import Column
 
 #: A wait for the writer's turn is in spells, between which the client may have given up.
@@ -82,6 +82,9 @@ class ClientTransaction:
 
     def run(self, text: str, parameters: Mapping[str, Any]) -> Result:
         self.check_time()
+        if len(text) > (most := self._settings.engine.memory // BYTES_PER_CHARACTER):
+            message = f"The memory budget allows a query of {most:,} characters."
+            raise Failure(failures.TOO_LARGE, f"{message} Send its values as parameters.")
         folder = self._settings.import_folder or False
         query = self._limited(
             lambda: PreparedQuery("cypher", text, parameters, import_folder=folder)

@@ -22,7 +22,15 @@ from longtail.graph.live import journal
 from longtail.graph.live.journal import Journal, Position, Record
 from longtail.graph.live.versions import State
 from longtail.graph.store import saved_graph
-from longtail.graph.store.folders import JOURNAL, is_live, lock, sync_folder
+from longtail.graph.store.folders import (
+    JOURNAL,
+    checkpoints_in,
+    is_live,
+    lock,
+    new_checkpoint_name,
+    refuse_checkpoint,
+    sync_folder,
+)
 from longtail.graph.store.inputs.arrays import from_edges
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.signatures import FilePath
@@ -32,7 +40,6 @@ from longtail.tables.files.locations import locate, reason
 if TYPE_CHECKING:
     from longtail.graph.query.access.changes import Change
 
-_CHECKPOINT = "checkpoint-"
 #: A journal is *long* once replaying it takes as long as reading its checkpoint, and is no less
 #: than this. Lengths count as many vertices and edges of a checkpoint.
 _LEAST_LONG = 500_000
@@ -49,10 +56,10 @@ class LiveFolder:
 
     Args:
         timeout: How long to wait to become its writer. None opens it for reading.
-        directed: For a writer, the direction of the graph that it makes if there is none.
+        directed: The direction that the graph must have, if any. A new one has none by default.
     """
 
-    def __init__(self, path: Path, *, timeout: float | None, directed: bool = False) -> None:
+    def __init__(self, path: Path, *, timeout: float | None, directed: bool | None = None) -> None:
         self.path, self.is_writer = path, timeout is not None
         self._position: Position | None = None
         self._length = self._long = 0
@@ -62,14 +69,14 @@ class LiveFolder:
         with contextlib.ExitStack() as stack, self._explaining(is_writing=self.is_writer):
             if timeout is not None:
                 if not is_live(path):
-                    _check_usable(path)
+                    _check_usable(path, directed=directed)
                     path.mkdir(exist_ok=True)
                 stack.callback(journal.lock_for_writing(path, timeout).close)
                 if not is_live(path):
-                    _make_live(path, directed=directed)
+                    _make_live(path, directed=bool(directed))
             self._journal = Journal(path, is_writer=self.is_writer)
             stack.callback(self._journal.close)
-            self.catch_up()
+            _check_direction(path, self.catch_up().directed, wanted=directed)
             if self.is_writer:
                 self._journal.sync()  # The last writer may have been killed before it could.
                 self._tidy()
@@ -147,9 +154,10 @@ class LiveFolder:
         if self._length > self._long:
             try:
                 self.checkpoint(state)
-            except OutputError as error:  # The commit stands, and so must not seem to have failed.
+            except Exception as error:  # The commit stands, and so must not seem to have failed.
                 self._long *= 2
-                logging.getLogger("longtail").warning(f"A checkpoint is put off. {error.__cause__}")
+                cause = str(error.__cause__ or error) or type(error).__name__
+                logging.getLogger("longtail").warning(f"A checkpoint is put off. {cause}")
                 self.catch_up()
 
     def checkpoint(self, state: State) -> None:
@@ -166,12 +174,14 @@ class LiveFolder:
         """Remove earlier checkpoints, and the tables of the saved graph that it was made from."""
         assert self._position
         self._is_untidy = False
-        for each in self.path.glob(f"{_CHECKPOINT}*"):
+        for each in checkpoints_in(self.path):
             if each.name != self._position.checkpoint:
                 shutil.rmtree(each, ignore_errors=True)
-        for table in (*saved_graph.files_in(self.path), self.path / atomic.COMPLETE):
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            # A user's own `edges.parquet` is no such table.
+            for table in filter(saved_graph.metadata_of, saved_graph.files_in(self.path)):
                 table.unlink()
+            (self.path / atomic.COMPLETE).unlink()
 
 
 @functools.cache
@@ -193,7 +203,7 @@ def _compacted(state: State) -> State:
 
 def _write_checkpoint(folder: Path, snapshot: GraphSnapshot) -> str:
     """Write a checkpoint, all the way to the disk, and return its name."""
-    name = _CHECKPOINT + os.urandom(8).hex()
+    name = new_checkpoint_name()
     try:
         saved_graph.write_tables(snapshot, folder / name)
         sync_folder(folder / name)
@@ -204,16 +214,30 @@ def _write_checkpoint(folder: Path, snapshot: GraphSnapshot) -> str:
     return name
 
 
-def _check_usable(folder: Path) -> None:
-    """Refuse a place that holds anything but a saved graph, or the start of a live one."""
+def _check_direction(folder: Path, directed: bool, *, wanted: bool | None) -> None:
+    if wanted is not None and bool(wanted) != directed:
+        raise OptionError(
+            f"The graph in {folder} is {'' if directed else 'un'}directed. Leave out directed."
+        )
+
+
+def _check_usable(folder: Path, *, directed: bool | None) -> None:
+    """Refuse a place that holds anything but a saved graph, or the start of a live one.
+
+    It comes before any change, so a saved graph that is refused stays as it was.
+    """
+    refuse_checkpoint(folder)
     if not folder.exists():
         atomic.check_parent(folder)
         return
     if not folder.is_dir():
         raise OptionError(f"{folder} is a file. Name a folder, and add the file with add_edges.")
-    known = (_CHECKPOINT, JOURNAL, journal.LOCK, atomic.COMPLETE)
     for file in folder.iterdir():
-        if not (file.name.startswith(known) or saved_graph.is_table(file) or is_live(folder)):
+        if file.name.startswith((JOURNAL, journal.LOCK, atomic.COMPLETE)):
+            continue
+        if metadata := saved_graph.metadata_of(file):
+            _check_direction(folder, metadata["directed"], wanted=directed)
+        elif file not in checkpoints_in(folder) and not is_live(folder):
             raise OptionError(
                 f"{folder} holds {file.name}, which is no part of a graph. Name a new folder."
             )
@@ -225,7 +249,7 @@ def _make_live(folder: Path, *, directed: bool) -> None:
     No save can come between: one is refused as soon as the folder has the writer's lock.
     """
     draft = folder / journal.DRAFT
-    if (left := list(folder.glob(f"{_CHECKPOINT}*"))) and not draft.exists():
+    if (left := checkpoints_in(folder)) and not draft.exists():
         raise InputError(
             f"{folder} has lost its {JOURNAL}, which has the latest writes. Put that back, or "
             f"read the graph as it was before them with Graph.read('{left[0]}')."
@@ -253,15 +277,7 @@ def open_folder(
         raise OptionError(f"timeout must be a number of seconds, not {timeout!r}.")
     if read_only and not is_live(path):
         raise InputError(f"{path} is no live graph. To read a saved one, use Graph.read.")
-    live = LiveFolder(
-        path.absolute(), timeout=None if read_only else timeout, directed=bool(directed)
-    )
-    if directed is not None and bool(directed) != live.state.directed:
-        live.close()
-        raise OptionError(
-            f"The graph in {path} is {'un' * bool(directed)}directed. Leave out directed."
-        )
-    return live
+    return LiveFolder(path.absolute(), timeout=None if read_only else timeout, directed=directed)
 
 
 def read(folder: Path) -> tuple[State, dict[str, str]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from longtail.errors import InputError
 from longtail.graph.live.versions import State
-from longtail.graph.store.folders import is_live
+from longtail.graph.store.folders import JOURNAL, checkpoints_in, is_live
 from longtail.graph.store.inputs.directions import with_direction
 from longtail.tables.files.locations import Location
 
@@ -38,4 +38,6 @@ def read_saved(
 
 def files_of(folder: Path) -> list[Location]:
     """A live graph's files, which no output may overwrite."""
-    return [*folder.absolute().glob("*.*"), *folder.absolute().glob("*/*.parquet")]
+    folder = folder.absolute()
+    tables = [file for each in checkpoints_in(folder) for file in each.glob("*.parquet")]
+    return [*folder.glob(f"{JOURNAL}*"), *folder.glob("*.lock"), *tables]

@@ -5,7 +5,7 @@ import threading
 import time
 from typing import TYPE_CHECKING, TypeVar
 
-from longtail.errors import OptionError, OutputError
+from longtail.errors import InputError, OptionError, OutputError
 from longtail.graph.flash.running import RunOptions
 from longtail.graph.live.versions import State
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from longtail.graph.query.runner import Finish, PreparedQuery
 
 Outcome = TypeVar("Outcome")
+_BY_PARENT = "by the process that this one was forked from"
 
 
 class GraphStore:
@@ -25,6 +26,8 @@ class GraphStore:
         self._state, self.folder = state, folder
         #: Held for all of a writing transaction, or while a reading process catches up.
         self._lock = threading.Lock()
+        #: The thread that began the writing transaction, if there is one.
+        self._writer: threading.Thread | None = None
         self._is_follower = folder is not None and not folder.is_writer
         #: Whether a commit was cut short, so that only the journal knows if it took effect.
         self._is_in_doubt = False
@@ -33,9 +36,13 @@ class GraphStore:
     @property
     def latest(self) -> State:
         """The version of the last commit, which for a follower is another process's."""
-        if self._is_follower and self._process == os.getpid():
+        if self._is_follower and self.folder and not self._is_closed:
+            if self._process != os.getpid():  # SQLite's connections do not survive a fork.
+                raise InputError(
+                    f"{self.folder.path} was opened {_BY_PARENT}. Open it again to follow it."
+                )
             with self._lock:
-                if self.folder and not self._is_closed:
+                if not self._is_closed:
                     self._state = self.folder.catch_up()
         return self._state
 
@@ -44,20 +51,28 @@ class GraphStore:
         if not writes:
             return GraphTransaction(self.latest, None)
         if self.folder and (self._is_follower or self._process != os.getpid()):
-            whose = (
-                "read-only" if self._is_follower else "by the process that this one was forked from"
-            )
+            whose = "read-only" if self._is_follower else _BY_PARENT
             raise OutputError(f"{self.folder.path} was opened {whose}. Open it again to write.")
+        if timeout is None:
+            self._check_not_writing()
         if not self._lock.acquire(timeout=-1 if timeout is None else timeout):
             raise OutputError(f"Another transaction has been writing for over {timeout:g} seconds.")
         try:
+            self._writer = threading.current_thread()
             if self.folder and self._is_closed:
                 raise OutputError(f"{self.folder.path} has been closed. Open it again to write.")
             self._settle()
             return GraphTransaction(self._state, self)
         except BaseException:
-            self._lock.release()
+            self.release()
             raise
+
+    def _check_not_writing(self) -> None:
+        """Refuse to wait for this thread's own transaction, which would never end."""
+        if self._writer is threading.current_thread():
+            raise OptionError(
+                "This cannot be done inside a transaction that writes. End that first."
+            )
 
     def _settle(self) -> None:
         if self.folder and self._is_in_doubt:
@@ -80,6 +95,7 @@ class GraphStore:
 
     def release(self) -> None:
         """Let the next writer begin."""
+        self._writer = None
         self._lock.release()
 
     def checkpoint(self) -> None:
@@ -93,6 +109,7 @@ class GraphStore:
     def close(self) -> None:
         """Let go of a live graph's folder, once no transaction is writing."""
         if self.folder and self._process == os.getpid():
+            self._check_not_writing()
             with self._lock:
                 self._is_closed = True
                 self.folder.close()

@@ -1,8 +1,11 @@
 """What a graph holds, and its size."""
 
+import contextlib
+import sys
 import threading
 from typing import Any, Generic, Self
 
+from longtail.errors import OptionError
 from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.live.transactions import GraphStore, GraphTransaction
 from longtail.graph.live.versions import State as State
@@ -14,7 +17,16 @@ from longtail.tables.writing.destination import kind_of_frame
 class _OfThread(threading.local):
     """What each thread has of a graph for itself."""
 
-    transaction: GraphTransaction | None = None
+    def __init__(self) -> None:
+        #: The transaction of each open `with` block, outermost first, and the task that entered it.
+        self.blocks: dict[GraphTransaction, object] = {}
+
+
+def current_task() -> object:
+    """The asyncio task that is running, if any. Finding out does not import asyncio."""
+    with contextlib.suppress(KeyError, AttributeError, RuntimeError):
+        return sys.modules["asyncio"].current_task()
+    return None
 
 
 class GraphBase(Generic[Frame]):
@@ -32,9 +44,23 @@ class GraphBase(Generic[Frame]):
         self._saving = threading.Lock()
 
     @property
+    def _transaction(self) -> GraphTransaction | None:
+        """The transaction of the innermost block that this thread is in."""
+        if not (blocks := self._thread.blocks):
+            return None
+        transaction, task = next(reversed(blocks.items()))
+        # Tasks share a thread. If another joined in, its writes could be undone after they return.
+        if task is not None and task is not current_task():
+            raise OptionError(
+                "Another task is waiting inside a transaction on this graph. Move each `await` "
+                "out of that block."
+            )
+        return transaction
+
+    @property
     def _state(self) -> State:
         """The version that this thread sees."""
-        transaction = self._thread.transaction
+        transaction = self._transaction
         return transaction.state if transaction else self._store.latest
 
     @property

@@ -178,7 +178,7 @@ class Querying(GraphBase[Frame]):
                 Destination(self._like, context.files_read, options.get("output"), stream=False)
             return destination.deliver(batches_of(table_of(columns, context, is_plain=True)))
 
-        if inside := self._thread.transaction:
+        if inside := self._transaction:
             return inside.run(query, rest, finish)
         transaction = self._store.begin(writes=query.writes)
         try:

@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 
 from longtail.errors import OptionError
 from longtail.graph.live.reading import read_saved
-from longtail.graph.methods.base import GraphBase
+from longtail.graph.methods.base import GraphBase, current_task
 from longtail.graph.store.inputs.keywords import TableKeywords
 from longtail.signatures import Frame, documented
 from longtail.tables.files.paths import find_paths
@@ -40,8 +40,7 @@ class Writing(GraphBase[Frame]):
             >>> bank.cypher("MATCH (n) RETURN n.has AS has ORDER BY has").to_pydict()
             {'has': [20, 30]}
         """
-        thread = self._thread
-        outer = thread.transaction
+        blocks, outer = self._thread.blocks, self._transaction
         if outer and not read_only:
             if not outer.writes:
                 raise OptionError("A transaction that writes cannot be inside a read-only one.")
@@ -54,11 +53,12 @@ class Writing(GraphBase[Frame]):
             return
         transaction = outer.reader() if outer else self._store.begin(writes=not read_only)
         try:
-            thread.transaction = transaction
+            blocks[transaction] = current_task()
             yield
             transaction.commit()
         finally:
-            thread.transaction = outer
+            # A block in a generator may end out of turn, or in another thread.
+            blocks.pop(transaction, None)
             transaction.rollback()
 
     @documented
@@ -97,7 +97,7 @@ class Writing(GraphBase[Frame]):
             logging.getLogger("longtail").warning("add_edges leaves out the vertices' properties.")
         if len(added.ids):
             with self.transaction():
-                transaction = self._thread.transaction
+                transaction = self._transaction
                 assert transaction
                 is_typed = isinstance(edges, GraphBase) or not find_paths(edges)
                 before = transaction.state.view
@@ -117,14 +117,7 @@ class Writing(GraphBase[Frame]):
             >>> graph = lt.Graph.open("closing")
             >>> graph.close()
         """
-        self._check_no_transaction("closed")
         self._store.close()
-
-    def _check_no_transaction(self, done: str) -> None:
-        if self._store.folder and (inside := self._thread.transaction) and inside.writes:
-            raise OptionError(
-                f"A live graph cannot be {done} inside a transaction. End that first."
-            )
 
     def __enter__(self) -> Self:
         return self

@@ -38,6 +38,10 @@ _INTERNAL_ERRORS = Diagnostic, RecursionError, UnicodeError
 #: By shape, the first query that had it, or None if each query of the shape needs its own plan.
 _first_of_shape: dict[tuple[str, bool], str | None] = {}
 _MOST_SHAPES, _LONGEST_SHAPE = 1024, 10_000
+#: About the most that a plan takes for each character of its text.
+BYTES_PER_CHARACTER = 500
+#: Counting the plans that are kept would not bound their memory, so their texts are counted too.
+_MOST_CHARACTERS = 125_000_000 // BYTES_PER_CHARACTER
 
 Outcome = TypeVar("Outcome")
 #: Makes a query's result of its columns, by title.
@@ -77,7 +81,7 @@ class PreparedQuery:
                 if name not in self._parameters:
                     message = f"the parameter {name!r} was not given."
                     raise Diagnostic(at, message, "ParameterMissing")
-            self._facts = _facts_of(self._plan)
+            self._facts = _facts_of(self._plan, len(text))
         except _INTERNAL_ERRORS as error:
             raise self._for_user(error) from None
         self.has_columns = bool(self._plan.columns) or self._plan.is_explained
@@ -130,7 +134,7 @@ class PreparedQuery:
             if self._plan.is_explained:
                 lines = ArrowColumn(arrow.text(self.explain(view).split("\n")))
                 return finish({"plan": lines}, context), context.graph
-            mistyped.check(self._plan, self._parameters, view)
+            mistyped.check_each(self._facts.suspects, self._parameters, view)
             rows = self._facts.run(context)
             rows = context.expand_weights(rows) if self._plan.columns else rows
             columns = result_columns(self._plan, rows)
@@ -176,17 +180,27 @@ class _Facts(NamedTuple):
     query: plan.Query
     writes: bool
     run: Callable[[QueryContext], RowBatch]
+    suspects: list[mistyped.Suspect]
 
 
 _facts: dict[int, _Facts] = {}
+#: The length of the texts that have been planned since all plans were last dropped.
+_characters = 0
 
 
-def _facts_of(query: plan.Query) -> _Facts:
+def _facts_of(query: plan.Query, characters: int) -> _Facts:
+    """The facts of a plan that was made of so many characters."""
+    global _characters
     if (found := _facts.get(id(query))) is None:
-        if len(_facts) >= _MOST_SHAPES:
+        if (_characters := _characters + characters) > _MOST_CHARACTERS:
+            _plan_cypher.cache_clear()
+            _facts.clear()
+            _characters = 0
+        elif len(_facts) >= _MOST_SHAPES:
             _facts.clear()
         writes = any(step.has(plan.Write) for step in query.steps)
-        found = _facts[id(query)] = _Facts(query, writes, shortcut_for(query.steps))
+        found = _Facts(query, writes, shortcut_for(query.steps), mistyped.comparisons_in(query))
+        _facts[id(query)] = found
     return found
 
 

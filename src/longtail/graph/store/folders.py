@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from longtail.errors import OutputError
 from longtail.tables.files import atomic
 from longtail.tables.files.locations import Location, Remote
 
@@ -14,11 +16,29 @@ from longtail.tables.files.locations import Location, Remote
 _FROM_WORKING_FOLDER, _EXCHANGE = -100, 2
 #: The file that makes a folder a live graph's.
 JOURNAL = "journal.sqlite"
+_CHECKPOINT = re.compile("checkpoint-[0-9a-f]{16}")
 
 
 def is_live(folder: Location) -> bool:
     """Whether a folder is a live graph's."""
     return isinstance(folder, Path) and os.path.isfile(folder / JOURNAL)
+
+
+def new_checkpoint_name() -> str:
+    return f"checkpoint-{os.urandom(8).hex()}"
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    """A live graph's checkpoints. What a user has put there, as `checkpoint-monday`, is none."""
+    return [each for each in folder.glob("*") if _CHECKPOINT.fullmatch(each.name)]
+
+
+def refuse_checkpoint(folder: Location) -> None:
+    """Refuse to write to a live graph's checkpoint, since its journal would no longer fit it."""
+    if isinstance(folder, Path):
+        real = folder.resolve()
+        if _CHECKPOINT.fullmatch(real.name) and is_live(real.parent):
+            raise OutputError(f"{folder} is part of the live graph {real.parent}. Name that.")
 
 
 def sync_folder(folder: Path) -> None:

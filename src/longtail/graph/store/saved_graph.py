@@ -27,7 +27,7 @@ import pyarrow.compute as pc
 from longtail.errors import InputError, OptionError, OutputError, flag
 from longtail.graph.store.categoricals import decode_categoricals
 from longtail.graph.store.edge_ids import EdgeIds
-from longtail.graph.store.folders import is_live, lock, replace_folder
+from longtail.graph.store.folders import is_live, lock, refuse_checkpoint, replace_folder
 from longtail.graph.store.inputs.directions import with_direction
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.store.vertex_ids import infer_made_up
@@ -73,6 +73,7 @@ def check_folder(given: str | os.PathLike[str]) -> Location:
     """Return where to save, and refuse a place that holds anything but a graph."""
     if is_live(folder := locate(given)):
         return folder
+    refuse_checkpoint(folder)
     atomic.check_parent(folder)
     with atomic.explain_write_errors(folder), lock(folder, is_writer=False):
         _stamps_in(folder)
@@ -85,7 +86,7 @@ def _stamps_in(folder: Location) -> set[str]:
         raise OutputError(f"{folder} is a file. Name a folder for the graph.")
     stamps = set()
     for file in folder.iterdir() if folder.exists() else ():
-        if file.name in _FILES and file.is_file() and (metadata := _read_metadata(file)):
+        if metadata := metadata_of(file):
             stamps.add(metadata.get("stamp", ""))
         elif file.name != atomic.COMPLETE or not file.is_file():
             raise OutputError(
@@ -95,13 +96,10 @@ def _stamps_in(folder: Location) -> set[str]:
     return stamps
 
 
-def is_table(file: Location) -> bool:
-    """Whether a file is one of a saved graph's tables."""
-    return file.name in _FILES and file.is_file() and bool(_read_metadata(file))
-
-
-def _read_metadata(file: Location) -> Any:
-    """Return what a table says of its saved graph, which is nothing if it has none."""
+def metadata_of(file: Location) -> Any:
+    """Return what a saved graph's table says of the graph. Any other file gives nothing."""
+    if file.name not in _FILES or not file.is_file():
+        return {}
     import pyarrow.parquet as pq
 
     try:
@@ -152,8 +150,6 @@ def save(
 
 def write_tables(graph: GraphSnapshot, folder: Location) -> str:
     """Make a new folder with the graph's tables, and return their stamp."""
-    import pyarrow.parquet as pq
-
     metadata = {
         "version": VERSION,
         "directed": graph.directed,
@@ -173,11 +169,35 @@ def write_tables(graph: GraphSnapshot, folder: Location) -> str:
     ]
     folder.mkdir()
     for table, path in zip(tables, files_in(folder), strict=True):
-        with path.open("wb") as file:
-            pq.write_table(table.replace_schema_metadata({_KEY: json.dumps(metadata)}), file)
-        atomic.sync(path)
+        _write(table.replace_schema_metadata({_KEY: json.dumps(metadata)}), path)
     (folder / atomic.COMPLETE).open("wb").close()
     return stamp
+
+
+def _write(table: pa.Table, path: Location) -> None:
+    """Write a table that can surely be read, since it may be about to replace the only copy."""
+    import pyarrow.parquet as pq
+
+    try:
+        with path.open("wb") as file:
+            pq.write_table(table, file)
+    except pa.ArrowNotImplementedError as error:
+        raise _unsavable(error) from None
+    atomic.sync(path)
+    # Parquet's writer takes nesting that its reader refuses. Plain lists need no trial.
+    kinds = [e.value_type if pa.types.is_large_list(e) else e for e in table.schema.types]
+    if any(map(pa.types.is_nested, kinds)):
+        try:
+            with path.open("rb") as file:
+                for _ in pq.ParquetFile(file).iter_batches():
+                    pass
+        except (OSError, pa.ArrowException) as error:
+            raise _unsavable(error) from None
+
+
+def _unsavable(error: Exception) -> OutputError:
+    cause = str(error).strip(". \n")
+    return OutputError(f"A property cannot be saved: {cause}. Convert it or remove it.")
 
 
 def _pack(data: bytes) -> str:

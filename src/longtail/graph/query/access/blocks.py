@@ -20,6 +20,8 @@ from longtail.kernels.arrays import Longs
 NO_NUMBERS: Longs = np.empty(0, np.int64)
 #: How many values show whether a column of text is meant to hold numbers.
 _SAMPLE = 1000
+#: For how many sets of labels keys are kept. Each has a number for every element.
+_MOST_LABEL_SETS = 256
 #: Is given a number of rows that are about to be made, and may refuse them.
 CheckCount = Callable[[float], object]
 
@@ -96,17 +98,25 @@ class Block:
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         return pa.LargeListArray.from_arrays(arrow.column(offsets), items.cast(TEXT))
 
+    @functools.cached_property
+    def label_names(self) -> frozenset[str]:
+        return frozenset(self.labels.flatten().unique().to_pylist())
+
     def label_range(self, names: tuple[str, ...]) -> tuple[SortKeys, tuple[int, int]]:
         """Keys, and the range of them that the elements with any of these labels have."""
         if (found := self._label_ranges.get(names)) is not None:
             return found
         if len(names) == 1 and self.scalar is str and self.keys:
             found = self.keys, self.keys.range_of("=", names[0]) or (1, 0)
+        elif (present := tuple(sorted(self.label_names.intersection(names)))) != names:
+            found = self.label_range(present)  # So a label that nothing has costs no memory.
         else:
             has = np.zeros(self.size, np.int64)
             owners = arrow.numbers(pc.list_parent_indices(self.labels), np.int64)
             has[owners[arrow.flags(pc.is_in(self.labels.flatten(), arrow.text(names)))]] = 1
             found = SortKeys(has, INTEGER), (1, 1)
+        if len(self._label_ranges) >= _MOST_LABEL_SETS:
+            self._label_ranges = {}
         return self._label_ranges.setdefault(names, found)
 
     @functools.cached_property

@@ -17,7 +17,7 @@ from longtail.graph.query.values.columns import (
     gather,
 )
 from longtail.graph.query.values.objects import TEMPORAL, EvaluationError, kind_of
-from longtail.graph.query.values.tagged import to_json
+from longtail.graph.query.values.tagged import tag_in, to_json
 from longtail.graph.query.values.temporal.arrays import temporal_array
 from longtail.kernels import arrow
 
@@ -37,6 +37,8 @@ def _as_json(values: list[Any]) -> pa.Array:
         raise EvaluationError(
             "a property that holds this kind of value is not supported."
         ) from None
+    if tag := tag_in([each for each in values if isinstance(each, list | dict)]):
+        raise EvaluationError(f"a property with a map whose only key is {tag!r} is not supported.")
     return pa.ExtensionArray.from_storage(MIXED, array_of(texts, str))
 
 

@@ -125,7 +125,8 @@ class Field:
             cells = self._cells()
             has[[*cells]] = [not {*names}.isdisjoint(_labels_in(e)) for e in cells.values()]
             found = SortKeys(has, INTEGER)
-            self._label_keys = {**self._label_keys, names: found}
+            kept = self._label_keys if len(self._label_keys) < FEW else _NO_KEYS
+            self._label_keys = {**kept, names: found}
         return found, (1, 1)
 
     @property

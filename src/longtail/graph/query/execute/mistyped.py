@@ -19,7 +19,6 @@ from longtail.graph.query.values.temporal.arrays import kind_in
 from longtail.graph.query.values.temporal.types import INSTANTS, TEMPORAL, Duration
 
 _SIGNS = ("=", "<>", "<", "<=", ">", ">=")
-_MOST_QUERIES = 256
 #: The type that each of Cypher's temporal functions makes, by the first part of its name.
 _MADE = {kind.__name__.lower(): kind for kind in TEMPORAL}
 
@@ -65,19 +64,8 @@ def _side(value: Expression, domains: dict[str, Domain]) -> _Side | None:
     return None
 
 
-def check(query: plan.Query, parameters: Mapping[str, Any], view: GraphView) -> None:
-    """Raise a diagnostic if the query has such a comparison."""
-    known = view.lasting.setdefault("suspects", {})
-    if (found := known.get(id(query))) is None:
-        if len(known) >= _MOST_QUERIES:
-            known.clear()
-        # An entry holds its query, so that no other can get the same id.
-        found = known[id(query)] = query, comparisons_in(query)
-    check_each(found[1], parameters, view)
-
-
 def check_each(suspects: list[Suspect], parameters: Mapping[str, Any], view: GraphView) -> None:
-    """As `check`, for a query whose comparisons have been found."""
+    """Raise a diagnostic if any of these comparisons can never hold, for its property's type."""
     for subject, side, at in suspects:
         if not ((field := view.property(*subject)) and field.is_given):
             continue

@@ -109,7 +109,7 @@ def _load(
             if names and not uneven and (is_long := cells.lengths > len(names)).any():
                 uneven = done + 1 + int(is_long.argmax())
                 logging.getLogger("longtail").warning(
-                    f"{url}: row {uneven:,} has more cells than the header, so its last are left "
+                    f"{url!r}: row {uneven:,} has more cells than the header, so its last are left "
                     f"out, and others may be misplaced. Is a {separator!r} in it not quoted?"
                 )
             yield {
@@ -135,7 +135,7 @@ def _check_header(url: str, names: list[str], headings: list[str]) -> None:
             raise _failure(f"the column {heading!r} is spelt {name!r} in {url}.")
     if missing:
         logging.getLogger("longtail").warning(
-            f"{url} has no column {missing[0]!r}, so that is null. Its first row is {names!r:.200}."
+            f"{url!r} has no column {missing[0]!r}, so it is null. Its first row is {names!r:.200}."
         )
 
 

@@ -36,6 +36,15 @@ def _untag(entries: dict[str, Any]) -> Any:
     return entries
 
 
+def tag_in(value: Any) -> str | None:
+    """The key of a map, at any depth of a value, that would be read back as something else."""
+    if isinstance(value, dict):
+        if len(value) == 1 and (name := next(iter(value))) in ("~bytes", "~UUID", *_CLASSES):
+            return str(name)
+        value = [*value.values()]
+    return next(filter(None, map(tag_in, value)), None) if isinstance(value, list) else None
+
+
 #: A value as text. It raises `TypeError` for what no property can hold, such as a vertex.
 to_json = json.JSONEncoder(ensure_ascii=False, default=_tag).encode
 from_json = json.JSONDecoder(object_hook=_untag).decode

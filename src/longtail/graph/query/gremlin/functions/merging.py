@@ -119,10 +119,10 @@ def pattern_for(
 @functools.lru_cache(maxsize=64)
 def _patterns(
     keys: tuple[Any, ...], labels: tuple[str, ...], *, is_edge: bool
-) -> tuple[plan.Match, plan.Query]:
+) -> tuple[plan.Match, list[mistyped.Suspect]]:
     """Maps with the same keys share a pattern, so that it is planned once.
 
-    It reads its values from a row. The query has them as parameters, for `mistyped` to check.
+    It reads its values from a row. Its comparisons have them as parameters, for `mistyped`.
     """
     run, checked = (
         pattern_for(
@@ -130,7 +130,7 @@ def _patterns(
         )
         for kind in (Variable, plan.Parameter)
     )
-    return run, plan.Query((checked,), ())
+    return run, mistyped.comparisons_in(plan.Query((checked,), ()))
 
 
 @gremlin("merge_seek")
@@ -139,9 +139,9 @@ def _seek(context: QueryContext, wanted: Map, is_edge: bool) -> list[Any]:
     values = {key: value for key, value in wanted.items() if key != Token.LABEL}
     if Token.ID in values:
         values[Token.ID] = as_id(context, Edge if is_edge else Vertex, values[Token.ID])
-    pattern, query = _patterns(tuple(values), tuple(_labels(wanted)), is_edge=is_edge)
+    pattern, suspects = _patterns(tuple(values), tuple(_labels(wanted)), is_edge=is_edge)
     numbered = {str(at): each for at, each in enumerate(values.values())}
-    mistyped.check(query, numbered, context.graph.view)
+    mistyped.check_each(suspects, numbered, context.graph.view)
     columns = {name: Broadcast(each, 1) for name, each in numbered.items()}
     found = context.perform((pattern,), RowBatch(1, columns), context)
     return context.expand_weights(found)["element"].values()
