@@ -9,11 +9,9 @@ together, and a writer that nobody has saved since it read.
 Every read asks whether its path is such a folder, so the rest is imported only when it is needed.
 """
 
-import base64
 import json
 import os
 import time
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -21,27 +19,35 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.errors import InputError, OptionError, OutputError, flag
-from longtail.graph.store.categoricals import decode_categoricals
 from longtail.graph.store.edge_ids import EdgeIds
 from longtail.graph.store.folders import is_live, lock, refuse_checkpoint, replace_folder
 from longtail.graph.store.inputs.directions import with_direction
+from longtail.graph.store.saved_tables import (
+    KEY,
+    Columns,
+    open_table,
+    pack,
+    pack_flags,
+    read_table,
+    unpack,
+    unpack_flags,
+    with_ids,
+    write_table,
+)
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.store.vertex_ids import infer_made_up
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Flags
 from longtail.tables.files import atomic
 from longtail.tables.files.locations import Location, locate
 from longtail.tables.options import ReadOptions
 
 VERSION = 1
-_FILES, _KEY = ("vertices.parquet", "edges.parquet"), b"longtail.graph"
+_FILES = ("vertices.parquet", "edges.parquet")
 #: How long a reader waits for an object store to get the second table of a save.
 _TRIES, _SECONDS_BETWEEN_TRIES = 20, 0.1
-_Columns = list[tuple[str, pa.Array]]
 
 
 def files_in(folder: Location) -> list[Location]:
@@ -104,7 +110,7 @@ def metadata_of(file: Location) -> Any:
 
     try:
         with file.open("rb") as opened:
-            return json.loads((pq.read_schema(opened).metadata or {}).get(_KEY, "{}"))
+            return json.loads((pq.read_schema(opened).metadata or {}).get(KEY, "{}"))
     except ValueError:
         return {}
 
@@ -155,85 +161,23 @@ def write_tables(graph: GraphSnapshot, folder: Location) -> str:
         "directed": graph.directed,
         "stamp": (stamp := os.urandom(16).hex()),
         "weight": graph.weight_name,
-        "made_up": _pack_flags(graph.made_up),
+        "made_up": pack_flags(graph.made_up),
     }
     if not graph.edge_ids.are_numbers:
-        metadata["edge_ids"] = _pack(np.diff(graph.edge_ids, prepend=0).astype("<i8").tobytes())
+        metadata["edge_ids"] = pack(np.diff(graph.edge_ids, prepend=0).astype("<i8").tobytes())
     if graph.schema:
         metadata["schema"] = graph.schema
     ends = [graph.ids.take(arrow.column(each)) for each in (graph.sources, graph.targets)]
     of_edges = {k: each for k, each in graph.edge_properties.items() if k != graph.weight_name}
     tables = [
-        _table({"~id": graph.ids}, graph.vertex_properties),
-        _table(dict(zip(("~from", "~to"), ends, strict=True)), of_edges),
+        with_ids({"~id": graph.ids}, graph.vertex_properties),
+        with_ids(dict(zip(("~from", "~to"), ends, strict=True)), of_edges),
     ]
     folder.mkdir()
     for table, path in zip(tables, files_in(folder), strict=True):
-        _write(table.replace_schema_metadata({_KEY: json.dumps(metadata)}), path)
+        write_table(table.replace_schema_metadata({KEY: json.dumps(metadata)}), path)
     (folder / atomic.COMPLETE).open("wb").close()
     return stamp
-
-
-def _write(table: pa.Table, path: Location) -> None:
-    """Write a table that can surely be read, since it may be about to replace the only copy."""
-    import pyarrow.parquet as pq
-
-    try:
-        with path.open("wb") as file:
-            pq.write_table(table, file)
-    except pa.ArrowNotImplementedError as error:
-        raise _unsavable(error) from None
-    atomic.sync(path)
-    # Parquet's writer takes nesting that its reader refuses. Plain lists need no trial.
-    kinds = [e.value_type if pa.types.is_large_list(e) else e for e in table.schema.types]
-    if any(map(pa.types.is_nested, kinds)):
-        try:
-            with path.open("rb") as file:
-                for _ in pq.ParquetFile(file).iter_batches():
-                    pass
-        except (OSError, pa.ArrowException) as error:
-            raise _unsavable(error) from None
-
-
-def _unsavable(error: Exception) -> OutputError:
-    cause = str(error).strip(". \n")
-    return OutputError(f"A property cannot be saved: {cause}. Convert it or remove it.")
-
-
-def _pack(data: bytes) -> str:
-    """Return bytes as short text for the metadata: compressed, in Base64."""
-    return base64.b64encode(zlib.compress(data)).decode()
-
-
-def _unpack(text: str) -> bytes:
-    return zlib.decompress(base64.b64decode(text))
-
-
-def _pack_flags(flags: Flags | None) -> str | None:
-    return None if flags is None else _pack(np.packbits(flags).tobytes())
-
-
-def _unpack_flags(text: str | None, count: int) -> Flags | None:
-    if text is None:
-        return None
-    bits = np.frombuffer(_unpack(text), np.uint8)
-    return np.unpackbits(bits, count=count).astype(np.bool_)
-
-
-def _table(ids: Mapping[str, pa.Array], properties: Mapping[str, pa.Array]) -> pa.Table:
-    """Join ids and properties. The ids' names get a further `~` until no property has them."""
-    while ids.keys() & properties.keys():
-        ids = {f"~{name}": column for name, column in ids.items()}
-    # Parquet's writer refuses the categoricals that Polars puts in lists and structs.
-    plain = {
-        name: decode_categoricals(a) for name, a in properties.items() if _has_categoricals(a.type)
-    }
-    return pa.table({**ids, **properties, **plain})
-
-
-def _has_categoricals(kind: pa.DataType) -> bool:
-    parts = [kind.field(at).type for at in range(kind.num_fields)]
-    return any(pa.types.is_dictionary(each) or _has_categoricals(each) for each in parts)
 
 
 def load(folder: Location, options: Mapping[str, Any]) -> tuple[GraphSnapshot, dict[str, str]]:
@@ -255,11 +199,11 @@ def load(folder: Location, options: Mapping[str, Any]) -> tuple[GraphSnapshot, d
         both = {**graph.edge_properties, alias: graph.edge_properties["weight"]}
         graph = replace(graph, edge_properties=both, weight_name=alias)
     if "made_up" in metadata:
-        graph = replace(graph, made_up=_unpack_flags(metadata["made_up"], len(ids)))
+        graph = replace(graph, made_up=unpack_flags(metadata["made_up"], len(ids)))
     else:  # Not every graph of format 1 records them.
         graph = replace(graph, made_up=infer_made_up(ids, graph.vertex_properties.get("id")))
     if "edge_ids" in metadata:
-        steps = np.frombuffer(_unpack(metadata["edge_ids"]), "<i8").reshape(2, -1)
+        steps = np.frombuffer(unpack(metadata["edge_ids"]), "<i8").reshape(2, -1)
         graph = replace(graph, edge_ids=EdgeIds(*steps.cumsum(axis=1)))
     graph = replace(graph, schema=metadata.get("schema", {}))
     graph = with_direction(graph, options.get("directed"), str(folder))
@@ -286,43 +230,17 @@ def _advice(metadata: Mapping[str, Any]) -> str:
     return f"Read its tables as edges and --vertices, with {direction}."
 
 
-def _read_both(folder: Location) -> tuple[_Columns, _Columns, dict[str, Any]]:
+def _read_both(folder: Location) -> tuple[Columns, Columns, dict[str, Any]]:
     """Return the columns of the vertices and the edges of one save, and its metadata."""
     for _ in range(_TRIES):
         with ExitStack() as stack:
             # An open file outlives its folder, so writers wait only for the opening.
             with lock(folder, is_writer=False):
-                files = {path: stack.enter_context(_open(path)) for path in files_in(folder)}
-            (vertices, first), (edges, metadata) = (_read(*each) for each in files.items())
+                files = {path: stack.enter_context(open_table(path)) for path in files_in(folder)}
+            (vertices, first), (edges, metadata) = (
+                read_table(*each, version=VERSION) for each in files.items()
+            )
         if first.get("stamp") == metadata.get("stamp"):
             return vertices, edges, metadata
         time.sleep(_SECONDS_BETWEEN_TRIES)
     raise InputError(f"The tables in {folder} come from different saves. {_advice(metadata)}")
-
-
-def _open(path: Location) -> Any:
-    try:
-        return path.open("rb")
-    except OSError as error:
-        raise _unreadable(path, error) from None
-
-
-def _unreadable(path: Location, error: Exception) -> InputError:
-    return InputError(f"Cannot read {path}, which a saved graph needs: {error}")
-
-
-def _read(path: Location, file: Any) -> tuple[_Columns, dict[str, Any]]:
-    import pyarrow.parquet as pq
-
-    try:
-        table = pq.ParquetFile(file).read()
-    except (OSError, pa.ArrowException) as error:
-        raise _unreadable(path, error) from None
-    if _KEY not in (table.schema.metadata or {}):
-        raise InputError(
-            f"{path} is no part of a saved graph. Read the tables as edges and --vertices."
-        )
-    metadata = json.loads(table.schema.metadata[_KEY])
-    if metadata["version"] > VERSION:
-        raise InputError(f"{path} was saved by a later release of Longtail. Upgrade to read it.")
-    return list(zip(table.column_names, map(arrow.single, table.columns), strict=True)), metadata
