@@ -278,3 +278,19 @@ def test_a_wrong_password_ends_only_that_connection():
                 values(other, "CREATE ()")
         assert not driver.verify_authentication(("other", ""))  # This logs off and on again.
         assert values(driver, "MATCH (n) RETURN count(n)") == [[0]]
+
+
+def test_a_text_that_is_too_long_to_plan_is_refused():
+    with in_thread(engine=lt.Threads(1, "100MB")) as port, connect(port) as driver:
+        with pytest.raises(exceptions.ClientError, match="Send its values as parameters"):
+            driver.execute_query(f"RETURN size({[0] * 100_000})")
+        assert driver.execute_query("RETURN size($x)", x=[0] * 100_000).records[0][0] == 100_000
+
+
+def test_a_files_name_cannot_add_a_line_to_the_log(tmp_path, caplog):
+    (tmp_path / "a.csv").write_text("x,y\n1,2,3\n")
+    with in_thread(import_folder=tmp_path) as port, connect(port) as driver:
+        query = "LOAD CSV WITH HEADERS FROM $url AS row RETURN row.z"
+        driver.execute_query(query, url="made\nup/../a.csv")
+    ours = [each.getMessage() for each in caplog.records if each.name == "longtail"]
+    assert [each.count("\n") for each in ours] == [0, 0]
