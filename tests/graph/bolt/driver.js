@@ -30,7 +30,7 @@ const checks = {
       "01:02:03.000000004-01:30": new Time(1n, 2n, 3n, 4n, -5400n),
       "1969-12-31T23:59:59.000000009": new LocalDateTime(1969n, 12n, 31n, 23n, 59n, 59n, 9n),
       "2020-01-02T03:04:05+05:30": new DateTime(2020n, 1n, 2n, 3n, 4n, 5n, 0n, 19800n),
-      "2021-10-31T02:30+01:00[Europe/Oslo]": new DateTime(
+      "2021-10-31T02:30:00+01:00[Europe/Oslo]": new DateTime(
         2021n, 10n, 31n, 2n, 30n, 0n, 0n, 3600n, "Europe/Oslo",
       ),
       "P-1Y-2M3DT5.000000006S": new Duration(-14n, 3n, 5n, 6n),

@@ -43,7 +43,7 @@ def test_the_server_reads_a_value_as_it_was_meant(driver):
     assert [
         each for (each,) in values(driver, "UNWIND $all AS x RETURN toString(x)", all=given)
     ] == [
-        "2021-10-31T02:30+01:00[Europe/Oslo]",
+        "2021-10-31T02:30:00+01:00[Europe/Oslo]",
         "0001-02-03",
         "01:02:03.000000004",
         "01:02:03.000000004-01:30",

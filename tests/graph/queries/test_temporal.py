@@ -32,14 +32,14 @@ def text_of(expression):
         (f"localdatetime('1984-10-11T12:31:14') + {SPAN}", "1997-10-11T22:29:27.500000003"),
         ("date('2020-01-31') + duration('P1M')", "2020-02-29"),
         ("date('2020-01-02') - duration('PT23H59M59.5S')", "2020-01-02"),
-        ("datetime('2021-03-27T12:00[Europe/Oslo]') + duration('P1D')", "2021-03-28T12:00+02:00[Europe/Oslo]"),
-        ("datetime('2021-03-27T12:00[Europe/Oslo]') + duration('PT24H')", "2021-03-28T13:00+02:00[Europe/Oslo]"),
-        ("datetime('2021-03-28T02:30[Europe/Oslo]')", "2021-03-28T03:30+02:00[Europe/Oslo]"),
-        ("datetime('2021-10-31T02:30[Europe/Oslo]')", "2021-10-31T02:30+02:00[Europe/Oslo]"),
-        ("datetime.truncate('hour', datetime('2021-10-31T02:30+01:00[Europe/Oslo]'))", "2021-10-31T02:00+01:00[Europe/Oslo]"),
-        ("datetime('+12021-07-01T00:00[Europe/Oslo]')", "+12021-07-01T00:00+02:00[Europe/Oslo]"),
+        ("datetime('2021-03-27T12:00[Europe/Oslo]') + duration('P1D')", "2021-03-28T12:00:00+02:00[Europe/Oslo]"),
+        ("datetime('2021-03-27T12:00[Europe/Oslo]') + duration('PT24H')", "2021-03-28T13:00:00+02:00[Europe/Oslo]"),
+        ("datetime('2021-03-28T02:30[Europe/Oslo]')", "2021-03-28T03:30:00+02:00[Europe/Oslo]"),
+        ("datetime('2021-10-31T02:30[Europe/Oslo]')", "2021-10-31T02:30:00+02:00[Europe/Oslo]"),
+        ("datetime.truncate('hour', datetime('2021-10-31T02:30+01:00[Europe/Oslo]'))", "2021-10-31T02:00:00+01:00[Europe/Oslo]"),
+        ("datetime('+12021-07-01T00:00[Europe/Oslo]')", "+12021-07-01T00:00:00+02:00[Europe/Oslo]"),
         ("datetime({epochMillis: -1, timezone: '+01:00'})", "1970-01-01T00:59:59.999+01:00"),
-        ("localdatetime('1996-07-04 00:00:00.000')", "1996-07-04T00:00"),
+        ("localdatetime('1996-07-04 00:00:00.000')", "1996-07-04T00:00:00"),
         ("date('2015-Q2-60')", "2015-05-30"),
         ("date('-0001-12-31') + duration('P1D')", "0000-01-01"),
         ("duration('P12Y5M14DT16H13M10.000000001S') / 2", "P6Y2M22DT13H21M8S"),
@@ -77,6 +77,7 @@ def test_what_the_suite_leaves_out(expression, expected):
         ("date.truncate('hour', datetime())", "cannot be truncated"),
         ("date().hour", "no component 'hour'"),
         ("date() + 1", "Add or subtract a duration"),
+        ("'on ' + date()", "use toString"),
         ("date('+999999999-12-31') + duration('P1D')", "a year must be"),
         ("duration('P')", "is not a duration"),
         ("duration('P1D') / 0", "divided by zero"),
@@ -111,6 +112,12 @@ def test_a_column_that_can_never_match_is_refused(test, advice):
     graph = having(day=[local.date()], text=["2020-01-01"], local=[local])
     with pytest.raises(lt.ProgramError, match=rf"cannot match it.* as {advice}\(\) does"):
         graph.cypher(f"MATCH (n) WHERE {test} RETURN n", {"zoned": local.replace(tzinfo=OSLO)})
+
+
+def test_a_column_refuses_the_components_of_another_type():
+    graph = having(day=[datetime.date(2020, 1, 1)] * 2)
+    with pytest.raises(lt.ProgramError, match="a date has no component 'nanoseconds'"):
+        graph.cypher("MATCH (n) RETURN n.day.nanoseconds")
 
 
 def moments(count, seed):
@@ -241,7 +248,10 @@ def test_an_index_finds_what_a_filter_does(name, value, sign):
 def test_sorting_grouping_and_aggregates():
     graph = having(t=["2020-01-01T03:00+05:00", "2020-01-01T00:00Z", "2020-01-01T01:00+01:00"])
     query = "MATCH (n) WITH datetime(n.t) AS t, count(*) AS c ORDER BY t DESC RETURN toString(t), c"
-    assert rows(graph.cypher(query)) == [("2020-01-01T00:00Z", 2), ("2020-01-01T03:00+05:00", 1)]
+    assert rows(graph.cypher(query)) == [
+        ("2020-01-01T00:00:00Z", 2),
+        ("2020-01-01T03:00:00+05:00", 1),
+    ]
     query = """UNWIND ['P1M', 'P1D', 'PT3H', null] AS text WITH duration(text) AS d
         RETURN toString(sum(d)), toString(avg(d)), toString(max(d)), avg(d).days"""
     assert rows(graph.cypher(query)) == [("P1M1DT3H", "P10DT12H29M42S", "P1M", 10)]

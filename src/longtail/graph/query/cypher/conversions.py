@@ -43,7 +43,8 @@ def _to_boolean(value: bool | str | int) -> bool | None:
 @cypher("tostring")
 def _to_text(value: Any) -> str:
     if isinstance(value, TEMPORAL):
-        return str(value)
+        # As in Neo4j, a time of day shows its seconds even if they are 0.
+        return re.sub(r"^[^:]*:\d\d(?!:)", r"\g<0>:00", str(value))
     if not isinstance(value, int | float | str):
         raise EvaluationError(
             f"toString() needs a number, a boolean or a text, not {describe(value)}."

@@ -22,7 +22,6 @@ from longtail.graph.query.values.columns import (
     Column,
     Elements,
     Lists,
-    concatenate,
     with_nulls,
 )
 from longtail.graph.query.values.mixed import Mixed
@@ -152,18 +151,6 @@ def merge_equal(rows: RowBatch) -> RowBatch:
         return rows
     check_total(rows.weights_or_ones())
     return replace(rows.take(firsts), weights=groups.totals(rows.weights_or_ones()))
-
-
-def join_ranges(keys: Column, wanted: Column) -> tuple[Longs, Longs, Longs]:
-    """An equi-join. Returns `(order, starts, lengths)`.
-
-    The rows of `keys` that equal `wanted[i]` are `order[starts[i] : starts[i] + lengths[i]]`.
-    """
-    both = concatenate([keys, wanted])
-    codes, bound = _combine_codes([both.codes()], len(both))
-    own, other = codes[: len(keys)], codes[len(keys) :]
-    offsets = offsets_of(np.bincount(own, minlength=bound))
-    return np.argsort(own, kind="stable"), offsets[other], offsets[other + 1] - offsets[other]
 
 
 def _sortable(column: Column, ranks: Ranks) -> pa.Array:

@@ -39,6 +39,8 @@ def operate(sign: str, left: Any, right: Any) -> Temporal:
             raise EvaluationError("a duration is divided by zero.", "ArithmeticError")
         return total([one], [exact(other) if sign == "*" else 1 / Fraction(exact(other))])
     hint = " Add or subtract a duration, such as duration('P1D')." * (sign in "+-")
+    if sign == "+" and str in (type(left), type(right)):
+        hint = " To join them as text, use toString()."
     raise EvaluationError(f"{sign} cannot take {describe(left)} and {describe(right)}.{hint}")
 
 

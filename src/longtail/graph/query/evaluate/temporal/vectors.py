@@ -113,13 +113,14 @@ def _component(owner: Column, key: Column) -> Column | None:
         return None
     if (kind := kind_of_column(owner)) is None:
         return None
+    if (nulls := owner.nulls()).all():  # Nulls give null, even for a name that is wrong.
+        return None
+    read = fields.reader(kind, name)
     if (found := taken_apart(owner, needs_time=not fields.is_of_date(name))) is None:
         return None
     if name.lower() == "nanoseconds" and not is_within(found.seconds, -FINE_SECONDS, FINE_SECONDS):
         return None
-    if (nulls := owner.nulls()).all():  # Nulls give null, even for a name that is wrong.
-        return None
-    numbers = np.broadcast_to(fields.reader(kind, name)(found), len(owner))
+    numbers = np.broadcast_to(read(found), len(owner))
     return ArrowColumn(with_nulls(np.ascontiguousarray(numbers, np.int64), nulls))
 
 
