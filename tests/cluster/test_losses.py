@@ -31,6 +31,19 @@ def test_map_and_reduce(engine, orders, tmp_path, saboteur, step):
 
 
 @pytest.mark.parametrize("saboteur", ["worker"], indirect=True)
+@pytest.mark.parametrize(("call", "step"), [(lt.fuzzy_join, "Reading"), (lt.dedupe, "Joining")])
+def test_joins(engine, orders, tmp_path, saboteur, call, step):
+    saboteur.step, saboteur.turn = step, 2
+    sides, options = [orders], {"on": "order", "exact": "item", "max_distance": 1}
+    if call is lt.fuzzy_join:
+        sides, options = [orders, orders], options | {"keep": 2}
+    parts = tmp_path / "parts"
+    call(*sides, engine=Sabotaged(engine, saboteur), output=parts / "{}.parquet", **options)
+    assert saboteur.has_struck
+    assert pq.read_table(parts).equals(call(*sides, **options))
+
+
+@pytest.mark.parametrize("saboteur", ["worker"], indirect=True)
 def test_supersteps_go_back_to_a_checkpoint(nodes, scratch, saboteur, caplog):
     saboteur.step, saboteur.turn = "Advancing", 45
     engine = lt.Ray(nodes.address, scratch=scratch, checkpoint_seconds=0)

@@ -15,7 +15,7 @@ import pytest
 import longtail as lt
 from longtail.similarity.metrics.base import EditMetric, SetMetric
 from longtail.similarity.options import make_metric
-from longtail.similarity.sharding import budget, matching, planner, routes
+from longtail.similarity.sharding import budget, matching, pairs, planner, routes
 from longtail.similarity.sharding.routes import Role
 from tests.graph.test_sharded import Nodes
 
@@ -87,6 +87,7 @@ def random_options(rng, case, *, has_thresholds=True):
 def at_random(monkeypatch, rng):
     """Any route must do, and not only that which is best for so few rows."""
     price = planner._Planner._price
+    monkeypatch.setattr(planner, "_MOST_BUCKETS", 7)
 
     def any_price(self, *sides, route, column):
         found = price(self, *sides, route=route, column=column)
@@ -133,12 +134,12 @@ def test_every_pair_shares_a_key(name, options, most_keys, monkeypatch):
         column = given.cast(pa.timestamp("us")).view(pa.duration("us"))
     elif isinstance(metric, EditMetric | SetMetric):
         column = given = pa.concat_arrays([given, pa.array(["", "a"], given.type)])
-    pairs = lt.similar(given, **options).select(["left", "right"]).to_pylist()
-    assert pairs
+    similar = lt.similar(given, **options).select(["left", "right"]).to_pylist()
+    assert similar
     for route in routes.routes_for(metric, column[::7], buckets=20):
         found = {role: route.keys(column, role) for role in Role}
         for ours, theirs in [(Role.OWNER, Role.PROBE), (Role.PROBE, Role.OWNER), [Role.BOTH] * 2]:
-            for pair in pairs:
+            for pair in similar:
                 both = (found[ours], pair["left"]), (found[theirs], pair["right"])
                 owned = [set(keys.keys[keys.cells == row].tolist()) for keys, row in both]
                 is_anywhere = [row in keys.everywhere for keys, row in both]
@@ -148,14 +149,30 @@ def test_every_pair_shares_a_key(name, options, most_keys, monkeypatch):
                 )
 
 
-@pytest.mark.parametrize("threshold", [{}, {"min_similarity": 0}])
-def test_the_nearest_are_settled_at_tight_thresholds(threshold):
-    steps, sides = Counter(), (records(1), records(2, 500))
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"on": "title"},
+        {"on": "title", "min_similarity": 0},
+        {"on": "title", "metric": "tfidf"},
+        {"on": "price", "metric": "number"},
+    ],
+)
+def test_the_nearest_are_settled_at_tight_thresholds(options):
+    steps, sides = Counter(), (records(1), records(2, 600))
     engine = Nodes()
     engine.progress = lambda step, *_: steps.update([step])
-    options = {"on": "title", "keep": 2, **threshold}
-    assert_same(lt.fuzzy_join(*sides, engine=engine, **options), lt.fuzzy_join(*sides, **options))
+    found = lt.fuzzy_join(*sides, keep=2, engine=engine, **options)
+    assert_same(found, lt.fuzzy_join(*sides, keep=2, **options))
     assert steps["Settling"]
+
+
+def test_neighbours_with_many_pairs_do_not_fill_one_task(monkeypatch):
+    monkeypatch.setattr(pairs, "_MOST_PARTITIONS", 2)
+    names = ["same"] * 40 + [str(1001 * row) for row in range(100)]
+    batches = list(lt.fuzzy_join(names, names, max_distance=1, engine=Nodes(), stream=True))
+    assert max(map(len, batches)) < 300
+    assert_same(pa.Table.from_batches(batches), lt.fuzzy_join(names, names, max_distance=1))
 
 
 def test_files_beyond_the_budget_spill_and_say_the_same(tmp_path, caplog):

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-from longtail.engine.base import Block, ByteBlock, Run, Store
+from longtail.engine.base import Block, Run, Store
 from longtail.engine.mapreduce import MapOutput, ReducerInput
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Array, Bytes, Longs, offsets_of
@@ -152,6 +152,10 @@ class Shuffled:
         """The partitions from `first` to `stop`."""
         return self._share(np.flatnonzero(self._sizes_in(first, stop)), first, stop)
 
+    def starts_in(self, partition: int) -> Longs:
+        """Where the records of each map task start in a partition, and then where they end."""
+        return offsets_of(self._records[:, partition + 1] - self._records[:, partition])
+
     def chunks(self, partition: int, size: float) -> list[ReducerInput]:
         """Cut one partition, between map tasks, into inputs of at most about `size` bytes."""
         sizes = self._sizes_in(partition, partition + 1)
@@ -165,7 +169,7 @@ class Shuffled:
         return self._offsets[:, stop] - self._offsets[:, first]
 
     def _share(self, outputs: Longs, first: int, stop: int) -> ReducerInput:
-        cells = np.ix_(outputs, [first, stop])
+        cells = np.ix_(outputs, np.array([first, stop]))
         blocks = [self._blocks[at] for at in outputs.tolist()]
         return ReducerInput(blocks, self._offsets[cells], self._records[cells], first)
 
@@ -184,30 +188,27 @@ def answer(
     run: Run, owners: Sequence[StoredRows], asked: Sequence[MapOutput]
 ) -> list[ReducerInput]:
     """Send each task the rows that it asked for, which `gather_rows` then gives in that order."""
-    tasks = [
-        (owner, [(each.pieces, *each.offsets[at : at + 2].tolist()) for each in asked])
+    requests = Shuffled(asked, len(owners))
+    tasks = (
+        (owner, requests.share(at, at + 1), requests.starts_in(at))
         for at, owner in enumerate(owners)
-    ]
-    sent = run.map("Fetching", partial(_answer, run.store), tasks)
+    )
+    sent = run.stream("Fetching", partial(_answer, run.store), tasks)
     answers = Shuffled([output for outputs in sent for output in outputs], len(asked))
     return [answers.share(at, at + 1) for at in range(len(asked))]
 
 
-def _answer(
-    store: Store, task: tuple[StoredRows, list[tuple[ByteBlock, int, int]]]
-) -> list[MapOutput]:
+def _answer(store: Store, task: tuple[StoredRows, ReducerInput, Longs]) -> list[MapOutput]:
     """Answer a few askers at a time, since each of them might want every row."""
-    owner, asked = task
-    counts = np.array([(stop - start) // 8 for _, start, stop in asked], np.int64)
-    if not counts.any():
+    owner, requests, starts = task
+    if not starts[-1]:
         return []
-    table, outputs, bounds = owner.get(), [], offsets_of(counts)
+    table, pieces, outputs, counts = owner.get(), requests.pieces(), [], np.diff(starts)
     for some in runs(counts.tolist(), owner.rows):
-        if pieces := [block.get(start, stop) for block, start, stop in asked[some] if start < stop]:
-            rows = table.take(arrow.column(np.concatenate(pieces).view(np.int64) - owner.first))
-            outputs.append(
-                scatter_rows(store, rows, (bounds - bounds[some.start]).clip(0, len(rows)))
-            )
+        if wanted := [next(pieces)[0] for count in counts[some] if count]:
+            rows = table.take(arrow.column(np.concatenate(wanted).view(np.int64) - owner.first))
+            bounds = (starts - starts[some.start]).clip(0, len(rows))
+            outputs.append(scatter_rows(store, rows, bounds))
     return outputs
 
 

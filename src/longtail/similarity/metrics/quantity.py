@@ -18,7 +18,7 @@ class QuantityMetric(Metric, ABC):
     tolerance: Fraction | None = None
     #: The tolerance as the user wrote it.
     spelling: str = ""
-    #: The range of all values, if only some of the rows are at hand.
+    #: The range of all values, if the user gave no tolerance and only some rows are at hand.
     span: Fraction | None = None
 
     scores = ("distance",)

@@ -41,7 +41,7 @@ def distinct_values(columns: MatchColumns, rows: Longs) -> tuple[Values, Ids]:
         codes = (np.cumsum(is_used) - 1).astype(np.uint32)[codes]
         counts, first_rows = counts[is_used], first_rows[is_used]
     nulls = [arrow.flags(each.is_null())[first_rows] for each in columns.fuzzy]
-    return Values(first_rows, counts, np.sum(nulls, axis=0, dtype=np.uint16)), codes
+    return Values(first_rows, counts, sum(nulls, np.zeros(len(counts), np.uint16))), codes
 
 
 def places_in(order: Longs) -> Longs:

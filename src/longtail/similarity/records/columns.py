@@ -260,7 +260,7 @@ class QuantityColumn(Column[QuantityMetric]):
     @cached_property
     def _widest(self) -> float:
         """The tolerance or, with none, the range of all values. It is never 0."""
-        widest = self.metric.tolerance if self.metric.has_threshold else self.metric.span
+        widest = self.metric.tolerance if self.metric.span is None else self.metric.span
         if widest is None:
             widest = span_of_ends(self.ends())
         return float(min(widest, Fraction(sys.float_info.max))) or 1.0

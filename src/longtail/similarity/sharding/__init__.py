@@ -7,7 +7,9 @@ pairs are then shuffled by their left rows, and the result's columns are fetched
 From the top down:
 
 - `join`, `dedupe`: the two jobs.
-- `matching`: the shuffle into buckets, the search in each, and the shuffle of pairs.
+- `values`: the distinct values that `dedupe` matches.
+- `matching`: the shuffle into buckets, and the search in each.
+- `pairs`: the shuffle of pairs.
 - `planner`: which keys to use, by a sample.
 - `routes`: the kinds of keys.
 - `tables`: the tables in the store, and what a metric must know of them as a whole.

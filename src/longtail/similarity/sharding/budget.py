@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 #: A task has at least these bytes. With fewer, a shuffle would be all overhead.
 LEAST_ROOM = 16 << 20
-#: No smaller group is worth a task of its own, and no larger piece is any faster.
-SMALLEST_GROUP, _LARGEST_PIECE = 1 << 16, 8 << 20
+#: No smaller group is worth a task of its own.
+SMALLEST_GROUP = 1 << 16
+#: A larger piece is no faster, until there are so many that a shuffle pays for their square.
+_USUAL_PIECE, _MANY_PIECES = 8 << 20, 256
 #: The bytes that matching takes for a byte of cells: as characters or numbers, words, and grams.
 _AS_CHARACTERS, _AS_WORDS, _AS_GRAMS = 6, 10, 24
 #: A source that is so many times smaller than the budget is sure to fit.
@@ -31,10 +33,11 @@ class TaskBudget(NamedTuple):
     piece: int
 
     @classmethod
-    def of(cls, run: Run, metrics: Sequence[Metric]) -> "TaskBudget":
+    def of(cls, run: Run, metrics: Sequence[Metric], size: int) -> "TaskBudget":
+        """The budget for tables of `size` bytes."""
         room = max(run.task_memory, LEAST_ROOM)
         group = room // max(map(_expansion, metrics))
-        return cls(room, group, min(room // 8, group, _LARGEST_PIECE))
+        return cls(room, group, min(room // 8, group, max(_USUAL_PIECE, size // _MANY_PIECES)))
 
 
 def read_inputs(

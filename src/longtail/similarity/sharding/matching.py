@@ -2,6 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
@@ -13,8 +15,9 @@ from longtail.engine.base import Block, Run, Store
 from longtail.engine.exchange import Shuffled, StoredRows
 from longtail.engine.inner import inner_run
 from longtail.engine.mapreduce import MapOutput, ReducerInput
+from longtail.engine.memory import size_of
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.arrays import Longs
 from longtail.similarity.metrics.base import EditMetric, Metric
 from longtail.similarity.metrics.quantity import QuantityMetric
 from longtail.similarity.records.cells import MatchColumns
@@ -30,31 +33,12 @@ from longtail.similarity.sharding.cells import (
     numbered_head,
     numbers_in,
 )
+from longtail.similarity.sharding.pairs import PairShuffle, RangePairs, scatter_pairs
 from longtail.similarity.sharding.planner import Plan, Sending, plan_join
 from longtail.similarity.sharding.tables import MatchJob
 
-#: Pairs go to so many partitions for each task that is expected to read them, within these bounds.
-#: The spare ones let the tasks be even where the pairs are not.
-_SPARE, _FEWEST_PARTITIONS, _MOST_PARTITIONS = 8, 256, 4096
-#: So many tighter thresholds are tried before a search for the nearest compares all chunks.
-_TIGHTER = 2
-
-
-class RangePairs(NamedTuple):
-    """The pairs of the left rows from `first` to `stop`, as the shuffle left them."""
-
-    first: int
-    stop: int
-    share: ReducerInput
-    dtype: np.dtype
-
-    def get(self) -> Matches:
-        """Put them in order of their rows, and each once, though several buckets may have it."""
-        records = exchange.gather_records(self.share, self.dtype)
-        left, right = (records[name].astype(np.int64) for name in ("left", "right"))
-        _, order = np.unique((left << 32) | right, return_index=True)
-        gaps, *scores = (records[name][order] for name in (self.dtype.names or ())[2:])
-        return Matches(left[order], right[order], gaps, scores)
+#: The thresholds of `_trials`: similarities, and multiples of the usual distance between values.
+_SIMILARITIES, _SPACINGS = (0.85, 0.6), (2, 64)
 
 
 class _Meeting(NamedTuple):
@@ -65,16 +49,6 @@ class _Meeting(NamedTuple):
     @property
     def size(self) -> int:
         return sum(int(np.diff(each.offsets).sum()) for each in self.chunks)
-
-
-def no_matches(metrics: Sequence[Metric]) -> Matches:
-    """No pairs, with scores of the right types."""
-    none = np.empty(0, np.int64)
-    scores = [
-        np.empty(0) if each.max_distance is None or isinstance(each, QuantityMetric) else none
-        for each in metrics
-    ]
-    return Matches(none, none, np.empty(0), scores)
 
 
 def find_pairs(
@@ -95,72 +69,53 @@ def find_pairs(
     """
     plan, left = plan_join(run, job, tables), left or tables[0]
     foresee(plan.pairs)
-    dtype = _pair_type(job.metrics)
-    tasks = (left.size + plan.pairs * (dtype.itemsize + pair_bytes)) / job.budget.piece
-    count = min(max(int(_SPARE * tasks), _FEWEST_PARTITIONS), _MOST_PARTITIONS, left.rows)
-    bounds = np.arange(count + 1) * left.rows // max(count, 1)
-    found = _PairShuffle(run, job, bounds, dtype)
-    metric = job.metrics[0]
-    if job.keep and len(job.metrics) == 1 and isinstance(metric, EditMetric):
-        # Most chunks lack a row's nearest match, and proving that takes a scan. So settle first
-        # the rows that have enough matches within a tight threshold, which has a good route.
-        for tighter in [each for each in tighter_metrics(metric) if each != metric][:_TIGHTER]:
-            if metric.has_threshold or tables[1].size <= plan.group:
-                break
-            trial = job._replace(metrics=[tighter])
-            found.search(trial, plan_join(run, trial, tables), tables)
-            tables = [found.unsettled(tables[0]), tables[1]]
-            plan = plan_join(run, job, tables)
-    found.search(job, plan, tables)
-    return found.ranges(left, pair_bytes)
-
-
-class _PairShuffle:
-    """Gathers pairs by their left rows, in partitions that start at `bounds`."""
-
-    def __init__(self, run: Run, job: MatchJob, bounds: Longs, dtype: np.dtype) -> None:
-        self._run, self._job, self._bounds, self._dtype = run, job, bounds, dtype
-        self._outputs: list[MapOutput] = []
-
-    def search(self, job: MatchJob, plan: Plan, tables: Sequence[StoredRows]) -> None:
-        run, heads = self._run, [numbered_head(tables[at]) for at in (0, -1)]
-        search = partial(_search, run.store, job, heads, self._bounds, is_self=len(tables) == 1)
-        for sendings in plan.parts:
-            sides = []
-            for sending, table in zip(sendings, (tables[0], tables[-1]), strict=False):
-                send = partial(_send, run.store, sending)
-                sent = run.map("Shuffling", send, table.cut(sending.piece))
-                sides.append(Shuffled([each for each in sent if each], sending.buckets))
-            meetings = list(_meetings(sides, plan.group))
-            for outputs in run.map("Joining", search, meetings, [each.size for each in meetings]):
-                self._outputs += outputs
-
-    def ranges(self, left: StoredRows, pair_bytes: float) -> list[RangePairs]:
-        """Group the partitions into ranges that each suit a task."""
-        bounds = self._bounds.tolist()
-        pairs = Shuffled(self._outputs, len(bounds) - 1)
-        sizes = np.diff(left.bytes_before(bounds)) + pairs.sizes + pairs.counts * pair_bytes
-        return [
-            RangePairs(
-                bounds[some.start],
-                bounds[some.stop],
-                pairs.share(some.start, some.stop),
-                self._dtype,
-            )
-            for some in exchange.runs(sizes.tolist(), self._job.budget.piece)
+    found = PairShuffle(run, job, left, pairs=plan.pairs, pair_bytes=pair_bytes)
+    # Most chunks lack a row's nearest match, which is slow to prove. So settle first the rows that
+    # have enough matches within a tight threshold.
+    for tighter in _trials(job, tables[-1].rows):
+        if tables[1].size <= plan.group or not plan.parts:
+            break
+        trial = job._replace(metrics=[tighter])
+        _search_all(run, trial, plan_join(run, trial, tables), tables, found)
+        tasks = [(each, tables[0].between(each.first, each.stop)) for each in found.ranges()]
+        blocks = run.map("Settling", partial(_blank_settled, run.store, job.keep or 0), tasks)
+        tables = [
+            StoredRows.of(tables[0].head, blocks, [each.rows for _, each in tasks]),
+            tables[1],
         ]
-
-    def unsettled(self, left: StoredRows) -> StoredRows:
-        """The left cells, with a null for each row that has as many pairs as are kept."""
-        tasks = [(each, left.between(each.first, each.stop)) for each in self.ranges(left, 0)]
-        blank = partial(_blank_settled, self._run.store, self._job.keep or 0)
-        blocks = self._run.map("Settling", blank, tasks)
-        return StoredRows.of(left.head, blocks, [cells.rows for _, cells in tasks])
+        plan = plan_join(run, job, tables)
+    _search_all(run, job, plan, tables, found)
+    return found.ranges()
 
 
-def _pair_type(metrics: Sequence[Metric]) -> np.dtype:
-    scores = [(f"score {at}", each.dtype) for at, each in enumerate(no_matches(metrics).scores)]
-    return np.dtype([("left", "u4"), ("right", "u4"), ("gap", "f8"), *scores])
+def _trials(job: MatchJob, right_rows: int) -> Sequence[Metric]:
+    """The thresholds to try in a search for the nearest that has none, in one column."""
+    metric, *others = job.metrics
+    if not job.keep or others or metric.has_threshold:
+        return []
+    if isinstance(metric, EditMetric):
+        return tighter_metrics(metric)[: len(_SIMILARITIES)]
+    if isinstance(metric, QuantityMetric):
+        spacing = (metric.span or Fraction(0)) * job.keep / (right_rows + 1)
+        return [replace(metric, tolerance=spacing * each) for each in _SPACINGS]
+    return [replace(metric, min_similarity=each) for each in _SIMILARITIES]
+
+
+def _search_all(
+    run: Run, job: MatchJob, plan: Plan, tables: Sequence[StoredRows], found: PairShuffle
+) -> None:
+    """Send the rows of each part of a plan to their buckets, and match them there."""
+    heads = [numbered_head(tables[at]) for at in (0, -1)]
+    search = partial(_search, run.store, job, heads, found.bounds, is_self=len(tables) == 1)
+    for sendings in plan.parts:
+        sides = []
+        for sending, table in zip(sendings, (tables[0], tables[-1]), strict=False):
+            send = partial(_send, run.store, sending)
+            sent = run.map("Shuffling", send, table.cut(sending.piece))
+            sides.append(Shuffled([each for each in sent if each], sending.buckets))
+        meetings = list(_meetings(sides, plan.group))
+        for outputs in run.map("Joining", search, meetings, [each.size for each in meetings]):
+            found.outputs += outputs
 
 
 def _send(store: Store, sending: Sending, cells: StoredRows) -> MapOutput | None:
@@ -198,28 +153,18 @@ def _search(
 ) -> list[MapOutput]:
     """The reduce task: match some chunks, whose rows are in order, and hand on the pairs."""
     batches = list(map(exchange.gather_rows, meeting.chunks, heads))
-    tables, dtype = list(map(columns_of, batches)), _pair_type(job.metrics)
+    tables, outputs, held = list(map(columns_of, batches)), [], list[Matches]()
     left, right = numbers_in(batches[0]), numbers_in(batches[-1])
-    outputs, held = [], list[Array]()
-
-    def flush() -> None:
-        records = np.concatenate([each.view(np.uint8) for each in held]).view(dtype)
-        held.clear()
-        starts = np.searchsorted(records["left"], bounds)
-        outputs.append(exchange.scatter_records(store, records, starts))
-
     with inner_run(store, job.budget.room) as run:
         for found in _matcher(run, job, tables):
             found = nearest_first(found, job.keep) if job.keep else found
             found = found._replace(left=left[found.left], right=right[found.right])
             found = found.select(found.left < found.right) if is_self else found
-            if len(found.left):
-                held.append(_as_records(found, dtype))
-            if sum(each.nbytes for each in held) > job.budget.piece:
-                flush()
-    if held:
-        flush()
-    return outputs
+            held += [found] * bool(len(found.left))
+            if sum(map(size_of, held)) > job.budget.piece:
+                outputs.append(scatter_pairs(store, Matches.concatenate(held), bounds))
+                held.clear()
+    return [*outputs, scatter_pairs(store, Matches.concatenate(held), bounds)] if held else outputs
 
 
 def _matcher(run: Run, job: MatchJob, tables: list[MatchColumns]) -> RecordMatcher:
@@ -227,13 +172,6 @@ def _matcher(run: Run, job: MatchJob, tables: list[MatchColumns]) -> RecordMatch
         return match_tables(run, job.metrics, tables, keep=job.keep, segments=job.segments)
     rows = np.arange(len(tables[0].fuzzy[0]))
     return RecordMatcher.of_rows(run, job.metrics, tables[0], rows, segments=job.segments)
-
-
-def _as_records(found: Matches, dtype: np.dtype) -> Array:
-    records = np.empty(len(found.left), dtype)
-    for name, values in zip(dtype.names or (), (*found[:3], *found.scores), strict=True):
-        records[name] = values
-    return records
 
 
 def _blank_settled(

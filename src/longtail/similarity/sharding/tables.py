@@ -98,8 +98,8 @@ def shard_inputs(
     show: Show | None = None,
 ) -> tuple[list[ShardedInput], MatchJob]:
     """Fold and number the rows that were read, and report them."""
-    budget, roles = TaskBudget.of(run, metrics), [side.roles for side in sides]
-    layouts = [table.layout() for table in stored]
+    budget = TaskBudget.of(run, metrics, sum(table.sizes.total() for table in stored))
+    roles, layouts = [side.roles for side in sides], [table.layout() for table in stored]
     heads, inputs = [layout.head() for layout in layouts], []
     for at, (side, table, layout) in enumerate(zip(sides, stored, layouts, strict=True)):
         preparation = _Preparation(at, roles, layout, heads, metrics, ignored, show)
@@ -156,8 +156,7 @@ def _report_exact(run: Run, name: str, column: int, ranges: list[StoredRows]) ->
         padded = pa.concat_arrays([padded, more]).unique()[:_MOST_PADDED]
     if len(padded):
         find = partial(_among, column, exact.without_zeros_at_end(padded))
-        if (twins := next(filter(len, run.stream("Checking", find, ranges)), None)) is not None:
-            exact.report_zeros_at_end(name, [padded, twins])
+        exact.report_zeros_at_end(name, [padded, *run.map("Checking", find, ranges)])
 
 
 def _padded(column: int, cells: StoredRows) -> pa.Array:
