@@ -146,3 +146,46 @@ def test_graphml_that_cannot_be_written_replaces_nothing(tmp_path):
     with pytest.raises(lt.OutputError, match="is the input"):
         lt.Graph.read(path).subgraph([1]).write_graphml(path)
     assert lt.Graph.read(path).edge_count == 1
+
+
+def in_order(graph, value):
+    query = f"MATCH (a)-[e]->(b) RETURN a.id, b.id, {value} ORDER BY id(e)"
+    return [tuple(row.values()) for row in graph.cypher(query).to_pylist()]
+
+
+def test_gml_keeps_its_edges_order_ends_and_keys(tmp_path):
+    text = """graph [ directed 0 node [ id 1 key 7 ] node [ id 2 label "edge [" ] node [ id 3 ]
+        edge [ source 3 target 2 key "x" graphics [ key 1 ] ] edge # ]
+        [ source 2 target 1 ] edge [ source 3 target 2 key "x" ] ]"""
+    graph = read(tmp_path, "g.gml", text)
+    assert not graph.directed
+    assert in_order(graph, "e.key") == [(3, 2, "x"), (2, 1, None), (3, 2, "x")]
+    assert graph.to_networkx().nodes[1] == {"key": 7}
+
+
+def test_pajek_keeps_its_edges_order_whole_weights_and_relations(tmp_path):
+    text = f'*Vertices 3\n*Arcs :1 "Likes"\n1 2 4\n3 1 2\n1 2 1\n*Arcs :2 "pays"\n1 2 {2**53 + 1}'
+    expected = [(1, 2, 4, "Likes"), (3, 1, 2, "Likes"), (1, 2, 1, "Likes")]
+    found = in_order(read(tmp_path, "g.net", text), "e.weight, type(e)")
+    assert found == [*expected, (1, 2, 2**53 + 1, "pays")]
+
+
+@pytest.mark.parametrize("title", ["id", "key", "label"])
+def test_gexf_keeps_attributes_whose_names_networkx_uses(tmp_path, title):
+    declared = f'<attribute id="0" title="{title}" type="string"/></attributes>'
+    value = '<attvalues><attvalue for="0" value="own"/></attvalues>'
+    text = f"""<gexf><graph><attributes class="node">{declared}<attributes class="edge">{declared}
+        <nodes><node id="a" label="Ann">{value}</node></nodes>
+        <edges><edge source="a" target="a" kind="likes">{value}</edge></edges></graph></gexf>"""
+    graph = read(tmp_path, "g.gexf", text).to_networkx()
+    assert graph.nodes["a"] == {"name": "Ann", title: "own"}
+    assert graph["a"]["a"] == {"label": "likes", title.replace("label", "label_"): "own"}
+
+
+def test_graphml_spells_durations_as_iso_and_splits_no_label(tmp_path):
+    graph, path = lt.Graph.from_edges([1], [2]), tmp_path / "g.graphml"
+    waits = [datetime.timedelta(hours=1), datetime.timedelta(milliseconds=-1500)]
+    graph.with_properties({"id": [1, 2], "wait": waits}).write_graphml(path)
+    assert dict(nx.read_graphml(path).nodes(data="wait")) == {"1": "PT3600S", "2": "PT-1.5S"}
+    with pytest.raises(lt.OutputError, match="'rdf:Class' would be read as several"):
+        graph.with_properties({"id": [1], "label": [["rdf:Class", "B"]]}).write_graphml(path)

@@ -6,6 +6,8 @@ import logging
 import math
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 from xml.sax.saxutils import XMLGenerator
 from xml.sax.xmlreader import AttributesImpl
@@ -146,7 +148,7 @@ class _GraphmlWriter:
             if name == "label" and isinstance(value, list):
                 if not value:
                     continue
-                value = "".join(f":{label}" for label in value)
+                value = "".join(f":{_checked_label(str(label))}" for label in value)
             self._start("data", {"key": self._keys[tag, name]})
             # A reader would take a bare carriage return for a line feed.
             first, *others = _checked(_spelling(value)).split("\r")
@@ -175,7 +177,18 @@ def _spelling(value: Any) -> str:
     """Return a value as GraphML's types spell it, which are Java's. A list or a map is JSON."""
     if isinstance(value, bool | list | dict) or (type(value) is float and not math.isfinite(value)):
         return json.dumps(value, ensure_ascii=False, default=_spelling)
+    if type(value) is timedelta:
+        return f"PT{Decimal(value // timedelta.resolution).scaleb(-6).normalize():f}S"
     return str(value.isoformat() if hasattr(value, "isoformat") else value)
+
+
+def _checked_label(label: str) -> str:
+    if ":" in label:
+        raise OutputError(
+            f"GraphML has colons between labels, so {label!r:.80} would be read as several. "
+            "Rename it, or save the graph as a folder."
+        )
+    return label
 
 
 def _checked(text: str) -> str:

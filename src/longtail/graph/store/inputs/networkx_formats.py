@@ -7,6 +7,7 @@ a form which they take rightly, or refuses it.
 import io
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -34,9 +35,12 @@ from longtail.tables.files.textfile import COMPRESSIONS, TextFile
 from longtail.tables.names import listed
 from longtail.tables.options import ReadOptions
 
-#: A text, or a number such as `1e-05`, which NetworkX would read as 1 and a key `e`.
-_GML_TOKEN = re.compile(r'#.*|"[^"]*"|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d)')
-_GML_OPENING = re.compile(r"^[^#\"\n]*?\bgraph\s*\[", re.MULTILINE)
+#: A comment, a text, a number such as `1e-05`, or a word or bracket that `_GmlMarker` acts on.
+_GML_TOKEN = re.compile(
+    r'#.*|"[^"]*"|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d)|[][]|\b(?:edge\b|(?:directed|key)(?=\s+[-+"\d]))'
+)
+#: Stands before a name of the file's own to which NetworkX would give another meaning.
+_OWN = "longtail_own_"
 _GEXF = "{http://www.gexf.net/1.2draft}"
 #: Each costs about a kilobyte, and a Pajek file need not list them.
 _MOST_UNLISTED = 10_000_000
@@ -50,17 +54,50 @@ def read_gml(
 ) -> GraphSnapshot:
     """Read GML. The vertices' captions are their ids, if each has one of its own."""
     with _parsing(path, "GML") as networkx:
-        text = _GML_TOKEN.sub(lambda it: f"{it[1]}.0" if it[1] else it[0], _text(path, reading))
-        try:
-            graph = networkx.parse_gml(text.split("\n"), label=None)
-        except networkx.NetworkXError as error:
-            if not re.match("edge .* is duplicated", str(error)):
-                raise
-            # Only NetworkX itself declares that a file has parallel edges.
-            text = _GML_OPENING.sub(r"\g<0> multigraph 1 ", text, count=1)
-            graph = networkx.parse_gml(text.split("\n"), label=None)
-    records = dict(graph.nodes(data=True)), list(graph.edges(data=True)), graph.is_directed()
+        text = _GML_TOKEN.sub(_GmlMarker(), _text(path, reading))
+        graph = networkx.parse_gml(text.split("\n"), label=None)
+        numbered = sorted(graph.edges(keys=True, data=True), key=lambda edge: edge[2])
+    edges = [(u, v, _with_own_names(own)) for u, v, _, own in numbered]
+    records = dict(graph.nodes(data=True)), edges, bool(graph.graph.get(f"{_OWN}directed"))
     return _assemble(_by_captions(records), path, directed, weight)
+
+
+class _GmlMarker:
+    """Rewrites GML's tokens, in their order, as a directed multigraph whose keys number the edges.
+
+    NetworkX would otherwise refuse parallel edges, reorder all, and turn undirected ones round.
+    """
+
+    def __init__(self) -> None:
+        self._depth, self._edges, self._is_edge = 0, 0, False
+
+    def __call__(self, found: re.Match[str]) -> str:
+        if found[1]:  # NetworkX would read `1e-05` as 1 and a key `e`.
+            return f"{found[1]}.0"
+        match found[0], self._depth, self._is_edge:
+            case "[", 0, _:
+                self._depth = 1
+                return "[ multigraph 1 directed 1 "
+            case "[", 1, True:
+                self._depth, self._edges = 2, self._edges + 1
+                return f"[ key {self._edges} "
+            case "[", _, _:
+                self._depth += 1
+            case "]", _, _:
+                self._depth -= 1
+                self._is_edge &= self._depth > 1
+            case "edge", 1, _:
+                self._is_edge = True
+            case ("directed", 1, _) | ("key", 2, True):
+                return _OWN + found[0]
+        return found[0]
+
+
+def _with_own_names(own: Attributes) -> Attributes:
+    """Take `_OWN` off an element's attributes again."""
+    for name in [name for name in own if name.startswith(_OWN)]:
+        own[free_name(name.removeprefix(_OWN), own)] = own.pop(name)
+    return own
 
 
 def read_gexf(
@@ -83,6 +120,11 @@ def read_gexf(
         for row, edge in enumerate(root.iter(f"{_GEXF}edge")):
             stated.append(edge.attrib.pop("type", default) == "directed")
             edge.set("id", str(row))
+            if kind := edge.get("kind"):
+                edge.attrib.setdefault("label", kind)
+        for attribute in root.iter(f"{_GEXF}attribute"):
+            if (title := attribute.get("title")) in ("id", "label", "key"):
+                attribute.set("title", f"{_OWN}{title}")
         graph = networkx.read_gexf(io.BytesIO(ElementTree.tostring(root)))
         of_nodes, of_edges = (graph.graph.get(f"{each}_default", {}) for each in ("node", "edge"))
         by_row = {
@@ -91,6 +133,8 @@ def read_gexf(
         edges = [by_row[row] for row in range(len(stated))]
     vertices = {node: of_nodes | own for node, own in graph.nodes(data=True)}
     _name_captions(vertices)
+    for own in (*vertices.values(), *(own for _, _, own in edges)):
+        _with_own_names(own)
     return _assemble((vertices, edges, stated or default == "directed"), path, directed, weight)
 
 
@@ -102,13 +146,16 @@ def read_pajek(
     edges: list[EdgeRecord] = []
     stated: list[bool] = []
     with _parsing(path, "Pajek") as networkx:
-        for (kind, *sizes), lines in _pajek_sections(_text(path, reading)):
+        for heading, lines in _pajek_sections(_text(path, reading)):
+            kind, *sizes = heading.lower().split()
             if kind == "*vertices" and not vertices:
                 vertices = _pajek_vertices(networkx.parse_pajek, int(sizes[0]), lines)
             elif kind in ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix"):
                 if kind == "*matrix" and len(lines) != len(vertices):
                     raise ValueError("its matrix must have a line for each vertex")
                 found = _pajek_edges(networkx.parse_pajek, kind, lines)
+                if relation := re.search(r':\s*\d+\s+"([^"]+)"', heading):  # `*Arcs :1 "likes"`
+                    found = [(u, v, {"label": relation[1], **own}) for u, v, own in found]
                 edges += found
                 stated += [not kind.startswith("*edges")] * len(found)
             elif kind != "*network" or vertices:
@@ -118,12 +165,12 @@ def read_pajek(
     return _assemble(_by_captions((vertices, edges, stated or False)), path, directed, weight)
 
 
-def _pajek_sections(text: str) -> list[tuple[list[str], list[str]]]:
-    """Return the words of each heading, and the lines under it."""
-    sections: list[tuple[list[str], list[str]]] = []
+def _pajek_sections(text: str) -> list[tuple[str, list[str]]]:
+    """Return each heading, and the lines under it."""
+    sections: list[tuple[str, list[str]]] = []
     for line in map(str.strip, text.split("\n")):
         if line.startswith("*"):
-            sections.append((line.lower().split(), []))
+            sections.append((line, []))
         elif line and not line.startswith("%"):
             if not sections:
                 raise ValueError("it must start with *Vertices. If it is an edge list, rename it")
@@ -165,10 +212,19 @@ def _pajek_edges(parse: Callable[..., Any], kind: str, lines: list[str]) -> list
         cells = ((u, v, cell) for u, row in enumerate(rows, 1) for v, cell in enumerate(row, 1))
         lines = [f"{u} {v} {cell}" for u, v, cell in cells if float(cell)]
     graph = parse(["*vertices 0", "*arcs", *lines])
-    edges: list[EdgeRecord] = list(graph.edges(data=True))
     weighted = sum(len(line.split()) > 2 for line in lines)
-    if len(edges) != len(lines) or sum("weight" in own for _, _, own in edges) != weighted:
+    found = [own for _, _, own in graph.edges(data=True)]
+    if len(found) != len(lines) or sum("weight" in own for own in found) != weighted:
         raise ValueError(f"each line of {kind} must be two vertices, and then a number if anything")
+    # NetworkX lists the edges by their sources, and makes every weight a float.
+    edges: list[EdgeRecord] = []
+    seen = Counter[tuple[str, str]]()
+    for u, v, *rest in map(str.split, lines):
+        own = graph[u][v][seen[u, v]]
+        seen[u, v] += 1
+        if rest and re.fullmatch(r"[+-]?[0-9]{1,18}", rest[0]):
+            own["weight"] = int(rest[0])
+        edges.append((u, v, own))
     return edges
 
 
