@@ -287,7 +287,7 @@ def test_what_cannot_be_watched_is_refused_by_name(query, name):
         (ROWS, {"time": "when"}, "'when'"),
         (ROWS, {"time": "to", "source_column": "from", "target_column": "to"}, "different columns"),
         ([ROWS[0] | {"time": "2026-03-25"}], {}, "--window needs a unit"),
-        ([*ROWS, ROWS[3] | {"time": None}], {}, "row 5: the time .*is not a number"),
+        ([*ROWS, ROWS[3] | {"time": None}], {}, "row 5: the time is missing"),
         ([ROWS, [{"to": 1, "time": 200}]], {}, "row 5: the vertex id in 'from' is missing"),
         ([(1, 2, 3)], {}, "A stream must give"),
         (3, {}, "Cannot watch a"),
@@ -315,3 +315,21 @@ def test_memory_is_flat_when_ids_never_repeat(monkeypatch):
     assert sizes[20] == sizes[-1]
     with pytest.raises(lt.TooLargeError, match="Shorten --window"):
         rows(batches(), window=10**6, engine=lt.Threads(memory="2MB"))
+
+
+def test_a_change_of_zone_loses_no_match():
+    times = ["2026-10-25T02:50+02:00", "2026-10-25T02:10+01:00", "2026-10-25T01:20"]
+    stream = [
+        [{"from": at, "to": at + 1, "time": datetime.fromisoformat(time)}]
+        for at, time in enumerate(times)
+    ]
+    query = PAIRS.replace("RETURN", "WHERE e.time < f.time RETURN")
+    assert rows(stream, query, window="1h") == [(0, 2), (1, 3)]
+
+
+@pytest.mark.parametrize("values", [(True, "n/a"), (1, True), (1, [1])])
+def test_a_compared_column_never_turns_to_text_in_silence(values):
+    stream = [[{**row, "x": value}] for row, value in zip(ROWS, values, strict=False)]
+    with pytest.raises(lt.InputError, match=r"row 2 .* 'x' has held"):
+        rows(stream, "MATCH ()-[e]->()-[f]->() WHERE e.x = f.x RETURN 1")
+    assert rows(stream) == [(0, 2)]

@@ -97,10 +97,9 @@ class Clock:
                     f"The times in {name!r} are not plain numbers, so --window needs a unit, such "
                     "as 90s or 1h."
                 )
-            batch.reject(
-                broken,
-                lambda _: f"the time {first[0].as_py() or ''!s:.60} is not a number. {SKIP_HINT}",
-            )
+            value = first[0].as_py()
+            problem = "is missing" if value in (None, "") else f"{value!s:.60} is not a number"
+            batch.reject(broken, lambda _: f"the time {problem}. {SKIP_HINT}")
             found = found.filter(arrow.mask(~broken))
         self._are_floats |= found.type == pa.float64() and len(found) > 0
         return columns.as_numpy(found).astype(float if self._are_floats else np.int64)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Flags
 from longtail.kernels.arrow import TEXT
+from longtail.tables.values import promotion
 from longtail.tables.writing.serializers import as_text
 
 #: Roughly what a cell of a column of numbers looks like, with either decimal mark.
@@ -26,6 +27,15 @@ class ColumnTypes:
             known, column = self.types.get(name), found.get(name)
             is_text = column is not None and column.type == TEXT and column.null_count < len(column)
             if is_text and known and (pa.types.is_integer(known) or pa.types.is_floating(known)):
+                return name
+        return None
+
+    def clashing(self, found: Mapping[str, pa.Array], names: Collection[str]) -> str | None:
+        """One of these columns whose earlier values would have to become text, if there is one."""
+        for name in sorted({*names} & found.keys() & self.types.keys()):
+            known, column = self.types[name], found[name]
+            is_new = known not in (column.type, TEXT) and column.null_count < len(column)
+            if is_new and _common_type(known, column.type) == TEXT and known != pa.null():
                 return name
         return None
 
@@ -62,6 +72,8 @@ def widen(column: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def _common_type(known: pa.DataType, new: pa.DataType) -> pa.DataType:
     """The type that holds the values of both. Text holds any, with lists and objects as JSON."""
+    if pa.types.is_temporal(known) and pa.types.is_temporal(new):  # Their zones may differ.
+        return promotion.common_type("", {known, new})
     try:
         schemas = [pa.schema([("", each)]) for each in (known, new)]
         kind = pa.unify_schemas(schemas, promote_options="permissive")[0].type

@@ -180,6 +180,12 @@ class EdgeReader:
                 ),
             )
             found = self._typed(layout, batch)
+        if name := self._types.clashing(found, self._compared):
+            raise InputError(
+                f"{batch.place(0)} or soon after: {name!r} has held values of the type "
+                f"{self._types.types[name]} so far, and now has others, which the query could not "
+                "compare with those. Give all its values one type."
+            )
         self._types.learn(found)
         ids, rows = found.pop(_IDS).cast(self._types.types[_IDS]), len(batch)
         columns = self._types.conform(found, rows)
