@@ -236,3 +236,15 @@ def test_everything_that_takes_options_refuses_unknown_ones(bank):
     for function in with_options:
         with pytest.raises(lt.OptionError, match="has no option 'nonesuch'"):
             function(nonesuch=1)
+
+
+def test_ids_may_be_a_dictionary_of_columns_or_one_numpy_integer():
+    graph = lt.Graph.from_edges([1, 2], [2, 3])
+    assert graph.subgraph({"id": [1, 2]}).edge_count == 1
+    assert graph.subgraph(pd.Series([2]).max()).vertex_count == 1
+
+
+def test_two_rows_with_one_edges_number_are_refused():
+    table = {"source": [2, 2], "target": [3, 3], "edge": [1, 1], "x": [1, 2]}
+    with pytest.raises(lt.InputError, match="Keep one row for each edge"):
+        lt.Graph.from_edges([1, 2], [2, 3]).with_properties(table)

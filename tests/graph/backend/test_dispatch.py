@@ -125,3 +125,11 @@ def test_one_variable_switches_a_program_and_small_calls_load_nothing(monkeypatc
     """
     monkeypatch.setenv("NETWORKX_BACKEND_PRIORITY", "longtail")
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_change_that_fails_halfway_leaves_no_stale_answer():
+    graph = nx.path_graph(3)
+    assert distances(graph)[2] == 2
+    with pytest.raises(nx.NetworkXError):
+        graph.add_edges_from([(0, 2), (5,)])
+    assert distances(graph)[2] == 1

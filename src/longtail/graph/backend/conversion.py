@@ -64,11 +64,20 @@ class Converted:
                 {node: dict(entry) if self.is_multi else entry for node, entry in row.items()}
                 for row in self._rows
             ]
+        self._size = self._measure()
         #: The last weights that were read, and by `reverse` the graphs that have them.
         self._weights: tuple[list[Any], dict[bool, Graph[pa.Table]]] = [], {}
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    def _measure(self) -> tuple[int, int]:
+        return len(self.source), sum(map(len, self._rows))
+
+    @property
+    def is_stale(self) -> bool:
+        """NetworkX keeps its cache if a method such as `add_edges_from` fails halfway."""
+        return self._measure() != self._size
 
     @functools.cached_property
     def _edges(self) -> _Edges:

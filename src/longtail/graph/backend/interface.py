@@ -45,7 +45,7 @@ class LazyGraph:
 
         if _is_view(self.source):
             return Converted(self.source)
-        if self.kept is None:
+        if self.kept is None or self.kept.is_stale:
             self.kept = Converted(self.source)
         return self.kept
 

@@ -148,9 +148,11 @@ def _rows_by_number(
     own = pair_keys(graph.sources[numbers], graph.targets[numbers], directed=False)
     if not np.array_equal(own, pair_keys(sources, targets, directed=False)):
         return None
-    del table["edge"]
     rows = np.full(len(graph.sources), -1)
     rows[numbers] = np.arange(len(numbers))
+    if np.count_nonzero(rows >= 0) < len(numbers):  # Some edge has two rows.
+        return None
+    del table["edge"]
     return rows
 
 

@@ -96,9 +96,9 @@ def _filtered(properties: Mapping[str, pa.Array], kept: Flags) -> dict[str, pa.A
 
 def _id_column(given: Any) -> pa.Array:
     """Return one id, several, or a table's column `id`, as a column."""
-    if isinstance(given, str | int):
+    if isinstance(given, str | int | np.integer):
         given = [given]
-    elif hasattr(given, "columns"):
+    elif hasattr(given, "columns") or isinstance(given, Mapping):
         if "id" not in (table := as_table(given)):
             raise InputError(f"The table has no column 'id'. Its columns are {listed([*table])}.")
         given = table["id"]
