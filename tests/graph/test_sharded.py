@@ -246,3 +246,11 @@ def test_random_programs(started, monkeypatch):
         assert found == graph.run(program, compiled=False), program
     reaches = Counter(state.program.reach for state in started if not state.share.rank)
     assert min(reaches[Reach.NEIGHBOURS], reaches[Reach.VERTICES]) >= 10
+
+
+def test_a_property_that_is_boolean_in_only_some_files_is_text(tmp_path):
+    for part, value in enumerate([True, 1]):
+        table = pa.table({"source": [part], "target": [2], "x": [value]})
+        pq.write_table(table, tmp_path / f"{part}.parquet")
+    for graph in both(tmp_path / "*.parquet"):
+        assert graph._state.snapshot.edge_properties["x"].to_pylist() == ["true", "1"]

@@ -191,6 +191,8 @@ class Source(SourceColumns):
                 if own is not None and (own_lists := Place.of(table.schema.field(own)).lists):
                     lists[name] = own_lists
                 differs = cells.plain_type(own_type) != cells.plain_type(kind)
+                # A boolean's plain type is text, but a carried column is never made plain.
+                differs |= self._is_carried and own_type == pa.bool_() != kind
                 if differs or own_type == pa.null() or (is_respelled and not self._is_carried):
                     types[name] = kind
             plan = partial(Split, own_names=own_names, types=types, columns=tuple(columns))
