@@ -32,6 +32,13 @@ def test_decimals_are_floats_and_maps_are_maps(column, condition):
     assert rows(having(x=column).cypher(f"MATCH (n) WHERE {condition} RETURN n.id")) == [(1,)]
 
 
+@pytest.mark.parametrize("ending", ["LIMIT 0", "LIMIT $none", "SKIP 5 LIMIT 5", "SKIP 5"])
+def test_a_page_with_no_rows_has_the_columns_types(ending):
+    graph = lt.Graph.from_edges(["a"], ["b"], [1.5])
+    found = graph.cypher(f"MATCH (a)-[e]->() RETURN a.id, e.weight {ending}", {"none": 0})
+    assert (len(found), found.schema.types) == (0, [pa.string(), pa.float64()])
+
+
 def test_a_join_on_a_missing_property_finds_nothing():
     query = "MATCH (a {id: 2}) WITH a SKIP 0 MATCH (b {x: a.x}) RETURN b.id"
     assert rows(having(x=[5, None]).cypher(query)) == []

@@ -233,9 +233,12 @@ def fail(message: str) -> Any:
 
 @function()
 def enough(skip: object, limit: object) -> int:
-    """How many rows a slice reads. Bad bounds give no limit, and the slice reports them."""
+    """How many rows a slice reads. Bad bounds give no limit, and the slice reports them.
+
+    Even a limit of 0 reads one row, by which the result's columns get their types.
+    """
     if type(skip) is int and type(limit) is int and skip >= 0 and limit >= 0:
-        return min(skip + limit, INT64_MAX)
+        return min(max(skip + limit, 1), INT64_MAX)
     return INT64_MAX
 
 

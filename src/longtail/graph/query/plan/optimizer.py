@@ -77,11 +77,19 @@ def _fuse_patterns(steps: Steps) -> list[plan.PlanStep]:
                 last.conditions + step.conditions,
                 last.bound | (step.bound - last.names),
             )
-        elif isinstance(last, plan.Let) and isinstance(step, plan.Slice) and last.is_pure:
-            joined.insert(len(joined) - (not step.reads), step)
+        elif isinstance(last, plan.Let) and last.is_pure and _keeps_the_first(step):
+            joined.insert(-1, step)
         else:
             joined.append(step)
     return joined
+
+
+def _keeps_the_first(step: plan.PlanStep) -> bool:
+    """Whether it is a slice that leaves some rows. With none, a `Let` could not tell its types."""
+    match step:
+        case plan.Slice(plan.Literal(0), plan.Literal(int(count))):
+            return count > 0
+    return False
 
 
 def _can_fuse(first: plan.Match, second: plan.Match) -> bool:

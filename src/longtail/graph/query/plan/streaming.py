@@ -107,7 +107,7 @@ def _stream_before_slices(steps: Steps) -> Steps:
 def _enough(skip: Expression, limit: Expression) -> Expression:
     """How many rows a slice reads. Adding constants here spares each run of a small query that."""
     match skip, limit:
-        case plan.Literal(0), plan.Literal(int(count)) if count >= 0:
+        case plan.Literal(0), plan.Literal(int(count)) if count > 0:
             return limit
     return plan.call("enough", skip, limit)
 
