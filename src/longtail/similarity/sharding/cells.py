@@ -49,6 +49,11 @@ def numbered_head(cells: StoredRows) -> pa.RecordBatch:
     return as_batch(columns_of(cells.head), number=pa.nulls(0, pa.int64()))
 
 
+def numbered_size(cells: StoredRows) -> int:
+    """At most how many bytes `numbered` gives."""
+    return cells.size + 8 * cells.rows
+
+
 def only(batch: pa.RecordBatch, wanted: Flags) -> pa.RecordBatch:
     return batch if wanted.all() else batch.filter(arrow.mask(wanted))
 

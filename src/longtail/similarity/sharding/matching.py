@@ -31,6 +31,7 @@ from longtail.similarity.sharding.cells import (
     columns_of,
     numbered,
     numbered_head,
+    numbered_size,
     numbers_in,
 )
 from longtail.similarity.sharding.pairs import PairShuffle, RangePairs, scatter_pairs
@@ -73,8 +74,8 @@ def find_pairs(
     # Most chunks lack a row's nearest match, which is slow to prove. So settle first the rows that
     # have enough matches within a tight threshold.
     for tighter in _trials(job, tables[-1].rows):
-        if tables[1].size <= plan.group or not plan.parts:
-            break
+        if not plan.parts or 2 * numbered_size(tables[1]) <= plan.group:
+            break  # No row is left, or one chunk has all the right rows.
         trial = job._replace(metrics=[tighter])
         _search_all(run, trial, plan_join(run, trial, tables), tables, found)
         tasks = [(each, tables[0].between(each.first, each.stop)) for each in found.ranges()]
