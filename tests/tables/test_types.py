@@ -16,7 +16,7 @@ import pytest
 import scipy.sparse
 
 import longtail as lt
-from longtail.engine.reading import read_table
+from longtail.engine.reading import TableRequest, read_table
 from longtail.kernels import arrow
 from longtail.tables.options import ReadOptions
 from longtail.tables.source import Source
@@ -143,5 +143,6 @@ def test_a_pipe_that_is_read_whole_is_not_taken_for_cut_short(monkeypatch, caplo
     text = (json.dumps({"name": "x" * 1000}) + "\n") * 1100
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
     with lt.Threads().start() as run:
-        assert len(read_table(run, Source("-", ReadOptions(), []), ["name"])) == 1100
+        source = Source("-", ReadOptions(), [])
+        assert len(read_table(run, source, TableRequest.of(source, ["name"]))) == 1100
     assert not caplog.text
