@@ -85,9 +85,9 @@ def test_an_unreadable_time_is_a_broken_row(bad):
 
 
 def test_gaps():
-    gaps = ["30m", "1800s", "0.5 hours", "29min 60s", timedelta(minutes=30)]
+    gaps = ["30m", "1800s", "0.5 hours", "29min 60s", "1800000ms", timedelta(minutes=30)]
     assert {times.parse_gap(gap) for gap in gaps} == {1800 * 10**6}
-    for gap in ("30", 30, "-5m", "5ms", "soon"):
+    for gap in ("30", 30, "-5m", "5mo", "soon"):
         with pytest.raises(lt.OptionError, match="--gap"):
             times.parse_gap(gap)
 

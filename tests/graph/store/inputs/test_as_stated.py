@@ -175,8 +175,8 @@ def test_columns_that_only_some_files_have(write):
     assert edges_of(graph) == [(1, 2), (2, 3)]
     assert listed(graph.edge_properties) == {"a": ["x", None], "b": [None, 7]}
     assert listed(graph.vertex_properties) == {"name": [1, 2, None], "age": [None, 40, None]}
-    with pytest.raises(lt.InputError, match="weight is missing"):
-        from_tables([write("1 2\n", "5.txt"), write("2 3 9\n", "6.txt")])
+    graph = from_tables([write("1 2\n", "5.txt"), write("2 3 9\n", "6.txt")])
+    assert listed(graph.edge_properties) == {"weight": [None, 9]}
 
 
 @pytest.mark.parametrize(
