@@ -2,7 +2,7 @@
 
 The real job is cut into the tasks that so many workers would get. These run here one after another,
 with the cluster's own store, and each one's time and bytes are recorded. The record is then played
-back: each task goes to the first free worker, no sooner than the driver can send it.
+back: each batch of tasks goes to the first free worker, no sooner than the driver can send it.
 """
 
 import heapq
@@ -17,6 +17,7 @@ import numpy as np
 
 from benchmarks.measure import agree, heading, in_child, megabytes, row, seconds
 from longtail.engine.base import Engine, Run
+from longtail.engine.remote.batching import Batcher
 from longtail.patterns.pfp import groups
 
 #: Assumed, in bytes a second: each worker's share of the network, and the scratch storage in all.
@@ -84,12 +85,21 @@ def _play(tasks, workers, call_seconds):
     """When a step would end, and what held it up. What is written is also read once."""
     free = [0.0] * workers
     durations = [task.seconds + 2 * task.written / _NETWORK for task in tasks]
-    for number, duration in enumerate(durations, 1):
-        heapq.heapreplace(free, max(free[0], number * call_seconds) + duration)
+    batcher, running, sent, calls = Batcher(workers), [], 0, 0
+    while sent < len(tasks):
+        calls += 1
+        # The driver sizes a call by those that have been answered when it sends it.
+        start = max(free[0], calls * call_seconds)
+        while running and running[0][0] <= start:
+            batcher.note(*heapq.heappop(running)[1:], volume=1)
+        some = durations[sent : sent + batcher.size(len(tasks) - sent)]
+        sent += len(some)
+        heapq.heapreplace(free, start + sum(some))
+        heapq.heappush(running, (start + sum(some), len(some), sum(some)))
     bounds = {
         "its total work": sum(durations) / workers,
         "its longest task": max(durations, default=0),
-        "sending its tasks": len(tasks) * call_seconds,
+        "sending its tasks": calls * call_seconds,
         "the storage": 2 * sum(task.written for task in tasks) / _STORAGE,
     }
     return max(*free, bounds["the storage"]), max(bounds, key=bounds.get)

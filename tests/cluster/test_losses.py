@@ -67,17 +67,6 @@ def test_a_checkpoint_that_is_not_sound_is_not_used(nodes, scratch, tmp_path, ha
     assert "lost or damaged" in caplog.text
 
 
-@pytest.mark.parametrize("workers", [100, 2500])
-def test_more_workers_make_no_more_calls(workers):
-    """Tasks of 10 ms, and a driver that can make a thousand calls a second."""
-    from longtail.engine.remote.run import next_call_size
-
-    size = 1
-    for _ in range(4):
-        size = next_call_size(size, size, seconds=size * 0.01, volume=size * 500, workers=workers)
-    assert workers / (size * 0.01) < 250
-
-
 def test_supersteps_with_no_checkpoint_yet(engine, tmp_path):
     saboteur = Saboteur(tmp_path, "Advancing", 7)
     assert mix(Sabotaged(engine, saboteur), 5) == mix(lt.Threads(), 5)

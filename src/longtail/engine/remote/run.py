@@ -12,16 +12,13 @@ import ray
 from longtail.engine.base import Partition, Progress, Run, Task, Value
 from longtail.engine.memory import default_budget
 from longtail.engine.remote import packing, worker
+from longtail.engine.remote.batching import CALLS_BETWEEN_LOOKS, Batcher
 from longtail.engine.remote.nodes import NodeResources, fetch, runner, working_nodes
 from longtail.engine.remote.scratch import ScratchStore
 from longtail.engine.remote.supersteps import Supersteps
 from longtail.engine.threads import cores
 from longtail.tables.splits import RelayedSplits
 
-#: A call costs the driver about a millisecond, so quick tasks travel together, up to these bounds.
-_CALL_SECONDS, _CALL_BYTES, _CALL_TASKS = 0.2, 16 << 20, 64
-#: The bounds on time and tasks grow with each so many workers, so the driver's load does not.
-_WORKERS_AT_THOSE_BOUNDS = 40
 #: Ray would store a larger argument itself, and drop it before a lost result could be made again.
 _LARGEST_INLINE = 64 << 10
 _SECONDS_TO_STOP, _SECONDS_TO_WORRY = 2, 10
@@ -117,11 +114,18 @@ class RayRun(Run):
         common = worker.fingerprint(), uuid.uuid4().hex, ray.put(packing.pack(function))
         left, calls = iter(tasks), dict[Any, _Call]()
         started = done = 0
-        size = 1  # Tasks in a call. It grows as long as calls stay quick and small.
+
+        def awaited() -> list[Any]:
+            return list(itertools.islice(calls, 1 if in_order else None))
+
+        batcher = Batcher(self.workers)
         while True:
-            while len(calls) < self._calls_at_once:
-                if total is not None:  # Near the end calls shrink, so that workers finish together.
-                    size = min(size, (total - started) // (2 * self.workers) + 1)
+            for sent in itertools.count(1):
+                if len(calls) >= self._calls_at_once:
+                    break
+                if not sent % CALLS_BETWEEN_LOOKS and ray.wait(awaited(), timeout=0)[0]:
+                    break
+                size = batcher.size(None if total is None else total - started)
                 if not (some := list(itertools.islice(left, size))):
                     break
                 packed = packing.pack(some)
@@ -132,24 +136,16 @@ class RayRun(Run):
                 del some, packed  # Or they would keep their blocks alive after the call.
             if not calls:
                 break
-            reference = _first_ready([next(iter(calls))] if in_order else list(calls))
+            reference = _first_ready(awaited())
             outcome, volume = fetch(reference)
             self._unfinished.remove(reference)
             results, first = outcome.result(), calls.pop(reference).first
-            size = next_call_size(size, len(results), outcome.seconds, volume, self.workers)
+            batcher.note(len(results), outcome.seconds, volume)
             for position, result in enumerate(results, first):
                 self._report(step, done := done + 1, total)
                 yield position, result
         if total is None:
             self._report(step, done, done)
-
-
-def next_call_size(size: int, tasks: int, seconds: float, volume: int, workers: int) -> int:
-    """The tasks for the next call, after one of so many took these seconds and returned bytes."""
-    scale = max(1.0, workers / _WORKERS_AT_THOSE_BOUNDS)
-    room = min(scale * _CALL_SECONDS / (seconds + 1e-6), _CALL_BYTES / volume)
-    # Doubling takes a round of calls for each step, and the more workers, the fewer rounds.
-    return max(1, int(min(tasks * room, 2 * scale * size, scale * _CALL_TASKS)))
 
 
 def _first_ready(calls: list[Any]) -> Any:
