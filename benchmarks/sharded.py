@@ -3,6 +3,8 @@
 Run these as those of `cluster` are run. Every job goes from Parquet files to Parquet files.
 """
 
+import os
+import re
 import tempfile
 import threading
 import time
@@ -95,6 +97,10 @@ JOBS = {
 }
 
 
+def _chosen(names):
+    return [name for name in names if re.search(os.environ.get("LONGTAIL_BENCH_ONLY", ""), name)]
+
+
 def _answer(name, folder):
     return duckdb.sql(f"SELECT count(*), {JOBS[name][3]} FROM '{folder}/*.parquet'").fetchall()
 
@@ -146,7 +152,8 @@ def sharded_memory(scale):
     """The driver's peak as the input grows tenfold, and four nodes' beside one machine's."""
     columns = "Driver, at a tenth", "Driver", "Growth", "One machine", "Largest node", "Share"
     heading("Peak memory", "Job", "Rows", *columns)
-    for name, (_, make, rows, _) in JOBS.items():
+    for name in _chosen(JOBS):
+        _, make, rows, _ = JOBS[name]
         tiny, small, large = (in_child(make, int(rows * scale) // cut) for cut in (100, 10, 1))
         _, alone, _, expected = in_child(_on_threads, name, tiny, large)
         with Nodes(4) as nodes:
@@ -221,7 +228,7 @@ def _on_spark(name, warming, source):
             spark.catalog.clearCache()
             with tempfile.TemporaryDirectory() as folder:
                 started = time.perf_counter()
-                job(spark, spark.read.parquet(str(files))).write.parquet(f"{folder}/a")
+                job(spark, spark.read.parquet(str(files.parent))).write.parquet(f"{folder}/a")
                 found = time.perf_counter() - started, _answer(name, f"{folder}/a")
     return found
 
@@ -239,7 +246,7 @@ def sharded_spark(scale):
     inputs = [in_child(edge_files, each) for each in (count // 20, count)]
     columns = "Spark SQL", "Longtail on Ray", "Gain", "Longtail on threads"
     heading(f"{count:,} edges", "Job", *columns)
-    for name in ("pagerank", "components"):
+    for name in _chosen(["pagerank", "components"]):
         runs = [in_child(each, name, *inputs) for each in (_on_spark, _on_warm_ray, _on_threads)]
         agree(name, *(each[-1] for each in runs))
         theirs, ours, alone = (each[0] for each in runs)

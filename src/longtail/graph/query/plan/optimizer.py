@@ -77,19 +77,22 @@ def _fuse_patterns(steps: Steps) -> list[plan.PlanStep]:
                 last.conditions + step.conditions,
                 last.bound | (step.bound - last.names),
             )
-        elif isinstance(last, plan.Let) and last.is_pure and _keeps_the_first(step):
-            joined.insert(-1, step)
+        elif isinstance(last, plan.Let) and isinstance(step, plan.Slice) and _may_wait(last, step):
+            joined.insert(len(joined) - (not step.reads), step)
         else:
             joined.append(step)
     return joined
 
 
-def _keeps_the_first(step: plan.PlanStep) -> bool:
-    """Whether it is a slice that leaves some rows. With none, a `Let` could not tell its types."""
+def _may_wait(values: plan.Let, step: plan.Slice) -> bool:
+    """Whether to compute values after a slice. If it left no rows, they would have no types.
+
+    That is risked only for paths, which are costly.
+    """
     match step:
-        case plan.Slice(plan.Literal(0), plan.Literal(int(count))):
-            return count > 0
-    return False
+        case plan.Slice(plan.Literal(0), plan.Literal(int(count))) if count > 0:
+            return values.is_pure
+    return values.is_pure and values.has("path")
 
 
 def _can_fuse(first: plan.Match, second: plan.Match) -> bool:
