@@ -94,9 +94,11 @@ class Journal:
             )
         if is_writer:
             # FULL syncs the log at each commit, and on macOS only `fullfsync` reaches the disk.
+            # A short log is soon written over, which syncs in half the time that growing it takes.
             self._connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 16000000"
+                "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 16000000;"
+                "PRAGMA wal_autocheckpoint = 100"
             )
 
     def after(self, position: Position | None) -> tuple[str, list[Record]]:
