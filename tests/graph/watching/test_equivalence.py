@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -200,13 +201,30 @@ def test_union_with_and_unwind():
     assert sorted(rows_of(found)) == sorted(rows_of(expected))
 
 
-def test_times_whose_text_is_not_in_their_order_are_compared_as_text():
-    days = ["30/01/2025", "31/01/2025", "01/02/2025", "02/02/2025"]
-    edges = pa.table({"from": [1, 2, 3, 4], "to": [2, 3, 4, 5], "day": days})
-    query = "MATCH ()-[e]-()-[f]-() WHERE e.day < f.day RETURN e.day, f.day"
-    found = lt.watch(query, iter(edges.to_batches(1)), time="day", window="9d", compiled=False)
+def test_iso_times_are_compared_as_text_as_in_a_batch_query():
+    times = [f"2025-10-26T02:{each}:00" for each in ("20+02", "30+02", "10+01", "40+01")]
+    edges = pa.table({"from": [1, 2, 3, 4], "to": [2, 3, 4, 5], "time": times})
+    query = "MATCH ()-[e]-()-[f]-() WHERE e.time < f.time RETURN e.time, f.time"
+    found = lt.watch(query, iter(edges.to_batches(1)), time="time", window="9d", compiled=False)
     expected = lt.Graph.read(edges, source="from", target="to").cypher(query)
     assert sorted(rows_of(found.read_all())) == sorted(rows_of(expected))
+
+
+@pytest.mark.parametrize("sign", ["<", ">="])
+@pytest.mark.parametrize(
+    ("spelling", "iso"), [("%d/%m/%Y", "%Y-%m-%d"), ("%b %d, %Y %I:%M %p", "%Y-%m-%d %H:%M:%S")]
+)
+def test_times_in_another_spelling_give_what_iso_times_give(spelling, iso, sign):
+    days = pd.date_range("2025-01-30", periods=4, freq="24h" if ":" not in iso else "19h")
+    edges, clean = (
+        pa.table({"from": [1, 2, 3, 4], "to": [2, 3, 4, 5], "day": list(days.strftime(each))})
+        for each in (spelling, iso)
+    )
+    query = f"MATCH ()-[e]-()-[f]-() WHERE e.day {sign} f.day RETURN e.day, f.day"
+    expected = sorted(rows_of(lt.Graph.read(clean, source="from", target="to").cypher(query)))
+    for source in (edges, iter(edges.to_batches(1))):
+        found = lt.watch(query, source, time="day", window="9d", compiled=False)
+        assert sorted(rows_of(found.read_all())) == expected
 
 
 @pytest.mark.parametrize("test", [each for each in EDGE_TESTS if "{f}" in each or "{a}" in each])

@@ -164,7 +164,13 @@ def watch(
             watcher = Watcher(standing, clock, run, listed=listed, time=time, compiled=is_compiled)
             id_type = listed.ids.type if listed and len(listed.ids) else None
             reader = EdgeReader(
-                sniffer, named, clock, run, compared=standing.properties, id_type=id_type
+                sniffer,
+                named,
+                clock,
+                run,
+                compared=standing.properties,
+                ordered=standing.ordered,
+                id_type=id_type,
             )
             if is_stream:
                 arrivals = reader.read_stream(sources.open_stream(source, sniffer))

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.errors import InputError, OptionError
 from longtail.graph.store.inputs import columns, text_columns
@@ -71,6 +72,20 @@ class Clock:
                 "those before were taken to have. Give them a year."
             )
         return readings[self._reading]
+
+    def sortable(self, written: pa.Array, read: pa.Array) -> pa.Array:
+        """Times that are text, with ISO 8601 in the place of each that would sort otherwise."""
+        if self._is_plain or written.type != arrow.TEXT:
+            return written
+        is_iso = pc.match_substring_regex(written, r"^\d{4}-\d\d-\d\d")
+        if not is_iso.false_count:
+            return written
+        spelt = read.cast(pa.timestamp("us")).cast(arrow.TEXT)
+        spelt = pc.replace_substring_regex(spelt, r"\.0+$", "")
+        days = pc.replace_substring(spelt, " 00:00:00", "")
+        return pc.if_else(
+            is_iso, written, pc.if_else(pc.match_substring(written, ":"), spelt, days)
+        )
 
     def too_late(self, read: Array) -> tuple[Flags, Array]:
         """For the next edges: which are out of order by over the lateness, and by how much."""

@@ -50,6 +50,7 @@ class EdgeReader:
     Args:
         named: The columns that the user named for the source, target, weight and time.
         compared: The properties that the query reads, which must not turn from numbers to text.
+        ordered: Those that it puts in order, which the times' own spelling might not keep.
         id_type: That of the table of vertices, if there is one.
     """
 
@@ -61,10 +62,11 @@ class EdgeReader:
         run: Run,
         *,
         compared: Collection[str],
+        ordered: Collection[str],
         id_type: pa.DataType | None,
     ) -> None:
         self._reading, self._named, self._clock, self._run = sniffer.reading, named, clock, run
-        self._compared, self._types = compared, ColumnTypes()
+        self._compared, self._ordered, self._types = compared, ordered, ColumnTypes()
         self._types.types[_IDS] = id_type or pa.null()
         self._layout: _Layout | None = None
         self._rows, self._tally = 0, RowTally()
@@ -190,6 +192,9 @@ class EdgeReader:
         ids, rows = found.pop(_IDS).cast(self._types.types[_IDS]), len(batch)
         columns = self._types.conform(found, rows)
         del columns[_IDS]
+        for key, name in layout.properties.items():
+            if name == layout.time and key in self._ordered:
+                columns[key] = self._clock.sortable(columns[key], batch.columns[TIME])
         return {SOURCE: ids[:rows], TARGET: ids[rows:], TIME: batch.columns[TIME], **columns}
 
     def _in_order(

@@ -49,6 +49,7 @@ class StandingQuery(PreparedQuery):
         variants: The patterns whose rows together are the query's.
         titles: The names of the result's columns.
         properties: The keys of the properties that it names.
+        ordered: Those of them that it tests with `<` or its kin.
     """
 
     def __init__(self, text: str, parameters: Mapping[str, Any], engine: Engine) -> None:
@@ -61,9 +62,10 @@ class StandingQuery(PreparedQuery):
             raise self._for_user(error) from None
         self._options, self._suspects = RunOptions(engine), mistyped.comparisons_in(self._plan)
         self.parameters, self.titles = self._parameters, [title for title, _ in self._plan.columns]
-        calls = (each for each in plan.walk(self._plan.steps) if isinstance(each, plan.Call))
-        keys = (each.arguments[1] for each in calls if each.name == "property")
-        self.properties = {each.value for each in keys if isinstance(each, plan.Literal)}
+        calls = [each for each in plan.walk(self._plan.steps) if isinstance(each, plan.Call)]
+        self.properties = _keys_read(calls)
+        tests = (each for each in calls if each.name in ("<", "<=", ">", ">="))
+        self.ordered = _keys_read([side for each in tests for side in each.arguments])
 
     def read_of(self, domain: Domain) -> set[str]:
         """The properties that it reads of its patterns' own vertices, or of their edges."""
@@ -139,3 +141,9 @@ def _rows_of(found: Candidates) -> RowBatch:
     for name, numbers in zip(found.variant.vertices, found.vertices, strict=True):
         columns[name] = Elements(Vertex, numbers[order])
     return RowBatch(len(order), columns)
+
+
+def _keys_read(values: Sequence[plan.Expression]) -> set[Any]:
+    """The keys of those values that are properties."""
+    calls = (each for each in values if isinstance(each, plan.Call) and each.name == "property")
+    return {key.value for each in calls if isinstance(key := each.arguments[1], plan.Literal)}

@@ -105,7 +105,7 @@ class Watcher:
     def _check_ascent(self, edges: pa.RecordBatch, name: str) -> None:
         """Plan again if a property, as the query compares it, does not ascend after all.
 
-        Even times need not: the text `31/1/2025` is greater than `1/2/2025`.
+        Even times need not: as text, `02:30+02:00` is greater than the later `02:10+01:00`.
         """
         try:
             column, last = edges.column(name), self._last_value
