@@ -25,7 +25,7 @@ class BoundedConnection(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._received += len(data)
         super().data_received(data)
         if self._received > LARGEST_REQUEST and not self.transport.is_closing():
