@@ -201,13 +201,22 @@ def test_union_with_and_unwind():
     assert sorted(rows_of(found)) == sorted(rows_of(expected))
 
 
-def test_iso_times_are_compared_as_text_as_in_a_batch_query():
-    times = [f"2025-10-26T02:{each}:00" for each in ("20+02", "30+02", "10+01", "40+01")]
-    edges = pa.table({"from": [1, 2, 3, 4], "to": [2, 3, 4, 5], "time": times})
-    query = "MATCH ()-[e]-()-[f]-() WHERE e.time < f.time RETURN e.time, f.time"
-    found = lt.watch(query, iter(edges.to_batches(1)), time="time", window="9d", compiled=False)
-    expected = lt.Graph.read(edges, source="from", target="to").cypher(query)
-    assert sorted(rows_of(found.read_all())) == sorted(rows_of(expected))
+@pytest.mark.parametrize(
+    "endings", [("20:00+02:00", "30:00+02:00", "10:00+01:00"), ("20:00Z", "20:00.5Z", "21:00Z")]
+)
+def test_text_times_that_would_sort_wrongly_are_refused(tmp_path, endings):
+    times = [f"2025-10-26T02:{each}" for each in endings]
+    lines = "".join(f"{at},{at + 1},{time}\n" for at, time in enumerate(times))
+    query = "MATCH (a)-[e]->()-[f]->() WHERE e.time < f.time RETURN a.id"
+
+    def watched(header):
+        (path := tmp_path / "edges.csv").write_text(f"from,to,{header}\n{lines}")
+        found = lt.watch(query, path, time="time", window="9d", compiled=False)
+        return found.read_all()["a.id"].to_pylist()
+
+    with pytest.raises(lt.InputError, match="adding :datetime"):
+        watched("time")
+    assert watched("time:datetime") == [0, 1]
 
 
 @pytest.mark.parametrize("sign", ["<", ">="])

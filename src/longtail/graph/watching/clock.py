@@ -43,6 +43,7 @@ class Clock:
         self._format, self._fitting = time_format, set[frozenset[str]]()
         self._reading, self._are_floats = times.CERTAIN, False
         self._latest: float | None = None
+        self._forms = set[str]()
 
     def survey(self, batch: Batch, name: str) -> None:
         """Learn from a batch how the column is spelled, before any of it is `read`."""
@@ -79,13 +80,32 @@ class Clock:
             return written
         is_iso = pc.match_substring_regex(written, r"^\d{4}-\d\d-\d\d")
         if not is_iso.false_count:
-            return written
+            return self._in_one_form(written)
         spelt = read.cast(pa.timestamp("us")).cast(arrow.TEXT)
         spelt = pc.replace_substring_regex(spelt, r"\.0+$", "")
         days = pc.replace_substring(spelt, " 00:00:00", "")
-        return pc.if_else(
-            is_iso, written, pc.if_else(pc.match_substring(written, ":"), spelt, days)
-        )
+        spelt = pc.if_else(pc.match_substring(written, ":"), spelt, days)
+        return self._in_one_form(pc.if_else(is_iso, written, spelt))
+
+    def _in_one_form(self, iso: pa.Array) -> pa.Array:
+        """Refuse ISO times whose texts would sort wrongly beside each other.
+
+        Those differ in their `T` or their offset, or in their digits before a `Z`, which sorts
+        after the `:` or the `.` of a more exact time.
+        """
+        parts = pc.extract_regex(iso, r"^.{10}(?P<mark>.)(?P<time>[\d:.,]+) ?(?P<zone>.*)$")
+        mark, time, zone = parts.drop_null().flatten()
+        digits = pc.binary_length(time).cast(arrow.TEXT)
+        ending = pc.if_else(pc.starts_with(zone, "Z"), digits, zone)
+        forms = pc.binary_join_element_wise(mark, ending, arrow.text([""])[0])
+        self._forms.update(forms.unique().tolist())
+        if len(self._forms) > 1:
+            raise InputError(
+                "The query orders the times, but they are text of several forms or offsets, which "
+                "would sort wrongly. Make them timestamps: in a CSV file, by adding :datetime to "
+                "their column's header."
+            )
+        return iso
 
     def too_late(self, read: Array) -> tuple[Flags, Array]:
         """For the next edges: which are out of order by over the lateness, and by how much."""

@@ -103,10 +103,7 @@ class Watcher:
                 )
 
     def _check_ascent(self, edges: pa.RecordBatch, name: str) -> None:
-        """Plan again if a property, as the query compares it, does not ascend after all.
-
-        Even times need not: as text, `02:30+02:00` is greater than the later `02:10+01:00`.
-        """
+        """Plan again if a property, as the query compares it, does not ascend after all."""
         try:
             column, last = edges.column(name), self._last_value
             values = pa.concat_arrays([last.cast(column.type), column])
