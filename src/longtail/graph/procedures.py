@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from longtail.errors import LongtailError, OptionError, TooLargeError
 from longtail.graph.graph import Graph
+from longtail.graph.live.versions import State
 from longtail.graph.query.access.compaction import compact
 from longtail.graph.query.evaluate import elements
 from longtail.graph.query.evaluate.context import QueryContext
@@ -104,8 +105,7 @@ def _argument(parameter: inspect.Parameter) -> Argument:
 def graph_of(context: QueryContext) -> Graph[pa.Table]:
     """The graph as a running query sees it, with its writes so far. Changing it affects nothing."""
     stored = compact(context.graph.finish()).stored
-    graph: Graph[pa.Table] = Graph._of(stored.snapshot)
-    graph._state.stored = stored
+    graph: Graph[pa.Table] = Graph._of(State.of(stored))
     return graph
 
 

@@ -34,13 +34,17 @@ class State:
         #: For a view of shards: the version that it is of, and the properties that it shows.
         self._origin: tuple[State, Mapping[Key, str | None]] | None = None
 
+    @classmethod
+    def of(cls, stored: ProgramGraph) -> "State":
+        """A version of a graph as programs see it, which keeps its indexes."""
+        state = cls(stored.snapshot)
+        state._stored = stored
+        return state
+
     def viewed(self, wanted: Mapping[Key, str | None]) -> "State":
         """The same with only some properties, as in `ProgramGraph.viewed`. It shares indexes."""
         if self.shards is None:
-            stored = self.stored.viewed(wanted)
-            state = State(stored.snapshot)
-            state.stored = stored
-            return state
+            return State.of(self.stored.viewed(wanted))
         from longtail.graph.flash.distributed import viewed
 
         state = State(None, shards=viewed(self.shards, wanted))
@@ -64,10 +68,6 @@ class State:
 
             self._stored = compact(self.view).stored
         return self._stored
-
-    @stored.setter
-    def stored(self, stored: ProgramGraph) -> None:
-        self._stored = stored
 
     @property
     def view(self) -> "GraphView":

@@ -184,9 +184,7 @@ class Composing(GraphBase[Frame]):
 
     def _derived(self, stored: ProgramGraph) -> Self:
         """Wrap other properties of the same vertices and edges, keeping the indexes."""
-        state = State(stored.snapshot)
-        state.stored = stored
-        return self._sibling(state)
+        return self._sibling(State.of(stored))
 
     def _sibling(self, state: State) -> Self:
         """Wrap a version that was made of this graph's."""
