@@ -1,6 +1,8 @@
 """The `longtail` process."""
 
 import _thread
+import atexit
+import contextlib
 import gc
 import os
 import signal
@@ -48,8 +50,21 @@ class _Stopping:
             _thread.interrupt_main(signal.Signals(self.number))
 
 
+def _end_quickly() -> None:
+    """End the process without taking its modules apart, which takes as long as a small job.
+
+    It is the last of the exit handlers, so threads have ended and temporary files are gone. If the
+    output cannot be flushed, the usual path says so.
+    """
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
 def main() -> None:
-    stopping = _Stopping()
+    stopping, is_success = _Stopping(), False
+    atexit.register(lambda: is_success and _end_quickly())
     # A shell has its background jobs ignore Ctrl-C.
     numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     try:

@@ -1,7 +1,6 @@
 """Errors that a user can mend. Each message names the cause and the cure."""
 
 import re
-from fractions import Fraction
 from numbers import Integral
 
 #: A URL's user and password, and the value of an option that sounds like a secret. A `Path` keeps
@@ -81,6 +80,8 @@ def whole_number(option: str, value: object, least: int = 1) -> int:
 
 def fraction(option: str, value: float | str) -> float:
     """Read a number from 0 to 1, or a percentage such as "0.5%"."""
+    from fractions import Fraction
+
     text = str(value).strip()
     try:
         share = float(Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1))

@@ -94,3 +94,18 @@ def test_ctrl_c_at_an_awkward_moment(write, tmp_path, moment):
     given = [sys.executable, "-c", INTERRUPTED, *arguments]
     done = subprocess.run(given, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr.strip(), os.listdir(tmp_path)) == (130, b"", ["log.csv"])
+
+
+def test_a_command_clears_up_and_flushes_before_it_ends(write, tmp_path):
+    code = """
+import longtail.__main__, longtail.cli.output as output, sys, tempfile
+def show(_):
+    output.kept = tempfile.TemporaryDirectory(dir=".")
+    print("with no line end", end="")
+output.show = show
+longtail.__main__.main()
+"""
+    given = [sys.executable, "-c", code, "top", write(LOG), "--lines"]
+    done = subprocess.run(given, capture_output=True, cwd=tmp_path, timeout=60)
+    assert (done.returncode, done.stdout) == (0, b"with no line end")
+    assert os.listdir(tmp_path) == ["log.csv"]

@@ -4,7 +4,6 @@ import os
 
 import pytest
 
-import longtail as lt
 from longtail.engine import cgroups, memory, threads
 
 V2 = "30 20 0:26 {root} {top}/v\\0402 rw shared:4 - cgroup2 cgroup2 rw"
@@ -74,4 +73,4 @@ def test_defaults_follow_the_limits_and_the_affinity(monkeypatch, quota, expecte
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
     monkeypatch.setattr(threads, "_cpu_limit", lambda: quota)
     monkeypatch.setattr(cgroups, "memory_limit", lambda: 600_000_000)
-    assert (lt.Threads().threads, memory.default_budget()) == (expected, 300_000_000)
+    assert (threads.cores(), memory.default_budget()) == (expected, 300_000_000)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import longtail as lt
-from longtail.engine import mapreduce
+from longtail.engine import mapreduce, memory
 from longtail.engine.memory import parse_size
 
 
@@ -51,6 +51,30 @@ def test_the_heaviest_task_starts_first_and_progress_is_reported():
         run.map("step", started.append, ["light", "heavy", "middling"], [1, 9, 5])
     assert started == ["heavy", "middling", "light"]
     assert reports == [("step", done, 3) for done in range(4)]
+
+
+def test_a_single_task_and_a_serial_run_need_no_thread():
+    def thread_of(_):
+        return threading.current_thread()
+
+    here, reports = threading.current_thread(), []
+    with lt.Threads(2, progress=lambda *report: reports.append(report)).start() as run:
+        assert list(run.stream("one", thread_of, iter([0]))) == [here]
+        assert run.serial().map("two", thread_of, [0, 1]) == [here, here]
+        assert (run.serial().store, run.serial().workers) == (run.store, 1)
+        assert here not in run.stream("many", thread_of, iter([0, 1]))
+    assert reports[:6] == [("one", 0, None), ("one", 1, None), ("one", 1, 1)] + [
+        ("two", done, 2) for done in range(3)
+    ]
+
+
+def test_freed_memory_is_given_back_only_beyond_the_budget(monkeypatch):
+    released = []
+    monkeypatch.setattr(memory, "release_unused", lambda: released.append(True))
+    memory.Trimmer(1 << 50).trim()
+    assert not released
+    memory.Trimmer(1 << 20).trim()
+    assert released
 
 
 def test_tasks_run_at_the_same_time():

@@ -8,8 +8,16 @@ import typer
 
 from longtail.cli import commands
 
-#: The modules here that have `COMMANDS`, in the order of the help.
-_MODULES = ("building", "lookup", "serving", "counting", "patterns", "similarity", "warmup")
+#: The modules here and their commands, in the order of the help.
+_COMMANDS = {
+    "building": ("build", "evaluate"),
+    "lookup": ("related", "patterns", "suggest", "spellings", "topics", "info", "export"),
+    "serving": ("serve",),
+    "counting": ("top",),
+    "patterns": ("itemsets", "rules", "predict", "top-patterns"),
+    "similarity": ("similar", "join", "dedupe"),
+    "warmup": ("warmup",),
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -46,14 +54,11 @@ def make_app(arguments: Sequence[str] = ()) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     named, *rest = arguments or [""]
-    functions = []
-    for module in _MODULES if named != "graph" else ():
-        functions += import_module(f"longtail.cli.{module}").COMMANDS
-        for function in functions:
-            if commands.name_of(function) == named:
-                commands.register(app, function)
-                return app
-    for function in functions:
-        commands.register(app, function)
-    app.add_typer(import_module("longtail.cli.graph").make_app(rest), name="graph")
+    is_known = named == "graph" or any(named in names for names in _COMMANDS.values())
+    for module, names in _COMMANDS.items():
+        for name in (name for name in names if name == named or not is_known):
+            function = getattr(import_module(f"longtail.cli.{module}"), name.replace("-", "_"))
+            commands.register(app, function, name)
+    if named == "graph" or not is_known:
+        app.add_typer(import_module("longtail.cli.graph").make_app(rest), name="graph")
     return app

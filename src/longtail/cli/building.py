@@ -181,6 +181,3 @@ def _print_summary(atlas: "lt.Atlas", seconds: float) -> None:
     for item in atlas.top(1)["item"].to_pylist():
         ending = ["--"] * str(item).startswith("-") + [str(item)]
         note(f"Try      {shlex.join(['longtail', 'related', str(atlas.path), *ending])}")
-
-
-COMMANDS = (build, evaluate)

@@ -82,7 +82,7 @@ class _Command(_Converting, typer.core.TyperCommand):
                     formatter.write_dl(rows)
 
 
-def register(app: typer.Typer, function: Callable[..., None], name: str | None = None) -> None:
+def register(app: typer.Typer, function: Callable[..., None], name: str) -> None:
     """Make `function` a command. A parameter whose type is a dataclass is a group of options.
 
     Typer reads options from a flat signature. So it is given a wrapper that has each group's fields
@@ -112,8 +112,3 @@ def register(app: typer.Typer, function: Callable[..., None], name: str | None =
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     kinds = {each.name: get_args(each.annotation)[0] for each in flat}
     app.command(name, cls=type("Command", (_Command,), {"kinds": kinds}))(run)
-
-
-def name_of(function: Callable[..., None]) -> str:
-    """The name of a function's command."""
-    return function.__name__.replace("_", "-")

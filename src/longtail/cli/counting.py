@@ -56,6 +56,3 @@ def top(
             files, engine=machine.engine(), **keywords(terms, reading), **output_keywords(output)
         )
     )
-
-
-COMMANDS = (top,)

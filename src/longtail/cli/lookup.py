@@ -187,6 +187,3 @@ def export(
     with lt.Atlas(atlas) as opened:
         progress("Writing")
         show(opened.export(n=n, grouped=grouped, **output_keywords(output)))
-
-
-COMMANDS = (related, patterns, suggest, spellings, topics, info, export)

@@ -153,6 +153,3 @@ def top_patterns(
     """
     options = keywords(wanted, columns, reading) | output_keywords(output)
     show(lt.top_patterns(files, engine=machine.engine(), **options))
-
-
-COMMANDS = (itemsets, rules, predict, top_patterns)

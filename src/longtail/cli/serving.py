@@ -41,6 +41,3 @@ def serve(
     server.serve(
         atlases, names=name or [], host=host, port=port, allowed=allow_host or [], workers=workers
     )
-
-
-COMMANDS = (serve,)

@@ -150,6 +150,3 @@ def dedupe(
 def _refuse_two_pipes(left: Path, right: Path | None) -> None:
     if str(left) == str(right) == "-":
         raise OptionError("Only one of the two files can be standard input.")
-
-
-COMMANDS = (similar, join, dedupe)

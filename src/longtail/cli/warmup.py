@@ -74,6 +74,3 @@ def warmup(
     for done, total in compile_all(variants, lt.Threads().threads):
         progress("Compiling", done, total)
     note(f"The kernels are ready. Any that were compiled are in {cache_folder()}.")
-
-
-COMMANDS = (warmup,)

@@ -138,6 +138,13 @@ class Run(ABC):
         """The bytes that each of so many partitions may use."""
         return self.memory * self.partitions // max(partitions, self.partitions)
 
+    def serial(self) -> "Run":
+        """This run for steps that take under a few milliseconds, and so do not repay threads.
+
+        On this machine it has one worker, the caller, and the same store, budget and progress.
+        """
+        return self
+
     def lease_store(self) -> object:
         """Return something that keeps the store's blocks, after the run, until it is dropped."""
         return self.store

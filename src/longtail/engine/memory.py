@@ -1,6 +1,8 @@
 """Amounts of memory: the user's, the machine's and a value's."""
 
+import os
 import re
+import sys
 
 from longtail.engine import cgroups
 from longtail.errors import OptionError, flag
@@ -26,9 +28,12 @@ def format_size(size: float) -> str:
 
 def default_budget() -> int:
     """Half of the machine's memory, or of what this process's control group may use."""
-    import psutil
+    if sys.platform == "linux":  # psutil takes longer to import than a small job does to run.
+        total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    else:
+        import psutil
 
-    total = psutil.virtual_memory().total
+        total = psutil.virtual_memory().total
     return min(total, cgroups.memory_limit() or total) // 2
 
 
@@ -43,6 +48,12 @@ class Trimmer:
 
     def trim(self) -> None:
         """Trim if the process is over its budget, and has grown since it was last trimmed."""
+        if sys.platform == "linux":
+            import resource
+
+            # The peak, in KiB, is a hundred times quicker to learn than the present size.
+            if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 <= self._budget:
+                return
         import psutil
 
         resident = psutil.Process().memory_info().rss

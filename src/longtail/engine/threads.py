@@ -2,14 +2,15 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager
 from typing import Any
 
 from longtail.engine import cgroups
-from longtail.engine.base import Engine, Finished, Partition, Progress, Run, Task, Value
+from longtail.engine.base import Engine, Partition, Progress, Run, Task, Value
 from longtail.engine.memory import Trimmer, default_budget, parse_size
+from longtail.engine.serial import SerialRun
 from longtail.engine.store import LocalStore
 from longtail.errors import OptionError, TooLargeError, whole_number
 from longtail.kernels.read_ahead import ahead
@@ -98,76 +99,42 @@ def workers_for(threads: int, memory: int) -> int:
     return min(threads, max(2, memory // _MEMORY_OF_A_THREAD))
 
 
-class _ThreadRun(Run):
+class _ThreadRun(SerialRun):
     """A run in this process. A step of one task runs in the caller's thread."""
 
     def __init__(self, engine: Threads, store: LocalStore) -> None:
+        super().__init__(store, engine.memory, engine.progress)
         self.workers = self.threads = workers_for(engine.threads, engine.memory)
-        self.memory, self.store = engine.memory, store
-        self._progress, self._trimmer = engine.progress, Trimmer(engine.memory)
+        self._trimmer = Trimmer(engine.memory)
+        # It starts a thread only when it is given a task.
+        self._pool = ThreadPoolExecutor(self.workers, thread_name_prefix="longtail")
 
-    def _report(self, step: str, done: int, total: int | None) -> None:
-        if total != 1:  # A job so small that each step is one task should not wait for this.
-            self._trimmer.trim()
-        if self._progress:
-            self._progress(step, done, total)
-
-    @functools.cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.workers, thread_name_prefix="longtail")
+    def serial(self) -> Run:
+        return self if self.is_remote else SerialRun(self.store, self.memory, self._progress)
 
     def stop(self) -> None:
-        if "_pool" in vars(self):  # A job of single tasks never makes one.
-            self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown(cancel_futures=True)
 
-    def stream(
-        self, step: str, function: Callable[[Task], Value], tasks: Iterable[Task]
+    def _in_order(
+        self, function: Callable[[Task], Value], tasks: Iterable[Task]
     ) -> Iterator[Value]:
-        total = len(tasks) if isinstance(tasks, Sized) else None
-        self._report(step, 0, total)
-        most = 2 * self.workers
-        results = map(function, tasks) if total == 1 else ahead(self._pool, function, tasks, most)
-        done = 0
-        for done, result in enumerate(results, 1):
-            self._report(step, done, total)
-            yield result
-        if total is None:
-            self._report(step, done, done)
+        return ahead(self._pool, function, tasks, most=2 * self.workers)
 
-    def finished(
-        self,
-        step: str,
-        function: Callable[[Task], Value],
-        tasks: Sequence[Task],
-        costs: Sequence[float],
+    def _as_they_end(
+        self, function: Callable[[Task], Value], tasks: Sequence[Task], order: list[int]
     ) -> Iterator[tuple[int, Value]]:
         if len(tasks) <= 1:
-            yield from enumerate(self.stream(step, function, tasks))
+            yield from super()._as_they_end(function, tasks, order)
             return
-        self._report(step, 0, len(tasks))
-        order = sorted(range(len(tasks)), key=lambda position: -costs[position])
         futures = {self._pool.submit(function, tasks[position]): position for position in order}
-        for done, future in enumerate(as_completed(futures), 1):
-            self._report(step, done, len(tasks))
+        for future in as_completed(futures):
             yield futures.pop(future), future.result()
 
-    def supersteps(self, step: str, starts: Iterable[Callable[[], Partition]]) -> list[Any]:
-        self._report(step, 0, None)
-        partitions = [start() for start in starts]
-        received: list[list[Any]] = [[] for _ in partitions]
-        try:
-            while True:
-                # Even one partition runs in the pool, so that this thread is free for Ctrl-C.
-                futures = [
-                    self._pool.submit(partition.advance, messages)
-                    for partition, messages in zip(partitions, received, strict=True)
-                ]
-                sent: list[Any] = _results(futures)
-                if isinstance(sent[0], Finished):
-                    return [each.result for each in sent]
-                # From a list for each sender to a list for each receiver.
-                received = [list(messages) for messages in zip(*sent, strict=True)]
-        except BaseException:
-            for partition in partitions:
-                partition.interrupt()
-            raise
+    def _advance(self, partitions: list[Partition], received: list[list[Any]]) -> list[Any]:
+        # Even one partition runs in the pool, so that this thread is free for Ctrl-C.
+        pairs = zip(partitions, received, strict=True)
+        return _results([self._pool.submit(each.advance, own) for each, own in pairs])
+
+    def _report(self, step: str, done: int, total: int | None) -> None:
+        self._trimmer.trim()
+        super()._report(step, done, total)

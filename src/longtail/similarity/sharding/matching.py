@@ -13,9 +13,9 @@ import pyarrow as pa
 from longtail.engine import exchange
 from longtail.engine.base import Block, Run, Store
 from longtail.engine.exchange import Shuffled, StoredRows
-from longtail.engine.inner import inner_run
 from longtail.engine.mapreduce import MapOutput, ReducerInput
 from longtail.engine.memory import size_of
+from longtail.engine.serial import inner_run
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
 from longtail.similarity.metrics.base import EditMetric, Metric

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from longtail.engine.base import Block, Run, Store
 from longtail.engine.exchange import StoredRows, concatenate
-from longtail.engine.inner import inner_run
+from longtail.engine.serial import inner_run
 from longtail.kernels.arrays import Array, Longs
 from longtail.similarity.records.joining import match_tables
 from longtail.similarity.sharding import budget as budgets
