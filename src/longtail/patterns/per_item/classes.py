@@ -15,11 +15,11 @@ import numpy as np
 
 from longtail.kernels import heap
 from longtail.kernels.arrays import Array, Ids
-from longtail.kernels.bits import folded_product, prefetch, signed
+from longtail.kernels.bits import folded_product, signed
 from longtail.kernels.jit import helper
 from longtail.kernels.probing import next_slot
 from longtail.kernels.strings import MIXER
-from longtail.patterns.per_item.partners import BasketIndex, Criteria
+from longtail.patterns.per_item.partners import BasketIndex, Criteria, Tally, fetch_ahead
 
 #: A class's baskets are `count` rows from `first`. It has `size` items, from the id `least`.
 CLASS = np.dtype([("first", "i8"), ("count", "i8"), ("size", "i8"), ("least", "i8")])
@@ -57,10 +57,9 @@ def choose_classes(
     shard: BasketIndex,
     item: int,
     count: int,
-    partners: Ids,
-    tally: Array,
+    passing: int,
+    tally: Tally,
     criteria: Criteria,
-    entries: Array,
     out: PartnerClasses,
 ) -> ClassExtent:
     """Take partners by falling count until they make enough classes. `count` is the item's own.
@@ -69,14 +68,15 @@ def choose_classes(
     For closed patterns a batch never ends within a tie, so the members of a class are in one.
     """
     heap.put(out.members, 0, item, BASE)
-    members, waiting = 1, 0
-    for other in partners:
+    members, waiting, entries = 1, 0, tally.entries
+    for other in tally.passing[:passing]:
+        partner = tally.partners[tally.places[other]]
         # A partner in all the item's baskets is in every closed pattern.
-        if criteria.closed and tally[other].count == count:
+        if criteria.closed and partner.count == count:
             heap.put(out.members, members, other, BASE)
             members += 1
         else:
-            heap.put(entries, waiting, -signed(tally[other].count), other)
+            heap.put(entries, waiting, -signed(partner.count), other)
             waiting += 1
     heap.heapify(entries, waiting)
     classes = rows = table = 0
@@ -90,19 +90,18 @@ def choose_classes(
         ):
             last_key, other = heap.pop(entries, waiting)
             heap.put(out.members, members, other, rows)
-            tally[other].cursor = rows + 1
+            tally.partners[tally.places[other]].cursor = rows + 1
             # The key is the partner's count, negated.
             waiting, members, rows = waiting - 1, members + 1, rows - last_key
         # The search lists one more pattern's rows behind these.
         if rows + count > len(out.rows):
             return ClassExtent(0, 0, 0, 0, rows + count)
-        _list_rows(shard, item, tally, out.rows)
+        _list_rows(shard, item, tally, out.rows[: rows + 1])
         table = _clear_table(out.table, members - first)
         for member in out.members[first:members]:
-            tally[member.key].cursor = 0
-            classes = _classify(
-                member, tally[member.key].count, criteria.closed, classes, table, out
-            )
+            partner = tally.partners[tally.places[member.key]]
+            partner.cursor = 0
+            classes = _classify(member, partner.count, criteria.closed, classes, table, out)
         batch = min(4 * batch, waiting)
     return ClassExtent(classes, rows, members, table, 0)
 
@@ -141,18 +140,18 @@ def _clear_table(table: Ids, entries: int) -> int:
 
 
 @helper
-def _list_rows(shard: BasketIndex, item: int, tally: Array, rows: Ids) -> None:
-    """List the baskets of each partner that has a cursor."""
-    holders = shard.holders.values[shard.holders.offsets[item] : shard.holders.offsets[item + 1]]
-    for row, holder in enumerate(holders):
-        prefetch(shard.baskets, holders[min(row + 12, len(holders) - 1)])
-        prefetch(shard.items, shard.baskets[holders[min(row + 6, len(holders) - 1)]].start)
-        basket = shard.baskets[holder]
+def _list_rows(shard: BasketIndex, item: int, tally: Tally, rows: Ids) -> None:
+    """List the baskets of each partner that has a cursor. The last of `rows` is spare."""
+    offsets, holders = shard.holders
+    for at in range(offsets[item], offsets[item + 1]):
+        fetch_ahead(shard, at, tally)
+        basket = shard.baskets[holders[at]]
         for other in shard.items[basket.start : basket.start + basket.length]:
-            cursor = tally[other].cursor
-            if cursor:
-                rows[cursor - 1] = row
-                tally[other].cursor = cursor + 1
+            partner = tally.partners[tally.places[other]]
+            cursor = signed(partner.cursor)
+            # The others' rows go to the spare place, which saves a branch.
+            rows[(cursor if cursor else len(rows)) - 1] = at - offsets[item]
+            partner.cursor = cursor + (cursor != 0)
 
 
 @helper

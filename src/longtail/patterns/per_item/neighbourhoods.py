@@ -16,12 +16,12 @@ import numpy as np
 
 from longtail.errors import TooLargeError
 from longtail.kernels import heap
-from longtail.kernels.arrays import Array, Ids, Longs, Ragged, copy_records
+from longtail.kernels.arrays import Array, Longs, Ragged, copy_records
 from longtail.kernels.jit import helper, kernel
 from longtail.patterns.per_item import best_first, partners
 from longtail.patterns.per_item.best_first import NODE, SearchTree
 from longtail.patterns.per_item.classes import CLASS, PartnerClasses, choose_classes
-from longtail.patterns.per_item.partners import PARTNER, RELATED, BasketIndex, Criteria
+from longtail.patterns.per_item.partners import RELATED, BasketIndex, Criteria, Tally
 
 PATTERN = np.dtype([("item", "u4"), ("rank", "u4"), ("count", "i8")])
 
@@ -40,14 +40,6 @@ class Neighbourhoods(NamedTuple):
     members: Ragged
 
 
-class _Tallies(NamedTuple):
-    """A PARTNER for each item, all zero between items; those in use; and room for a heap."""
-
-    tally: Array
-    touched: Ids
-    entries: Array
-
-
 def mine_items(
     shard: BasketIndex, items: range, counts: Longs, criteria: Criteria, block_size: int
 ) -> Iterator[Neighbourhoods]:
@@ -55,17 +47,14 @@ def mine_items(
 
     `counts` are the items' own, which include the baskets that hold nothing else.
     """
-    width = len(counts) + 1
-    scratch = _Tallies(
-        np.zeros(width, PARTNER), np.empty(width, np.uint32), np.empty(width, heap.ENTRY)
-    )
+    width, tally = len(counts) + 1, Tally.of(len(counts))
     item, size = items.start, block_size
     classes, nodes = _workspace(width, size)
     while item < items.stop:
         members = Ragged(np.empty(size + 1, np.int64), np.empty(size + 1, np.uint32))
         found = Neighbourhoods(np.empty(size, RELATED), np.empty(size, PATTERN), members)
         item, needed, related, patterns = _mine(
-            shard, item, items.stop, counts, criteria, scratch, classes, nodes, found
+            shard, item, items.stop, counts, criteria, tally, classes, nodes, found
         )
         if patterns:
             offsets = members.offsets[: patterns + 1].copy()
@@ -108,7 +97,7 @@ def _mine(
     last: int,
     counts: Longs,
     criteria: Criteria,
-    scratch: _Tallies,
+    tally: Tally,
     classes: PartnerClasses,
     nodes: SearchTree,
     out: Neighbourhoods,
@@ -117,25 +106,23 @@ def _mine(
 
     Returns the next item, the size that it needs, and the related items and patterns written.
     """
-    tally, starts = scratch.tally, shard.holders.offsets
+    starts = shard.holders.offsets
     related = patterns = out.members.offsets[0] = 0
     for item in range(first, last):
         if starts[item] - starts[first] > _BASKETS_AT_ONCE:
             return item, 0, related, patterns
-        touched, users = partners.count_partners(shard, item, tally, scratch.touched)
-        kept = partners.keep_passing(tally, scratch.touched[:touched], item, criteria)
-        passing = scratch.touched[:kept]
-        listed = min(len(passing), criteria.related)
+        found, users = partners.count_partners(shard, item, tally)
+        passing = partners.list_passing(tally, found, item, criteria)
+        listed = min(passing, criteria.related)
         written, needed = 0, listed
         if related + listed <= len(out.related):
             lines = out.related[related : related + listed]
             if listed:
-                partners.rank_related(tally, passing, item, users, scratch.entries, lines)
+                partners.rank_related(tally, passing, item, users, lines)
             written, needed = _top_patterns(
-                shard, item, counts[item], passing, criteria, scratch, classes, nodes, out, patterns
+                shard, item, counts[item], passing, criteria, tally, classes, nodes, out, patterns
             )
-        for other in passing:
-            partners.clear(tally, other)
+        partners.clear(tally, found)
         if written == 0:
             return item, needed, related, patterns
         related, patterns = related + listed, patterns + written
@@ -147,18 +134,16 @@ def _top_patterns(
     shard: BasketIndex,
     item: int,
     count: int,
-    passing: Ids,
+    passing: int,
     criteria: Criteria,
-    scratch: _Tallies,
+    tally: Tally,
     classes: PartnerClasses,
     nodes: SearchTree,
     out: Neighbourhoods,
     first: int,
 ) -> tuple[int, int]:
     """Write an item's patterns from `first`. Return how many, or 0 and the size that they need."""
-    chosen = choose_classes(
-        shard, item, count, passing, scratch.tally, criteria, scratch.entries, classes
-    )
+    chosen = choose_classes(shard, item, count, passing, tally, criteria, classes)
     if chosen.needs:
         return 0, chosen.needs
     space = best_first.search_space(classes, chosen, criteria)

@@ -32,7 +32,7 @@ RELATED = np.dtype(
     [("item", "u4"), ("users", "u4"), ("partner", "u4"), ("count", "u4"), ("score", "f8")]
 )
 
-_AHEAD = 4
+_AHEAD = 8
 
 
 class BasketIndex(NamedTuple):
@@ -45,6 +45,28 @@ class BasketIndex(NamedTuple):
     #: What multiplies the vote for each of `items`, and `Voting.of_steps`. Either may be empty.
     strengths: Array
     steps: Longs
+
+
+class Tally(NamedTuple):
+    """One item's partners, in the order in which they were met.
+
+    A PARTNER for every item would not fit the cache. So an item has only a place, which is 0 until
+    it is met. Between items, `places` and `partners` are all zero.
+    """
+
+    places: Ids
+    #: From place 1: each partner's record, and which item it is.
+    partners: Array
+    items: Ids
+    #: The items that meet the criteria, and room for a heap of them.
+    passing: Ids
+    entries: Array
+
+    @classmethod
+    def of(cls, items: int) -> "Tally":
+        """An empty tally of so many items."""
+        ids, size = np.zeros((3, items + 1), np.uint32), items + 1
+        return cls(ids[0], np.zeros(size, PARTNER), ids[1], ids[2], np.empty(size, heap.ENTRY))
 
 
 class Criteria(NamedTuple):
@@ -93,110 +115,91 @@ def build_shard(part: ShardPart, items: int, voting: Voting, *, guests_count: bo
 
 def list_related(shard: BasketIndex, items: Ids, criteria: Criteria) -> Array:
     """The RELATED rows of a few items, without their patterns."""
-    width = shard.holders.rows + 1
-    scratch = (np.zeros(width, PARTNER), np.empty(width, np.uint32), np.empty(width, heap.ENTRY))
     related = np.empty(len(items) * criteria.related, RELATED)
-    return related[: _list_related(shard, items, criteria, *scratch, related)]
+    return related[: _list_related(shard, items, criteria, Tally.of(shard.holders.rows), related)]
 
 
 @kernel
 def _list_related(
-    shard: BasketIndex,
-    items: Ids,
-    criteria: Criteria,
-    tally: Array,
-    touched: Ids,
-    entries: Array,
-    related: Array,
+    shard: BasketIndex, items: Ids, criteria: Criteria, tally: Tally, related: Array
 ) -> int:
-    """Return how many rows of `related` are filled. `tally` is all zero between items."""
+    """Return how many rows of `related` are filled."""
     written = 0
     for item in items:
-        found, users = count_partners(shard, item, tally, touched)
-        passing = touched[: keep_passing(tally, touched[:found], item, criteria)]
-        rows = related[written : written + min(len(passing), criteria.related)]
-        rank_related(tally, passing, item, users, entries, rows)
+        found, users = count_partners(shard, item, tally)
+        passing = list_passing(tally, found, item, criteria)
+        rows = related[written : written + min(passing, criteria.related)]
+        rank_related(tally, passing, item, users, rows)
         written += len(rows)
-        for other in passing:
-            clear(tally, other)
+        clear(tally, found)
     return written
 
 
 @helper
-def count_partners(shard: BasketIndex, item: int, tally: Array, touched: Ids) -> tuple[int, int]:
-    """Add the item's baskets to the `tally` of each item in them, and list those in `touched`.
+def count_partners(shard: BasketIndex, item: int, tally: Tally) -> tuple[int, int]:
+    """Add the item's baskets to the tally of each item in them.
 
     Returns how many items that is, the item itself included, and how many users have a vote.
     """
     offsets, holders = shard.holders
     found = voters = user = 0
-    last = len(holders) - 1
     for at in range(offsets[item], offsets[item + 1]):
-        # A tally is three dependent loads away. Start each for a later basket.
-        prefetch(shard.baskets, holders[min(at + 3 * _AHEAD, last)])
-        prefetch(shard.items, shard.baskets[holders[min(at + 2 * _AHEAD, last)]].start)
-        soon = shard.baskets[holders[min(at + _AHEAD, last)]]
-        for offset in range(3):
-            prefetch(tally, shard.items[soon.start + min(offset, soon.length - 1)])
+        fetch_ahead(shard, at, tally)
         basket = shard.baskets[holders[at]]
         voters += basket.user != user
-        user, is_person = signed(basket.user), basket.is_person
-        vote = 0 if len(shard.strengths) else signed(basket.vote)
-        own = 0
-        for place, other in enumerate(shard.items[basket.start : basket.start + basket.length]):
-            partner = tally[other]
-            touched[found] = other
-            found += partner.count == 0
-            own = place if other == item else own
+        user, is_person, own = signed(basket.user), basket.is_person, basket.start
+        while len(shard.steps) and shard.items[own] != item:
+            own += 1
+        for cell in range(basket.start, basket.start + basket.length):
+            other = shard.items[cell]
+            place = signed(tally.places[other])
+            found += place == 0
+            place = place if place else found
+            tally.places[other], tally.items[place] = place, other
+            partner = tally.partners[place]
             is_new = partner.user != user
+            earlier = 0 if is_new else partner.vote
             partner.count += 1
             partner.users += is_person if is_new else 0
-            partner.user = user
-            _raise_vote(partner, 0 if is_new else partner.vote, vote)
-        if len(shard.strengths) or len(shard.steps):
-            _add_uneven_votes(shard, basket, own, tally)
+            partner.user, partner.vote = user, max(earlier, _vote(shard, basket, own, cell))
+            partner.weight += partner.vote - earlier
     return found, voters
 
 
 @helper
-def _raise_vote(partner: np.record, earlier: int, vote: int) -> None:
-    """Let the partner's last user vote with the higher of their `earlier` vote and this one."""
-    partner.vote = max(earlier, vote)
-    partner.weight += partner.vote - earlier
+def fetch_ahead(shard: BasketIndex, at: int, tally: Tally) -> None:
+    """A partner's place is three dependent loads away. Start each for a holder after `at`."""
+    holders, last = shard.holders.values, len(shard.holders.values) - 1
+    prefetch(shard.baskets, holders[min(at + 3 * _AHEAD, last)])
+    later = shard.baskets[holders[min(at + 2 * _AHEAD, last)]]
+    prefetch(shard.items, later.start)
+    prefetch(shard.items, later.start + later.length - 1)
+    soon = shard.baskets[holders[min(at + _AHEAD // 2, last)]]
+    for offset in range(4):
+        prefetch(tally.places, shard.items[soon.start + min(offset, soon.length - 1)])
 
 
 @helper
-def _add_uneven_votes(shard: BasketIndex, basket: np.record, own: int, tally: Array) -> None:
-    """Vote for the items that have a strength, or are near the given one, which is at `own`."""
-    reach = signed(basket.length) if len(shard.strengths) else REACH
-    for place in range(max(own - reach, 0), min(own + reach + 1, signed(basket.length))):
-        vote = signed(basket.vote)
-        if len(shard.steps) and abs(place - own) <= REACH:
-            vote += shard.steps[place - own + REACH]
-        if len(shard.strengths):
-            vote = int(vote * np.float64(shard.strengths[basket.start + place])) + 1
-        partner = tally[shard.items[basket.start + place]]
-        _raise_vote(partner, partner.vote, vote)
+def _vote(shard: BasketIndex, basket: np.record, own: int, cell: int) -> int:
+    """A basket's vote for the item at `cell`, when the given one is at `own`."""
+    vote = signed(basket.vote)
+    if len(shard.steps):
+        # The middle of `steps` is the step 0, which has no vote.
+        vote += shard.steps[cell - own + REACH if abs(cell - own) <= REACH else REACH]
+    if len(shard.strengths):
+        vote = int(vote * np.float64(shard.strengths[cell])) + 1
+    return vote
 
 
 @helper
-def keep_passing(tally: Array, touched: Ids, item: int, criteria: Criteria) -> int:
-    """Move the partners that meet the criteria to the front of `touched`, and return how many.
-
-    The tallies of the others, and of the item itself, are cleared.
-    """
+def list_passing(tally: Tally, found: int, item: int, criteria: Criteria) -> int:
+    """List in `tally.passing` the partners that meet the criteria, and return how many."""
     kept = 0
-    for other in touched:
-        partner = tally[other]
-        if (
-            other != item
-            and partner.count >= criteria.min_count
-            and partner.users >= criteria.min_users
-        ):
-            touched[kept] = other
-            kept += 1
-        else:
-            clear(tally, other)
+    for place in range(1, found + 1):
+        partner, other = tally.partners[place], tally.items[place]
+        tally.passing[kept] = other
+        is_enough = (partner.count >= criteria.min_count) & (partner.users >= criteria.min_users)
+        kept += is_enough & (other != item)
     return kept
 
 
@@ -214,21 +217,23 @@ def has_enough_users(baskets: Array, holders: Ids, rows: Ids, min_users: int) ->
 
 
 @helper
-def clear(tally: Array, item: int) -> None:
-    """Zero an item's tally."""
-    partner = tally[item]
-    partner.weight = partner.count = partner.user = partner.users = partner.cursor = 0
+def clear(tally: Tally, found: int) -> None:
+    """Empty a tally of so many items."""
+    for place in range(1, found + 1):
+        partner = tally.partners[place]
+        partner.weight = partner.vote = 0
+        partner.count = partner.user = partner.users = partner.cursor = 0
+        tally.places[tally.items[place]] = 0
 
 
 @helper
-def rank_related(
-    tally: Array, partners: Ids, item: int, users: int, entries: Array, related: Array
-) -> None:
-    """Fill the rows of `related` with the item's heaviest partners, in order."""
-    for at, other in enumerate(partners):
-        heap.put(entries, at, -tally[other].weight, other)
-    heap.heapify(entries, len(partners))
+def rank_related(tally: Tally, passing: int, item: int, users: int, related: Array) -> None:
+    """Fill the rows of `related` with the heaviest of the item's `passing` partners, in order."""
+    for at, other in enumerate(tally.passing[:passing]):
+        heap.put(tally.entries, at, -tally.partners[tally.places[other]].weight, other)
+    heap.heapify(tally.entries, passing)
     for rank, row in enumerate(related):
-        other = heap.pop(entries, len(partners) - rank)[1]
-        row.item, row.users, row.partner, row.count = item, users, other, tally[other].count
-        row.score = tally[other].weight / (UNIT * users)
+        other = heap.pop(tally.entries, passing - rank)[1]
+        partner = tally.partners[tally.places[other]]
+        row.item, row.users, row.partner, row.count = item, users, other, partner.count
+        row.score = partner.weight / (UNIT * users)
