@@ -8,6 +8,8 @@ run again, anywhere, and the driver never holds the rows.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
+from operator import getitem
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from longtail.errors import LongtailError
@@ -187,6 +189,15 @@ class Run(ABC):
         """Return all results, in the tasks' order."""
         results = dict(self.finished(step, function, tasks, costs or [0] * len(tasks)))
         return [results[position] for position in range(len(tasks))]
+
+    def begin(
+        self, step: str, function: Callable[[Task], Value], task: Task
+    ) -> Callable[[], Value]:
+        """Start one task beside the steps that follow, or run it now if the engine cannot.
+
+        Returns a function that waits for the result, and which later tasks may call too.
+        """
+        return partial(getitem, self.map(step, function, [task]), 0)
 
 
 class Engine(ABC):
