@@ -28,11 +28,10 @@ from longtail.kernels.strings import (
     same_inside,
     words_of,
 )
-from longtail.tables.splits import Split
+from longtail.tables.splits import CACHED_BYTES, Split
 from longtail.tables.table import RowTally
 
-#: Splits this small are still in the cache when they are counted.
-SPLIT_SIZE = 1 << 21
+SPLIT_SIZE = 1 << 24
 
 #: Smaller input is not worth a sample.
 _SMALLEST_INPUT = 4 << 20
@@ -116,7 +115,7 @@ def unproven_terms(
     """Yield a split's terms that are no candidates, and whose buckets are unproven."""
     table, unproven = shared.get()
     wanted = np.concatenate([np.zeros(len(table.candidates), np.bool_), unproven])
-    for terms in reader.read(split):
+    for terms in reader.read(split, size=CACHED_BYTES):
         chosen = np.empty(terms.spans.rows, np.bool_)
         _choose(table, terms.spans, wanted, chosen)
         yield terms.select(np.flatnonzero(chosen))
@@ -149,7 +148,7 @@ def _scan(
     totals = np.zeros(len(table.candidates) + len(table.buckets), np.int64)
     for split in splits:
         store.check()
-        for terms in reader.read(split):
+        for terms in reader.read(split, size=CACHED_BYTES):
             _count(table, terms.spans, terms.weights, totals)
             tally += terms.tally
     return totals, tally

@@ -13,6 +13,7 @@ from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags, Longs, Ragged, offsets_of
 from longtail.kernels.strings import Spans, as_spans
+from longtail.tables.notes import rows_used
 from longtail.tables.splits import Split
 from longtail.tables.table import Batch, RowTally
 from longtail.tables.values import cells
@@ -78,13 +79,16 @@ class TermReader:
         """The columns that must be read, each once."""
         return list(dict.fromkeys([self.column, *self.by, *filter(None, [self.weight])]))
 
-    def read(self, split: Split) -> Iterator[TermBatch]:
-        """Yield a split's terms. Plain lines are taken where they lie, with no copy."""
-        lines = None if self.split or self.fold or len(self.columns) > 1 else split.lines()
-        if lines is None:
-            return map(self._terms, split.read())
+    def read(self, split: Split, *, size: int | None = None) -> Iterator[TermBatch]:
+        """Yield a split's terms. Those of a text file are taken where they lie, with no copy."""
+        found = (
+            None if self.split or self.fold or self.by or self.weight else split.spans(size=size)
+        )
+        if found is None:
+            return map(self._terms, split.read(size=size))
         return (
-            TermBatch(spans, tally=RowTally(read=spans.rows + bad, bad=bad)) for spans, bad in lines
+            TermBatch(spans, tally=tally + RowTally(no_term=rows_used(tally) - spans.rows))
+            for spans, tally in found
         )
 
     def decode(self, keys: Ragged) -> list[pa.Array]:

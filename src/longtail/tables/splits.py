@@ -10,16 +10,19 @@ import pyarrow as pa
 
 from longtail.kernels import arrow
 from longtail.kernels.arrays import offsets_of
+from longtail.kernels.strings import Spans
 from longtail.tables import nesting
 from longtail.tables.filling import LastValues, fill_down
-from longtail.tables.formats.line_scan import Lines
-from longtail.tables.formats.text import TextPiece
-from longtail.tables.table import ROW, Batch, DecimalMark, Piece
+from longtail.tables.formats.text import CellParser, TextPiece
+from longtail.tables.table import ROW, Batch, DecimalMark, Piece, RowTally
 from longtail.tables.values import promotion
 from longtail.tables.values.lookalikes import unify_lookalikes
 
 if TYPE_CHECKING:
     from longtail.tables.conditions.row_filter import RowFilter
+
+#: So many bytes of text, with what is made of them, fit the cache of one core.
+CACHED_BYTES = 1 << 20
 
 _Columns = dict[str, pa.Array]
 
@@ -55,17 +58,32 @@ class Split:
         piece = self.piece.head(size)
         return None if piece is None else replace(self, piece=piece)
 
-    def lines(self) -> Iterator[Lines] | None:
-        """Its lines without a copy, if it is plain lines and all are wanted. Otherwise None."""
-        return (
-            self.piece.lines() if isinstance(self.piece, TextPiece) and not self.condition else None
-        )
+    def spans(self, *, size: int | None = None) -> Iterator[tuple[Spans, RowTally]] | None:
+        """The cells of its one column where they lie, or None if they must be `read`.
 
-    def read(self) -> Iterator[Batch]:
-        """Yield its rows that meet the condition, as batches of `columns`."""
+        See `TextPiece.spans`, and `read` for `size`.
+        """
+        if not (isinstance(self.piece, TextPiece) and isinstance(self.piece.parse, CellParser)):
+            return None
+        if len(self.columns) != 1 or self.condition or not self.is_unified:
+            return None
+        own = self._as_stored(self.columns)
+        return self.piece.spans(own[0], size) if own else None
+
+    def read(self, *, size: int | None = None, integers: Collection[str] = ()) -> Iterator[Batch]:
+        """Yield its rows that meet the condition, as batches of `columns`.
+
+        Args:
+            size: About how many bytes of a text file make a batch, if not all of the split. Those
+                of `CACHED_BYTES` are still in the processor's cache when the caller gets them.
+            integers: Columns of text that may come as int64 instead, in a batch whose cells are all
+                integers that would be written just so. That is much quicker than text.
+        """
         needed = dict.fromkeys(own for own in self.own_names.values() if own is not None)
-        above = self.above
-        for batch in self.piece.read(list(needed) or [self.any_name]):
+        above, read_piece = self.above, self.piece.read
+        if isinstance(self.piece, TextPiece):
+            read_piece = partial(self.piece.read, size=size, integers=self._as_stored(integers))
+        for batch in read_piece(list(needed) or [self.any_name]):
             rows = len(batch)
             read = {
                 name: pa.nulls(rows) if own is None else batch.columns[own]
@@ -76,7 +94,7 @@ class Split:
                 read, records = nesting.as_rows(read, self.depths)
                 batch, rows = batch.of_objects(read, records), len(records)
             read |= self._converted(read, skipped=self.depths if self.listed else ())
-            if self.is_unified:
+            if self.is_unified and not batch.is_ascii:
                 read = {name: unify_lookalikes(column) for name, column in read.items()}
             if above:  # Before the condition, which may drop the very row that has the value.
                 above = fill_down(batch, read, above)
@@ -88,6 +106,14 @@ class Split:
             else:
                 self._apply_condition(batch, read)
             yield batch
+
+    def _as_stored(self, columns: Collection[str]) -> list[str]:
+        """The file's own names for those of the columns that nothing here looks at or changes."""
+        touched = {
+            self.own_names.get(name) for name in (*self.types, *self.above, *self.used.values())
+        }
+        own = map(self.own_names.get, columns)
+        return [name for name in own if name is not None and name not in touched]
 
     def _converted(self, read: _Columns, *, skipped: Collection[str]) -> _Columns:
         return {

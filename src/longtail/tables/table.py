@@ -69,6 +69,8 @@ class Batch:
         self._skipped = RowTally()
         #: What stood between its cells, if they are from a delimited file.
         self.separator = ""
+        #: Whether its reader has seen that all of its text is ASCII.
+        self.is_ascii = False
         #: Given a column's name. See `values/decimal_marks.py`.
         self.decimal_mark: Callable[[str], DecimalMark] = lambda _: DecimalMark()
         self._locate = locate

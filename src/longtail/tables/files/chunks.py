@@ -8,11 +8,13 @@ from typing import NamedTuple
 from longtail.errors import TooLargeError
 from longtail.kernels.arrays import Bytes
 from longtail.kernels.bits import popcount
+from longtail.kernels.byte_masks import equal_mask
 from longtail.kernels.jit import helper, kernel
-from longtail.kernels.simd import equal_bytes
 
 #: How far a search for the start of a record looks at once, and so the longest quoted cell.
 WINDOW = 1 << 20
+#: Enough to find the next line end in, as a rule.
+LINE_WINDOW = 1 << 12
 LONGEST_LINE = 64 << 20
 LINE_FEED, CARRIAGE_RETURN = b"\n\r"
 #: A CR at the end of the bytes in view is none, since its LF may follow.
@@ -52,6 +54,16 @@ class Framing(NamedTuple):
     record_start: Callable[[Bytes], int | None] = line_start
     #: Given text that starts with a whole record and has no final line end, judges its last.
     last_row: Callable[[str], LastRow] = last_line
+    #: Given bytes that start with a record, and a place in them, finds where some record starts
+    #: after that place, if those bytes are enough to tell. That saves looking a window ahead.
+    next_start: Callable[[Bytes, int], int | None] | None = None
+
+    def start_after(self, data: Bytes, at: int) -> int | None:
+        """As `next_start`, which plain lines need not give."""
+        if self.next_start:
+            return self.next_start(data, at)
+        found = line_start(data[at:]) if self.record_start is line_start else None
+        return None if found is None else at + found
 
 
 @dataclass(frozen=True)
@@ -86,11 +98,11 @@ def count_line_ends(data: Bytes) -> int:
     """Count LF, CR LF and CR alone, 64 bytes at a time, with a bit for each byte."""
     count = at = 0
     while at + 65 <= len(data):
-        count += popcount(equal_bytes(data, at, LINE_FEED, LINE_FEED)[0])
-        returns = equal_bytes(data, at, CARRIAGE_RETURN, CARRIAGE_RETURN)[0]
+        count += popcount(equal_mask(data, at, LINE_FEED))
+        returns = equal_mask(data, at, CARRIAGE_RETURN)
         if returns:
             # A CR counts only if no LF follows, which is why a block needs a 65th byte.
-            count += popcount(returns & ~equal_bytes(data, at + 1, LINE_FEED, LINE_FEED)[0])
+            count += popcount(returns & ~equal_mask(data, at + 1, LINE_FEED))
         at += 64
     for rest in range(at, len(data)):
         is_paired = rest + 1 < len(data) and data[rest + 1] == LINE_FEED

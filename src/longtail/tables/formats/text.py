@@ -1,6 +1,7 @@
 """What all text formats share: a table that is cut at its records, and a parser of plain lines."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,15 +9,30 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.kernels import arrow
-from longtail.kernels.strings import pack
+from longtail.kernels.strings import Spans, as_spans, pack
 from longtail.tables.files.chunks import WINDOW, Chunk, Framing, count_line_ends
 from longtail.tables.files.textfile import ByteRange, SequentialText, TextFile
-from longtail.tables.formats.line_scan import Lines, find_lines
-from longtail.tables.table import LINE, Batch, EmptyTableError, Piece, Table
+from longtail.tables.formats.line_scan import find_lines
+from longtail.tables.table import LINE, Batch, EmptyTableError, Piece, RowTally, Table
 from longtail.tables.values import cells
+from longtail.tables.values.lookalikes import unify_lookalikes
 
 #: Makes a batch of the named columns from a chunk of whole records.
 Parser = Callable[[Chunk, Sequence[str]], Batch]
+
+
+class CellParser(ABC):
+    """A `Parser` that can also take cells straight from a chunk's bytes."""
+
+    @abstractmethod
+    def __call__(
+        self, chunk: Chunk, columns: Sequence[str], integers: Collection[str] = ()
+    ) -> Batch:
+        """Make a batch. See `Split.read` for `integers`."""
+
+    def spans(self, chunk: Chunk, column: str) -> tuple[Spans, RowTally] | None:
+        """As `TextPiece.spans`, or None if the chunk must be made a batch."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -26,23 +42,36 @@ class TextPiece:
     part: ByteRange | SequentialText | Chunk
     parse: Parser
 
-    def read(self, columns: Sequence[str]) -> Iterator[Batch]:
-        for chunk in self.part.chunks():
-            yield self.parse(chunk, columns)
+    def read(
+        self, columns: Sequence[str], *, size: int | None = None, integers: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        """Yield its rows. See `Split.read` for the options."""
+        parse = self.parse
+        if integers and isinstance(parse, CellParser):
+            parse = partial(parse, integers=integers)
+        for chunk in self._chunks(size):
+            yield parse(chunk, columns)
 
     def head(self, size: int) -> Piece | None:
-        return (
-            TextPiece(self.part.cut(size, most=1)[0], self.parse)
-            if isinstance(self.part, ByteRange)
-            else None
-        )
-
-    def lines(self) -> Iterator[Lines] | None:
-        """If this is plain lines, yield them where they lie, with no copy into a column."""
-        if not isinstance(self.parse, LineParser):
+        if not isinstance(self.part, ByteRange):
             return None
-        find = partial(find_lines, skip_bad_rows=self.parse.skip_bad_rows, unify=True)
-        return map(find, self.part.chunks())
+        return TextPiece(self.part.head(size), self.parse)
+
+    def spans(self, column: str, size: int | None) -> Iterator[tuple[Spans, RowTally]]:
+        """Yield a column's cells that are not empty, with their lookalikes unified, and the tally.
+
+        Its parser is a `CellParser`. As far as it can, that leaves the cells where they lie.
+        """
+        assert isinstance(self.parse, CellParser)
+        for chunk in self._chunks(size):
+            if (found := self.parse.spans(chunk, column)) is None:
+                batch = self.parse(chunk, [column])
+                texts = arrow.as_bytes(unify_lookalikes(batch.columns[column]))
+                found = as_spans(texts).select(texts.lengths > 0), batch.tally()
+            yield found
+
+    def _chunks(self, size: int | None) -> Iterator[Chunk]:
+        return self.part.chunks(size) if isinstance(self.part, ByteRange) else self.part.chunks()
 
 
 @dataclass(eq=False)
@@ -92,12 +121,14 @@ def check_text(file: TextFile) -> None:
 
 
 @dataclass(frozen=True)
-class LineParser:
+class LineParser(CellParser):
     """Makes the column `LINE` of a chunk's lines, trimmed, and without the blank ones."""
 
     skip_bad_rows: bool
 
-    def __call__(self, chunk: Chunk, columns: Sequence[str]) -> Batch:
+    def __call__(
+        self, chunk: Chunk, columns: Sequence[str], integers: Collection[str] = ()
+    ) -> Batch:
         spans, bad_rows = find_lines(chunk, skip_bad_rows=self.skip_bad_rows)
         column = arrow.from_bytes(pack(spans), cells.TEXT)
         batch = Batch(
@@ -105,3 +136,7 @@ class LineParser:
         )
         batch.bad_rows = bad_rows
         return batch
+
+    def spans(self, chunk: Chunk, column: str) -> tuple[Spans, RowTally]:
+        spans, bad_rows = find_lines(chunk, skip_bad_rows=self.skip_bad_rows, unify=True)
+        return spans, RowTally(read=spans.rows + bad_rows, bad=bad_rows)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from longtail.errors import OptionError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Bytes, Flags, Longs, offsets_of
+from longtail.kernels.arrays import Bytes, Flags, Longs, Ragged, offsets_of
 from longtail.kernels.jit import kernel
 from longtail.tables import sql
 from longtail.tables.table import ENCODING_HINT, Batch
@@ -86,6 +86,15 @@ def is_utf8(cells: pa.Array) -> bool:
         return True
     try:
         cells.cast(TEXT)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def is_text(data: Bytes) -> bool:
+    """Whether some bytes are valid UTF-8."""
+    try:
+        arrow.from_bytes(Ragged(np.array([0, len(data)]), data), TEXT).validate(full=True)
     except pa.ArrowInvalid:
         return False
     return True

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Bytes
 from longtail.kernels.jit import kernel
+from longtail.kernels.strings import Spans, as_spans, pack
 from longtail.tables.values import cells
 from longtail.tables.values.folding import compose
 
@@ -26,7 +27,7 @@ def unify_lookalikes(column: pa.Array) -> pa.Array:
         if (unified := unify_lookalikes(values)) is values:
             return column
         return pa.LargeListArray.from_arrays(arrow.column(offsets), unified, mask=column.is_null())
-    if column.type != cells.TEXT or not may_have_lookalikes(arrow.as_bytes(column).values):
+    if column.type != cells.TEXT or not _may_have_lookalikes(arrow.as_bytes(column).values):
         return column
     is_odd = arrow.mask(
         arrow.flags(pc.match_substring_regex(column, f"[{_NO_BREAK}]|{_COMBINING}"))
@@ -35,7 +36,14 @@ def unify_lookalikes(column: pa.Array) -> pa.Array:
     return pc.replace_with_mask(column, is_odd, compose(odd)) if len(odd) else column
 
 
-def may_have_lookalikes(data: Bytes) -> bool:
+def unify_spans(texts: Spans) -> Spans:
+    """The same for texts that lie among other UTF-8. They are copied only if any may need it."""
+    if not _has_odd_bytes(texts.data):
+        return texts
+    return as_spans(arrow.as_bytes(unify_lookalikes(arrow.from_bytes(pack(texts), cells.TEXT))))
+
+
+def _may_have_lookalikes(data: Bytes) -> bool:
     """Whether some UTF-8 may need `unify_lookalikes`. ASCII is told with no kernel to load."""
     return bool(data.max(initial=0) > 0x7F and _has_odd_bytes(data))
 

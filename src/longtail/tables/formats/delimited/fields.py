@@ -4,7 +4,7 @@ A kernel tidies each chunk, keeping its lines where they are, and the CSV parser
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +18,7 @@ from longtail.tables.files.textfile import TextFile
 from longtail.tables.formats.delimited.parser import RowParser, text_schema
 from longtail.tables.formats.delimited.sample import Sample
 from longtail.tables.formats.request import FieldLayout
-from longtail.tables.formats.text import TextTable
+from longtail.tables.formats.text import CellParser, TextTable
 from longtail.tables.options import ReadOptions
 from longtail.tables.table import Batch
 
@@ -40,20 +40,25 @@ def open_fields(file: TextFile, options: ReadOptions, layout: FieldLayout) -> Te
     parser = RowParser(sample, options)
     if layout.comments or at_blanks:
         return TextTable(file, schema, _TidyingParser(parser, at_blanks), Framing(), layout.start)
-    return TextTable(file, schema, parser.parse, parser.framing, layout.start)
+    return TextTable(file, schema, parser, parser.framing, layout.start)
 
 
 @dataclass(frozen=True)
-class _TidyingParser:
+class _TidyingParser(CellParser):
     """Removes comments, and perhaps turns blanks into tabs, before the CSV parser reads."""
 
     parser: RowParser
     at_blanks: bool
 
-    def __call__(self, chunk: Chunk, columns: Sequence[str]) -> Batch:
+    def __call__(
+        self, chunk: Chunk, columns: Sequence[str], integers: Collection[str] = ()
+    ) -> Batch:
         tidy = arrow.empty(len(chunk.data) + 1, np.uint8)
         length, doubtful = _tidy(chunk.data, tidy, self.at_blanks, self.parser.quoting)
-        batch = self.parser.parse(replace(chunk, data=tidy[:length]), columns)
+        # Only text can settle a doubt.
+        batch = self.parser(
+            replace(chunk, data=tidy[:length]), columns, integers if doubtful < 0 else ()
+        )
         if doubtful >= 0 and _starts_with(batch, chunk.data[doubtful], self.parser.names[1:2]):
             raise InputError(
                 f"{chunk.place(doubtful)}: is this a comment? Ids in this file start as it does. "

@@ -1,27 +1,35 @@
-"""Parsing chunks of delimited text into columns of text, with Arrow's CSV reader."""
+"""Parsing chunks of delimited text into columns of text.
+
+`grid` cuts the chunks that are regular. Arrow's CSV reader takes the rest, and finds the faults.
+"""
 
 import codecs
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Bytes
+from longtail.kernels.strings import Spans
 from longtail.tables.files.chunks import Chunk, Framing, line_start
 from longtail.tables.formats.delimited import quotes
+from longtail.tables.formats.delimited.grid import Grid
 from longtail.tables.formats.delimited.last_record import LastRecordFinder
 from longtail.tables.formats.delimited.sample import Sample
 from longtail.tables.formats.header import slow_reader
+from longtail.tables.formats.text import CellParser
 from longtail.tables.options import ReadOptions
-from longtail.tables.table import ENCODING_HINT, SKIP_HINT, Batch
+from longtail.tables.table import ENCODING_HINT, SKIP_HINT, Batch, RowTally
 from longtail.tables.values import cells
+from longtail.tables.values.lookalikes import unify_spans
+
+if TYPE_CHECKING:
+    from pyarrow.csv import InvalidRow
 
 #: A stand-in for bytes that are not UTF-8, and the error handler that puts it in. Unicode keeps
 #: this character out of texts, for a program's own use.
@@ -38,7 +46,7 @@ def text_schema(file: str, names: Sequence[str]) -> pa.Schema:
 
 
 @dataclass(frozen=True)
-class RowParser:
+class RowParser(CellParser):
     """Parses records that are laid out as those of its `sample`."""
 
     sample: Sample
@@ -60,34 +68,70 @@ class RowParser:
 
     @property
     def framing(self) -> Framing:
-        start = partial(quotes.record_start, self.separator) if self.quoting else line_start
-        return Framing(start, LastRecordFinder(self.separator, self.quoting, len(self.names)))
+        last_row = LastRecordFinder(self.separator, self.quoting, len(self.names))
+        if not self.quoting:
+            return Framing(line_start, last_row)
+        return Framing(
+            partial(quotes.record_start, self.separator),
+            last_row,
+            partial(quotes.next_start, self.separator),
+        )
 
-    def parse(self, chunk: Chunk, columns: Sequence[str]) -> Batch:
-        """Read some columns of a chunk. Only one with uneven rows takes the slow way."""
-        skip, totals = self.options.skip_bad_rows, 0
-        if chunk.is_last:
-            chunk, totals = self.sample.without_trailing_totals(chunk)
-            totals += self.totals_above
-        quoted = self.quoting and quotes.has_quotes(chunk)
-        broken = 0
-        if quoted:
-            trusted = self.options.quoting is True
-            broken = quotes.check_quotes(
-                chunk, self.separator, len(self.names), trusted=trusted, skip=skip
-            )
-
-        try:
-            found = self.read_cells(chunk.data, columns, quoted=quoted)
-        except pa.ArrowInvalid:
-            found, skipped = self._read_uneven_rows(chunk, columns, quoted=quoted)
-            broken += skipped
-        batch = Batch(found, partial(self._locate, chunk), skip)
+    def __call__(
+        self, chunk: Chunk, columns: Sequence[str], integers: Collection[str] = ()
+    ) -> Batch:
+        chunk, totals = self._without_totals(chunk)
+        if grid := self._grid(chunk):
+            found = {
+                name: grid.column(self.names.index(name), may_be_integers=name in integers)
+                for name in columns
+            }
+            broken = 0
+        else:
+            found, broken = self._read_irregular(chunk, columns)
+        batch = Batch(found, partial(self._locate, chunk), self.options.skip_bad_rows)
         batch.bad_rows, batch.separator = broken, self.separator
         batch.decimal_mark = self.sample.decimal_mark
         batch.count_totals(totals)
-        cells.decode(batch)
+        if grid is None:
+            cells.decode(batch)
+        else:
+            batch.is_ascii = grid.is_ascii
         return batch
+
+    def spans(self, chunk: Chunk, column: str) -> tuple[Spans, RowTally] | None:
+        chunk, totals = self._without_totals(chunk)
+        if not (grid := self._grid(chunk)):
+            return None
+        found = grid.spans(self.names.index(column))
+        tally = RowTally(read=grid.rows + totals, totals=totals)
+        return found if grid.is_ascii else unify_spans(found), tally
+
+    def _without_totals(self, chunk: Chunk) -> tuple[Chunk, int]:
+        """The chunk's rows, and how many rows of totals count with it."""
+        if not chunk.is_last:
+            return chunk, 0
+        chunk, totals = self.sample.without_trailing_totals(chunk)
+        return chunk, totals + self.totals_above
+
+    def _grid(self, chunk: Chunk) -> Grid | None:
+        return Grid.of(chunk.data, self.separator, len(self.names), quoting=self.quoting)
+
+    def _read_irregular(
+        self, chunk: Chunk, columns: Sequence[str]
+    ) -> tuple[dict[str, pa.Array], int]:
+        """The columns as bytes, and how many broken rows were skipped."""
+        broken = 0
+        if quoted := self.quoting and quotes.has_quotes(chunk):
+            trusted, skip = self.options.quoting is True, self.options.skip_bad_rows
+            broken = quotes.check_quotes(
+                chunk, self.separator, len(self.names), trusted=trusted, skip=skip
+            )
+        try:
+            return self.read_cells(chunk.data, columns, quoted=quoted), broken
+        except pa.ArrowInvalid:
+            found, skipped = self._read_uneven_rows(chunk, columns, quoted=quoted)
+            return found, broken + skipped
 
     def read_cells(
         self,
@@ -95,9 +139,11 @@ class RowParser:
         columns: Sequence[str],
         *,
         quoted: bool,
-        on_wrong_width: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
+        on_wrong_width: "Callable[[InvalidRow], str] | None" = None,
     ) -> dict[str, pa.Array]:
         """The columns as bytes. With no `on_wrong_width`, an uneven row raises."""
+        import pyarrow.csv
+
         # Columns go by their numbers, since a header may have a name twice.
         wanted = {name: str(self.names.index(name)) for name in columns}
         table = pyarrow.csv.read_csv(
@@ -126,7 +172,7 @@ class RowParser:
         """Pass over blank rows, and count the broken ones if they may be skipped."""
         broken = 0
 
-        def on_wrong_width(row: pyarrow.csv.InvalidRow) -> str:
+        def on_wrong_width(row: "InvalidRow") -> str:
             nonlocal broken
             blank = not row.text.replace(self.separator, "").strip()
             broken += not blank
@@ -140,6 +186,8 @@ class RowParser:
         except pa.ArrowInvalid as error:
             raise InputError(self._first_broken(chunk) or f"{chunk.name}: {error}") from None
         if text != data:
+            import pyarrow.compute as pc
+
             found = {
                 name: pc.replace_substring(column, _NOT_TEXT, b"\xff")
                 for name, column in found.items()

@@ -8,8 +8,9 @@ import re
 
 from longtail.errors import InputError
 from longtail.kernels.arrays import Bytes
+from longtail.kernels.byte_masks import BLOCK, equal_mask
 from longtail.kernels.jit import helper, kernel
-from longtail.tables.files.chunks import WINDOW, Chunk, ends_line, line_start
+from longtail.tables.files.chunks import LINE_WINDOW, WINDOW, Chunk, ends_line, line_start
 
 _QUOTE, _SPACE = b'" '
 _FINE, _UNCLOSED, _TRAILING, _SWALLOWING = range(4)
@@ -31,17 +32,41 @@ def record_start(separator: str, window: Bytes) -> int | None:
     or is plain text. Both ways, what follows is outside quotes. With no odd run at all in a whole
     window, no quoted cell closes in it, so none is open.
     """
-    if not _has_quotes(window) or b'"' not in window.tobytes().replace(b'""', b""):
-        return line_start(window)
+    first = _odd_run(window, 0)
+    return line_start(window) if first < 0 else _after_closing(separator, window, first)
+
+
+def next_start(separator: str, data: Bytes, at: int) -> int | None:
+    """Find the start of a record after `at`, in bytes that begin outside quotes."""
+    outside, last = 0, _last_quote(data)
+    while outside <= last and outside < at:
+        # The last quotes settle it, and those before them need not be looked at.
+        near = max(outside, min(at, last - LINE_WINDOW))
+        first = _odd_run(data, near)
+        if first < 0 or (found := _after_closing(separator, data, first)) is None:
+            return None
+        outside = found
+    if outside >= at:
+        return outside
+    found = line_start(data[at:])
+    return None if found is None else at + found
+
+
+def _after_closing(separator: str, data: Bytes, quote: int) -> int | None:
+    """The end of the first record in which a cell ends in a quote, from the one at `quote` on."""
     stop = re.escape(separator.encode())
     cell = rb'(?: *"(?:[^"]|"")*+" *|[^%b\r\n]*+)' % stop
     closing = rb'[^" %b\r\n] *"(?:"")*+ *' % stop
-    found = re.search(closing + rb"(?:%b%b)*+(?:\r\n|\n|\r(?=[^\n]))" % (stop, cell), window.data)
+    pattern = re.compile(closing + rb"(?:%b%b)*+(?:\r\n|\n|\r(?=[^\n]))" % (stop, cell))
+    start = quote - 1
+    while start > 0 and data[start] == _SPACE:
+        start -= 1
+    found = pattern.search(data.data, max(start, 0))
     return found.end() if found else None
 
 
 def has_quotes(chunk: Chunk) -> bool:
-    return _has_quotes(chunk.data)
+    return _last_quote(chunk.data) >= 0
 
 
 def check_quotes(chunk: Chunk, separator: str, width: int, *, trusted: bool, skip: bool) -> int:
@@ -58,12 +83,30 @@ def check_quotes(chunk: Chunk, separator: str, width: int, *, trusted: bool, ski
 
 
 @kernel
-def _has_quotes(data: Bytes) -> bool:
-    """Whether any byte is a quote. With no early exit, the loop is vectorised."""
-    found = False
-    for at in range(len(data)):
-        found |= data[at] == _QUOTE
-    return found
+def _last_quote(data: Bytes) -> int:
+    """The place of the last quote, or -1."""
+    end = len(data)
+    while end >= BLOCK and not equal_mask(data, end - BLOCK, _QUOTE):
+        end -= BLOCK
+    while end > 0 and data[end - 1] != _QUOTE:
+        end -= 1
+    return end - 1
+
+
+@kernel
+def _odd_run(data: Bytes, at: int) -> int:
+    """Where the first run of an odd number of quotes starts, from `at`, or -1."""
+    while at < len(data):
+        if at + BLOCK <= len(data) and not equal_mask(data, at, _QUOTE):
+            at += BLOCK
+            continue
+        start = at
+        while at < len(data) and data[at] == _QUOTE:
+            at += 1
+        if (at - start) & 1:
+            return start
+        at += 1
+    return -1
 
 
 @helper

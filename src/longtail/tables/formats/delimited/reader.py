@@ -49,9 +49,9 @@ def open_csv(file: TextFile, request: OpenRequest, *, usual: str = ",") -> TextT
     parser = RowParser(sample, options, totals_above=int(totals_size > 0))
     skip = len(_encoded(above + "".join(top))) + totals_size
     if section.stop is None:
-        return TextTable(file, schema, parser.parse, parser.framing, skip)
+        return TextTable(file, schema, parser, parser.framing, skip)
     text_to_end = _encoded(head[: section.stop])
-    return _InnerTable(file, schema, parser.parse, parser.framing, skip, text_to_end)
+    return _InnerTable(file, schema, parser, parser.framing, skip, text_to_end)
 
 
 def open_tsv(file: TextFile, request: OpenRequest) -> TextTable:
