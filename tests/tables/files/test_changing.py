@@ -88,9 +88,9 @@ def test_bytes_that_were_read_outlive_the_file(write):
     (split,) = Source(path := write("a\n" * 9000), ReadOptions(lines=True), ()).splits(
         ["line"], 1, 1 << 30
     )
-    (lines,) = split.lines()
+    ((lines, _),) = split.spans()
     emptied(path)
-    assert lines.spans[0].tobytes() == b"a\n" * 9000
+    assert lines.data.tobytes() == b"a\n" * 9000
 
 
 def test_a_stream_that_is_emptied_midway_is_an_error(write):

@@ -19,7 +19,7 @@ from longtail.kernels.arrays import Flags
 from longtail.tables.formats.header import UNNAMED
 from longtail.tables.notes import add_up, report_rows
 from longtail.tables.source import Source
-from longtail.tables.splits import Split
+from longtail.tables.splits import CACHED_BYTES, Split
 from longtail.tables.table import SKIP_HINT, Batch, RowTally
 from longtail.tables.values import cells
 from longtail.tables.values.decimal_marks import respell
@@ -88,7 +88,9 @@ class TableReader(NamedTuple):
 
     def read(self, split: Split) -> list[tuple[Part, RowTally]]:
         """Return each batch's columns, and what became of its rows."""
-        return [(self.check(batch), batch.tally()) for batch in split.read()]
+        numbers = [*self.roles.ids, *filter(None, [self.roles.weight])] if self.are_ids_text else ()
+        batches = split.read(size=CACHED_BYTES, integers=numbers)
+        return [(self.check(batch), batch.tally()) for batch in batches]
 
     def check(self, batch: Batch) -> Part:
         """Return a batch's columns, without its broken rows."""
@@ -145,7 +147,8 @@ class TableReader(NamedTuple):
 def read_rows(run: Run, source: Source, roles: ColumnRoles, *, are_ids_text: bool) -> ElementTable:
     """Read a table in parallel, into this process."""
     reader = TableReader.of(source, roles, are_ids_text=are_ids_text)
-    splits = reader.splits(run, source, _LARGEST_SPLIT)
+    is_text_file = source.is_text and source.size is not None  # Its tasks read it in small batches.
+    splits = reader.splits(run, source, _LARGEST_SPLIT * (8 if is_text_file else 1))
     read = [each for some in run.stream("Reading", reader.read, splits) for each in some]
     report_rows(source, add_up(tally for _, tally in read))
     parts = [part for part, _ in read]
@@ -225,7 +228,7 @@ def _check_batch(
             found[name] = text_columns.integers_if_plain(column)
             if found[name].type == cells.TEXT:
                 found[name] = unify_lookalikes(column)
-        else:
+        elif column.type != pa.int64():
             raise InputError(f"The column {name!r} holds lists, which cannot be vertex ids.")
     return found
 
@@ -258,7 +261,7 @@ def _as_written(column: pa.Array, *, is_weight: bool) -> pa.Array:
     """Return ids that JSON or a workbook has typed as text. Weights stay numbers if they are."""
     if isinstance(column.type, pa.JsonType):
         return unwrap(column)
-    if is_weight or pa.types.is_nested(column.type) or column.type == cells.TEXT:
+    if is_weight or pa.types.is_nested(column.type) or column.type in (cells.TEXT, pa.int64()):
         return column
     return column.cast(cells.TEXT)
 
