@@ -112,6 +112,12 @@ class _ThreadRun(SerialRun):
     def serial(self) -> Run:
         return self if self.is_remote else SerialRun(self.store, self.memory, self._progress)
 
+    def begin(
+        self, step: str, function: Callable[[Task], Value], task: Task
+    ) -> Callable[[], Value]:
+        # The pool takes tasks in order, so one that waits for this cannot keep it from starting.
+        return self._pool.submit(function, task).result
+
     def stop(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
