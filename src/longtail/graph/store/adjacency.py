@@ -7,18 +7,20 @@ are read most share cache lines. Programs see only vertices' numbers, which foll
 import functools
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from longtail.graph.store.csr import LARGE, Arcs, Csr, build_csr, without_repeats
+from longtail.graph.store import csr
+from longtail.graph.store.csr import LARGE, Arcs, Csr, build_csr, on_threads, threads_for
 from longtail.graph.store.snapshot import Numbers
-from longtail.kernels.arrays import Longs, offsets_of
+from longtail.kernels.arrays import Bytes, Longs, offsets_of
 from longtail.kernels.routines import call, routine
 
 #: Reordering pays from so many vertices on, if the highest degree is so many times the mean.
 _MANY_VERTICES, _UNEVEN = 1 << 15, 50
+#: A sample of the edges tells that, if such a vertex is in it about so often.
+_OFTEN = 12
 
 
 class Adjacency:
@@ -66,9 +68,14 @@ class Adjacency:
     def degrees(self) -> Longs:
         """How many edges end at each vertex, by its number."""
         counts = np.zeros((2, self.count), np.int32)
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(functools.partial(self._call, _count), self.ends, counts))
-        return counts.sum(axis=0, dtype=np.int64)  # type: ignore[no-any-return]
+        threads = threads_for(len(self.ends[0]), 2)
+
+        def count(thread: int) -> None:
+            for side in range(thread, 2, threads):
+                self._count(self.ends[side], counts[side])
+
+        on_threads(threads, count)
+        return np.add(counts[0], counts[1], dtype=np.int64)  # type: ignore[no-any-return]
 
     @functools.cached_property
     def by_degree(self) -> Numbers:
@@ -80,8 +87,12 @@ class Adjacency:
     @functools.cached_property
     def is_uneven(self) -> bool:
         """Whether `reordered` is worth having."""
-        mean = 2 * len(self.ends[0]) / max(self.count, 1)
-        return self.count >= _MANY_VERTICES and bool(self.degrees.max() > _UNEVEN * mean)
+        if self.count < _MANY_VERTICES:
+            return False
+        high = _UNEVEN * 2 * len(self.ends[0]) / self.count
+        step, counts = max(1, int(high / _OFTEN)), np.zeros(self.count, np.int32)
+        self._count(np.concatenate([each[::step] for each in self.ends]), counts)
+        return int(counts.max()) * step > high
 
     @property
     def reordered(self) -> "Adjacency":
@@ -109,21 +120,36 @@ class Adjacency:
         """Call a routine: compiled, if the graph is large enough for that to pay."""
         return call(function, len(self.ends[0]) + self.count > LARGE, *arguments)
 
+    def _count(self, ends: Numbers, counts: Numbers) -> None:
+        self._call(_count, ends, np.zeros(self.count, np.uint8), counts)
+
     def _build(self, direction: str, has_edges: bool, threads: int) -> Csr:
         if direction == "both":
             every_edge = "any" if self.directed else "out"
-            return without_repeats(self.index(every_edge, has_edges=False, threads=threads))
+            listed = self.index(every_edge, has_edges=False, threads=threads)
+            return csr.without_repeats(listed, threads)
         owners, others = self.ends[::-1] if direction == "in" else self.ends
         is_mutual = direction == "any" or not self.directed
         arcs = Arcs(owners, others, is_mutual, has_edges)
-        return build_csr(arcs, self.row_of, self.degrees[self.number_of], threads)
+        made = build_csr(arcs, self.count, threads)
+        if self.is_reordered:
+            return csr.reordered(made, self.number_of, self.row_of, threads)
+        return made
 
 
 @routine
-def _count(keys: Numbers, counts: Numbers) -> None:
-    """Add to `counts[key]` how often each key occurs."""
+def _count(keys: Numbers, low_bytes: Bytes, counts: Numbers) -> None:
+    """Add to `counts[key]` how often each key occurs.
+
+    Counting goes on in `low_bytes`, which start as zeros, since more of those fit in the cache.
+    """
     for key in keys:
-        counts[key] += 1
+        low = (low_bytes[key] + 1) & 0xFF
+        low_bytes[key] = low
+        if low == 0:
+            counts[key] += 0x100
+    for key in range(len(counts)):
+        counts[key] += low_bytes[key]
 
 
 @routine

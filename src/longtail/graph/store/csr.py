@@ -1,31 +1,32 @@
-"""Building the lists of each vertex's neighbours, in compressed sparse row (CSR) form.
+"""The lists of each vertex's neighbours, in compressed sparse row (CSR) form.
 
-An *arc* is an edge as one of its ends, its owner, sees it. Putting each arc straight into its
-owner's list would miss the cache every time. So arcs are first scattered into buckets of rows, each
-small enough for the cache. Each bucket is then sorted by a stable radix sort: by the digits of the
-neighbour's number, and last by the row.
-
-An arc is sorted as one 64-bit *key*: its owner's row in the high half, and its neighbour's number
-in the low half. An array `edges` runs beside the keys, or is empty if nobody wants it.
+`buckets` has the method by which they are built, and its kernels.
 """
 
+import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from longtail.graph.store import buckets
+from longtail.graph.store.buckets import BUFFERED, DIGIT_BITS, OWNER_BITS
 from longtail.graph.store.snapshot import Numbers
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs, offsets_of
+from longtail.kernels.bits import prefetch
 from longtail.kernels.routines import call, routine
 
 #: From so many vertices and edges on, a graph's indexes are built by compiled code.
 LARGE = 20_000
-#: A bucket's keys, every bucket's cursor, and one digit's counts should each fit in the cache.
-_ARCS_IN_A_BUCKET, _MOST_BUCKETS, _MOST_BITS = 1 << 15, 1024, 11
+#: Fewer edges than this are done with sooner than a thread starts.
+_EDGES_OF_A_THREAD = 50_000
+#: A bucket's arcs should fit in the cache, and so should all buckets' buffers, and all cells.
+_ARCS_IN_A_BUCKET, _MOST_BUCKETS, _CELL_BITS = 1 << 16, 1024, 13
+#: How many arcs, or rows, ahead the place that will be needed is fetched into the cache.
+_ARCS_AHEAD, _ROWS_AHEAD = 32, 8
 _NO_EDGES = np.empty(0, np.int32)
-_LOW_HALF = 0xFFFF_FFFF
 
 
 class Csr(NamedTuple):
@@ -47,174 +48,168 @@ class Arcs(NamedTuple):
     has_edges: bool
 
 
-def build_csr(arcs: Arcs, row_of: Numbers, degrees: Longs, threads: int) -> Csr:
-    """Sort arcs into a list for each row. Parallel edges keep their order.
+def threads_for(edges: int, most: int) -> int:
+    """How many threads are worth starting, for a pass over so many edges."""
+    return max(1, min(most, edges // _EDGES_OF_A_THREAD))
 
-    Args:
-        row_of: Each vertex's row, by its number.
-        degrees: Each row's arcs. They only size the buckets, so they may be rough.
-    """
-    count, is_large = len(row_of), len(arcs.owners) + len(row_of) > LARGE
-    thread_count = threads if len(arcs.owners) > 4 * LARGE else 1
-    # A bucket is a range of rows. The ranges are cut so that all take about the same work.
-    work = offsets_of(degrees + 1)
-    buckets = min(work[-1] // _ARCS_IN_A_BUCKET + 1, _MOST_BUCKETS)
-    first_rows = np.searchsorted(work, np.linspace(0, work[-1], buckets + 1))
-    bucket_of = np.repeat(np.arange(buckets, dtype=np.int16), np.diff(first_rows))[row_of]
-    edge_cuts = np.linspace(0, len(arcs.owners), thread_count + 1).astype(np.int64).tolist()
-    # The padding keeps two threads' cursors out of one cache line.
-    cursors = np.zeros((thread_count, buckets + 16), np.int64)
 
-    def scatter(thread: int, keys: Longs, edges: Numbers) -> None:
-        some = [ends[edge_cuts[thread] : edge_cuts[thread + 1]] for ends in arcs[:2]]
-        tables = row_of, bucket_of, cursors[thread]
-        call(_scatter, is_large, *some, edge_cuts[thread], arcs.is_mutual, *tables, keys, edges)
+def on_threads(count: int, function: Callable[[int], Any]) -> list[Any]:
+    """Call a function with each number below `count`, all at once. The first is this thread's."""
+    if count == 1:
+        return [function(0)]
+    with ThreadPoolExecutor(count - 1) as pool:
+        others = pool.map(function, range(1, count))
+        return [function(0), *others]
+
+
+def build_csr(arcs: Arcs, count: int, threads: int) -> Csr:
+    """Sort arcs into a list for each of `count` vertices. Parallel edges keep their order."""
+    size = len(arcs.owners)
+    is_large, threads = size + count > LARGE, threads_for(size, threads)
+    shift = min(max(count.bit_length() - _CELL_BITS, 4), OWNER_BITS)
+    cuts = [size * thread // threads for thread in range(threads + 1)]
+    shares = [(arcs.owners[a:b], arcs.others[a:b]) for a, b in itertools.pairwise(cuts)]
 
     # Count each thread's arcs in each bucket, so that each then writes to a place of its own.
-    _on_threads(thread_count, lambda thread: scatter(thread, np.empty(0, np.int64), _NO_EDGES))
-    starts = offsets_of(cursors.sum(axis=0))
-    cursors[:] = starts[:-1] + cursors.cumsum(axis=0) - cursors
-    total, widest = int(starts[-1]), int(np.diff(starts).max())
-    keys, edges = arrow.empty(total, np.int64), arrow.empty(total * arcs.has_edges, np.int32)
-    _on_threads(thread_count, lambda thread: scatter(thread, keys, edges))
-    csr = Csr(np.zeros(count + 1, np.int64), arrow.empty(total, np.int32), np.empty_like(edges))
-    # The fewest digits that hold a vertex's number, all of one width. -(-a // b) rounds up.
-    digits = -(-count.bit_length() // _MOST_BITS) or 1
-    bits = -(-count.bit_length() // digits)
+    counts = np.zeros((threads, (count >> shift) + 1), np.int64)
+    on_threads(
+        threads,
+        lambda at: call(
+            buckets.count_arcs, is_large, *shares[at], arcs.is_mutual, shift, counts[at]
+        ),
+    )
+    cells = counts.shape[1]
+    bucket_of, first_cells = np.empty(cells, np.int32), np.empty(cells + 1, np.int64)
+    starts, cursors = np.empty(cells + 1, np.int64), np.empty((threads, cells), np.int64)
+    work = max(_ARCS_IN_A_BUCKET, (size * (1 + arcs.is_mutual) + count) // _MOST_BUCKETS)
+    made = call(buckets.cut, is_large, counts, shift, work, bucket_of, first_cells, starts, cursors)
+    places, firsts = starts[: made + 1].tolist(), first_cells[: made + 1].tolist()
 
-    def sort(thread: int) -> None:
-        spare = np.empty(widest, np.int64), np.empty(widest * arcs.has_edges, np.int32)
-        counts = np.empty(max(1 << bits, np.diff(first_rows).max()), np.int64)
-        for bucket in range(thread, buckets, thread_count):
-            start, stop = starts[bucket : bucket + 2].tolist()
-            first, last = first_rows[bucket : bucket + 2].tolist()
-            filled = keys[start:stop], edges[start:stop]
-            other = tuple(each[: stop - start] for each in spare)
-            for digit in range(digits):
-                call(_sort_by_digit, is_large, *filled, digit * bits, counts[: 1 << bits], *other)
-                filled, other = other, filled  # type: ignore[assignment]
-            row_counts = counts[: last - first]
-            call(_sort_by_row, is_large, *filled, start, first, row_counts, row_of, *csr)
+    total = places[-1]
+    rows, edges = arrow.empty(total, np.int32), arrow.empty(total * arcs.has_edges, np.int32)
+    csr, owners = Csr(np.empty(count + 1, np.int64), rows, edges), arrow.empty(total, np.uint16)
+    csr.offsets[0] = 0
 
-    _on_threads(thread_count, sort)
+    def scatter(at: int) -> None:
+        buffers = np.zeros(made, np.int64), np.empty(3 * BUFFERED * made, np.int32)
+        tables = shift, bucket_of, cursors[at], *buffers
+        call(
+            buckets.scatter,
+            is_large,
+            *shares[at],
+            cuts[at],
+            arcs.is_mutual,
+            *tables,
+            owners,
+            *csr[1:],
+        )
+
+    waiting = iter(range(made))
+
+    def sort(_: int) -> None:
+        keys, spare_edges = np.empty(0, np.int64), _NO_EDGES
+        tallies = np.empty((1 << DIGIT_BITS) + min(count, 1 << OWNER_BITS), np.int64)
+        for bucket in waiting:
+            start, stop = places[bucket : bucket + 2]
+            if len(keys) < 2 * (stop - start):
+                keys = np.empty(2 * max(stop - start, min(work, total)), np.int64)
+                spare_edges = np.empty(len(keys) * arcs.has_edges, np.int32)
+            first, last = firsts[bucket] << shift, min(firsts[bucket + 1] << shift, count)
+            arrays = owners, *csr, keys, spare_edges, tallies
+            call(buckets.sort_bucket, is_large, start, stop, first, last, *arrays)
+
+    on_threads(threads, scatter)
+    on_threads(threads, sort)
     return csr
 
 
-def without_repeats(csr: Csr) -> Csr:
+def reordered(csr: Csr, number_of: Numbers, row_of: Numbers, threads: int) -> Csr:
+    """Return the lists of vertices `number_of` in that order, with rows in place of numbers."""
+    is_large, threads = len(csr.rows) + len(row_of) > LARGE, threads_for(len(csr.rows), threads)
+    offsets = offsets_of(np.diff(csr.offsets).take(number_of))
+    moved = Csr(offsets, *(arrow.empty(len(each), np.int32) for each in csr[1:]))
+    # Rows differ much in length, so threads take small ranges of them in turn.
+    step = max(16, len(row_of) // (64 * threads))
+    waiting = iter(range(0, len(row_of), step))
+
+    def move(_: int) -> None:
+        for first in waiting:
+            call(_move_rows, is_large, *csr, number_of[first : first + step], first, row_of, *moved)
+
+    on_threads(threads, move)
+    return moved
+
+
+def without_repeats(csr: Csr, threads: int = 1) -> Csr:
     """Return the lists without self-loops, and with each neighbour once."""
-    offsets, rows = np.zeros_like(csr.offsets), arrow.empty(len(csr.rows), np.int32)
-    call(_drop_repeats, len(rows) + len(offsets) > LARGE, csr.offsets, csr.rows, offsets, rows)
-    return csr if offsets[-1] == len(rows) else Csr(offsets, rows[: offsets[-1]], _NO_EDGES)
+    count, threads = len(csr.offsets) - 1, threads_for(len(csr.rows), threads)
+    is_large = len(csr.rows) + count > LARGE
+    evenly = [len(csr.rows) * thread // threads for thread in range(1, threads)]
+    cuts = [0, *csr.offsets.searchsorted(evenly).tolist(), count]
 
+    def drop(at: int, used: int, offsets: Longs, rows: Numbers) -> int:
+        arrays = csr.offsets, csr.rows, offsets, rows
+        return call(_drop_repeats, is_large, *cuts[at : at + 2], used, *arrays)  # type: ignore[no-any-return]
 
-def _on_threads(count: int, function: Callable[[int], Any]) -> None:
-    with ThreadPoolExecutor(count) as pool:
-        list((map if count == 1 else pool.map)(function, range(count)))
-
-
-@routine
-def _scatter(
-    owners: Numbers,
-    others: Numbers,
-    first: int,
-    is_mutual: bool,
-    row_of: Numbers,
-    bucket_of: Numbers,
-    cursors: Longs,
-    keys: Longs,
-    edges: Numbers,
-) -> None:
-    """Append the key of each arc to its owner's bucket, or with no `keys`, only count them.
-
-    `owners` and `others` are the ends of the edges from number `first` on. `row_of` and `bucket_of`
-    are by vertex. `cursors` has, by bucket, the next place in `keys` for this thread.
-    """
-    for at in range(len(owners)):
-        owner, other = owners[at], others[at]
-        for _ in range(2 if is_mutual and owner != other else 1):
-            place = cursors[bucket_of[owner]]
-            cursors[bucket_of[owner]] = place + 1
-            if len(keys):
-                keys[place] = (row_of[owner] << 32) | other
-            if len(edges):
-                edges[place] = first + at
-            owner, other = other, owner
+    kept = on_threads(threads, lambda at: drop(at, 0, csr.offsets[:0], _NO_EDGES))
+    if sum(kept) == len(csr.rows):
+        return csr
+    offsets, rows = np.zeros_like(csr.offsets), arrow.empty(sum(kept), np.int32)
+    on_threads(threads, lambda at: drop(at, sum(kept[:at]), offsets, rows))
+    return Csr(offsets, rows, _NO_EDGES)
 
 
 @routine
-def _counts_to_starts(counts: Longs, start: int) -> None:
-    """Replace counts with their exclusive prefix sums, beginning at `start`."""
-    for at in range(len(counts)):
-        counts[at], start = start, start + counts[at]
-
-
-@routine
-def _sort_by_digit(
-    keys: Longs, edges: Numbers, shift: int, counts: Longs, new_keys: Longs, new_edges: Numbers
-) -> None:
-    """Copy keys and edges in the order of one digit of the neighbour: a counting sort.
-
-    The digit starts at bit `shift`. `counts` is scratch space with a cell for each of its values,
-    so its length is a power of two.
-    """
-    mask = len(counts) - 1
-    for digit in range(len(counts)):
-        counts[digit] = 0
-    for key in keys:
-        counts[((key & _LOW_HALF) >> shift) & mask] += 1
-    _counts_to_starts(counts, 0)
-    for at in range(len(keys)):
-        digit = ((keys[at] & _LOW_HALF) >> shift) & mask
-        place = counts[digit]
-        counts[digit], new_keys[place] = place + 1, keys[at]
-        if len(edges):
-            new_edges[place] = edges[at]
-
-
-@routine
-def _sort_by_row(
-    keys: Longs,
-    edges: Numbers,
-    start: int,
-    first: int,
-    counts: Longs,
-    row_of: Numbers,
+def _move_rows(
     offsets: Longs,
-    rows: Numbers,
+    others: Numbers,
+    edges: Numbers,
+    numbers: Numbers,
+    first: int,
+    row_of: Numbers,
+    new_offsets: Longs,
+    new_rows: Numbers,
     new_edges: Numbers,
 ) -> None:
-    """Write a bucket into the CSR arrays at `start`, by a counting sort on the owners' rows.
-
-    The keys are in the order of their neighbours, which each row therefore keeps. The bucket's rows
-    begin with `first`, and `counts` is scratch space with a cell for each of them.
-    """
-    for at in range(len(counts)):
-        counts[at] = 0
-    for key in keys:
-        counts[(key >> 32) - first] += 1
-    _counts_to_starts(counts, start)
-    for at in range(len(keys)):
-        own = (keys[at] >> 32) - first
-        place = counts[own]
-        counts[own], rows[place] = place + 1, row_of[keys[at] & _LOW_HALF]
-        if len(edges):
-            new_edges[place] = edges[at]
-    for at in range(len(counts)):  # Each cursor has reached the end of its row.
-        offsets[first + at + 1] = counts[at]
+    """Copy the lists of the vertices `numbers` to the rows from `first` on."""
+    for at in range(len(numbers)):
+        prefetch(offsets, numbers[min(at + 2 * _ROWS_AHEAD, len(numbers) - 1)])
+        prefetch(others, offsets[numbers[min(at + _ROWS_AHEAD, len(numbers) - 1)]])
+        start, place = offsets[numbers[at]], new_offsets[first + at]
+        for step in range(new_offsets[first + at + 1] - place):
+            new_rows[place + step] = others[start + step]
+            if len(edges):
+                new_edges[place + step] = edges[start + step]
+    # In a loop of their own, many of these look-ups wait for memory at once.
+    stop = new_offsets[first + len(numbers)]
+    for place in range(new_offsets[first], stop):
+        prefetch(row_of, new_rows[min(place + _ARCS_AHEAD, stop - 1)])
+        new_rows[place] = row_of[new_rows[place]]
 
 
 @routine
-def _drop_repeats(offsets: Longs, rows: Numbers, new_offsets: Longs, new_rows: Numbers) -> None:
-    """Copy the lists without self-loops and repeats. They are sorted, so repeats adjoin.
+def _drop_repeats(
+    first: int,
+    last: int,
+    used: int,
+    offsets: Longs,
+    rows: Numbers,
+    new_offsets: Longs,
+    new_rows: Numbers,
+) -> int:
+    """Copy lists `first` to `last` without self-loops and repeats, or with no new arrays, count.
 
-    The new arrays are as long as the old, and `new_offsets[0]` is 0.
+    The copies start at `used`, and where they end is returned. Repeats adjoin, as lists are sorted.
     """
-    used = 0
-    for row in range(len(offsets) - 1):
-        last = row
+    for row in range(first, last):
+        before = row
         for at in range(offsets[row], offsets[row + 1]):
-            # Write always and advance only for a new neighbour, which needs no branch.
-            new_rows[used] = other = rows[at]
-            used += (other != last) & (other != row)
-            last = other
-        new_offsets[row + 1] = used
+            other = rows[at]
+            if other != before and other != row:
+                if len(new_rows):
+                    new_rows[used] = other
+                used += 1
+            before = other
+        if len(new_offsets):
+            new_offsets[row + 1] = used
+    return used

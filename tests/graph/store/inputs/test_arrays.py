@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longtail.errors import InputError
-from longtail.graph.store.inputs import numbering, parallel_numbering
+from longtail.graph.store.inputs import numbering, parallel_numbering, text_order
 from longtail.graph.store.inputs.arrays import from_edges
 from tests.graph.store.inputs.showing import edges_of, types
 
@@ -20,6 +20,8 @@ IDS = [
     st.integers(-(2**63), -(2**63) + 9),
     st.integers(-(2**63), 2**63 - 1),
     st.text("ab0é😀 ", min_size=1, max_size=3).filter(str.strip),
+    st.from_regex(r"\Auser (123456(78)?)?[a\0é]{0,3}\Z"),
+    st.integers(2**63 - 70, 2**63 - 1),
 ]
 
 
@@ -30,8 +32,8 @@ def test_edges_are_kept_in_order(worth_kernels, drawn):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(numbering, "WORTH_KERNELS", worth_kernels)
         patch.setattr(parallel_numbering, "_BLOCK", 4)
-        patch.setattr(parallel_numbering, "_FEWEST_SLOTS", 0)
-        patch.setattr(parallel_numbering, "_HASHED_AT_ONCE", 4)
+        patch.setattr(parallel_numbering, "_FEWEST_SLOTS", 2)
+        patch.setattr(text_order, "_RANGE", 2)
         graph = from_edges([s for s, _ in edges], [t for _, t in edges], vertices=further)
     assert edges_of(graph) == edges
     assert graph.ids.to_pylist() == sorted({*further, *(end for edge in edges for end in edge)})

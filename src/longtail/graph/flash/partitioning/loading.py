@@ -117,11 +117,8 @@ class ShareLoader:
         owners, others, *columns = (each.view(kinds[at]) for at, each in enumerate(arrays))
         self._held.to_rows(owners)
         self._held.to_rows(others)
-        rows = np.arange(len(self._number_of), dtype=np.int32)
-        degrees = np.zeros(len(rows), np.int64)
-        np.add.at(degrees, owners[::16], 16)  # They may be rough.
         arcs = Arcs(owners, others, is_mutual=False, has_edges=bool(aligned))
-        index = build_csr(arcs, rows, degrees, threads)
+        index = build_csr(arcs, len(self._number_of), threads)
         return index, [each[index.edges] for each in columns]
 
     def _of_vertices(self, column: ir.Column) -> Words:

@@ -34,5 +34,5 @@ def from_edges(
     further = None
     if vertices is not None:
         ids = as_ids(as_column(vertices, "vertices"), positions("vertices"))
-        further = VertexColumns("vertices", ids.unique(), {})
+        further = VertexColumns(None, ids, {})
     return assemble(edges, further, directed=directed, engine=engine)

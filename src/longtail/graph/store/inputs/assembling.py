@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from longtail.engine.base import Engine
 from longtail.graph.store.inputs import column_roles, id_spaces, properties, text_columns
 from longtail.graph.store.inputs.column_roles import ColumnRoles
+from longtail.graph.store.inputs.columns import plain
 from longtail.graph.store.inputs.numbering import EdgeColumns, VertexColumns, assemble
 from longtail.graph.store.inputs.table_reader import ElementTable
 from longtail.graph.store.snapshot import GraphSnapshot
@@ -67,4 +68,4 @@ def _with_id_property(vertices: ElementTable, *, is_qualified: bool) -> ElementT
     if name is None:
         return vertices
     (column,) = text_columns.unify_ids(vertices.ids, [vertices.is_text])
-    return vertices._replace(properties={name: column, **vertices.properties})
+    return vertices._replace(properties={name: plain(column), **vertices.properties})

@@ -116,12 +116,14 @@ def edge_roles(
             (each for word in _WEIGHT_NAMES for each in _columns_called(word, free)), None
         )
         free = [column for column in free if column != weight]
+    words = EDGE_WORDS.intersection(parse_header(column).word for column in free)
+    called = {word: _columns_called(word, free) for word in words}
     pairs = list(
         dict.fromkeys(
             (first, second)
             for first_word, second_word in _END_NAMES
-            for first in ([source] if source else _columns_called(first_word, free))
-            for second in ([target] if target else _columns_called(second_word, free))
+            for first in ([source] if source else called.get(first_word, ()))
+            for second in ([target] if target else called.get(second_word, ()))
         )
     )
     pairs = [pair for pair in pairs if all(parse_header(end).is_marked for end in pair)] or pairs

@@ -3,6 +3,7 @@
 `pa.array` imports pandas, which takes longer than making a small graph, so usual values avoid it.
 """
 
+import array
 import struct
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
@@ -61,6 +62,8 @@ def as_column(values: Any, name: str) -> pa.Array:
 
 def _from_list(values: list[Any]) -> pa.Array:
     """Convert a list. Strings beside numbers are refused, though NaN may stand for a gap."""
+    if values and type(values[0]) is int and (naturals := _as_naturals(values)) is not None:
+        return naturals
     kinds = set(map(type, values))
     if kinds <= {int}:
         return arrow.integers(values)
@@ -73,6 +76,20 @@ def _from_list(values: list[Any]) -> pa.Array:
             if isinstance(value, Real) and value == value:
                 raise TypeError(f"it holds strings, and {value!r} at position {row}")
     return plain(pa.array(values, from_pandas=True))
+
+
+def _as_naturals(values: list[Any]) -> pa.Array | None:
+    """Convert a list if it is all integers from 0 up, in a quarter of the time that others take."""
+    try:
+        numbers = np.frombuffer(array.array("Q", values), np.int64)
+    except (TypeError, OverflowError):
+        return None
+    # True and False have passed as 1 and 0, and what is too large for a sign is now negative.
+    suspects = np.flatnonzero(numbers <= 1)
+    if numbers[suspects].min(initial=0) < 0:
+        return None
+    is_exact = set(map(type, map(values.__getitem__, suspects.tolist()))) <= {int}
+    return arrow.column(numbers) if is_exact else None
 
 
 def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -9,7 +9,7 @@ from longtail.engine.threads import Threads
 from longtail.errors import InputError, OptionError
 from longtail.graph.store.inputs import text_columns
 from longtail.graph.store.inputs.column_roles import ColumnRoles
-from longtail.graph.store.inputs.columns import as_numpy
+from longtail.graph.store.inputs.columns import as_numpy, plain
 from longtail.graph.store.inputs.directions import StatedDirection, apply_direction, mirror_images
 from longtail.graph.store.inputs.interop import square_size
 from longtail.graph.store.inputs.table_reader import read_rows
@@ -49,7 +49,7 @@ def read_matrix_market(
     source = Source(path, reading, (), find_fields=lambda *_: fields)
     with Threads().start() as run:
         read = read_rows(run, source, ColumnRoles(fields.names[:2], weight), are_ids_text=True)
-    ends = text_columns.unify_ids(read.ids, are_text=[True, True])
+    ends = list(map(plain, text_columns.unify_ids(read.ids, are_text=[True, True])))
     if len(ends[0]) != entries and not reading.skip_bad_rows:
         raise InputError(f"{path} declares {entries:,} entries, but holds {len(ends[0]):,}.")
     if not all(_are_within(end, size) for end in ends):

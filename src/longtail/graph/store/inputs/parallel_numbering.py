@@ -1,10 +1,13 @@
 """Numbering many ids, with kernels on this machine's threads.
 
-Integers that lie close together index a table. Other ids are hashed, a column in each thread, so
-that only the distinct ones are sorted.
+Integers that lie close together are marked in a bitmap, which is small enough for the cache. An
+id's number is then the count of the bits before its own. Other ids are hashed, so that only the
+distinct ones are sorted. Either way, each thread first finds the ids in its *share* of the rows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,93 +15,168 @@ import pyarrow as pa
 from longtail.engine.base import Engine, Run
 from longtail.engine.threads import Threads
 from longtail.graph.store.inputs.columns import as_numpy
-from longtail.graph.store.snapshot import MOST_ELEMENTS, Numbers
+from longtail.graph.store.inputs.text_order import text_order
+from longtail.graph.store.snapshot import Numbers
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Flags, Longs
+from longtail.kernels.arrays import Array, Ids, Longs, grow_array
 from longtail.kernels.arrow import TEXT
-from longtail.kernels.bits import folded_product, prefetch
+from longtail.kernels.bits import folded_product, lowest_bit, popcount, prefetch, signed
 from longtail.kernels.interner import Interner
 from longtail.kernels.jit import helper, kernel
 from longtail.kernels.probing import next_slot
 from longtail.kernels.strings import MIXER
 
-Numbered = tuple[pa.Array, list[Numbers]]
-
 _STEP = "Numbering vertices"
-_BLOCK, _HASHED_AT_ONCE = 1 << 19, 1 << 16
+_BLOCK = 1 << 17
+#: Each share has a bitmap or a hash table of up to all the ids, so more would cost much memory.
+_MOST_SHARES = 4
 #: The smallest hash table, and how many values ahead a slot is fetched into the cache.
 _FEWEST_SLOTS, _AHEAD = 1 << 12, 24
-#: A table may have this many cells for each id that is given.
-_CELLS_PER_ID = 4
+#: A bitmap may have this many bits for each id that is given.
+_BITS_PER_ID = 16
+
+
+class _Block(NamedTuple):
+    """Some ids, and the place for their numbers."""
+
+    ids: pa.Array
+    numbers: Numbers
+
+
+_Share = Sequence[_Block]
 
 
 def number_many(
-    columns: Sequence[pa.Array],
-    number_by_sorting: Callable[[Sequence[pa.Array]], Numbered],
-    engine: Engine | None,
-) -> Numbered:
-    """Return the distinct ids in order, and each column as positions among them.
-
-    `number_by_sorting` does the same for few ids, and here merges each column's distinct ones.
-    """
-    numbers = [arrow.empty(len(column), np.int32) for column in columns]
+    columns: Sequence[Sequence[pa.Array]], kind: pa.DataType, engine: Engine | None
+) -> tuple[pa.Array, list[Numbers]]:
+    """Return the distinct ids in order, and each column of chunks as positions among them."""
+    numbers = [arrow.empty(sum(map(len, chunks)), np.int32) for chunks in columns]
+    blocks = []
+    for chunks, rest in zip(columns, numbers, strict=True):
+        for chunk in chunks:
+            for start in range(0, len(chunk), _BLOCK):
+                ids = chunk.slice(start, _BLOCK)
+                blocks.append(_Block(ids, rest[: len(ids)]))
+                rest = rest[len(ids) :]
     with (engine if isinstance(engine, Threads) else Threads()).start() as run:
-        if columns[0].type != TEXT and (ids := _number_by_table(run, columns, numbers)) is not None:
-            return ids, numbers
-        pairs = list(zip(columns, numbers, strict=True))
-        ids, tables = number_by_sorting(run.map(_STEP, lambda pair: _hash(*pair), pairs))
-        run.map(_STEP, lambda pair: _translate(*pair), list(zip(numbers, tables, strict=True)))
-        return ids, numbers
+        count = min(run.workers, _MOST_SHARES, len(blocks))
+        shares = [
+            blocks[len(blocks) * at // count : len(blocks) * (at + 1) // count]
+            for at in range(count)
+        ]
+        if kind == TEXT:
+            return _number_texts(run, shares), numbers
+        lows, highs = zip(*run.map(_STEP, _bounds_of, shares), strict=True)
+        if (span := max(highs) - min(lows) + 1) > _BITS_PER_ID * sum(map(len, numbers)):
+            return _number_by_hashing(run, shares), numbers
+        return _number_by_bitmap(run, shares, min(lows), span), numbers
 
 
-def _number_by_table(
-    run: Run, columns: Sequence[pa.Array], numbers: list[Numbers]
-) -> pa.Array | None:
-    """Fill `numbers` and return the ids, unless those lie too far apart."""
-    blocks = [
-        (values[start : start + _BLOCK], filled[start : start + _BLOCK])
-        for values, filled in zip(map(as_numpy, columns), numbers, strict=True)
-        for start in range(0, len(values), _BLOCK)
-    ]
-    lows, highs = zip(*run.map(_STEP, lambda block: _bounds(block[0]), blocks), strict=True)
-    least, span = min(lows), max(highs) - min(lows) + 1
-    if span > min(_CELLS_PER_ID * sum(map(len, columns)), MOST_ELEMENTS):
-        return None
-    seen = np.zeros(span, np.bool_)
-    run.map(_STEP, lambda block: _mark(block[0], least, block[1], seen), blocks)
-    used = np.flatnonzero(seen)
-    if len(used) < span:
-        table = np.empty(span, np.int32)
-        table[used] = np.arange(len(used), dtype=np.int32)
-        run.map(_STEP, lambda block: _translate(block[1], table), blocks)
-    return arrow.column(used + least)
+def _bounds_of(share: _Share) -> tuple[int, int]:
+    lows, highs = zip(*(_bounds(as_numpy(block.ids)) for block in share), strict=True)
+    return min(lows), max(highs)
 
 
-def _hash(column: pa.Array, codes: Numbers) -> pa.Array:
-    """Fill in a code for each id, and return the distinct ids by code."""
-    if column.type != TEXT:
-        return arrow.column(_hash_integers(as_numpy(column.cast(pa.int64())), codes))
-    interner = Interner()
-    for start in range(0, len(column), _HASHED_AT_ONCE):
-        some = column.slice(start, _HASHED_AT_ONCE)
-        codes[start : start + len(some)] = interner.add(arrow.as_bytes(some))
-    return arrow.from_bytes(interner.strings, TEXT)
+def _number_by_bitmap(run: Run, shares: list[_Share], least: int, span: int) -> pa.Array:
+    """Fill in the numbers of integers among the `span` from `least` on, and return the ids."""
+
+    def mark(share: _Share) -> Ids:
+        bitmap = np.zeros(span // 32 + 1, np.uint32)
+        for block in share:
+            run.store.check()
+            _mark(as_numpy(block.ids), least, bitmap)
+        return bitmap
+
+    def rank(share: _Share) -> None:
+        for block in share:
+            _rank(as_numpy(block.ids), least, table, block.numbers)
+
+    bitmap, *others = run.map(_STEP, mark, shares)
+    while others:
+        bitmap |= others.pop()
+    table = np.empty(len(bitmap), np.int64)
+    ids = arrow.empty(_count_bits(bitmap, table), np.int64)
+    _list_bits(bitmap, least, ids)
+    run.map(_STEP, rank, shares)
+    return arrow.column(ids)
 
 
-def _hash_integers(values: Longs, codes: Numbers) -> Longs:
-    """Fill in a code for each integer, and return the distinct integers by code.
+def _number_by_hashing(run: Run, shares: list[_Share]) -> pa.Array:
+    """Fill in the numbers of any integers, and return the ids."""
+
+    def collect(share: _Share) -> tuple[_IntegerTable, Longs]:
+        table = _IntegerTable()
+        for block in share:
+            run.store.check()
+            table.add(as_numpy(block.ids).astype(np.int64, copy=False), block.numbers)
+        return table, np.sort(table.distinct[: table.size])
+
+    def renumber(at: int) -> None:
+        (table, own), codes = found[at], np.empty(len(found[at][1]), np.int32)
+        table.add(own, codes)
+        number_of = np.empty(len(own), np.int32)
+        _match(own, codes, ids, number_of)
+        _renumber(shares[at], number_of)
+
+    found = run.map(_STEP, collect, shares)
+    # A stable sort finds the runs that are in order, and only merges them.
+    ids = np.sort(np.concatenate([own for _, own in found]), kind="stable")
+    ids = ids[np.append(True, ids[1:] != ids[:-1])]
+    run.map(_STEP, renumber, range(len(shares)))
+    return arrow.column(ids)
+
+
+def _number_texts(run: Run, shares: list[_Share]) -> pa.Array:
+    """Fill in the numbers of texts, and return the ids."""
+
+    def collect(share: _Share) -> Interner:
+        interner = Interner()
+        for block in share:
+            run.store.check()
+            block.numbers[:] = interner.add(arrow.as_bytes(block.ids))
+        return interner
+
+    first, *others = run.map(_STEP, collect, shares)
+    # By each share's codes, the first one's.
+    merged = [np.arange(first.size), *(first.add(each.strings) for each in others)]
+    distinct = arrow.from_bytes(first.strings, TEXT)
+    del first, others
+    order, ids = text_order(distinct, partial(run.map, _STEP))
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    run.map(_STEP, lambda at: _renumber(shares[at], ranks.take(merged[at])), range(len(shares)))
+    return ids
+
+
+def _renumber(share: _Share, number_of: Numbers) -> None:
+    for block in share:
+        _translate(block.numbers, number_of)
+
+
+class _IntegerTable:
+    """Gives integers codes in order of first appearance. `distinct[:size]` has them by code.
 
     An integer fits in its slot, so a look-up takes one load where the interner's takes three.
     """
-    distinct = np.empty(len(values), np.int64)
-    done = size = 0
-    while done < len(values):
-        # Each round makes a larger table, enters the ids so far again, and carries on.
-        slots = np.zeros((2 << (2 * size + _FEWEST_SLOTS).bit_length(), 2), np.int64)
-        _insert(distinct[:size], np.empty(size, np.int32), slots, distinct, 0)
-        count, size = _insert(values[done:], codes[done:], slots, distinct, size)
-        done += count
-    return distinct[:size]
+
+    def __init__(self) -> None:
+        self.size, self.distinct = 0, np.empty(0, np.int64)
+        self._slots = np.zeros((_FEWEST_SLOTS, 2), np.int64)
+
+    def add(self, values: Longs, codes: Numbers) -> None:
+        """Fill in each value's code."""
+        done = 0
+        while True:
+            self.distinct = grow_array(self.distinct, self.size, len(self._slots) // 2)
+            count, self.size = _insert(
+                values[done:], codes[done:], self._slots, self.distinct, self.size
+            )
+            if (done := done + count) == len(values):
+                return
+            growth = 4 if len(self._slots) < (1 << 20) else 2
+            self._slots = np.zeros((growth * len(self._slots), 2), np.int64)
+            again = self.distinct[: self.size]
+            _insert(again, np.empty(self.size, np.int32), self._slots, self.distinct, 0)
 
 
 @kernel
@@ -135,6 +213,16 @@ def _scramble(value: int) -> int:
 
 
 @kernel
+def _match(own: Longs, codes: Numbers, ids: Longs, number_of: Numbers) -> None:
+    """Set `number_of[codes[i]]` to the position of `own[i]` in `ids`. Both ascend."""
+    at = 0
+    for number in range(len(ids)):
+        if at < len(own) and own[at] == ids[number]:
+            number_of[codes[at]] = number
+            at += 1
+
+
+@kernel
 def _bounds(values: Array) -> tuple[int, int]:
     """Return the least and the greatest of the values, of which there is at least one."""
     least = most = values[0]
@@ -144,22 +232,45 @@ def _bounds(values: Array) -> tuple[int, int]:
 
 
 @kernel
-def _mark(values: Array, least: int, cells: Numbers, seen: Flags) -> None:
-    """Set `cells[row]` to each value less `least`, and mark that cell in `seen`.
-
-    Threads share `seen`. A cell is written only if it is unset, since writes would make them fight
-    over its cache line.
-    """
+def _mark(values: Array, least: int, bitmap: Ids) -> None:
+    """Set the bit of each value less `least`."""
     for row in range(len(values)):
-        # An unsigned index spares Numba its test for a negative one.
-        cell = np.uint32(values[row] - least)
-        cells[row] = cell
-        if not seen[cell]:
-            seen[cell] = True
+        bit = values[row] - least
+        bitmap[bit >> 5] |= 1 << (bit & 31)
+
+
+@kernel
+def _count_bits(bitmap: Ids, table: Longs) -> int:
+    """Copy each word, with the count of bits before it in the high half. Return that of all."""
+    count = 0
+    for at in range(len(bitmap)):
+        table[at] = (count << 32) | signed(bitmap[at])
+        count += popcount(bitmap[at])
+    return count
+
+
+@kernel
+def _list_bits(bitmap: Ids, least: int, ids: Longs) -> None:
+    """Fill `ids` with the place of each bit that is set, plus `least`."""
+    count = 0
+    for at in range(len(bitmap)):
+        word = signed(bitmap[at])
+        while word:
+            ids[count] = least + 32 * at + lowest_bit(word)
+            count, word = count + 1, word & (word - 1)
+
+
+@kernel
+def _rank(values: Array, least: int, table: Longs, numbers: Numbers) -> None:
+    """Fill in how many bits are set before each value's, from the table of `_count_bits`."""
+    for row in range(len(values)):
+        bit = values[row] - least
+        word = table[bit >> 5]
+        numbers[row] = (word >> 32) + popcount(word & ((1 << (bit & 31)) - 1))
 
 
 @kernel
 def _translate(codes: Numbers, table: Numbers) -> None:
     """Replace each code with `table[code]`, in place."""
     for row in range(len(codes)):
-        codes[row] = table[np.uint32(codes[row])]
+        codes[row] = table[codes[row]]

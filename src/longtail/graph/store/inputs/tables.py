@@ -1,5 +1,6 @@
 """A graph from a table of edges and perhaps one of vertices: files, frames or any other source."""
 
+import importlib
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -16,9 +17,6 @@ from longtail.errors import InputError, OptionError
 from longtail.graph.store.inputs import column_roles, columns, directions, properties, several
 from longtail.graph.store.inputs.assembling import BY_POSITION, assemble_tables
 from longtail.graph.store.inputs.column_roles import ColumnRoles
-from longtail.graph.store.inputs.graphml import read_graphml
-from longtail.graph.store.inputs.matrix_market import read_matrix_market
-from longtail.graph.store.inputs.networkx_formats import read_gexf, read_gml, read_pajek
 from longtail.graph.store.inputs.sniffer import ATTRIBUTES, EdgeListSniffer
 from longtail.graph.store.inputs.table_reader import ElementTable, read_rows
 from longtail.graph.store.snapshot import GraphSnapshot
@@ -35,15 +33,13 @@ from longtail.tables.table import EVERY_COLUMN, EmptyTableError
 Table = TypeVar("Table")
 
 _EDGE_COLUMNS, _VERTEX_COLUMNS = ("source", "target", "weight"), ("id",)
-#: Formats that hold a whole graph.
+#: Formats that hold a whole graph, each with the module and the function that read it.
 _GRAPH_FORMATS = {
-    ".graphml": read_graphml,
-    ".xml": read_graphml,
-    ".mtx": read_matrix_market,
-    ".gml": read_gml,
-    ".gexf": read_gexf,
-    ".net": read_pajek,
-    ".pajek": read_pajek,
+    **dict.fromkeys((".graphml", ".xml"), ("graphml", "read_graphml")),
+    ".mtx": ("matrix_market", "read_matrix_market"),
+    ".gml": ("networkx_formats", "read_gml"),
+    ".gexf": ("networkx_formats", "read_gexf"),
+    **dict.fromkeys((".net", ".pajek"), ("networkx_formats", "read_pajek")),
 }
 
 
@@ -106,8 +102,9 @@ class GraphTables:
                 f"{whole[0]} holds a whole graph. Read it alone, with no other table, no columns "
                 "for the ends and no --where."
             )
-        read = _GRAPH_FORMATS[extension_of(whole[0])]
-        return read(whole[0], options, self.directed, self._named[2])
+        module, function = _GRAPH_FORMATS[extension_of(whole[0])]
+        read = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+        return read(whole[0], options, self.directed, self._named[2])  # type: ignore[no-any-return]
 
     def read_edges(self, run: Run, read: Callable[..., Table]) -> list[Table]:
         """Read each table of edges, by a function like `read_rows`."""

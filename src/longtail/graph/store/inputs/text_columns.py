@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.errors import InputError
-from longtail.graph.store.inputs.columns import plain
 from longtail.kernels import arrow
 from longtail.kernels.arrow import TEXT
 
@@ -39,15 +38,19 @@ def integers_if_plain(text: pa.Array) -> pa.Array:
     return integers
 
 
-def unify_ids(columns: Sequence[Sequence[pa.Array]], are_text: Sequence[bool]) -> list[pa.Array]:
-    """Join each column's chunks. Integers that were read from text stay text if any id is."""
+def unify_ids(
+    columns: Sequence[Sequence[pa.Array]], are_text: Sequence[bool]
+) -> list[pa.ChunkedArray]:
+    """Give each column's chunks one type. Integers read from text stay text if any id is."""
     any_text = any(chunk.type == TEXT and len(chunk) for column in columns for chunk in column)
     joined = []
     for column, is_text in zip(columns, are_text, strict=True):
         chunks = [
             chunk.cast(TEXT) if any_text and is_text else chunk for chunk in column if len(chunk)
         ]
-        joined.append(plain(pa.chunked_array(chunks or [pa.nulls(0, pa.int64())])))
+        if {chunk.type for chunk in chunks} == {pa.int32(), pa.int64()}:
+            chunks = [chunk.cast(pa.int64()) for chunk in chunks]
+        joined.append(pa.chunked_array(chunks, None if chunks else pa.int64()))
     return joined
 
 

@@ -107,7 +107,7 @@ def _sample(edges: ShardedTable, vertices: ShardedTable | None) -> pa.Array:
     chunks = [[c for shard in table.shards for c in shard.sample[at]] for table, at in sides]
     columns = text_columns.unify_ids(chunks, [table.head.is_text for table, _ in sides])
     kind = check_id_types(*columns)
-    return pa.concat_arrays([each.cast(kind) for each in columns]).sort()
+    return pa.concat_arrays([plain(each.cast(kind)) for each in columns]).sort()
 
 
 def _number_shard(store: Store, splitters: pa.Array, shard: _Unnumbered) -> _Numbered:
