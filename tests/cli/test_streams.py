@@ -99,7 +99,7 @@ def test_ctrl_c_at_an_awkward_moment(write, tmp_path, moment):
 def test_a_command_clears_up_and_flushes_before_it_ends(write, tmp_path):
     code = """
 import longtail.__main__, longtail.cli.output as output, sys, tempfile
-def show(_):
+def show(*_):
     output.kept = tempfile.TemporaryDirectory(dir=".")
     print("with no line end", end="")
 output.show = show

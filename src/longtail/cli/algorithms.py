@@ -19,7 +19,7 @@ from longtail.cli.options import (
     ReadOptions,
     option,
 )
-from longtail.cli.output import output_keywords, show
+from longtail.cli.output import deliver, show
 from longtail.cli.subgraphs import GraphPart, direction_cure
 from longtail.errors import flag
 
@@ -121,7 +121,7 @@ def _make_command(function: Callable[..., Any], name: str) -> Callable[..., None
                 given[keyword] = None  # As its help says, for a property that the graph lacks.
         _note_weight(graph, name, {each.name: each.default for each in documented} | given, columns)
         try:
-            show(function(graph, engine=engine, **given, **output_keywords(output)))
+            deliver(function, graph, engine=engine, output=output, **given)
         except DirectionError as error:
             cure = direction_cure(files, columns, graph_part, directed=error.directed)
             raise DirectionError(error.directed, cure) from None

@@ -20,7 +20,7 @@ from longtail.cli.options import (
     option,
     switch,
 )
-from longtail.cli.output import output_keywords, show
+from longtail.cli.output import deliver
 from longtail.cli.progress import progress
 from longtail.cli.terminal import note
 from longtail.errors import OptionError
@@ -142,9 +142,9 @@ def evaluate(
       longtail evaluate searches.csv
       longtail evaluate searches.csv --by time --merge-typos
     """
-    options = _build_keywords(columns, log, reading) | output_keywords(output)
-    engine = machine.engine()
-    show(lt.evaluate(files, by=by, held_out=held_out, n=n, seed=seed, engine=engine, **options))
+    options = _build_keywords(columns, log, reading)
+    options |= {"by": by, "held_out": held_out, "n": n, "seed": seed}
+    deliver(lt.evaluate, files, engine=machine.engine(), output=output, **options)
 
 
 def _default_name(log: Path) -> Path:

@@ -16,7 +16,7 @@ from longtail.cli.options import (
     option,
     switch,
 )
-from longtail.cli.output import output_keywords, show
+from longtail.cli.output import deliver
 
 
 @dataclass
@@ -51,8 +51,4 @@ def top(
       longtail top searches.csv --column query --by country --fold text
       zcat book.txt.gz | longtail top - --split '\\s+'
     """
-    show(
-        lt.top(
-            files, engine=machine.engine(), **keywords(terms, reading), **output_keywords(output)
-        )
-    )
+    deliver(lt.top, files, engine=machine.engine(), output=output, **keywords(terms, reading))

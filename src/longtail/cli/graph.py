@@ -23,7 +23,7 @@ from longtail.cli.options import (
     switch,
     table_argument,
 )
-from longtail.cli.output import output_keywords, show, show_text
+from longtail.cli.output import deliver, output_keywords, show, show_text
 from longtail.errors import InputError, OptionError
 
 ProgramFile = Annotated[Path, Argument(metavar="PROGRAM", help="A file of FLASH.")]
@@ -48,7 +48,7 @@ def run(
     graph = columns.read(files, reading, engine)
     if "weight" in text:
         algorithms.note_weight(graph)
-    show(graph.run(text, parameters, engine=engine, **output_keywords(output)))
+    deliver(graph.run, text, parameters, engine=engine, output=output)
 
 
 def explain(
@@ -105,10 +105,8 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
             raise OptionError("Give the query's text, or its file with --file.")
         if import_folder and language != "cypher":
             raise OptionError("--import-folder is only for Cypher.")
-        parameters, engine = (
-            {k: v.value for k, v in parse_parameters(param).items()},
-            machine.engine(),
-        )
+        parameters = {name: each.value for name, each in parse_parameters(param).items()}
+        engine = machine.engine()
         writes = prepare(language, text, parameters).writes and not explain
         keywords = output_keywords(output) | (
             {"import_folder": import_folder} if import_folder else {}
@@ -139,7 +137,7 @@ def _query_command(language: str, example: str) -> Callable[..., None]:
         result = getattr(graph, language)(text, parameters, engine=engine, **keywords)
         if save:
             graph.save(save)
-        show(result)
+        show(result, engine)
 
     query.__doc__ = (
         f"Run a {language.title()} query on a graph.\n\n\b\n"

@@ -1,15 +1,17 @@
 """A command's result on standard output: a table on a terminal, and CSV in a pipe or file."""
 
+import contextlib
 import glob
 import os
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from longtail.cli import terminal
 from longtail.cli.progress import progress
+from longtail.engine.base import Engine
 from longtail.errors import OutputError
 
 if TYPE_CHECKING:
@@ -17,6 +19,21 @@ if TYPE_CHECKING:
 
 #: A terminal shows this many rows, and then says how many more there are.
 _MOST_SHOWN = 1000
+#: As much as Linux lets any user's pipe hold. With its usual 64 KiB, writing is mostly waiting.
+_PIPE_BYTES = 1 << 20
+
+
+def deliver(
+    job: Callable[..., Any],
+    /,
+    *arguments: Any,
+    engine: Engine,
+    output: Path | None,
+    **keywords: Any,
+) -> None:
+    """Call a function of the library, and show its result unless that goes to `output`."""
+    result = job(*arguments, engine=engine, **keywords, **output_keywords(output))
+    show(result, engine)
 
 
 def output_keywords(output: Path | None) -> dict[str, Any]:
@@ -24,7 +41,7 @@ def output_keywords(output: Path | None) -> dict[str, Any]:
     return {"stream": True} if output is None else {"output": output}
 
 
-def show(result: "pa.RecordBatchReader | None") -> None:
+def show(result: "pa.RecordBatchReader | None", engine: Engine | None = None) -> None:
     """Show a result, unless it went to a file or has no columns, as after a graph update."""
     if result is None or not result.schema.names:
         return
@@ -37,14 +54,26 @@ def show(result: "pa.RecordBatchReader | None") -> None:
     is_file = is_redirected_to_file()
     if not is_file:
         progress.end()  # The pipe's reader may write to the terminal.
+        _widen_pipe()
+    threads = getattr(engine, "threads", 1)  # A cluster's driver spares its machine.
     try:
-        defused = write_csv(sys.stdout.buffer, result.schema, result, for_spreadsheet=is_file)
+        defused = write_csv(
+            sys.stdout.buffer, result.schema, result, for_spreadsheet=is_file, threads=threads
+        )
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         raise
     except OSError as error:
         raise OutputError(f"Cannot write the result: {error.strerror}.") from None
     report_defused("Standard output", defused)
+
+
+def _widen_pipe() -> None:
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # It is no pipe, or the user has too many wide ones.
+            fcntl.fcntl(sys.stdout.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def check_redirection(arguments: Iterable[object]) -> None:

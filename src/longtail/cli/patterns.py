@@ -21,7 +21,7 @@ from longtail.cli.options import (
     option,
     switch,
 )
-from longtail.cli.output import output_keywords, show
+from longtail.cli.output import deliver
 
 
 def _items(help: str) -> Any:
@@ -94,8 +94,8 @@ def itemsets(
       longtail itemsets baskets.dat --min-support 1%
       longtail itemsets orders.csv --basket order --item sku -k 100 --min-size 2
     """
-    options = keywords(support, wanted, columns, reading) | output_keywords(output)
-    show(lt.itemsets(files, engine=machine.engine(), **options))
+    options = keywords(support, wanted, columns, reading)
+    deliver(lt.itemsets, files, engine=machine.engine(), output=output, **options)
 
 
 def rules(
@@ -114,10 +114,10 @@ def rules(
       longtail rules groceries.csv --lines --split , --min-support 0.5% --min-confidence 0.4
       longtail rules itemsets.parquet --min-lift 2
     """
-    options = keywords(support, wanted, columns, reading) | output_keywords(output)
+    options = keywords(support, wanted, columns, reading)
     if wanted.measures not in (None, "all"):
         options["measures"] = options["measures"].replace(",", " ").split()
-    show(lt.rules(files, engine=machine.engine(), **options))
+    deliver(lt.rules, files, engine=machine.engine(), output=output, **options)
 
 
 def predict(
@@ -134,8 +134,8 @@ def predict(
     \b
       longtail predict rules.parquet carts.csv --basket cart --item sku
     """
-    options = keywords(columns, reading) | output_keywords(output)
-    show(lt.predict(rules, files, n, engine=machine.engine(), **options))
+    options = keywords(columns, reading)
+    deliver(lt.predict, rules, files, n, engine=machine.engine(), output=output, **options)
 
 
 def top_patterns(
@@ -151,5 +151,5 @@ def top_patterns(
     \b
       longtail top-patterns baskets.dat -k 10 -o patterns.csv
     """
-    options = keywords(wanted, columns, reading) | output_keywords(output)
-    show(lt.top_patterns(files, engine=machine.engine(), **options))
+    options = keywords(wanted, columns, reading)
+    deliver(lt.top_patterns, files, engine=machine.engine(), output=output, **options)

@@ -18,7 +18,7 @@ from longtail.cli.options import (
     switch,
     table_argument,
 )
-from longtail.cli.output import output_keywords, show
+from longtail.cli.output import deliver
 from longtail.errors import OptionError
 from longtail.similarity.metrics.registry import DEFAULT_METRIC, GRAM_METRICS, METRICS, either
 
@@ -101,9 +101,11 @@ def similar(
       longtail similar titles.txt --metric jaccard --min-similarity 0.8 --fold case --text
     """
     _refuse_two_pipes(left, right)
-    options = match.keywords() | keywords(reading) | output_keywords(output)
+    options = match.keywords() | keywords(reading)
     text = text or (output is None and sys.stdout.isatty())
-    show(lt.similar(left, right, on=on, text=text, engine=machine.engine(), **options))
+    deliver(
+        lt.similar, left, right, on=on, text=text, engine=machine.engine(), output=output, **options
+    )
 
 
 def join(
@@ -125,8 +127,8 @@ def join(
       longtail join a.csv b.csv --on name --on city --max-distance name=2 --max-distance city=1
     """
     _refuse_two_pipes(left, right)
-    options = match.keywords() | keywords(keys, joining, reading) | output_keywords(output)
-    show(lt.fuzzy_join(left, right, engine=machine.engine(), **options))
+    options = match.keywords() | keywords(keys, joining, reading)
+    deliver(lt.fuzzy_join, left, right, engine=machine.engine(), output=output, **options)
 
 
 def dedupe(
@@ -143,8 +145,8 @@ def dedupe(
     \b
       longtail dedupe customers.csv --on name --exact postcode --max-distance 2 --fold all
     """
-    options = match.keywords() | keywords(keys, reading) | output_keywords(output)
-    show(lt.dedupe(files, chain=chain, engine=machine.engine(), **options))
+    options = match.keywords() | keywords(keys, reading)
+    deliver(lt.dedupe, files, chain=chain, engine=machine.engine(), output=output, **options)
 
 
 def _refuse_two_pipes(left: Path, right: Path | None) -> None:

@@ -20,6 +20,7 @@ RowBatches = Iterable[pa.RecordBatch]
 def start_run(engine: Engine, destination: Destination, *, job: str) -> Iterator[Run]:
     """Begin a run, and make sure before any work that its workers can write the result."""
     with engine.start() as run, run.compiling_ahead(job):
+        destination.threads = run.threads
         if destination.draft and run.is_remote:
             run.map("Connecting", _try_writing, [destination.draft] * run.workers)
         yield run

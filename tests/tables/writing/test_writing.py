@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import longtail as lt
+from longtail.tables.writing import drafts
 from longtail.tables.writing.drafts import write_csv, write_file
 
 texts = st.text('a=-1,"\\\n\r\x1b é😀', max_size=4) | st.text("ab", max_size=2)
@@ -145,3 +146,42 @@ def test_parts_replace_nothing_else(write, tmp_path, monkeypatch):
     with pytest.raises(lt.OptionError, match="required and excluded"):
         lt.itemsets([[1]], min_count=1, require=[1], exclude=[1], output="parts/{}.csv")
     assert (source.read_text(), os.listdir()) == ("a b\n", ["parts"])
+
+
+_cells = {
+    pa.string(): texts,
+    pa.int64(): st.integers(-99, 99),
+    pa.list_(pa.string()): st.lists(st.text("ab,", max_size=2) | texts, max_size=2),
+    pa.list_(pa.int32()): st.lists(st.integers(-9, 9), min_size=1, max_size=2),
+}
+
+
+@given(data=st.data(), kinds=st.lists(st.sampled_from(list(_cells)), min_size=1, max_size=3))
+def test_csv_is_what_the_standard_library_writes(monkeypatch, data, kinds):
+    monkeypatch.setattr(drafts, "_SLICE_ROWS", 2)
+    cells = [
+        _cells[kind] | st.none() if data.draw(st.booleans()) else _cells[kind] for kind in kinds
+    ]
+    rows = data.draw(st.lists(st.tuples(*cells), max_size=5))
+    columns = [pa.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds)]
+    table, pipe = pa.table(columns, list("abc"[: len(kinds)])), io.BytesIO()
+    write_csv(pipe, table.schema, table.to_batches(), for_spreadsheet=False, threads=2)
+
+    def line(row):
+        compact = {"separators": (",", ":"), "ensure_ascii": False}
+        text = io.StringIO()
+        csv.writer(text).writerow(json.dumps(c, **compact) if type(c) is list else c for c in row)
+        return text.getvalue().removesuffix("\r\n") + "\n"
+
+    written = pipe.getvalue().decode().replace("\\u001B", "\\u001b")
+    assert written == "".join(map(line, [table.column_names, *rows]))
+
+
+def test_floats_that_repeat_are_spelled_like_any_other():
+    some = [0.1, -0.0, 0.0, None, 1e-7, float("inf"), 3.0]
+    pipes = io.BytesIO(), io.BytesIO()
+    for pipe, copies in zip(pipes, (1, 1000), strict=True):
+        table = pa.table({"a": some * copies, "b": some * copies})
+        write_csv(pipe, table.schema, table.to_batches(), for_spreadsheet=False)
+    few, many = (pipe.getvalue().splitlines()[1:] for pipe in pipes)
+    assert many == few * 1000

@@ -97,6 +97,8 @@ class Destination:
         self._path = None if output is None else locate(output)
         #: While a file is being delivered, where tasks can write.
         self.draft: OutputDraft | None = None
+        #: How many threads may turn rows into text. A run sets it.
+        self.threads = 1
         self._exchange = _exchange_of(like) if output is None and not stream else None
         #: Whether the rows go to files, as those of a Spark DataFrame do, or are returned whole.
         self.is_file = output is not None or self._exchange is not None
@@ -144,7 +146,7 @@ class Destination:
                 if is_written:
                     written += some
                 else:
-                    written.append(draft.write(first.schema, some))
+                    written.append(draft.write(first.schema, some, threads=self.threads))
             draft.publish(written)
         return first.schema
 

@@ -1,8 +1,8 @@
 """Writing a result to a pipe, to a file, or to a folder of numbered files."""
 
 import logging
+import os
 import re
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -20,6 +20,9 @@ from longtail.tables.writing.serializers import CsvLines, json_lines
 _EXTENSIONS = (".csv", ".jsonl", ".ndjson", ".parquet")
 #: In the name of an output, this stands for the number of each of its parts.
 _NUMBER = "{}"
+#: CSV is made in slices of so many rows, which stay in the cache, and on at most so many threads,
+#: which is as fast as one more can write it.
+_SLICE_ROWS, _MOST_THREADS = 1 << 15, 4
 
 
 class DraftFile(NamedTuple):
@@ -41,9 +44,11 @@ class OutputDraft:
     def in_parts(self) -> bool:
         return _NUMBER in self.target.name
 
-    def write(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> DraftFile:
+    def write(
+        self, schema: pa.Schema, batches: Iterable[pa.RecordBatch], *, threads: int = 1
+    ) -> DraftFile:
         """Write a new file, in the format of the target's extension."""
-        path, extension = self.folder / uuid.uuid4().hex, self.target.suffix.lower()
+        path, extension = self.folder / os.urandom(16).hex(), self.target.suffix.lower()
         rows = defused = 0
 
         def counted() -> Iterator[pa.RecordBatch]:
@@ -57,7 +62,9 @@ class OutputDraft:
                 if extension == ".parquet":
                     _write_parquet(file, schema, counted())
                 elif extension == ".csv":
-                    defused = write_csv(file, schema, counted(), for_spreadsheet=True)
+                    defused = write_csv(
+                        file, schema, counted(), for_spreadsheet=True, threads=threads
+                    )
                 else:
                     file.writelines(map(json_lines, counted()))
             atomic.sync(path)
@@ -124,14 +131,24 @@ def write_file(path: Location, schema: pa.Schema, batches: Iterable[pa.RecordBat
 
 
 def write_csv(
-    file: IO[bytes], schema: pa.Schema, batches: Iterable[pa.RecordBatch], *, for_spreadsheet: bool
+    file: IO[bytes],
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+    *,
+    for_spreadsheet: bool,
+    threads: int = 1,
 ) -> int:
     """Write CSV with a header, and return how many cells were defused."""
-    lines = CsvLines(for_spreadsheet=for_spreadsheet)
+    lines, threads = CsvLines(for_spreadsheet=for_spreadsheet), min(threads, _MOST_THREADS)
     text, total = lines.header(schema)
     file.write(text)
-    with ThreadPoolExecutor(1) as pool:
-        for text, defused in ahead(pool, lines.rows, batches, most=1):
+    slices = (
+        batch.slice(first, _SLICE_ROWS)
+        for batch in batches
+        for first in range(0, len(batch), _SLICE_ROWS)
+    )
+    with ThreadPoolExecutor(threads) as pool:
+        for text, defused in ahead(pool, lines.rows, slices, most=2 * threads):
             file.write(text)
             total += defused
     return total

@@ -44,13 +44,15 @@ atexit.register(_removal.close)
 class SparkDraft(OutputDraft):
     """Parts in the types that Spark has. As in a copy, columns go by their positions."""
 
-    def write(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> DraftFile:
+    def write(
+        self, schema: pa.Schema, batches: Iterable[pa.RecordBatch], *, threads: int = 1
+    ) -> DraftFile:
         stored = _stored_schema(schema)
         converted = (
             pa.record_batch(list(map(_converted, batch.columns, stored.types)), stored)
             for batch in batches
         )
-        return super().write(stored, converted)
+        return super().write(stored, converted, threads=threads)
 
 
 def new_target(exchange: Exchange) -> Location:
