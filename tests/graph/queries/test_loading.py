@@ -44,7 +44,7 @@ def test_a_script_may_be_longer_than_a_query():
         (b'a,b\r\n1,"x,""y""\nz"\r\n\r\n, 2 ', [{"a": "1", "b": 'x,"y"\nz'}, {"a": None, "b": " 2 "}]),
         ("\ufeffa\né\n".encode(), [{"a": "é"}]),
         ("a\né\n".encode("utf-16"), [{"a": "é"}]),
-        (b"a,b\n1\n2,3, 4\n", [{"a": "1", "b": None}, {"a": "2", "b": "3"}]),
+        (b'a,b\n1\n2,3,,""\n', [{"a": "1", "b": None}, {"a": "2", "b": "3"}]),
         (b"a,n\nx,1\ny,2\nTotal,3\n", [{"a": a, "n": n} for a, n in [("x", "1"), ("y", "2"), ("Total", "3")]]),
         (b"a,b\n", []),
         (b"", []),
@@ -68,9 +68,15 @@ def test_rows_as_lists_with_their_numbers(tmp_path, monkeypatch):
     assert loaded(tmp_path / "a", f"{query} SKIP 200 LIMIT 2") == expected[200:202]
 
 
-def test_a_row_with_too_many_cells_is_noted(write, caplog):
-    loaded(write("a,b\n1,2\n3,4,5\n"))
-    assert "row 3 has more cells than the header" in caplog.text
+@pytest.mark.parametrize("padding", ["", ","])
+@pytest.mark.parametrize("rows", [0, 400])
+def test_a_cell_that_the_header_would_lose_is_refused(write, monkeypatch, padding, rows):
+    monkeypatch.setattr(csv_files, "_CHUNK_BYTES", 500)
+    start = f'street,city{padding}\n"two\nlines",Ely{padding}\n\n' + f"a,b{padding}\n" * rows
+    with pytest.raises(lt.ProgramError, match=f"line {rows + 5}: .*'Lyon' would be lost. Put"):
+        loaded(write(f"{start}2, rue Haute,Lyon\n"))
+    mended = loaded(write(f'{start}"2, rue Haute",Lyon\n'))
+    assert mended[-1] == {"street": "2, rue Haute", "city": "Lyon"}
 
 
 @pytest.mark.parametrize(

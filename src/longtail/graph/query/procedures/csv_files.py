@@ -2,7 +2,7 @@
 
 The project's reader decodes the file, cuts it into chunks, checks its quotes and parses it. But as
 Cypher demands, nothing is guessed: the header is the first row, no cell is trimmed, no row is
-taken for totals, and rows may differ in width.
+taken for totals, and rows may differ in width. Only a cell that a header would lose is refused.
 """
 
 import csv
@@ -32,6 +32,7 @@ from longtail.graph.query.values.columns import (
     array_of,
     column_of,
     integers,
+    spans,
 )
 from longtail.graph.query.values.objects import EvaluationError
 from longtail.kernels import arrow
@@ -98,20 +99,16 @@ def _load(
     """
     if url is None:
         raise EvaluationError("LOAD CSV needs a text, not null.")
-    path, names, done, uneven = locate(url, context.import_folder), None, 0, 0
+    path, names, done = locate(url, context.import_folder), None, 0
     context.files_read.append(path)
     try:
-        for cells in _chunks(TextFile(path, ReadOptions()), separator):
+        for chunk, cells in _chunks(TextFile(path, ReadOptions()), separator):
             if headings is not None and names is None:
                 names, done = [each or "" for each in cells.take(np.arange(1)).values()[0]], 1
                 cells = Lists(cells.offsets[1:], cells.items)
                 _check_header(url, names, headings)
-            if names and not uneven and (is_long := cells.lengths > len(names)).any():
-                uneven = done + 1 + int(is_long.argmax())
-                logging.getLogger("longtail").warning(
-                    f"{url!r}: row {uneven:,} has more cells than the header, so its last are left "
-                    f"out, and others may be misplaced. Is a {separator!r} in it not quoted?"
-                )
+            if names:
+                _check_widths(chunk, cells, names, separator)
             yield {
                 "row": _maps(cells, names) if names else cells,
                 "file": Broadcast(url, len(cells)),
@@ -139,8 +136,24 @@ def _check_header(url: str, names: list[str], headings: list[str]) -> None:
         )
 
 
-def _chunks(file: TextFile, separator: str) -> Iterator[Lists]:
-    """Yield the cells of each chunk's rows. An empty cell is null, and a blank line is no row."""
+def _check_widths(chunk: Chunk, cells: Lists, names: list[str], separator: str) -> None:
+    """Refuse a row with text past the header's last name. Its other cells may be misplaced too."""
+    # A spreadsheet pads the header to the width of the longest row.
+    width = max((at + 1 for at, name in enumerate(names) if name), default=len(names))
+    rows = np.flatnonzero(cells.lengths > width)
+    extra = spans(cells.offsets[rows] + width, cells.lengths[rows] - width)
+    if not len(rows) or cells.items.take(extra).nulls().all():
+        return
+    line, row = next(each for each in _records(chunk, separator) if any(each[1][width:]))
+    raise InputError(
+        f"{chunk.line(line)}: the row has more cells than the header has names, so "
+        f"{next(filter(None, row[width:]))!r:.60} would be lost. Put double quotes round each cell "
+        f"that holds a {separator!r}. If there is none, give the header more names."
+    )
+
+
+def _chunks(file: TextFile, separator: str) -> Iterator[tuple[Chunk, Lists]]:
+    """Yield each chunk with its rows' cells. An empty cell is null, and a blank line is no row."""
     first = next(filter(None, parse_rows(file.head_text(), separator, quoting=True)[0]), [""])
     names = tuple(map(str, range(len(first))))
     parser = RowParser(Sample.of("", names, separator, quoting=True), ReadOptions())
@@ -159,11 +172,18 @@ def _chunks(file: TextFile, separator: str) -> Iterator[Lists]:
             picks = np.arange(len(items))
         picks[(arrow.numbers(pc.binary_length(items), np.int64) == 0)[picks]] = -1
         if len(offsets) > 1:
-            yield Lists(offsets, ArrowColumn(items, picks))
+            yield chunk, Lists(offsets, ArrowColumn(items, picks))
 
 
 def _uneven_rows(chunk: Chunk, separator: str) -> tuple[pa.Array, Longs]:
     """Read a chunk that Arrow refuses. Return its cells, and where each row starts among them."""
+    rows = [row for _, row in _records(chunk, separator) if row[1:] or "".join(row).strip()]
+    cells = array_of([cell for row in rows for cell in row], str)
+    return cells, offsets_of(np.array([len(row) for row in rows], np.int64))
+
+
+def _records(chunk: Chunk, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row's cells, after the line of the chunk on which it starts."""
     try:
         text = chunk.data.tobytes().decode()
     except UnicodeDecodeError as error:
@@ -171,10 +191,10 @@ def _uneven_rows(chunk: Chunk, separator: str) -> tuple[pa.Array, Longs]:
             f"{chunk.place(error.start)}: the text is not UTF-8. Save it so."
         ) from None
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    records = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-    rows = [each for each in records if each[1:] or "".join(each).strip()]
-    cells = array_of([cell for row in rows for cell in row], str)
-    return cells, offsets_of(np.array([len(row) for row in rows], np.int64))
+    rows, line = csv.reader(io.StringIO(text, newline=""), delimiter=separator), 0
+    for row in rows:
+        yield line, row
+        line = rows.line_num
 
 
 def _maps(cells: Lists, names: list[str]) -> Column:
