@@ -134,23 +134,27 @@ def test_a_basket_has_the_count_that_only_the_other_list_holds(tmp_path):
     assert ("side", 5, False, "together") in rows(found)
 
 
-@pytest.mark.parametrize("k", [12, 100])
-def test_baskets_against_the_log(tmp_path, k):
+@pytest.mark.parametrize(("k", "room"), [(3, 20_000), (12, 20_000), (12, 40), (100, 20_000)])
+def test_baskets_against_the_log(tmp_path, monkeypatch, k, room):
+    monkeypatch.setattr("longtail.atlas.lookup.baskets._MOST_PATTERN_ITEMS", room)
     rng = random.Random(k)
     weights = [1 / (1 + item) for item in range(80)]
     baskets = [set(rng.choices(range(80), weights, k=rng.randint(2, 5))) for _ in range(300)]
     together = Counter(pair for basket in baskets for pair in itertools.permutations(basket, 2))
     atlas = lt.build(list(map(sorted, baskets)), tmp_path / "a", k=k).load()
-    known, inferred = items(atlas.top(80)), 0
+    known, counts = items(atlas.top(80)), []
     for _ in range(200):
         given = rng.sample(known, rng.randint(2, 4))
-        for row in atlas.related(given, 30, explain=True).to_pylist():
+        found = atlas.related(given, 30, explain=True).to_pylist()
+        assert found == related_rows(atlas, given, 30, explain=True)
+        for row in found:
             most = max(together[each, row["item"]] for each in given)
             assert row["inferred"] == (most < 2) == (row["why"] != "together")
-            assert row["count"] <= most
-            assert k < 80 or row["inferred"] or row["count"] == most
-            inferred += row["inferred"]
-    assert inferred
+            assert row["inferred"] or row["count"] in (most, None)
+            counts.append(row["count"])
+    assert 0 in counts or k == 3
+    assert (None in counts) == (k == 3 or room == 40)
+    assert counts.count(None) < len(counts) / 2
 
 
 def test_a_baskets_scores_equal_the_plain_formula(atlas):

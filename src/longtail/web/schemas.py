@@ -40,8 +40,8 @@ class Described(Counted):
 class Related(Counted):
     score: float
     """Higher is more closely related."""
-    count: int
-    """The baskets that hold both. For several items, the most with any one of them."""
+    count: int | None  # type: ignore[assignment]
+    """The baskets that hold both. For several items, the most with any one, or null if unknown."""
     inferred: bool
     """True if the two were not seen together often enough to be counted."""
     why: Literal["together", "neighbours", "words", "typo", "popular"] | None = None

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.atlas.lookup import exporting, grams, names, relating, resolving, suggesting
-from longtail.atlas.lookup.listed import WHY
+from longtail.atlas.lookup.listed import UNKNOWN, WHY
 from longtail.atlas.lookup.reader import AtlasReader, by_count
 from longtail.atlas.lookup.topics import read_topics
 from longtail.errors import OptionError, UnknownItemError, whole_number
@@ -110,9 +110,9 @@ class Atlas:
 
         Returns:
             The columns `item`, `score`, `count` and `inferred`, best first. `count` is the baskets
-            that have both, or for a basket, the most with any one of its items. An item is
-            `inferred` if it was guessed, pads the list, or was not seen often enough with what was
-            given, and then `count` is 0.
+            that have both, or for a basket, the most with any one of its items, which is null if
+            the atlas does not hold it. An item is `inferred` if it was guessed, pads the list, or
+            was not seen often enough with what was given, and then `count` is 0.
 
         Example:
             >>> atlas = lt.build("examples/searches.csv", "searches.atlas")
@@ -136,7 +136,7 @@ class Atlas:
         return self._table(
             ids,
             score=arrow.column(scores),
-            count=arrow.column(counts.astype(np.int64)),
+            count=_known(counts),
             inferred=arrow.mask(counts == 0),
             **({"why": _WHY.take(arrow.column(reasons))} if explain else {}),
         )
@@ -392,6 +392,15 @@ class Atlas:
 
 def _limit(option: str, n: int | None) -> int:
     return _ALL if n is None else min(whole_number(option, n, least=0), _ALL)
+
+
+def _known(counts: Array) -> pa.Array:
+    """Counts as a column, with null for UNKNOWN."""
+    column = arrow.column(counts.astype(np.int64))
+    if UNKNOWN not in counts.tolist():
+        return column
+    buffers = [arrow.mask(counts != UNKNOWN).buffers()[1], column.buffers()[1]]
+    return pa.Array.from_buffers(column.type, len(column), buffers)
 
 
 def _as_table(columns: dict[str, pa.Array]) -> pa.Table:

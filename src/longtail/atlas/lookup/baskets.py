@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.atlas.lookup.columns import among, distinct
-from longtail.atlas.lookup.listed import TOGETHER, Filter, Listed
+from longtail.atlas.lookup.listed import TOGETHER, UNKNOWN, Filter, Listed
 from longtail.atlas.lookup.reader import AtlasReader
 from longtail.kernels.arrays import Array
 
@@ -35,6 +35,8 @@ class _Patterns(NamedTuple):
     is_given: Array
     #: How many of the basket's items each pattern holds.
     held: Array
+    #: For each item whose patterns these are: no pattern of it that is not here has a higher count.
+    bounds: Array
 
 
 def complete_basket(reader: AtlasReader, given: Array, n: int, wanted: Filter) -> Listed:
@@ -45,21 +47,26 @@ def complete_basket(reader: AtlasReader, given: Array, n: int, wanted: Filter) -
     rules = _rules(patterns, weight=_RULE_WEIGHT * best**2)
     found = wanted.apply(listed.followed_by(rules).summed())
     if (lengths >= reader.facts["k"]).any():
-        found = _with_lost_counts(reader, given, found.take(slice(n + _MOST_SPARE)), n, patterns)
+        found = found.take(slice(n + _MOST_SPARE))
+        found = _with_lost_counts(reader, given, (lengths, listed.ids), patterns, found, n)
     found = found.take(slice(n))
-    return found._replace(reasons=np.where(found.counts > 0, TOGETHER, found.reasons))
+    return found._replace(reasons=np.where(found.counts != 0, TOGETHER, found.reasons))
 
 
 def _patterns_of(reader: AtlasReader, items: Array, given: Array) -> _Patterns:
-    ids = distinct(reader.lists_of("item_patterns", items)[1][0])
-    counts = reader.counts("patterns", ids)
+    stored, (listed,) = reader.lists_of("item_patterns", items)
+    counts = reader.counts("patterns", ids := distinct(listed))
+    # A full list ends with its rarest pattern, and may have had no room for others as frequent.
+    bounds, is_full = np.zeros(len(items), np.int64), stored >= reader.facts["k"]
+    bounds[is_full] = counts[ids.searchsorted(listed[stored.cumsum()[is_full] - 1])]
     order = (-counts).argsort(kind="stable")
     lengths, (members,) = reader.lists_of(
         "pattern_items", ids[order], most_rows=_MOST_PATTERN_ITEMS
     )
     owners, is_given = np.arange(len(lengths)).repeat(lengths), among(members, given)
     held = np.bincount(owners[is_given], minlength=len(lengths))
-    return _Patterns(counts[order[: len(lengths)]], members, owners, is_given, held)
+    bounds = np.maximum(bounds, counts[order[len(lengths) :]].max(initial=0))
+    return _Patterns(counts[order[: len(lengths)]], members, owners, is_given, held, bounds)
 
 
 def _rules(patterns: _Patterns, *, weight: float) -> Listed:
@@ -68,7 +75,7 @@ def _rules(patterns: _Patterns, *, weight: float) -> Listed:
     Patterns are closed, so an itemset's count is the highest of the patterns that hold it, and that
     one is stored if any is. Here the highest is the first.
     """
-    counts, items, owners, is_given, held = patterns
+    counts, items, owners, is_given, held, _ = patterns
     # An antecedent is known by the sum of its items' 64-bit hashes.
     hashes = (items[is_given].astype(np.uint64) + np.uint64(1)) * _ODD_MULTIPLIER
     hashes = (hashes ^ (hashes >> np.uint64(32))) * _ODD_MULTIPLIER
@@ -85,23 +92,43 @@ def _rules(patterns: _Patterns, *, weight: float) -> Listed:
 
 
 def _with_lost_counts(
-    reader: AtlasReader, given: Array, found: Listed, n: int, patterns: _Patterns
+    reader: AtlasReader,
+    given: Array,
+    lists: tuple[Array, Array],
+    patterns: _Patterns,
+    found: Listed,
+    n: int,
 ) -> Listed:
     """Add the counts that a given item's list had no room for.
 
-    They may be in the suggested item's own list, or in the patterns of either. If none is found and
-    that list is full too, the two may yet have met: the item is left out, not called inferred.
+    They may be in the suggested item's own list, or in the patterns of either. If both lists are
+    full and lack the pair, the patterns still bound its count. Unless that shows the highest count
+    found to be the true one, the count is UNKNOWN. If none was found, the item is left out, since
+    it may not be called inferred.
+
+    Args:
+        lists: The lengths of the given items' lists, and their items.
+        patterns: Those of the given items.
     """
     found = found.take(slice((found.counts > 0).cumsum().searchsorted(n) + 1))
     lengths, (others, _, together, _) = reader.lists_of("related", found.ids)
     counts, is_given = found.counts.astype(np.int64), among(others, given)
-    np.maximum.at(counts, np.arange(len(lengths)).repeat(lengths)[is_given], together[is_given])
-    is_full = lengths >= reader.facts["k"]
-    if is_full.any():
-        order = found.ids.argsort()
-        ordered = found.ids[order]
-        for some in (patterns, _patterns_of(reader, found.ids[is_full][:_MOST_LOOKED_UP], given)):
-            met = ((some.held > 0)[some.owners] & among(some.items, ordered)).nonzero()[0]
-            places = order[ordered.searchsorted(some.items[met])]
-            np.maximum.at(counts, places, some.counts[some.owners[met]])
-    return found._replace(counts=counts).take((counts > 0) | ~is_full)
+    owners = np.arange(len(lengths)).repeat(lengths)[is_given]
+    np.maximum.at(counts, owners, together[is_given])
+    if not (is_full := lengths >= reader.facts["k"]).any():
+        return found._replace(counts=counts)
+    order, looked_up = found.ids.argsort(), is_full.nonzero()[0][:_MOST_LOOKED_UP]
+    ordered, theirs = found.ids[order], _patterns_of(reader, found.ids[looked_up], given)
+    for some in (patterns, theirs):
+        met = ((some.held > 0)[some.owners] & among(some.items, ordered)).nonzero()[0]
+        places = order[ordered.searchsorted(some.items[met])]
+        np.maximum.at(counts, places, some.counts[some.owners[met]])
+    # For each suggestion and each given item, the most baskets that may have gone uncounted.
+    bounds = np.outer(is_full, patterns.bounds * (lists[0] >= reader.facts["k"]))
+    bounds[looked_up] = np.minimum(bounds[looked_up], theirs.bounds[:, None])
+    bounds[owners, given.searchsorted(others[is_given])] = 0
+    is_found = among(lists[1], ordered)
+    listers = np.arange(len(given)).repeat(lists[0])[is_found]
+    bounds[order[ordered.searchsorted(lists[1][is_found])], listers] = 0
+    exact = np.where(bounds.max(axis=1) > counts, UNKNOWN, counts)
+    return found._replace(counts=exact).take((counts > 0) | ~is_full)

@@ -13,6 +13,8 @@ WHY = (*REASONS, "popular")
 TOGETHER, NEIGHBOURS, WORDS, TYPO, POPULAR = map(
     WHY.index, ("together", "neighbours", "words", "typo", "popular")
 )
+#: The count of an item that was seen with a basket's items, if the atlas cannot tell how often.
+UNKNOWN = -1
 
 
 class Listed(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 from longtail.atlas.lookup import relating, resolving, suggesting
 from longtail.atlas.lookup.atlas import Atlas
-from longtail.atlas.lookup.listed import WHY
+from longtail.atlas.lookup.listed import UNKNOWN, WHY
 from longtail.atlas.lookup.reader import AtlasReader
 from longtail.atlas.lookup.topics import read_topics
 from longtail.kernels.arrays import Array
@@ -29,6 +29,9 @@ def related_rows(atlas: Atlas, items: object, n: int = 10, **options: Any) -> Ro
     reader = atlas._reader
     ids, scores, counts, reasons = relating.related(reader, items, n, **options)
     rows = _scored(reader, ids, scores, counts)
+    for row in rows:
+        if row["count"] == UNKNOWN:
+            row["count"] = None
     if options.get("explain"):
         for row, reason in zip(rows, reasons.tolist(), strict=True):
             row["why"] = WHY[reason]

@@ -90,13 +90,18 @@ export async function neighbourhood(rows) {
     neighbours.forEach((neighbour, each) => neighbour.classList.toggle("lit", lit.has(each)));
   }
 
+  function evidence({ inferred, count }) {
+    if (inferred) return "Inferred";
+    return count === null ? "Seen together" : `${counted(count, "basket")} together`;
+  }
+
   const neighbours = rows.map((row, at) =>
     html(
       "a",
       {
         class: `neighbour ${places[at].side}${row.inferred ? " inferred" : ""}`,
         href: itemUrl(row),
-        title: `${fullName(row)}\n${row.inferred ? "Inferred" : `${counted(row.count, "basket")} together`}`,
+        title: `${fullName(row)}\n${evidence(row)}`,
         style: {
           "grid-row": places[at].row + 1,
           "--reach": `${places[at].reach}%`,
