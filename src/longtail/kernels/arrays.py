@@ -36,9 +36,8 @@ class Ragged(NamedTuple):
     def leading(self, values: int, rows: int | None = None) -> "Ragged":
         """Keep the first `values` of each row, and if `rows` is given, only that many rows."""
         lengths = np.minimum(np.diff(self.offsets[: None if rows is None else rows + 1]), values)
-        offsets = offsets_of(lengths)
-        shifts = np.repeat(self.offsets[: len(lengths)] - offsets[:-1], lengths)
-        return Ragged(offsets, self.values[np.arange(offsets[-1]) + shifts])
+        places = spans(self.offsets[: len(lengths)], lengths)
+        return Ragged(offsets_of(lengths), self.values[places])
 
 
 def offsets_of(lengths: Array) -> Longs:
@@ -46,6 +45,13 @@ def offsets_of(lengths: Array) -> Longs:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def spans(starts: Array, lengths: Array) -> Longs:
+    """Concatenated ranges: starts `[5, 0]` with lengths `[2, 3]` give `[5, 6, 0, 1, 2]`."""
+    positions: Longs = (starts - lengths.cumsum(dtype=np.int64) + lengths).repeat(lengths)
+    positions += np.arange(len(positions))
+    return positions
 
 
 def copy_records(array: Array) -> Array:

@@ -92,6 +92,15 @@ def mask(flags: Flags) -> pa.Array:
     return pa.Array.from_buffers(pa.bool_(), len(flags), [None, buffer])
 
 
+def with_nulls(values: Array, nulls: Flags) -> pa.Array:
+    """Numbers or flags as a column, which is null where `nulls` is true."""
+    array = mask(values) if values.dtype == np.bool_ else column(values)
+    if not np.count_nonzero(nulls):
+        return array
+    buffers = [mask(~nulls).buffers()[1], array.buffers()[1]]
+    return pa.Array.from_buffers(array.type, len(array), buffers)
+
+
 def flags(mask: pa.Array) -> Flags:
     """Unpack a Boolean column: the inverse of `mask`. A null is false."""
     validity, data = mask.buffers()

@@ -136,7 +136,7 @@ class Atlas:
         return self._table(
             ids,
             score=arrow.column(scores),
-            count=_known(counts),
+            count=arrow.with_nulls(counts.astype(np.int64), counts == UNKNOWN),
             inferred=arrow.mask(counts == 0),
             **({"why": _WHY.take(arrow.column(reasons))} if explain else {}),
         )
@@ -392,15 +392,6 @@ class Atlas:
 
 def _limit(option: str, n: int | None) -> int:
     return _ALL if n is None else min(whole_number(option, n, least=0), _ALL)
-
-
-def _known(counts: Array) -> pa.Array:
-    """Counts as a column, with null for UNKNOWN."""
-    column = arrow.column(counts.astype(np.int64))
-    if UNKNOWN not in counts.tolist():
-        return column
-    buffers = [arrow.mask(counts != UNKNOWN).buffers()[1], column.buffers()[1]]
-    return pa.Array.from_buffers(column.type, len(column), buffers)
 
 
 def _as_table(columns: dict[str, pa.Array]) -> pa.Table:

@@ -68,13 +68,6 @@ def _getter(array: pa.Array) -> Callable[[int], Any]:
     return lambda at: str(data[starts[at] : starts[at + 1]], "utf-8")
 
 
-def spans(starts: Array, lengths: Array) -> Longs:
-    """The positions in some ranges, one range after another."""
-    ends = lengths.cumsum()
-    shifts: Longs = (starts - ends + lengths).repeat(lengths)
-    return shifts + np.arange(len(shifts))
-
-
 def among(values: Array, ordered: Array) -> Flags:
     """`np.isin` for a sorted second array, without its fixed cost."""
     if not len(ordered):

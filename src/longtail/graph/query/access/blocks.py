@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from longtail.graph.query.access.encoding import SCALARS
 from longtail.graph.query.access.indexes import SortKeys
-from longtail.graph.query.values.columns import FLOAT, INTEGER, TEXT, ArrowColumn, spans
+from longtail.graph.query.values.columns import FLOAT, INTEGER, TEXT, ArrowColumn
 from longtail.graph.query.values.objects import is_number, key_of
 from longtail.graph.query.values.widening import widened
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Longs
+from longtail.kernels.arrays import Longs, spans
 
 NO_NUMBERS: Longs = np.empty(0, np.int64)
 #: How many values show whether a column of text is meant to hold numbers.

@@ -13,12 +13,11 @@ from longtail.engine.threads import cores
 from longtail.graph.query.access import limits
 from longtail.graph.query.access.blocks import NO_NUMBERS
 from longtail.graph.query.access.tombstones import NONE_DELETED, Tombstones
-from longtail.graph.query.values.columns import spans
 from longtail.graph.store.adjacency import Adjacency
 from longtail.graph.store.csr import Csr
 from longtail.graph.store.snapshot import Numbers
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.arrays import Array, Longs, spans
 
 #: The directions in which `edges_at` goes, by the end of an edge that it starts from.
 _DIRECTIONS = ("out", "in")

@@ -22,7 +22,6 @@ from longtail.graph.query.values.columns import (
     concatenate,
     integers,
     materialize,
-    with_nulls,
 )
 from longtail.graph.query.values.grouping import Groups, first_rows, sort_order
 from longtail.graph.query.values.objects import (
@@ -69,7 +68,7 @@ def aggregate(
             counts = _counts(rows, groups)
             numbers = _numbers(name, materialize(column)).astype(float)
             totals = groups.totals(_apply_weights(numbers, rows))
-            return ArrowColumn(with_nulls(totals / np.maximum(counts, 1), counts == 0))
+            return ArrowColumn(arrow.with_nulls(totals / np.maximum(counts, 1), counts == 0))
         case "min" | "max":
             return _extremes(materialize(column), groups, context, is_greatest=name == "max")
         case "first" | "last":
@@ -165,7 +164,9 @@ def _extremes(
         if (numbers == numbers).all():
             best = np.full(groups.size, numbers.min() if is_greatest else numbers.max())
             (np.maximum if is_greatest else np.minimum).at(best, owners, numbers)
-            return ArrowColumn(with_nulls(best, np.bincount(owners, minlength=groups.size) == 0))
+            return ArrowColumn(
+                arrow.with_nulls(best, np.bincount(owners, minlength=groups.size) == 0)
+            )
     order = sort_order([(column, is_greatest)], context.ranks, most=None)
     if not context.is_gremlin:
         return _firsts(column, groups, order)

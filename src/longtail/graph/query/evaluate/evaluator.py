@@ -24,7 +24,6 @@ from longtail.graph.query.values.columns import (
     column_of,
     concatenate,
     flatten,
-    with_nulls,
 )
 from longtail.graph.query.values.grouping import ONE_GROUP, Groups, origin_groups
 from longtail.graph.query.values.objects import EvaluationError, describe
@@ -156,7 +155,7 @@ def _and_or(
         undecided = undecided[nulls | (_truth(column) != decisive)]
     is_decided = np.ones(rows.count, np.bool_)
     is_decided[undecided] = False
-    return ArrowColumn(with_nulls(is_decided == decisive, is_null & ~is_decided))
+    return ArrowColumn(arrow.with_nulls(is_decided == decisive, is_null & ~is_decided))
 
 
 def _subset(rows: RowBatch, chosen: Longs) -> RowBatch:

@@ -33,7 +33,6 @@ from longtail.graph.query.values.columns import (
     column_of,
     integers,
     materialize,
-    with_nulls,
 )
 from longtail.graph.query.values.objects import Edge, Element, Vertex
 from longtail.kernels import arrow
@@ -100,7 +99,9 @@ def _compare(name: str, _: QueryContext, *columns: Column) -> Column | None:
     left, right = map(_as_elements, columns)
     if left is not None and right is not None and name in ("equal", "not_equal"):
         is_equal = (left.numbers == right.numbers) & (left.domain is right.domain)
-        return ArrowColumn(with_nulls(is_equal == (name == "equal"), left.nulls() | right.nulls()))
+        return ArrowColumn(
+            arrow.with_nulls(is_equal == (name == "equal"), left.nulls() | right.nulls())
+        )
     operands = _operands(columns, _NUMBERS, (TEXT,), (BOOLEAN,))
     return ArrowColumn(pc.call_function(name, operands)) if operands else None
 
@@ -124,7 +125,9 @@ def _float_function(
         return None
     with np.errstate(all="ignore"):
         found = operation(*(arrow.numbers(each.cast(FLOAT), np.float64) for each in arrays))
-    return ArrowColumn(with_nulls(found, np.logical_or.reduce([each.nulls() for each in columns])))
+    return ArrowColumn(
+        arrow.with_nulls(found, np.logical_or.reduce([each.nulls() for each in columns]))
+    )
 
 
 def _remainder(context: QueryContext, left: Column, right: Column) -> Column | None:
@@ -133,7 +136,7 @@ def _remainder(context: QueryContext, left: Column, right: Column) -> Column | N
     numbers = arrow.numbers(left.array(), np.int64)  # type: ignore[attr-defined]
     # The least integer divided by -1 overflows, and dividing by 1 leaves the same remainder.
     divisor = 1 if right.value == -1 else right.value
-    return ArrowColumn(with_nulls(np.fmod(numbers, divisor), left.nulls()))
+    return ArrowColumn(arrow.with_nulls(np.fmod(numbers, divisor), left.nulls()))
 
 
 def _search_text(name: str, _: QueryContext, text: Column, part: Column) -> Column | None:
@@ -163,7 +166,9 @@ def _is_in(_: QueryContext, values: Column, items: Column) -> Column | None:
     else:
         return None
     # In three-valued logic, a value that is not found may still be one of the list's nulls.
-    return ArrowColumn(with_nulls(is_found, values.nulls() | (~is_found & known.nulls().any())))
+    return ArrowColumn(
+        arrow.with_nulls(is_found, values.nulls() | (~is_found & known.nulls().any()))
+    )
 
 
 def _size(_: QueryContext, values: Column) -> Column | None:
@@ -217,7 +222,7 @@ def _property(view: Any, elements: Elements, key: Any) -> Column | None:
 def _id(view: Any, elements: Elements) -> Column | None:
     field = view.ids if elements.domain is Vertex else view.fields.get((Edge, ID))
     if field is None:
-        return ArrowColumn(with_nulls(view.edge_ids.of(elements.numbers), elements.nulls()))
+        return ArrowColumn(arrow.with_nulls(view.edge_ids.of(elements.numbers), elements.nulls()))
     found: Column = field.take(elements.numbers)
     return found if field is view.ids or not (found.nulls() & ~elements.nulls()).any() else None
 
@@ -231,7 +236,7 @@ def _label(view: Any, elements: Elements) -> Column | None:
 @_of_elements
 def _has_label(view: Any, elements: Elements, labels: list[Any]) -> Column:
     has = view.has_labels(elements.domain, elements.numbers, tuple(labels))
-    return ArrowColumn(with_nulls(has, elements.nulls()))
+    return ArrowColumn(arrow.with_nulls(has, elements.nulls()))
 
 
 def _end(which: int) -> Callable[..., Column | None]:

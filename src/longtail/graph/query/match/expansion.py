@@ -9,10 +9,10 @@ from longtail.graph.query.match.programs import SegmentProgram
 from longtail.graph.query.match.stages import ExpandStage
 from longtail.graph.query.plan import Names
 from longtail.graph.query.values.batches import RowBatch, check_total, too_many
-from longtail.graph.query.values.columns import Elements, spans
+from longtail.graph.query.values.columns import Elements
 from longtail.graph.query.values.grouping import Groups, distinct_numbers
 from longtail.graph.query.values.objects import Edge, Vertex
-from longtail.kernels.arrays import Longs
+from longtail.kernels.arrays import Longs, spans
 
 
 def numbers_in(rows: RowBatch, name: str) -> Longs:

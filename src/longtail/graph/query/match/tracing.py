@@ -9,9 +9,9 @@ from longtail.graph.query.evaluate.evaluator import holds
 from longtail.graph.query.match.legs import EDGE_BITS, FAR, ROW, Distances, Leg
 from longtail.graph.query.match.pacing import ranks_within
 from longtail.graph.query.values.batches import RowBatch
-from longtail.graph.query.values.columns import Column, Elements, Lists, spans
+from longtail.graph.query.values.columns import Column, Elements, Lists
 from longtail.graph.query.values.objects import Edge, Vertex
-from longtail.kernels.arrays import Array, Flags, Longs, offsets_of
+from longtail.kernels.arrays import Array, Flags, Longs, offsets_of, spans
 
 #: A pair is stuck if it has this many dead ends, and this many more for each whole trail.
 _PATIENCE, _PATIENCE_PER_TRAIL = 2000, 100

@@ -11,10 +11,10 @@ from longtail.graph.query.evaluate.evaluator import evaluate, row_limit
 from longtail.graph.query.evaluate.registry import type_mismatch
 from longtail.graph.query.procedures.registry import EVERY_COLUMN, Argument, Columns, Procedure
 from longtail.graph.query.values.batches import RowBatch, stack
-from longtail.graph.query.values.columns import Broadcast, Column, Lists, spans
+from longtail.graph.query.values.columns import Broadcast, Column, Lists
 from longtail.graph.query.values.grouping import ONE_GROUP, group_by
 from longtail.graph.query.values.objects import STRICT, EvaluationError, kind_of
-from longtail.kernels.arrays import offsets_of
+from longtail.kernels.arrays import offsets_of, spans
 
 
 def invoke(step: plan.Invoke, rows: RowBatch, context: QueryContext) -> RowBatch:

@@ -32,11 +32,10 @@ from longtail.graph.query.values.columns import (
     array_of,
     column_of,
     integers,
-    spans,
 )
 from longtail.graph.query.values.objects import EvaluationError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Longs, offsets_of
+from longtail.kernels.arrays import Longs, offsets_of, spans
 from longtail.signatures import FilePath
 from longtail.tables.files.chunks import Chunk
 from longtail.tables.files.textfile import TextFile

@@ -18,7 +18,7 @@ from longtail.graph.query.values.objects import CYPHER, Domain, Edge, Path, Rank
 from longtail.graph.query.values.tagged import from_json
 from longtail.graph.query.values.temporal.arrays import main_part, sorts_by_ticks, values_of
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Flags, Longs, offsets_of
+from longtail.kernels.arrays import Array, Flags, Longs, offsets_of, spans
 
 TEXT, INTEGER, FLOAT, BOOLEAN = pa.large_string(), pa.int64(), pa.float64(), pa.bool_()
 #: How a property whose values have several types is stored.
@@ -251,7 +251,7 @@ def _dictionary_codes(array: pa.Array) -> tuple[Array, int]:
         floats = arrow.numbers(array, np.float64)
         # Adding 0.0 turns -0.0 into 0.0.
         floats = np.where(floats == floats, floats + 0.0, np.nan)
-        array = with_nulls(floats, arrow.flags(array.is_null()))
+        array = arrow.with_nulls(floats, arrow.flags(array.is_null()))
     encoded = array.dictionary_encode()
     codes, count = arrow.numbers(encoded.indices, np.int32), len(encoded.dictionary)
     if array.null_count:
@@ -259,26 +259,9 @@ def _dictionary_codes(array: pa.Array) -> tuple[Array, int]:
     return codes, count + 1
 
 
-def spans(starts: Longs, lengths: Longs) -> Longs:
-    """Concatenated ranges: starts `[5, 0]` with lengths `[2, 3]` give `[5, 6, 0, 1, 2]`."""
-    offsets = offsets_of(lengths)
-    positions = np.repeat(starts - offsets[:-1], lengths)
-    positions += np.arange(len(positions))
-    return positions
-
-
-def with_nulls(numbers: Array, nulls: Flags) -> pa.Array:
-    """A NumPy array as an Arrow array, which is null where `nulls` is true."""
-    array = arrow.mask(numbers) if numbers.dtype == np.bool_ else arrow.column(numbers)
-    if not np.count_nonzero(nulls):
-        return array
-    buffers = [arrow.mask(~nulls).buffers()[1], array.buffers()[1]]
-    return pa.Array.from_buffers(array.type, len(array), buffers)
-
-
 def gather(array: pa.Array, picks: Longs) -> pa.Array:
     """The array's values at these indexes. A negative index gives null."""
-    indices = with_nulls(picks, picks < 0) if has_negatives(picks) else arrow.column(picks)
+    indices = arrow.with_nulls(picks, picks < 0) if has_negatives(picks) else arrow.column(picks)
     return pc.call_function("array_take", [array, indices])
 
 
@@ -298,7 +281,7 @@ def array_of(values: Sequence[Any], kind: type) -> pa.Array:
     if nulls.any():
         values = [kind() if each is None else each for each in values]
     if kind is not str:
-        return with_nulls(np.array(values, kind), nulls)
+        return arrow.with_nulls(np.array(values, kind), nulls)
     texts = arrow.text(values)
     return gather(texts, np.where(nulls, -1, np.arange(len(nulls)))) if nulls.any() else texts
 

@@ -22,7 +22,6 @@ from longtail.graph.query.values.columns import (
     Column,
     Elements,
     Lists,
-    with_nulls,
 )
 from longtail.graph.query.values.mixed import Mixed
 from longtail.graph.query.values.objects import CYPHER, STRICT, Ranks, key_of
@@ -156,7 +155,7 @@ def merge_equal(rows: RowBatch) -> RowBatch:
 def _sortable(column: Column, ranks: Ranks) -> pa.Array:
     """An array that Arrow sorts into the column's order, with the same nulls."""
     if isinstance(column, Elements):
-        return with_nulls(column.numbers, column.numbers < 0)
+        return arrow.with_nulls(column.numbers, column.numbers < 0)
     if isinstance(column, ArrowColumn) and column.type in ARROW_TYPES.values():
         array = column.array()
         if column.type != FLOAT or not pc.is_nan(array).true_count:
@@ -165,7 +164,7 @@ def _sortable(column: Column, ranks: Ranks) -> pa.Array:
         return main_part(column.array())
     keys = [key_of(each, ranks) for each in column.values()]
     places = {key: place for place, key in enumerate(sorted(set(keys)))}
-    return with_nulls(np.array([places[key] for key in keys], np.int64), column.nulls())
+    return arrow.with_nulls(np.array([places[key] for key in keys], np.int64), column.nulls())
 
 
 def sort_order(keys: Sequence[tuple[Column, bool]], ranks: Ranks, *, most: int | None) -> Longs:

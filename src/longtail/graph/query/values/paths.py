@@ -22,12 +22,11 @@ from longtail.graph.query.values.columns import (
     Lists,
     column_of,
     materialize,
-    spans,
 )
 from longtail.graph.query.values.mixed import interleave
 from longtail.graph.query.values.objects import CYPHER, STRICT, Domain, Edge, Path, Ranks, Vertex
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Flags, Longs, offsets_of
+from longtail.kernels.arrays import Array, Flags, Longs, offsets_of, spans
 
 _SOURCE_BITS = 24
 _SOURCE_MASK = (1 << _SOURCE_BITS) - 1

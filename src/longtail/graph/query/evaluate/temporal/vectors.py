@@ -22,7 +22,7 @@ from longtail.graph.query.evaluate.temporal.columns import (
 )
 from longtail.graph.query.evaluate.temporal.parts import SHAPES, Parts, Span
 from longtail.graph.query.evaluate.temporal.truncation import truncated
-from longtail.graph.query.values.columns import INTEGER, TEXT, ArrowColumn, Column, with_nulls
+from longtail.graph.query.values.columns import INTEGER, TEXT, ArrowColumn, Column
 from longtail.graph.query.values.temporal import arrays
 from longtail.graph.query.values.temporal.calendar import MILLISECOND, SECOND, Whole
 from longtail.graph.query.values.temporal.types import Date, DateTime, Duration, LocalDateTime
@@ -48,7 +48,7 @@ def _compare(name: str, left: Column, right: Column) -> Column | None:
     else:
         (seconds, nanos), (other_seconds, other_nanos) = _position(one), _position(other)
         order = 2 * np.sign(seconds - other_seconds) + np.sign(nanos - other_nanos)
-    return ArrowColumn(with_nulls(getattr(np, name)(order, 0), _nulls(left, right)))
+    return ArrowColumn(arrow.with_nulls(getattr(np, name)(order, 0), _nulls(left, right)))
 
 
 def _in_one_type(*columns: Any, is_equality: bool) -> list[Any]:
@@ -121,7 +121,7 @@ def _component(owner: Column, key: Column) -> Column | None:
     if name.lower() == "nanoseconds" and not is_within(found.seconds, -FINE_SECONDS, FINE_SECONDS):
         return None
     numbers = np.broadcast_to(read(found), len(owner))
-    return ArrowColumn(with_nulls(np.ascontiguousarray(numbers, np.int64), nulls))
+    return ArrowColumn(arrow.with_nulls(np.ascontiguousarray(numbers, np.int64), nulls))
 
 
 def _convert(kind: type, *columns: Any) -> Column | None:

@@ -7,10 +7,10 @@ import numpy as np
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.vectors import vectorised
 from longtail.graph.query.gremlin.functions.containers import gremlin
-from longtail.graph.query.values.columns import Broadcast, Column, Lists, booleans, integers, spans
+from longtail.graph.query.values.columns import Broadcast, Column, Lists, booleans, integers
 from longtail.graph.query.values.objects import EvaluationError, Path, unique
 from longtail.graph.query.values.paths import Paths
-from longtail.kernels.arrays import Longs, offsets_of
+from longtail.kernels.arrays import Longs, offsets_of, spans
 
 
 @gremlin("step")
