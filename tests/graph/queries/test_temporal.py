@@ -114,6 +114,59 @@ def test_a_column_that_can_never_match_is_refused(test, advice):
         graph.cypher(f"MATCH (n) WHERE {test} RETURN n", {"zoned": local.replace(tzinfo=OSLO)})
 
 
+@pytest.mark.parametrize(
+    "days",
+    [
+        ("31/01/2025", "01/02/2025", "02/02/2025"),
+        ("12/31/24 9:00 PM", "1/1/25 8:00 AM", "1/1/25 10:00 AM"),
+        ("31.01.2025", "1.2.2025", "2.2.2025"),
+        ("Jan 31, 2025", "Feb 1, 2025", "Feb 2, 2025"),
+        ("2025/1/9", "2025/1/10", "2025/1/11"),
+        ("2025-10-26T02:20+02:00", "2025-10-26T02:10+01:00", "2025-10-26T02:30+01:00"),
+    ],
+)
+def test_dates_that_sort_wrongly_as_text_are_refused_and_the_advice_mends_them(write, days):
+    rows = "".join(f'{at},{at + 1},"{day}"\n' for at, day in enumerate(days))
+    as_text = lt.Graph.read(write(f"from,to,day\n{rows}"), directed=True)
+    as_times = lt.Graph.read(write(f"from,to,day:datetime\n{rows}"), directed=True)
+    for query, expected in {
+        "(a)-[e]->()-[f]->() WHERE e.day < f.day RETURN a.id ORDER BY a.id": [0, 1],
+        "(a)-[rs*2]->() WHERE rs[0].day < rs[1].day RETURN a.id ORDER BY a.id": [0, 1],
+        "(a)-[e]->() WITH a, e.day AS day RETURN a.id ORDER BY day": [0, 1, 2],
+        "()-[e]->() WITH min(e.day) AS day MATCH (a)-[{day: day}]->() RETURN a.id": [0],
+    }.items():
+        with pytest.raises(lt.ProgramError, match=r"does not sort as its times do.* :datetime"):
+            as_text.cypher(f"MATCH {query}")
+        assert as_times.cypher(f"MATCH {query}")["a.id"].to_pylist() == expected
+    with pytest.raises(lt.ProgramError, match="does not sort"):
+        as_text.gremlin("g.E().order().by('day')")
+    texts = as_text.cypher("MATCH ()-[e]->() RETURN toString(e.day) AS day ORDER BY day")
+    assert texts["day"].to_pylist() == sorted(days)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["2025-02-01", "2025-01-31 10:00", "2025-01-31 09:00:30", "n/a"],
+        ["2025/02/01", "2025/01/31"],
+        ["1.2.10", "1.10.2"],
+        ["10.11.12.13", "10.10.10.10"],
+        ["May 5 Cafe", "March 8 Bar"],
+    ],
+)
+def test_other_texts_are_ordered_as_texts(texts):
+    found = having(text=texts).cypher("MATCH (n) RETURN n.text AS text ORDER BY text")
+    assert found["text"].to_pylist() == sorted(texts)
+
+
+def test_a_header_of_dates_asks_which_comes_first(write):
+    path = write("from,to,day:date\n1,2,01/02/2025\n2,3,\n")
+    with pytest.raises(lt.InputError, match="--time-format day-first or"):
+        lt.Graph.read(path)
+    found = lt.Graph.read(path, time_format="day-first").cypher("MATCH ()-[e]->() RETURN e.day")
+    assert found["e.day"].to_pylist() == [datetime.date(2025, 2, 1), None]
+
+
 def test_a_column_refuses_the_components_of_another_type():
     graph = having(day=[datetime.date(2020, 1, 1)] * 2)
     with pytest.raises(lt.ProgramError, match="a date has no component 'nanoseconds'"):

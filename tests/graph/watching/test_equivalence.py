@@ -234,6 +234,9 @@ def test_times_in_another_spelling_give_what_iso_times_give(spelling, iso, sign)
     for source in (edges, iter(edges.to_batches(1))):
         found = lt.watch(query, source, time="day", window="9d", compiled=False)
         assert sorted(rows_of(found.read_all())) == expected
+    since = query.replace("RETURN", f"AND e.day > '{edges['day'][1]}' RETURN")
+    with pytest.raises(lt.ProgramError, match="ISO's spelling"):
+        lt.watch(since, edges, time="day", window="9d", compiled=False).read_all()
 
 
 @pytest.mark.parametrize("test", [each for each in EDGE_TESTS if "{f}" in each or "{a}" in each])

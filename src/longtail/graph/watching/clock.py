@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.errors import InputError, OptionError
+from longtail.graph.query.access import text_times
 from longtail.graph.store.inputs import columns, text_columns
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags
@@ -43,7 +44,8 @@ class Clock:
         self._format, self._fitting = time_format, set[frozenset[str]]()
         self._reading, self._are_floats = times.CERTAIN, False
         self._latest: float | None = None
-        self._forms = set[str]()
+        #: The first ISO text with a time of day, whose form the others must have.
+        self._model: str | None = None
 
     def survey(self, batch: Batch, name: str) -> None:
         """Learn from a batch how the column is spelled, before any of it is `read`."""
@@ -78,7 +80,7 @@ class Clock:
         """Times that are text, with ISO 8601 in the place of each that would sort otherwise."""
         if self._is_plain or written.type != arrow.TEXT:
             return written
-        is_iso = pc.match_substring_regex(written, r"^\d{4}-\d\d-\d\d")
+        is_iso = pc.match_substring_regex(written, text_times.ISO)
         if not is_iso.false_count:
             return self._in_one_form(written)
         spelt = read.cast(pa.timestamp("us")).cast(arrow.TEXT)
@@ -88,22 +90,12 @@ class Clock:
         return self._in_one_form(pc.if_else(is_iso, written, spelt))
 
     def _in_one_form(self, iso: pa.Array) -> pa.Array:
-        """Refuse ISO times whose texts would sort wrongly beside each other.
-
-        Those differ in their `T` or their offset, or in their digits before a `Z`, which sorts
-        after the `:` or the `.` of a more exact time.
-        """
-        parts = pc.extract_regex(iso, r"^.{10}(?P<mark>.)(?P<time>[\d:.,]+) ?(?P<zone>.*)$")
-        mark, time, zone = parts.drop_null().flatten()
-        digits = pc.binary_length(time).cast(arrow.TEXT)
-        ending = pc.if_else(pc.starts_with(zone, "Z"), digits, zone)
-        forms = pc.binary_join_element_wise(mark, ending, arrow.text([""])[0])
-        self._forms.update(forms.unique().tolist())
-        if len(self._forms) > 1:
+        """Refuse ISO times whose texts would sort wrongly beside each other."""
+        self._model = self._model or text_times.first_with_time(iso)
+        if odd := text_times.of_another_form(iso, self._model):
             raise InputError(
-                "The query orders the times, but they are text of several forms or offsets, which "
-                "would sort wrongly. Make them timestamps: in a CSV file, by adding :datetime to "
-                "their column's header."
+                f"The query orders the times, but texts such as {self._model!r} and {odd!r} would "
+                "sort wrongly. Make them timestamps, by adding :datetime to their column's name."
             )
         return iso
 

@@ -64,8 +64,7 @@ class StandingQuery(PreparedQuery):
         self.parameters, self.titles = self._parameters, [title for title, _ in self._plan.columns]
         calls = [each for each in plan.walk(self._plan.steps) if isinstance(each, plan.Call)]
         self.properties = _keys_read(calls)
-        tests = (each for each in calls if each.name in ("<", "<=", ">", ">="))
-        self.ordered = _keys_read([side for each in tests for side in each.arguments])
+        self.ordered = {each.subject.key for each in self._suspects if each.is_ordered}
 
     def read_of(self, domain: Domain) -> set[str]:
         """The properties that it reads of its patterns' own vertices, or of their edges."""

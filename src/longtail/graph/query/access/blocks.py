@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from longtail.graph.query.access import text_times
 from longtail.graph.query.access.encoding import SCALARS
 from longtail.graph.query.access.indexes import SortKeys
 from longtail.graph.query.values.columns import FLOAT, INTEGER, TEXT, ArrowColumn
@@ -148,6 +149,16 @@ class Block:
         texts = self.column.base.drop_null()
         odd = texts.filter(pc.invert(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d*)(\.\d+)?$")))
         return (odd if len(odd) else texts)[0].as_py()  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def misordered_time(self) -> str | None:
+        """If the values are times as texts that would sort wrongly, an example."""
+        return text_times.misordered(self.column.base) if self.scalar is str else None
+
+    @functools.cached_property
+    def has_iso_times(self) -> bool:
+        """Whether most values are dates or times as texts of ISO 8601."""
+        return self.scalar is str and text_times.are_mostly(self.column.base, text_times.ISO)
 
 
 def joined(blocks: list[Block]) -> Block:

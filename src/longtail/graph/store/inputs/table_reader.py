@@ -71,11 +71,14 @@ class TableReader(NamedTuple):
     roles: ColumnRoles
     is_text: bool
     are_ids_text: bool
+    time_format: str | None
 
     @classmethod
     def of(cls, source: Source, roles: ColumnRoles, *, are_ids_text: bool) -> "TableReader":
         names = dict.fromkeys([*source.all_columns, *roles.ids, *filter(None, [roles.weight])])
-        return cls(source.name, list(names), roles, source.is_text, are_ids_text)
+        return cls(
+            source.name, list(names), roles, source.is_text, are_ids_text, source.time_format
+        )
 
     @property
     def others(self) -> list[str]:
@@ -110,6 +113,7 @@ class TableReader(NamedTuple):
             what=f"The column {name!r} of {self.name}",
             is_text=self.is_text,
             of_vertices=len(self.roles.ids) == 1,
+            time_format=self.time_format,
         )
         if any(_RESPELLED + name in part for part in parts):
             plain = [part.get(_RESPELLED + name, part[name]) for part in parts]
@@ -164,7 +168,13 @@ def part_of(part: Part, name: str) -> Part:
 
 
 def _infer_type(
-    column: pa.Array, header: ColumnHeader, what: str, *, is_text: bool, of_vertices: bool
+    column: pa.Array,
+    header: ColumnHeader,
+    what: str,
+    *,
+    is_text: bool,
+    of_vertices: bool,
+    time_format: str | None,
 ) -> pa.Array:
     """Give a column of text the type that its header declares, or that its cells spell."""
     if column.type != cells.TEXT:
@@ -177,7 +187,7 @@ def _infer_type(
     if header.kind is None:
         return text_columns.convert(column, None, what) if is_text else column
     parse = text_columns.convert_lists if header.is_list else text_columns.convert
-    return parse(column, header.kind, what)
+    return parse(column, header.kind, what, time_format)
 
 
 def _join_weights(chunks: list[pa.Array], header: ColumnHeader) -> pa.Array:

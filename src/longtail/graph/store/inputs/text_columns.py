@@ -85,17 +85,18 @@ def _all_match(text: pa.Array, pattern: str) -> bool:
     )
 
 
-def convert(text: pa.Array, declared: str | None, what: str) -> pa.Array:
+def convert(
+    text: pa.Array, declared: str | None, what: str, time_format: str | None = None
+) -> pa.Array:
     """Give a property its declared type, or else the one that all its values have."""
     if text.type != TEXT or (declared is None and text.null_count == len(text)):
         return text
     if declared in ("date", "unsupported"):
-        for kind in _DATES if declared == "date" else ():
-            with contextlib.suppress(pa.ArrowInvalid):
-                return text.cast(kind)
+        if declared == "date" and (dates := _as_dates(text, what, time_format)) is not None:
+            return dates
         problem = "has a type that graphs lack"
         if declared == "date":
-            problem = "is not all ISO dates or times of one kind"
+            problem = "is not all dates with years"
         logging.getLogger("longtail").warning(f"{what} {problem}, so it stays text.")
         return text
     if declared is not None:
@@ -108,12 +109,33 @@ def convert(text: pa.Array, declared: str | None, what: str) -> pa.Array:
     return text.cast(pa.float64()) if _all_match(text, _FLOAT) else text
 
 
-def convert_lists(text: pa.Array, declared: str, what: str) -> pa.Array:
+def _as_dates(text: pa.Array, what: str, time_format: str | None) -> pa.Array | None:
+    """Dates or timestamps, if all the texts spell one, with its year."""
+    for kind in _DATES:
+        with contextlib.suppress(pa.ArrowInvalid):
+            text[:100].cast(kind)  # A cast that fails is slow, so try it small first.
+            return text.cast(kind)
+    from longtail.tables.values import dates, times
+
+    readings = times.possible_readings(text, time_format)
+    fitting = {key: each for key, each in readings.items() if each.null_count == text.null_count}
+    if not fitting or pc.min(first := next(iter(fitting.values()))).as_py() < times.WHOLE_DATES:
+        return None
+    if not all(map(first.equals, fitting.values())):
+        raise InputError(f"{what} can be read in several ways. {times.advice(fitting)}")
+    has_hours = (arrow.numbers(first.drop_null(), np.int64) % dates.DAY).any()
+    found = first.cast(pa.timestamp("us"))
+    return found if has_hours or pc.match_substring(text, ":").true_count else found.cast(_DATES[0])
+
+
+def convert_lists(
+    text: pa.Array, declared: str, what: str, time_format: str | None = None
+) -> pa.Array:
     """Cut each cell at its semicolons, but for those that Neptune escapes as `\\;`."""
     lists = pc.split_pattern(pc.replace_substring(text, "\\;", "\0"), ";")
     items = pc.replace_substring(lists.values, "\0", ";")
     items = items if declared == "string" else pc.utf8_trim_whitespace(items)
     offsets = lists.offsets.cast(pa.int64())
     return pa.LargeListArray.from_arrays(
-        offsets, convert(items, declared, what), mask=text.is_null()
+        offsets, convert(items, declared, what, time_format), mask=text.is_null()
     )
