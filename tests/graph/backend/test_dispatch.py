@@ -7,16 +7,17 @@ import subprocess
 import sys
 
 import networkx as nx
+import numpy as np
 import pytest
 
-from longtail.graph.backend import conversion, interface
+from longtail.graph.backend import conversion, interface, rows
 
 
 @pytest.fixture
 def conversions(monkeypatch):
     """The names of the converting steps that have run."""
     done = []
-    for name in ("graph_of", "as_numbers"):
+    for name in ("graph_of", "with_columns"):
         function = getattr(conversion, name)
 
         def noting(*arguments, name=name, function=function, **keywords):
@@ -35,7 +36,7 @@ def test_a_second_call_converts_nothing(conversions):
     graph = nx.karate_club_graph()
     nx.triangles(graph, backend="longtail")
     distances(graph)
-    assert conversions == ["graph_of", "as_numbers"]
+    assert conversions == ["graph_of", "with_columns"]
     distances(graph)
     nx.core_number(graph, backend="longtail")
     nx.community.louvain_communities(graph, backend="longtail")
@@ -63,6 +64,46 @@ def test_nodes_are_told_apart_whatever_their_hashes(nodes):
     graph.add_edge(1.0 if nodes[1] == 1 else nodes[1], nodes[0])
     graph.add_edge(nodes[0], 2.0 if nodes[2] == 2 else nodes[2])
     assert nx.triangles(graph, backend="longtail") == dict.fromkeys(nodes, 1)
+
+
+class Caseless(str):
+    __slots__ = ()
+
+    def __eq__(self, other):
+        return self.lower() == other.lower()
+
+    def __hash__(self):
+        return hash(self.lower())
+
+
+NAMINGS = {
+    "close": (lambda n: n - 7, None),
+    "close, as floats": (int, float),
+    "numpy": (np.int64, None),
+    "far": (lambda n: n * 10**15 - 5, None),
+    "huge": (lambda n: 2**63 + n, None),
+    "text": (lambda n: "é\ud800x" * n, None),
+    "text with nulls": (lambda n: "a\0" * n, None),
+    "text, in capitals": (lambda n: f"n{n}", lambda n: Caseless(f"N{n}")),
+    "tuples": (lambda n: (n // 5, n % 5), None),
+    "equal hashes": (lambda n: -n if n else "a", None),
+}
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph])
+def test_a_graph_that_is_read_in_batches_has_its_edges_in_order(naming, kind, monkeypatch):
+    for name, size in {"_SMALL": 0, "_BATCH": 5, "_BLOCK": 3}.items():
+        monkeypatch.setattr(rows, name, size)
+    node, end = NAMINGS[naming]
+    graph, end = kind(), end or node
+    graph.add_nodes_from(node(n * 7 % 30) for n in range(30))
+    graph.add_weighted_edges_from((end(n * n % 23), end(n % 11), n) for n in range(90))
+    converted, expected = conversion.Converted(graph), list(graph.edges(data="weight"))
+    for _ in range(2):  # The second reading is of the dictionaries that it keeps.
+        weights = conversion.as_numbers(converted.edge_values("weight", 1)).tolist()
+        ends = map(converted.named, (converted.sources, converted.targets))
+        assert list(zip(*ends, weights, strict=True)) == expected
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])

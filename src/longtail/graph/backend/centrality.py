@@ -39,7 +39,7 @@ def _shares(graph: Converted, given: Mapping[Node, Any] | None) -> Array:
     """Return a number for each node, scaled to add up to 1. By default they are equal."""
     if given is None:
         return np.full(len(graph), 1 / len(graph))
-    numbers = as_numbers([given.get(node, 0) for node in graph.nodes])
+    numbers = as_numbers([[given.get(node, 0) for node in graph.nodes]])
     require(numbers.sum() != 0)
     return numbers / numbers.sum()  # type: ignore[no-any-return]
 
@@ -110,7 +110,7 @@ def katz_centrality(
     weighted, beta_property = graph.weighted(weight), None
     if not isinstance(beta, Real):
         require(isinstance(beta, Mapping) and beta.keys() == graph.source.nodes.keys())
-        of_vertices = {"beta": as_numbers([beta[node] for node in graph.nodes])}
+        of_vertices = {"beta": as_numbers([[beta[node] for node in graph.nodes]])}
         weighted, beta, beta_property = (with_columns(weighted, {}, of_vertices), 1, "beta")
     with settling(max_iter):
         table = algorithms.katz_centrality(

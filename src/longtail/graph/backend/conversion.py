@@ -1,50 +1,44 @@
 """A NetworkX graph as arrays, and results as NetworkX's objects.
 
 Each node's id is its position in the graph, so any hashable node will do, and ties that go to the
-least id go to the earliest node. Edges are in the order of `G.edges`. No Python code runs for each
-edge but where attributes are read: the loops over NetworkX's dictionaries are built-in ones.
+least id go to the earliest node. Edges are in the order of `G.edges`.
 """
 
 import functools
 import struct
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, compress, pairwise
-from operator import iadd, methodcaller
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.graph.backend.refusals import decline, require
+from longtail.graph.backend.rows import INTEGERS, Attributes, Rows, values_in
 from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.graph.graph import Graph
 from longtail.graph.store.inputs.columns import as_numpy
 from longtail.graph.store.joining import pair_keys
 from longtail.graph.store.snapshot import GraphSnapshot, Numbers
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Flags, Longs
+from longtail.kernels.arrays import Array, Flags
 
 Node = Hashable
 
-#: Integer nodes are numbered through a table, if it needs at most so many places for each.
-_SPARSEST_TABLE = 8
-#: The neighbours in so many rows usually fit the processor's cache.
-_ROWS_AT_ONCE = 64
 #: Up to this, sums of integers are exact even as floats.
 _EXACT = 2**53
-_INTEGERS, _FLOATS = (int, np.int64, np.int32), (float, np.float64)
-_values = methodcaller("values")
+_FLOATS = {float, np.float64}
+#: So many nodes are sought in the list of nodes, which is quicker than making a dictionary of it.
+_FEW_SOUGHT = 2
 
 
 class _Edges(NamedTuple):
     sources: Numbers
     targets: Numbers
-    #: An undirected edge is in the rows of both its ends, and counts in the earlier one.
-    is_first: Flags
-    #: Whether each node's neighbours are in the order of the nodes.
-    is_ascending: bool
+    #: By arc, its neighbour.
+    neighbours: Numbers
+    #: An undirected edge is an arc in the rows of both its ends, and counts in the earlier one.
+    is_first: Flags | None
 
 
 class Converted:
@@ -54,43 +48,38 @@ class Converted:
     """
 
     def __init__(self, source: Any) -> None:
-        self.source, self.nodes = source, list(source)
+        self.source, self._rows = source, Rows(source)
+        self.nodes = self._rows.nodes
         self.directed, self.is_multi = source.is_directed(), source.is_multigraph()
-        #: By node, the dictionary whose keys are its neighbours.
-        self._rows = list(map(source._adj.__getitem__, self.nodes))
-        if self._rows and type(self._rows[0]) is not dict:
-            # A view filters its rows at each reading, and may count more than it lists.
-            self._rows = [
-                {node: dict(entry) if self.is_multi else entry for node, entry in row.items()}
-                for row in self._rows
-            ]
-        self._size = self._measure()
         #: The last weights that were read, and by `reverse` the graphs that have them.
-        self._weights: tuple[list[Any], dict[bool, Graph[pa.Table]]] = [], {}
+        self._weights: tuple[Array, dict[bool, Graph[pa.Table]]] = np.empty(0), {}
+        self._has_read_weights, self._sought = False, 0
 
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def _measure(self) -> tuple[int, int]:
-        return len(self.source), sum(map(len, self._rows))
-
     @property
     def is_stale(self) -> bool:
         """NetworkX keeps its cache if a method such as `add_edges_from` fails halfway."""
-        return self._measure() != self._size
+        return len(self.source) != len(self) or self._rows.has_changed
+
+    def _owners(self) -> Numbers:
+        """By arc, the node whose row it is in."""
+        return np.arange(len(self), dtype=np.int32).repeat(np.diff(self._rows.offsets))
 
     @functools.cached_property
     def _edges(self) -> _Edges:
-        degrees = np.fromiter(map(len, self._rows), np.int64, len(self))
-        owners = np.repeat(np.arange(len(self), dtype=np.int32), degrees)
-        others = self._neighbours(len(owners))
-        is_ascending = bool(((others[1:] > others[:-1]) | (owners[1:] > owners[:-1])).all())
-        is_first = (owners <= others) | self.directed
-        sources, targets = owners[is_first], others[is_first]
+        sources, neighbours = self._owners(), self._rows.neighbours()
+        targets, is_first = neighbours, None
+        if not self.directed:
+            is_first = sources <= targets
+            firsts = is_first.nonzero()[0]  # Unlike a mask, this needs no branch for each arc.
+            sources, targets = sources.take(firsts), targets.take(firsts)
         if self.is_multi:
-            counts = np.fromiter(map(len, self._entries(is_first)), np.int64, len(sources))
+            by_key = chain.from_iterable(self._rows.entries(is_first))
+            counts = np.fromiter(map(len, by_key), np.int64, len(sources))
             sources, targets = sources.repeat(counts), targets.repeat(counts)
-        return _Edges(sources, targets, is_first, is_ascending)
+        return _Edges(sources, targets, neighbours, is_first)
 
     @property
     def has_edges_ready(self) -> bool:
@@ -104,80 +93,72 @@ class Converted:
     def targets(self) -> Numbers:
         return self._edges.targets
 
-    @property
+    @functools.cached_property
     def is_ascending(self) -> bool:
-        return self._edges.is_ascending
+        """Whether each node's neighbours are in the order of the nodes."""
+        return bool(((np.diff(self._edges.neighbours) > 0) | (np.diff(self._owners()) > 0)).all())
 
     @functools.cached_property
     def graph(self) -> Graph[pa.Table]:
         """The graph without weights."""
         return graph_of(len(self), self.sources, self.targets, directed=self.directed)
 
-    def _neighbours(self, count: int) -> Numbers:
-        """Return the ids of all `count` neighbours in the rows.
-
-        Looking each up in a dictionary would miss the processor's cache several times. An integer
-        is its own code instead, and any other node is known by its hash, if no two nodes share one.
-        """
-        if set(map(type, self.nodes)) == {int}:
-            least, most = min(self.nodes), max(self.nodes)
-            if most - least < _SPARSEST_TABLE * len(self):
-                table = np.empty(most - least + 1, np.int32)
-                with suppress(struct.error):  # They are too great, or an edge names 1 as 1.0.
-                    table[_codes([self.nodes], len(self)) - least] = np.arange(len(self))
-                    numbers: Numbers = table[_codes(self._rows, count) - least]
-                    return numbers
-        hashes = arrow.column(_codes([self.nodes], len(self), hash))
-        if count and len(hashes.unique()) == len(self):
-            found = pc.index_in(arrow.column(_codes(self._rows, count, hash)), hashes)
-            return arrow.numbers(found, np.int32)
-        neighbours = chain.from_iterable(self._rows)
-        return np.fromiter(map(self._positions.__getitem__, neighbours), np.int32, count)
-
-    @functools.cached_property
-    def _positions(self) -> dict[Node, int]:
-        return dict(zip(self.nodes, range(len(self)), strict=True))
-
     def number(self, node: Node) -> int:
         """Return a node's id. For one that the graph lacks, NetworkX has an error."""
         require(node in self.source)
-        return self._positions[node]
-
-    def _entries(self, is_first: Flags) -> Iterator[Any]:
-        """For each two neighbours, their edge's attributes, or in a multigraph those by key."""
-        return compress(chain.from_iterable(map(_values, self._rows)), is_first.tobytes())
+        self._sought += 1
+        # Other kinds of node may have a way of their own to compare.
+        if self._sought <= _FEW_SOUGHT and self._rows.kinds | {type(node)} <= {int, str}:
+            return self.nodes.index(node)
+        return self._rows.positions[node]
 
     @functools.cached_property
-    def attributes(self) -> list[dict[Any, Any]]:
+    def _attribute_batches(self) -> list[list[Attributes]]:
         """Each edge's own dictionary, in which any later assignment shows."""
-        entries = self._entries(self._edges.is_first)
-        return list(chain.from_iterable(map(_values, entries)) if self.is_multi else entries)
+        return list(self._rows.attributes(self._edges.is_first))
+
+    def attributes(self) -> list[Attributes]:
+        """Return each edge's own dictionary."""
+        return list(chain.from_iterable(self._attribute_batches))
 
     @functools.cached_property
     def keys(self) -> list[Hashable]:
         """Each edge's key, in a multigraph."""
-        return list(chain.from_iterable(self._entries(self._edges.is_first)))
+        by_key = chain.from_iterable(self._rows.entries(self._edges.is_first))
+        return list(chain.from_iterable(by_key))
 
-    def edge_values(self, name: Any, default: Any) -> list[Any]:
-        """Return an attribute of every edge."""
+    def edge_values(self, name: Any, default: Any) -> Iterator[list[Any]]:
+        """Return an attribute of every edge, in batches."""
         decline(callable(name), "a function for a weight")
-        return [each.get(name, default) for each in self.attributes]
+        # Keeping the dictionaries takes time, which only a graph that is used again repays.
+        batches = (
+            self._attribute_batches
+            if self._has_read_weights
+            else self._rows.attributes(self._edges.is_first)
+        )
+        self._has_read_weights = True
+        return (values_in(batch, name, default) for batch in batches)
+
+    def _has_attributes(self) -> bool:
+        batches = self._attribute_batches if self._has_read_weights else self._rows.attributes()
+        found = any(map(any, batches))
+        self._has_read_weights |= not found
+        return found
 
     def weighted(self, name: Any, *, default: Any = 1, reverse: bool = False) -> Graph[pa.Table]:
         """Return the graph with an attribute as its `weight`. With None, each edge weighs 1.
 
-        NetworkX does not clear its cache for `G[u][v]["weight"] = 2`. So the weights are compared
-        with the last ones, and converted if they differ.
+        NetworkX does not clear its cache for `G[u][v]["weight"] = 2`. So the weights are read
+        again, and the graph that has them is kept only if they are the same.
         """
         decline(callable(name), "a function for a weight")
         plain = self._reversed if reverse and self.directed else self.graph
-        if default == 1 and (name is None or not any(self.attributes)):
+        if default == 1 and (name is None or not self._has_attributes()):
             return plain
-        values, (last, graphs) = self.edge_values(name, default), self._weights
-        if values != last:
-            self._weights = _, graphs = values, {}
+        weights, (last, graphs) = as_numbers(self.edge_values(name, default)), self._weights
+        if weights.dtype != last.dtype or not np.array_equal(weights, last):
+            self._weights = _, graphs = weights, {}
         if reverse not in graphs:
-            weights = as_numbers(values)
             is_plain = weights.dtype == np.int64 and (weights == 1).all()
             graphs[reverse] = plain if is_plain else with_columns(plain, {"weight": weights})
         return graphs[reverse]
@@ -229,23 +210,9 @@ class Converted:
 
     def groups(self, labels: Array) -> list[set[Node]]:
         """Return the set of nodes with each label, in the order of the labels."""
-        order = np.argsort(labels, kind="stable")
+        order = stable_order(labels)
         nodes, starts = self.named(order), np.flatnonzero(np.diff(labels[order], prepend=-1))
         return [set(nodes[start:end]) for start, end in pairwise([*starts.tolist(), len(nodes)])]
-
-
-def _codes(rows: Sequence[Any], count: int, code: Callable[[Node], int] | None = None) -> Longs:
-    """Return the `count` nodes in some rows as integers: their codes, or else themselves."""
-    codes, filled = np.empty(count, np.int64), 0
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        # Listing nodes is so tight a loop that their cache misses overlap. Then they are at hand.
-        nodes: list[Node] = functools.reduce(iadd, rows[start : start + _ROWS_AT_ONCE], [])
-        values = nodes if code is None else map(code, nodes)
-        codes[filled : filled + len(nodes)] = np.frombuffer(
-            struct.Struct(f"{len(nodes)}q").pack(*values), np.int64
-        )
-        filled += len(nodes)
-    return codes
 
 
 def graph_of(count: int, sources: Numbers, targets: Numbers, *, directed: bool) -> Graph[pa.Table]:
@@ -269,23 +236,33 @@ def with_columns(
     return graph._derived(stored._replace(properties={**stored.properties, **properties}))
 
 
-def as_numbers(values: list[Any]) -> Array:
+def as_numbers(batches: Iterable[list[Any]]) -> Array:
     """Return finite int64 or float64. With any other number, our arithmetic is not Python's."""
-    kinds = set(map(type, values))
-    decline(not kinds <= {*_INTEGERS, *_FLOATS}, "values other than integers and floats")
-    try:
-        numbers = np.array(values, np.int64 if kinds <= {*_INTEGERS} else np.float64)
-    except OverflowError:
-        numbers = np.array([np.inf])
+    kinds: set[type] = set()
+    packed = bytearray()
+    for values in batches:
+        kinds.update(map(type, values))
+        decline(not kinds <= INTEGERS | _FLOATS, "values other than integers and floats")
+        try:
+            packed += struct.Struct(f"{len(values)}d").pack(*values)
+        except struct.error:  # An integer is too great for a float.
+            packed += struct.pack("d", np.inf)
+    numbers = np.frombuffer(packed)
     decline(not np.isfinite(numbers).all(), "values that are huge, infinite or NaN")
-    if not kinds <= {*_FLOATS}:
-        decline(np.abs(numbers, dtype=np.float64).sum() >= _EXACT, "integers with so great a sum")
-    return numbers
+    if not kinds <= _FLOATS:
+        decline(np.abs(numbers).sum() >= _EXACT, "integers with so great a sum")
+    return numbers.astype(np.int64) if kinds <= INTEGERS else numbers
 
 
 def array(column: pa.ChunkedArray) -> Array:
     """View a column of numbers. A null's place holds any value."""
     return as_numpy(arrow.single(column)) if len(column) else np.empty(0, np.int64)
+
+
+def stable_order(keys: Array) -> Array:
+    """Return the positions in the order of their keys. NumPy sorts short integers by radix."""
+    is_short = keys.dtype.kind == "i" and np.abs(keys).max(initial=0) < 2**15
+    return (keys.astype(np.int16) if is_short else keys).argsort(kind="stable")
 
 
 def only_value(table: pa.Table) -> Any:

@@ -1,7 +1,7 @@
 """NetworkX's distances from one node to all, and what is made of them. The nearest come first."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import networkx as nx
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from longtail.graph import algorithms
 from longtail.graph.backend.connectivity import is_connected, is_strongly_connected
-from longtail.graph.backend.conversion import Converted, Node, array, only_value
+from longtail.graph.backend.conversion import Converted, Node, array, only_value, stable_order
 from longtail.graph.backend.refusals import decline, require, requiring
 from longtail.graph.graph import Graph
 from longtail.kernels import arrow
@@ -18,15 +18,22 @@ from longtail.kernels import arrow
 Distances = dict[Node, Any]
 
 
-def _reached(graph: Converted, table: pa.Table, cutoff: float | None = None) -> Distances:
-    """Return the column `distance` by node, without nulls and those beyond a `cutoff`."""
+def _reached(
+    graph: Converted, table: pa.Table, cutoff: float | None = None, *, sources: Iterable[Node] = ()
+) -> Distances:
+    """Return the column `distance` by node, without nulls and those beyond a `cutoff`.
+
+    The `sources` come first, even where another node is as near.
+    """
     distances, is_kept = array(table["distance"]), arrow.flags(_is_valid(table["distance"]))
     if cutoff is not None:
         decline(cutoff < 0, "a negative cutoff")
         is_kept = is_kept & (distances <= cutoff)
     numbers = np.flatnonzero(is_kept)
-    numbers = numbers[np.argsort(distances[numbers], kind="stable")]
-    return dict(zip(graph.named(numbers), distances[numbers].tolist(), strict=True))
+    numbers = numbers[stable_order(distances[numbers])]
+    found: Distances = dict.fromkeys(sources)
+    found.update(zip(graph.named(numbers), distances[numbers].tolist(), strict=True))
+    return found
 
 
 def _is_valid(column: pa.ChunkedArray) -> pa.Array:
@@ -39,8 +46,7 @@ def distances_from(
     """Return the distance to each node that a source reaches in one of `graph`'s forms."""
     has_weights = bool(weighted._stored.properties)
     search = algorithms.shortest_paths if has_weights else algorithms.bfs
-    # The source comes first, even where another node is as near.
-    return {source: 0} | _reached(graph, search(weighted, graph.number(source)), cutoff)
+    return _reached(graph, search(weighted, graph.number(source)), cutoff, sources=[source])
 
 
 def _whole_levels(cutoff: float | None) -> float | None:
@@ -85,7 +91,7 @@ def voronoi_cells(
 def single_source_bellman_ford_path_length(
     graph: Converted, source: Node, weight: Any
 ) -> Distances:
-    return {source: 0} | _reached(graph, bellman_ford(graph, source, weight))
+    return _reached(graph, bellman_ford(graph, source, weight), sources=[source])
 
 
 def bellman_ford(graph: Converted, source: Node, weight: Any) -> pa.Table:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import networkx as nx
@@ -27,9 +28,9 @@ Flows = dict[Node, dict[Node, Any]]
 
 def _capacities(graph: Converted, name: Any) -> tuple[Array, Flags]:
     """Return each edge's capacity, and whether it has no limit. That is so if it has none."""
-    values = graph.edge_values(name, math.inf)
+    values = list(chain.from_iterable(graph.edge_values(name, math.inf)))
     is_unlimited = np.array([each == math.inf for each in values], np.bool_)
-    return as_numbers([0 if each == math.inf else each for each in values]), is_unlimited
+    return as_numbers([[0 if each == math.inf else each for each in values]]), is_unlimited
 
 
 def _network(graph: Converted, capacity: Any, flow_func: Any) -> tuple[Graph[pa.Table], Any]:
@@ -131,7 +132,7 @@ def _cheapest_flow(
     require(graph.directed and len(graph))
     limits, is_unlimited = _capacities(graph, capacity)
     costs = as_numbers(graph.edge_values(weight, 0))
-    demands = as_numbers([own.get(demand, 0) for own in graph.source.nodes.values()])
+    demands = as_numbers([[own.get(demand, 0) for own in graph.source.nodes.values()]])
     require(demands.sum() == 0 and (limits >= 0).all())
     of_edges = {"capacity": pa.array(limits, mask=is_unlimited), "weight": costs}
     with requiring("No flow", "no least cost"):

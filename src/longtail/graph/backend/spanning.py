@@ -30,7 +30,7 @@ def _kruskal(
     if keys and graph.is_multi:
         parts.append([graph.keys[edge] for edge in taken.tolist()])
     if data:
-        parts.append([graph.attributes[edge] for edge in taken.tolist()])
+        parts.append(list(map(graph.attributes().__getitem__, taken.tolist())))
     return zip(*parts, strict=True)
 
 
