@@ -12,7 +12,7 @@ from longtail.atlas.building.fitting.signals import add_votes
 from longtail.atlas.building.trends import tally_freshness
 from longtail.baskets.grouping import Baskets
 from longtail.kernels.arrays import Ragged, offsets_of
-from longtail.patterns.per_item import partners
+from longtail.patterns.per_item import indexing, partners
 from longtail.patterns.per_item.votes import UNIT, Voting
 
 ITEMS = 200
@@ -102,8 +102,8 @@ def random_baskets(seed):
 def test_the_fit_sees_the_votes_that_the_build_counts(seed, signal):
     baskets, ids = random_baskets(seed)[0], np.arange(15, dtype=np.uint32)
     voting = Voting(even=0, newest=100, typical_weight=2, **{signal: 1})
-    part = partners.arrange(baskets, ids, voting)
-    shard = partners.build_shard(part, 15, voting, guests_count=True)
+    part = indexing.arrange(baskets, ids, is_weighted=voting.is_weighted)
+    shard = indexing.build_shard(part, 15, lambda: voting, guests_count=True)
     rows = partners.list_related(shard, ids, partners.Criteria(1, 9, False, 1, 0))
     pairs = Ragged(np.searchsorted(rows["item"], np.arange(16)), rows["partner"].copy())
     by_step = voting.of_steps() if signal != "recent" else np.zeros(11)

@@ -142,8 +142,8 @@ def test_a_full_disk_leaves_the_earlier_atlas(built, earlier, limit):
 
 
 STALLED_BUILD = """
-import sys, time, longtail.__main__, longtail.atlas.file as file
-file.AtlasWriter.describe = lambda *_: print(flush=True) or time.sleep(60)
+import sys, time, longtail.__main__, longtail.atlas.building.writer as writer
+writer.AtlasWriter.describe = lambda *_: print(flush=True) or time.sleep(60)
 longtail.__main__.main()
 """
 

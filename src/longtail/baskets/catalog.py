@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.baskets.gather import CountedBaskets
+from longtail.baskets.sorting import ascending
 from longtail.kernels import arrow
 from longtail.kernels.arrays import NO_ID, Flags, Ids, Longs
 
@@ -27,11 +28,11 @@ def make_catalog(items: pa.Array, counts: Longs, kept: Flags) -> Catalog:
     """Number the `kept` items of the vocabulary in ascending order."""
     codes = np.flatnonzero(kept)
     values = items.take(arrow.column(codes))
-    order = pc.array_sort_indices(values)
-    codes = codes[arrow.numbers(order, np.int64)]
+    order = ascending(values)
+    codes = codes[order]
     ids = np.full(len(items), NO_ID, np.uint32)
     ids[codes] = np.arange(len(codes))
-    return Catalog(values.take(order), counts[codes], ids, codes)
+    return Catalog(values.take(arrow.column(order)), counts[codes], ids, codes)
 
 
 def commonest_names(

@@ -18,7 +18,7 @@ from longtail.atlas.building.scoreboard import Scoreboard, clear, place
 from longtail.atlas.file import REASONS
 from longtail.kernels import heap
 from longtail.kernels.arrays import Array, Flags, Ids, Longs, Ragged
-from longtail.kernels.bits import prefetch
+from longtail.kernels.bits import prefetch, signed
 from longtail.kernels.jit import helper, kernel
 
 #: How many users vote for what a typo meant. The other sources' numbers are in the blend.
@@ -35,8 +35,8 @@ _FIXED_POINT = 2.0**36
 _TOGETHER, _NEIGHBOURS, _WORDS, _TYPO = range(len(REASONS))
 
 NEIGHBOUR = np.dtype([("item", "u4"), ("share", "f4")])
-#: An item with a word: where its own words are, and the root of its count.
-POSTING = np.dtype([("start", "i8"), ("length", "u4"), ("item", "u4"), ("root_count", "f8")])
+#: An item with a word: that word's weight in it, its `other_words`, and the root of its count.
+POSTING = np.dtype([("item", "u4"), ("weight", "f4"), ("others", "i8"), ("root_count", "f8")])
 #: A word's `weight` is its IDF, in a name of length 1.
 WORD = np.dtype([("word", "u4"), ("weight", "f4")])
 #: `why` is a place in REASONS. `neighbours` and `words` are the row's shares of those sources.
@@ -172,8 +172,12 @@ def _add_similar_names(table: Scoreboard, index: BackoffIndex, item: int) -> Non
         if word.weight * word.weight < LEAST_SIMILARITY:
             continue
         first, stop = index.postings.offsets[word.word], index.postings.offsets[word.word + 1]
+        others = other_words(own, word.word)
         for posting in index.postings.values[first:stop]:
-            cosine = _cosine(own, words[posting.start : posting.start + posting.length])
+            cosine = np.float64(word.weight * posting.weight)
+            # Most names share only this word, which the masks show without reading them.
+            if others & posting.others:
+                cosine = _cosine(own, words[offsets[posting.item] : offsets[posting.item + 1]])
             if cosine * cosine >= LEAST_SIMILARITY and posting.item != item:
                 candidate = table.candidates[place(table, posting.item)]
                 if candidate.words == 0:
@@ -182,6 +186,15 @@ def _add_similar_names(table: Scoreboard, index: BackoffIndex, item: int) -> Non
     if total > 0:
         for candidate in table.candidates[: table.used[0]]:
             candidate.words *= closest / total
+
+
+@helper
+def other_words(name: Array, word: int) -> int:
+    """A mask with a bit for each of a name's WORDs but one. Many words share a bit."""
+    mask = 0
+    for each in name:
+        mask |= int(each.word != word) << (signed(each.word) & 63)
+    return mask
 
 
 @helper

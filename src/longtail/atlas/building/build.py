@@ -1,13 +1,12 @@
 """Building an atlas from a log."""
 
-from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 from longtail.atlas.building.merging import merge_spellings
 from longtail.atlas.building.options import AtlasKeywords, open_job
 from longtail.atlas.building.pipeline import write_atlas
-from longtail.atlas.building.publishing import check_publishable, check_replaceable
+from longtail.atlas.building.publishing import Target
 from longtail.atlas.lookup.atlas import Atlas
 from longtail.signatures import FilePath, documented
 from longtail.tables.files import atomic
@@ -37,13 +36,10 @@ def build(
         >>> atlas.related("tent", n=2)["item"].to_pylist()
         ['sleeping bag', 'sleeping mat']
     """
-    job, target = open_job(source, needs_times=False, **options), Path(path).expanduser()
-    atomic.check_target(target, job.inputs)
-    check = None
-    if not force:
-        check_replaceable(target)
-        check = partial(check_publishable, target, job.source.seen_columns)
+    job, path = open_job(source, needs_times=False, **options), Path(path).expanduser()
+    atomic.check_target(path, job.inputs)
+    target = Target(path, job.source.seen_columns, force=force)
     with job.engine.start() as run, run.compiling_ahead("atlas"):
         # The baskets get no name here, so that `write_atlas` can free them.
-        write_atlas(run, merge_spellings(run, *job.read_baskets(run)), target, check=check)
-    return Atlas(target)
+        write_atlas(run, merge_spellings(run, *job.read_baskets(run)), target)
+    return Atlas(path)

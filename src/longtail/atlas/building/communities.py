@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from longtail.atlas.building.joining import Edges, settle_topics
 from longtail.atlas.building.topic_graph import STEP, find_communities
+from longtail.baskets.sorting import by_falling
 from longtail.engine.base import Block, Run, Store
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import Array, Longs, Ragged, offsets_of
@@ -63,7 +64,7 @@ def _keep_edges(
 ) -> tuple[Block[Edges], Array]:
     """Store a block's edges, and return them with the items at their ends."""
     edges = _edges(block.get().related, counts.get(), baskets)
-    return store.put(edges), np.unique(np.append(edges.sources, edges.targets))
+    return store.put(edges), np.append(edges.sources, edges.targets)
 
 
 def _settle(
@@ -107,7 +108,7 @@ def _shares(weights: Array, lengths: Longs) -> Array:
 
 def _in_order(items: Longs, labels: Longs, counts: Longs) -> Ragged:
     """Group items by their topics' `labels`, and sort both by falling counts."""
-    order = np.argsort(-counts[items], kind="stable")
+    order = by_falling(counts[items])
     items, labels = items[order], labels[order]
     totals = np.bincount(labels, counts[items])
     ranked = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from longtail.kernels import ragged
 from longtail.kernels.arrays import Array, Flags, Longs
 
 #: A community joins a neighbour to which it sends this share of its weight, beyond twice what
@@ -32,11 +33,17 @@ class Edges(NamedTuple):
     weights: Array
 
     def between(self, labels: Longs) -> "Edges":
-        """The summed edges from each label to each other one."""
-        sources, targets = labels[self.sources], labels[self.targets]
-        cross = sources != targets
-        pairs, at = np.unique(sources[cross] << 32 | targets[cross], return_inverse=True)
-        return Edges(pairs >> 32, pairs & 0xFFFF_FFFF, np.bincount(at, self.weights[cross]))
+        """The summed edges from each label to each other one, in order."""
+        ids, count = labels.astype(np.uint32), int(labels.max()) + 1
+        ends = [ragged.look_up(ids, each) for each in self[:2]]
+        order = np.flatnonzero(ends[0] != ends[1])
+        for each in reversed(ends):
+            order = order.take(ragged.group_by(each[order], count).values)
+        sources, targets = (each[order] for each in ends)
+        is_first = np.ones(len(order), np.bool_)
+        is_first[1:] = (sources[1:] != sources[:-1]) | (targets[1:] != targets[:-1])
+        firsts = np.flatnonzero(is_first)
+        return Edges(sources[firsts], targets[firsts], np.add.reduceat(self.weights[order], firsts))
 
     def both_ways(self) -> "Edges":
         ends = [self.sources, self.targets]
@@ -57,31 +64,38 @@ def settle_topics(edges: Edges, labels: Longs, *, votes: int) -> tuple[Longs, Fl
     given_inside, got_inside = (np.bincount(ends, inside, count) for ends in edges[:2])
     is_member = (given_inside >= _LEAST_LOYALTY * given) | (got_inside >= votes)
     is_member &= given_inside + got_inside > 0
-    sizes = np.bincount(labels[is_member], minlength=count)
+    sizes = np.bincount(labels[is_member], minlength=len(is_whole))
     return labels, is_member & (sizes >= np.where(is_whole, _FEWEST_IF_WHOLE, _FEWEST))[labels]
 
 
 def _join(edges: Edges, labels: Longs, strengths: Array) -> tuple[Longs, Flags]:
-    """Let communities join larger ones. Return the items' labels, and which labels are whole."""
-    count = len(labels)
-    links = edges.between(labels).both_ways().between(np.arange(count))
+    """Let communities join larger ones. Return the items' labels, and which labels are whole.
+
+    Most items have no edge. They all get the label 0, and the communities are numbered from 1.
+    """
+    has_edge = strengths > 0
+    labels = np.cumsum(np.bincount(labels, has_edge) > 0)[labels] * has_edge
+    volumes, sizes = np.bincount(labels, strengths), np.bincount(labels)
+    count = len(sizes)
+    joined = own = np.arange(count)
+    links = edges.between(labels).both_ways().between(own)
     for round_ in range(_MOST_ROUNDS + 1):
-        volumes, sizes = np.bincount(labels, strengths, count), np.bincount(labels, minlength=count)
         is_whole = np.bincount(links.sources, links.weights, count) <= (1 - _WHOLE) * volumes
         movers, hosts = _best_hosts(links, volumes, sizes, is_whole)
         if not len(movers) or round_ == _MOST_ROUNDS:
             break
-        moved = np.arange(count)
+        moved = own.copy()
         moved[movers] = hosts
         # One whose host moves too waits, to see whether the two together still suit it.
-        moved = np.where(moved[moved] == moved, moved, np.arange(count))
-        labels, links = moved[labels], links.between(moved)
-    return labels, is_whole
+        moved = np.where(moved[moved] == moved, moved, own)
+        volumes, sizes = np.bincount(moved, volumes, count), np.bincount(moved, sizes, count)
+        joined, links = moved[joined], links.between(moved)
+    return joined[labels], is_whole
 
 
-def _best_hosts(links: Edges, volumes: Array, sizes: Longs, is_whole: Flags) -> tuple[Longs, Longs]:
+def _best_hosts(links: Edges, volumes: Array, sizes: Array, is_whole: Flags) -> tuple[Longs, Longs]:
     """The communities that would join another, and the one that each prefers."""
-    ours, theirs, weights = links
+    ours, theirs, weights = links.sources.astype(np.intp), links.targets.astype(np.intp), links[2]
     gains = weights / volumes[ours] - _TIMES_CHANCE * volumes[theirs] / volumes.sum()
     # Only the smaller of two moves, so that they never swap.
     is_smaller = (sizes[ours] < sizes[theirs]) | ((sizes[ours] == sizes[theirs]) & (ours > theirs))

@@ -11,12 +11,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.atlas.building.backoff import NEIGHBOUR, POSTING, POSTINGS, WORD, BackoffIndex
-from longtail.atlas.building.tokenizer import TokenizedItems, tokenize
+from longtail.atlas.building.backoff import (
+    NEIGHBOUR,
+    POSTING,
+    POSTINGS,
+    WORD,
+    BackoffIndex,
+    other_words,
+)
+from longtail.atlas.building.tokenizer import TokenizedItems, have, tokenize
 from longtail.atlas.normalising import matching
+from longtail.baskets.sorting import by_falling
 from longtail.engine.base import Run
 from longtail.kernels import arrow, ragged, strings
-from longtail.kernels.arrays import NO_ID, Array, Flags, Ids, Longs, Ragged
+from longtail.kernels.arrays import Array, Flags, Ids, Longs, Ragged, offsets_of
+from longtail.kernels.jit import kernel
 
 #: The words of a name beyond this many are not compared.
 _MOST_WORDS = 32
@@ -47,34 +56,34 @@ def index_names(given: Names) -> BackoffIndex:
     """Return an index that has no heads and no boosts yet."""
     names, tokens, common, counts, meant, is_target = given
     is_typo = meant != np.arange(len(meant))
-    words, items = _distinct_words(tokens)
-    is_plain = ~_are_addresses(names, words, items, tokens.words)[items]
-    vectors = _idf_vectors(words[is_plain], items[is_plain], len(counts))
-    is_common = arrow.flags(pc.is_in(tokens.words, common))
-    postings = _posting_lists(vectors, is_common | tokens.where(r"\pN"), counts, is_typo)
+    words = _distinct_words(tokens)
+    if (is_address := _are_addresses(names, words, tokens.words)).any():
+        words = ragged.take(words, np.arange(words.rows), words.lengths * ~is_address)
+    holders = np.bincount(words.values, minlength=len(tokens.words))
+    vectors = Ragged(words.offsets, np.empty(len(words.values), WORD))
+    _weigh(words, np.log(max(len(counts), 1) / np.maximum(holders, 1)), vectors.values)
+    is_idle = arrow.flags(pc.is_in(tokens.words, common)) | tokens.where(r"\pN")
+    postings = _posting_lists(vectors, holders * ~is_idle, counts, is_typo)
     heads, no_boosts = Ragged.empty(NEIGHBOUR), np.empty(0)
     return BackoffIndex(heads, vectors, postings, meant, is_typo, is_target, no_boosts)
 
 
-def _are_addresses(names: pa.Array, words: Ids, items: Ids, spellings: pa.Array) -> Flags:
+def _are_addresses(names: pa.Array, words: Ragged, spellings: pa.Array) -> Flags:
     """The slow pattern reads only the names that have a dot, or a word that it looks for."""
     is_telling = pc.or_(pc.starts_with(spellings, "www"), pc.is_in(spellings, arrow.text(_TELLING)))
-    found = arrow.flags(pc.match_substring(names, "."))
-    found[items[arrow.flags(is_telling)[words]]] = True
-    found[found] = arrow.flags(matching(names.filter(arrow.mask(found)), _ADDRESS))
+    found = have(arrow.as_bytes(names), np.arange(256) == ord("."))
+    found |= have(words, arrow.flags(is_telling))
+    if found.any():
+        found[found] = arrow.flags(matching(names.filter(arrow.mask(found)), _ADDRESS))
     return found
 
 
-def _distinct_words(tokens: TokenizedItems) -> tuple[Ids, Ids]:
-    """The pairs of a word and an item that has it, in order."""
-    by_word = ragged.transpose(tokens.of_items.leading(_MOST_WORDS), len(tokens.words))
-    words = np.repeat(np.arange(by_word.rows, dtype=np.uint32), by_word.lengths)
-    items = by_word.values
-    # A word that a name repeats counts once, and the empty word of a name with none never does.
-    first = np.ones(len(items), bool)
-    first[1:] = (words[1:] != words[:-1]) | (items[1:] != items[:-1])
-    first &= tokens.where(".")[words]
-    return words[first], items[first]
+def _distinct_words(tokens: TokenizedItems) -> Ragged:
+    """Each item's words in ascending order."""
+    offsets, words = map(np.zeros_like, tokens.of_items)
+    # The empty word of a name with none never counts.
+    _sort_words(tokens.of_items, arrow.as_bytes(tokens.words).lengths > 0, offsets, words)
+    return Ragged(offsets, words[: offsets[-1]])
 
 
 def common_words(run: Run, names: pa.Array) -> pa.Array:
@@ -86,33 +95,62 @@ def common_words(run: Run, names: pa.Array) -> pa.Array:
         hashes = strings.hashes(arrow.as_bytes(names)) & 0xFFFF_FFFF
         names = names.filter(arrow.mask(hashes < (_SAMPLE << 32) // len(names)))
     tokens = tokenize(run, names)
-    holders = np.bincount(_distinct_words(tokens)[0], minlength=len(tokens.words))
+    holders = np.bincount(_distinct_words(tokens).values, minlength=len(tokens.words))
     return tokens.words.filter(
         arrow.mask(holders >= max(_COMMON_SHARE * len(names), _COMMON_NAMES))
     )
 
 
-def _idf_vectors(words: Ids, items: Ids, count: int) -> Ragged:
-    """Each item's WORDs, given the distinct pairs of word and item in order."""
-    idf = np.log(count / np.bincount(words)[words])
-    lengths = np.sqrt(np.bincount(items, idf**2))
-    offsets, order = ragged.group_by(items, count)
-    weighted = np.empty(len(words), WORD)
-    weighted["word"], weighted["weight"] = words, idf / np.maximum(lengths[items], 1e-9)
-    # NumPy gathers plain words far faster than records.
-    return Ragged(offsets, weighted.view(np.int64)[order].view(WORD))
+def _posting_lists(names: Ragged, holders: Longs, counts: Longs, is_typo: Flags) -> Ragged:
+    """Each word's most frequent items other than typos, given how many items may be listed."""
+    of_typos = ragged.take(
+        Ragged(names.offsets, names.values["word"].copy()), np.flatnonzero(is_typo)
+    )
+    lengths = holders - np.bincount(of_typos.values, minlength=len(holders))
+    offsets = offsets_of(lengths.clip(0, POSTINGS))
+    postings, ordered = Ragged(offsets, np.empty(offsets[-1], POSTING)), by_falling(counts)
+    _post(names, ordered[~is_typo[ordered]], counts, offsets[:-1].copy(), postings)
+    return postings
 
 
-def _posting_lists(names: Ragged, is_idle: Flags, counts: Longs, is_typo: Array) -> Ragged:
-    """Each word's most frequent items. A word that `is_idle` has none."""
-    ordered = np.argsort(-counts, kind="stable")
-    ordered = ordered[~is_typo[ordered]]
-    words = ragged.take(Ragged(names.offsets, names.values["word"].copy()), ordered)
-    codes = np.where(is_idle, NO_ID, np.arange(len(is_idle))).astype(np.uint32)
-    places = ragged.transpose(ragged.recode(words, codes), len(codes))
-    offsets, places_kept = places.leading(POSTINGS)
-    items = ordered[places_kept]
-    postings = np.empty(len(items), POSTING)
-    postings["item"], postings["root_count"] = items, np.sqrt(counts[items])
-    postings["start"], postings["length"] = names.offsets[items], names.lengths[items]
-    return Ragged(offsets, postings)
+@kernel
+def _sort_words(names: Ragged, is_word: Flags, offsets: Longs, words: Ids) -> None:
+    """Fill in each name's distinct words, by insertion."""
+    for item in range(len(offsets) - 1):
+        first = used = offsets[item]
+        for word in names.values[names.offsets[item] : names.offsets[item + 1]][:_MOST_WORDS]:
+            at = used
+            while at > first and words[at - 1] > word:
+                at -= 1
+            if is_word[word] and not (at > first and words[at - 1] == word):
+                for later in range(used, at, -1):
+                    words[later] = words[later - 1]
+                words[at] = word
+                used += 1
+        offsets[item + 1] = used
+
+
+@kernel
+def _weigh(names: Ragged, idf: Array, weighted: Array) -> None:
+    """Fill in a WORD for each of the names' words."""
+    offsets, words = names
+    for item in range(len(offsets) - 1):
+        squares = 0.0
+        for word in words[offsets[item] : offsets[item + 1]]:
+            squares += idf[word] * idf[word]
+        length = max(np.sqrt(squares), 1e-9)
+        for at in range(offsets[item], offsets[item + 1]):
+            weighted[at].word, weighted[at].weight = words[at], idf[words[at]] / length
+
+
+@kernel
+def _post(names: Ragged, items: Longs, counts: Longs, cursors: Longs, postings: Ragged) -> None:
+    """Add the `items` in turn to their words' lists, at the `cursors`, while those have room."""
+    for item in items:
+        name = names.values[names.offsets[item] : names.offsets[item + 1]]
+        for each in name:
+            if cursors[each.word] < postings.offsets[each.word + 1]:
+                posting = postings.values[cursors[each.word]]
+                cursors[each.word] += 1
+                posting.item, posting.root_count = item, np.sqrt(counts[item])
+                posting.weight, posting.others = each.weight, other_words(name, each.word)

@@ -1,22 +1,22 @@
 """From a log's merged baskets to the atlas file: mining, ranking, topics and writing."""
 
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.atlas import file
 from longtail.atlas.building import ranking
 from longtail.atlas.building.aggregation import number_patterns
 from longtail.atlas.building.communities import find_topics, topic_rows
 from longtail.atlas.building.job import AtlasJob
 from longtail.atlas.building.merging import MergedLog
-from longtail.atlas.building.planning import plan_ranking
-from longtail.atlas.building.publishing import rows_kept
-from longtail.atlas.file import PublishCheck
+from longtail.atlas.building.planning import start_plan
+from longtail.atlas.building.publishing import Target, rows_kept
+from longtail.atlas.building.writer import writing
 from longtail.atlas.privacy import describe_rule
 from longtail.baskets.catalog import Catalog, commonest_names
 from longtail.baskets.gather import CountedBaskets
@@ -32,6 +32,9 @@ from longtail.patterns.per_item.votes import Voting
 from longtail.tables.values import cells
 from longtail.tables.values.items import TARGET_MARK, are_targets
 
+#: With fewer items in all baskets, no step repays handing it to another thread.
+_FEW_CELLS = 50_000
+
 
 def mine(
     run: Run,
@@ -39,32 +42,38 @@ def mine(
     catalog: Catalog,
     roles: Roles,
     criteria: Criteria,
-    voting: Voting,
-) -> list[Block[Neighbourhoods]]:
-    """Find each item's top patterns and heaviest partners. The list of baskets is emptied."""
+    voting: Callable[[], Voting],
+) -> Iterator[Block[Neighbourhoods]]:
+    """Find each item's top patterns and heaviest partners. See `mine_neighbourhoods`."""
     limit = ResultLimit("patterns", "Lower -k or --max-basket, or raise --min-count", memory=None)
     return mine_neighbourhoods(run, baskets, catalog, roles, criteria, limit, voting=voting)
 
 
-def write_atlas(run: Run, log: MergedLog, path: Path, *, check: PublishCheck | None) -> None:
-    """Mine and write the atlas. `check` may refuse it: first, and again before it is published."""
-    job, facts, counts = log.job, _facts(log), log.catalog.counts
-    if check:
-        check(facts)
-    items = item_rows(log.baskets, log.catalog, job)
-    plan = plan_ranking(run, log, items)
-    facts["blend"] = plan.blend.weights if job.infer else None
-    baskets, catalog, spellings_table = log.baskets.blocks, log.catalog, log.spellings_table
-    del log  # Its vocabulary is large, and the caller keeps no reference.
-    found = mine(run, baskets, catalog, job.roles, job.criteria, plan.blend.voting)
-    topics = find_topics(run, found, counts, facts["baskets"])
-    patterns, links = number_patterns(run, found, len(items))
-    with file.writing(path, items, threads=run.threads, memory=run.memory, check=check) as writer:
+def write_atlas(run: Run, log: MergedLog, target: Target) -> None:
+    """Mine and write the atlas.
+
+    Each step that is one task has other work beside it: the baskets are indexed during the fit,
+    and the large tables are written while the topics are found.
+    """
+    job, facts, catalog = log.job, _facts(log), log.catalog
+    target.check(facts)
+    items, check = item_rows(log.baskets, catalog, job), partial(target.check_again, facts)
+    with writing(target.path, items, threads=run.threads, memory=run.memory, check=check) as writer:
+        writer.append("spellings", log.spellings_table)
+        run = run.serial() if catalog.counts.sum() < _FEW_CELLS else run
+        planning, baskets = start_plan(run, log, items), log.baskets.blocks
+        del log  # Its vocabulary is large, and the caller keeps no reference.
+        mined = mine(run, baskets.copy(), catalog, job.roles, job.criteria, planning.voting)
+        plan = planning.finish(run, baskets)
+        del baskets, planning
+        found = list(mined)
         related = ranking.related_rows(run, found, plan.blend, plan.backoff, k=job.criteria.related)
+        facts["blend"] = plan.blend.weights if job.infer else None
         facts["related"] = writer.append("related", related)
+        patterns, links = number_patterns(run, found, len(items))
         facts["patterns"] = writer.append("patterns", patterns)
         writer.append("item_patterns", links)
-        writer.append("spellings", spellings_table)
+        topics = find_topics(run, found, catalog.counts, facts["baskets"])
         names, members = topic_rows(topics, items)
         facts["topics"] = writer.append("topics", [names])
         writer.append("topic_items", [members])

@@ -25,7 +25,37 @@ _SKIPPED_ROWS = (
 )
 
 
-def check_replaceable(path: Path) -> int:
+class Target:
+    """Where an atlas is to be published. A file there that is no atlas is refused at once.
+
+    Args:
+        columns: Those of the log.
+    """
+
+    def __init__(self, path: Path, columns: Sequence[str], *, force: bool) -> None:
+        self.path, self._columns, self._force = path, columns, force
+        self._rows_before = 0 if force else _check_replaceable(path)
+
+    def check(self, facts: Mapping[str, Any]) -> None:
+        """Refuse an atlas with these facts if it is empty, or would replace a far larger one."""
+        if not (facts["items"] or self._force):
+            raise InputError(
+                f"The atlas would be empty: {_why_empty(self._columns, facts)}. Pass --force to "
+                "write it all the same."
+            )
+        if (rows := rows_kept(facts)) < _LEAST_SHARE * self._rows_before:
+            raise OutputError(
+                f"{self.path} was built from {self._rows_before:,} rows, and this log gives only "
+                f"{rows:,}{' within --last' * bool(facts['rows_too_old'])}. "
+                "If the log is whole, pass --force to replace it."
+            )
+
+    def check_again(self, facts: Mapping[str, Any]) -> None:
+        """The same, on a new look at the file, which may have changed during the build."""
+        Target(self.path, self._columns, force=self._force).check(facts)
+
+
+def _check_replaceable(path: Path) -> int:
     """Refuse a file that is not plainly an atlas. Return how many rows it was made from."""
     if not path.exists() or not path.stat().st_size:
         return 0
@@ -44,26 +74,6 @@ def check_replaceable(path: Path) -> int:
     if own := sorted(tables - file.TABLES):
         raise OutputError(f"The atlas {path} also holds your {', '.join(own)}. {advice}")
     return rows_kept(facts)
-
-
-def check_publishable(path: Path, columns: Sequence[str], facts: Mapping[str, Any]) -> None:
-    """Refuse an atlas with these facts if it is empty, or would replace a far larger one.
-
-    Args:
-        columns: Those of the log.
-    """
-    if not facts["items"]:
-        raise InputError(
-            f"The atlas would be empty: {_why_empty(columns, facts)}. Pass --force to write it "
-            "all the same."
-        )
-    before, rows = check_replaceable(path), rows_kept(facts)
-    if rows < _LEAST_SHARE * before:
-        raise OutputError(
-            f"{path} was built from {before:,} rows, and this log gives only {rows:,}"
-            f"{' within --last' * bool(facts['rows_too_old'])}. "
-            "If the log is whole, pass --force to replace it."
-        )
 
 
 def _why_empty(columns: Sequence[str], facts: Mapping[str, Any]) -> str:

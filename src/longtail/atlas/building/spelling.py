@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.atlas.building.contexts import ContextTest
-from longtail.atlas.building.tokenizer import TokenizedItems, map_texts
+from longtail.atlas.building.tokenizer import TokenizedItems, have, map_texts
 from longtail.atlas.normalising import is_code, respaced, squashed
 from longtail.engine.base import Run
 from longtail.kernels import arrow, ragged
-from longtail.kernels.arrays import Flags, Ids, Longs, offsets_of
+from longtail.kernels.arrays import Flags, Ids, Longs
 from longtail.kernels.encoding import encode, encode_together
 from longtail.similarity.options import make_metric
 from longtail.similarity.records.cells import MatchColumns
@@ -163,8 +163,7 @@ class _TypoTest:
 
     def have(self, chosen: Flags) -> Flags:
         """Which items have one of the chosen words."""
-        offsets, words = self._of_items
-        return np.diff(offsets_of(chosen[words])[offsets]) > 0
+        return have(self._of_items, chosen)
 
     def passing(self, typos: Longs, meant: Longs) -> tuple[Longs, Longs]:
         """Keep the pairs of items that differ in exactly one word, which passes the test."""

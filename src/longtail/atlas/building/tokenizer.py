@@ -12,6 +12,7 @@ from longtail.engine.base import Run
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Flags, Ragged
 from longtail.kernels.encoding import encode
+from longtail.kernels.jit import kernel
 from longtail.tables.values import cells
 
 _TEXTS_IN_A_TASK = 1 << 16
@@ -29,6 +30,13 @@ class TokenizedItems(NamedTuple):
         return arrow.flags(matching(self.words, pattern))
 
 
+def have(rows: Ragged, chosen: Flags) -> Flags:
+    """Which rows have a value that is `chosen`."""
+    found = np.empty(rows.rows, np.bool_)
+    _find_chosen(rows, chosen, found)
+    return found
+
+
 def tokenize(run: Run, texts: pa.Array) -> TokenizedItems:
     offsets, words = cells.unpack(map_texts(run, _split, texts))
     codes, distinct = encode(words)
@@ -44,3 +52,12 @@ def map_texts(run: Run, function: Callable[[pa.Array], pa.Array], texts: pa.Arra
 
 def _split(texts: pa.Array) -> pa.Array:
     return pc.split_pattern(as_words(texts), " ").cast(pa.large_list(cells.TEXT))
+
+
+@kernel
+def _find_chosen(rows: Ragged, chosen: Flags, found: Flags) -> None:
+    for row in range(len(found)):
+        is_found = False
+        for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
+            is_found |= chosen[value]
+        found[row] = is_found

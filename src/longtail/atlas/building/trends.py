@@ -13,7 +13,7 @@ from longtail.baskets.grouping import Baskets
 from longtail.engine.base import Block, Run, Store
 from longtail.kernels import ragged
 from longtail.kernels.arrays import Array, Ids, Longs
-from longtail.patterns.per_item.partners import number_users
+from longtail.patterns.per_item.indexing import number_users
 from longtail.patterns.per_item.votes import FADING, Voting
 
 #: So many imagined users, spread evenly over time, keep a rare item from seeming new by chance.

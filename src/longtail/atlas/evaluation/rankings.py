@@ -15,7 +15,7 @@ import pyarrow as pa
 from longtail.atlas.building import pipeline, ranking
 from longtail.atlas.building.blend import Blend
 from longtail.atlas.building.merging import MergedLog, choose_storable
-from longtail.atlas.building.planning import RankingPlan, plan_ranking
+from longtail.atlas.building.planning import RankingPlan, start_plan
 from longtail.baskets.catalog import Catalog, make_catalog
 from longtail.baskets.grouping import Baskets
 from longtail.engine.base import Block, Run, Store
@@ -87,7 +87,8 @@ def _without_floor(run: Run, log: MergedLog) -> MergedLog:
 
 def _atlas_lists(run: Run, log: MergedLog, numbering: Numbering, n: int) -> Ids:
     """The first `n` of the lists that `build` would store."""
-    plan = plan_ranking(run, log, pipeline.item_rows(log.baskets, log.catalog, log.job))
+    items = pipeline.item_rows(log.baskets, log.catalog, log.job)
+    plan = start_plan(run, log, items).finish(run, log.baskets.blocks)
     rows = _related(run, log, log.baskets.blocks.copy(), log.job.criteria, plan)
     return _as_lists(rows, numbering.numbers[log.catalog.codes], len(numbering.counts), n)
 
@@ -96,7 +97,9 @@ def _counted_lists(run: Run, log: MergedLog, numbering: Numbering, n: int) -> Id
     """All pairs by their baskets. A tie goes to the lower id, which is the more frequent item."""
     blocks = run.map("Counting", partial(_only_items, run.store), log.baskets.blocks)
     criteria = log.job.criteria._replace(related=n, min_count=1, min_users=0)
-    rows = _related(run, log._replace(catalog=numbering.seen), blocks, criteria, _PLAIN_COUNTS)
+    job = replace(log.job, roles=replace(log.job.roles, item_weight=None))
+    log = log._replace(job=job, catalog=numbering.seen)
+    rows = _related(run, log, blocks, criteria, _PLAIN_COUNTS)
     own = np.arange(len(numbering.seen.codes), dtype=np.uint32)
     return _as_lists(rows, own, len(numbering.counts), n)
 
@@ -110,7 +113,7 @@ def _related(
 ) -> Iterator[pa.RecordBatch]:
     # The miner needs one pattern of each item, and the lists depend on none.
     criteria = criteria._replace(patterns=1, closed=False)
-    found = pipeline.mine(run, blocks, log.catalog, log.job.roles, criteria, plan.blend.voting)
+    found = list(pipeline.mine(run, blocks, log.catalog, log.job.roles, criteria, plan.voting))
     return ranking.related_rows(run, found, plan.blend, plan.backoff, k=criteria.related)
 
 

@@ -1,5 +1,6 @@
 """The exact top K patterns of every item, and its related items, as a job on the engine."""
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, Unpack
 
@@ -17,9 +18,10 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Ids, Longs, Ragged
 from longtail.patterns.empty_results import BasketSummary
 from longtail.patterns.job import BasketJob, BasketKeywords, GroupCount, MaxBasket, open_job
-from longtail.patterns.per_item import partners
+from longtail.patterns.per_item import indexing
+from longtail.patterns.per_item.indexing import BasketIndex
 from longtail.patterns.per_item.neighbourhoods import PATTERN, Neighbourhoods, mine_items
-from longtail.patterns.per_item.partners import RELATED, BasketIndex, Criteria
+from longtail.patterns.per_item.partners import RELATED, Criteria
 from longtail.patterns.per_item.votes import Voting
 from longtail.patterns.pfp.groups import (
     GroupJob,
@@ -91,32 +93,44 @@ def mine_neighbourhoods(
     criteria: Criteria,
     limit: ResultLimit,
     *,
-    voting: Voting,
+    voting: Callable[[], Voting],
     groups: int | None = None,
     item_bytes: float = 0,
-) -> list[Block[Neighbourhoods]]:
-    """Return each item's top patterns and related items, in blocks in the order of the items.
+) -> Iterator[Block[Neighbourhoods]]:
+    """Yield each item's top patterns and related items, in blocks in the order of the items.
 
-    The list of baskets is emptied. `item_bytes` is what an item takes in the result, for `limit`.
+    The list of baskets is emptied and indexed at once, and mined when a block is first asked for.
+
+    Args:
+        voting: Called only once the baskets are indexed, so it may wait for a task.
+        item_bytes: What an item takes in the result, for `limit`.
     """
     items = len(catalog.items)
-    arrange = partial(_arrange, run.store, run.store.put(catalog.ids), items, voting)
+    arrange = partial(
+        _arrange, run.store, run.store.put(catalog.ids), items, bool(roles.item_weight)
+    )
     parts, volume = total_volumes(run.stream("Arranging", arrange, TaskQueue(baskets)), items)
     block_size = min(max(run.task_memory // 256, 1 << 10), 1 << 20)
     check = partial(_check, limit, item_bytes)
     mine = partial(_mine, run.store, run.store.put(catalog.counts), criteria, block_size, check)
     build = partial(
-        partners.build_shard, items=items, voting=voting, guests_count=roles.guests_count
+        indexing.build_shard, items=items, voting=voting, guests_count=roles.guests_count
     )
     group_job = GroupJob(_no_combiner, build, mine, prefixes=False, bytes_per_id=_BYTES_PER_ID)
+    mined = mine_groups(run, group_job, parts, volume, volume + _ITEM_COST, groups)
+    return _in_order(mined, check)
+
+
+def _in_order(
+    mined: Iterable[tuple[range, tuple[list[Block[Neighbourhoods]], Longs]]], check: partial[None]
+) -> Iterator[Block[Neighbourhoods]]:
     results, total = [], np.zeros(2, np.int64)
-    for group, (blocks, sizes) in mine_groups(
-        run, group_job, parts, volume, volume + _ITEM_COST, groups
-    ):
+    for group, (blocks, sizes) in mined:
         results.append((group, blocks))
         total += sizes
         check(total)
-    return [block for _, blocks in in_order(results) for block in blocks]
+    for _, blocks in in_order(results):
+        yield from blocks
 
 
 def _batches(job: BasketJob, criteria: Criteria, groups: int | None) -> Batches:
@@ -137,7 +151,7 @@ def _batches(job: BasketJob, criteria: Criteria, groups: int | None) -> Batches:
             job.roles,
             criteria,
             limit,
-            voting=Voting(),
+            voting=Voting,
             groups=groups,
             item_bytes=names.width,
         )
@@ -152,7 +166,7 @@ def _batches(job: BasketJob, criteria: Criteria, groups: int | None) -> Batches:
             needs_pairs=True,
             otherwise="no two items are together as often as --min-count asks. Lower it.",
         )
-        rows = list_rows(run, job.destination, empty, partial(_list, names), blocks)
+        rows = list_rows(run, job.destination, empty, partial(_list, names), list(blocks))
         yield from explain_if_empty(rows, explain)
 
 
@@ -166,9 +180,9 @@ def _as_batch(names: ItemNames, found: Neighbourhoods) -> pa.RecordBatch:
 
 
 def _arrange(
-    store: Store, ids: Block[Ids], items: int, voting: Voting, block: Block[Baskets]
+    store: Store, ids: Block[Ids], items: int, is_weighted: bool, block: Block[Baskets]
 ) -> StoredPart:
-    part = partners.arrange(block.get(), ids.get(), voting)
+    part = indexing.arrange(block.get(), ids.get(), is_weighted=is_weighted)
     return store_part(store, part, items, prefixes=False)
 
 

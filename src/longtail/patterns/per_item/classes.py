@@ -19,7 +19,8 @@ from longtail.kernels.bits import folded_product, signed
 from longtail.kernels.jit import helper
 from longtail.kernels.probing import next_slot
 from longtail.kernels.strings import MIXER
-from longtail.patterns.per_item.partners import BasketIndex, Criteria, Tally, fetch_ahead
+from longtail.patterns.per_item.indexing import BasketIndex
+from longtail.patterns.per_item.partners import Criteria, Tally, fetch_ahead
 
 #: A class's baskets are `count` rows from `first`. It has `size` items, from the id `least`.
 CLASS = np.dtype([("first", "i8"), ("count", "i8"), ("size", "i8"), ("least", "i8")])

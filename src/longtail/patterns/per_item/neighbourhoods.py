@@ -21,7 +21,8 @@ from longtail.kernels.jit import helper, kernel
 from longtail.patterns.per_item import best_first, partners
 from longtail.patterns.per_item.best_first import NODE, SearchTree
 from longtail.patterns.per_item.classes import CLASS, PartnerClasses, choose_classes
-from longtail.patterns.per_item.partners import RELATED, BasketIndex, Criteria, Tally
+from longtail.patterns.per_item.indexing import BasketIndex
+from longtail.patterns.per_item.partners import RELATED, Criteria, Tally
 
 PATTERN = np.dtype([("item", "u4"), ("rank", "u4"), ("count", "i8")])
 

@@ -8,19 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longtail.baskets.grouping import Baskets
-from longtail.baskets.users import NOBODY
-from longtail.kernels import heap, ragged
-from longtail.kernels.arrays import Array, Ids, Longs, Ragged
+from longtail.kernels import heap
+from longtail.kernels.arrays import Array, Ids
 from longtail.kernels.bits import prefetch, signed
 from longtail.kernels.jit import helper, kernel
-from longtail.patterns.per_item.votes import REACH, UNIT, Voting
-from longtail.patterns.pfp.groups import ShardPart
+from longtail.patterns.per_item.indexing import BasketIndex
+from longtail.patterns.per_item.votes import REACH, UNIT
 
-#: Every `user` has a vote, but only one who `is_person` counts towards `Criteria.min_users`.
-BASKET = np.dtype(
-    [("start", "i8"), ("length", "u4"), ("user", "u4"), ("vote", "u4"), ("is_person", "u4")]
-)
 #: `weight` is the sum of the votes, and `vote` that of the last `user`. `users` are those who are
 #: persons. `cursor` is where the partner's next row is listed, from 1, if its rows are wanted.
 PARTNER = np.dtype(
@@ -33,18 +27,6 @@ RELATED = np.dtype(
 )
 
 _AHEAD = 8
-
-
-class BasketIndex(NamedTuple):
-    """A shard: a BASKET for each basket, which points into `items`, and an inverted index."""
-
-    baskets: Array
-    items: Ids
-    #: For each item, the baskets that hold it.
-    holders: Ragged
-    #: What multiplies the vote for each of `items`, and `Voting.of_steps`. Either may be empty.
-    strengths: Array
-    steps: Longs
 
 
 class Tally(NamedTuple):
@@ -80,37 +62,6 @@ class Criteria(NamedTuple):
     closed: bool
     min_count: int
     min_users: int
-
-
-def number_users(users: Longs) -> Ids:
-    """Number the runs of one user's baskets from 1. A basket of nobody's is a run of its own."""
-    return np.cumsum((np.diff(users, prepend=NOBODY) != 0) | (users == NOBODY), dtype=np.uint32)
-
-
-def arrange(baskets: Baskets, ids: Ids, voting: Voting) -> ShardPart:
-    """Recode baskets to ids, and keep those that still have a pair.
-
-    The columns are their votes, by the sizes that they had with their rare items, their users, and
-    if their items have weights, those items' strengths.
-    """
-    kept = baskets.recode(ids)
-    votes = voting.of_baskets(baskets.items.lengths, baskets.starts)
-    columns: list[Array | Ragged] = [votes, baskets.users_or_nobody]
-    if voting.is_weighted:
-        strengths = voting.strengths(kept.item_weights).view(np.uint32)
-        columns.append(Ragged(kept.items.offsets, strengths))
-    return ShardPart(kept.items, tuple(columns)).take(np.flatnonzero(kept.items.lengths > 1))
-
-
-def build_shard(part: ShardPart, items: int, voting: Voting, *, guests_count: bool) -> BasketIndex:
-    """Index the baskets that `arrange` made."""
-    baskets, (votes, users, *weighted) = part
-    table = np.empty(baskets.rows, BASKET)
-    table["start"], table["length"], table["vote"] = baskets.offsets[:-1], baskets.lengths, votes
-    table["user"], table["is_person"] = number_users(users), guests_count | (users != NOBODY)
-    strengths = weighted[0].values.view(np.float32) if weighted else np.empty(0, np.float32)
-    holders = ragged.transpose(baskets, items)
-    return BasketIndex(table, baskets.values, holders, strengths, voting.of_steps())
 
 
 def list_related(shard: BasketIndex, items: Ids, criteria: Criteria) -> Array:

@@ -60,7 +60,7 @@ class Voting(NamedTuple):
 
     def of_baskets(self, sizes: Longs, times: Longs) -> Ids:
         """The vote that each basket gives all its pairs, in UNITs. `times` may be empty."""
-        others = np.maximum(sizes - 1, 1)
+        others = np.maximum(sizes, 2) - 1.0
         shared = self.even + self.recent * self.freshness(times) if self.recent else self.even
         votes = UNIT * shared / others
         if self.root:

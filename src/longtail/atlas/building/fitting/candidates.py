@@ -12,7 +12,8 @@ from longtail.atlas.building.trends import freshness_of, tally_freshness
 from longtail.baskets.grouping import Baskets
 from longtail.kernels.arrays import Array, Ids, Longs, Ragged
 from longtail.patterns.per_item import partners
-from longtail.patterns.per_item.partners import BasketIndex, Criteria
+from longtail.patterns.per_item.indexing import BasketIndex, arrange, build_shard
+from longtail.patterns.per_item.partners import Criteria
 from longtail.patterns.per_item.votes import REACH, UNIT, Voting
 
 #: Candidates are listed under a blend that has some of every signal.
@@ -50,8 +51,8 @@ class Ranker(NamedTuple):
 
     def shard(self, baskets: Baskets, voting: Voting) -> BasketIndex:
         """Index baskets of the sample, all of which have a pair."""
-        part = partners.arrange(baskets, self.ids, voting)
-        return partners.build_shard(part, self.items, voting, guests_count=self.guests_count)
+        part = arrange(baskets, self.ids, is_weighted=voting.is_weighted)
+        return build_shard(part, self.items, lambda: voting, guests_count=self.guests_count)
 
     def related(self, shard: BasketIndex, items: Ids) -> Array:
         return partners.list_related(shard, items, self.criteria._replace(related=_CANDIDATES))

@@ -7,7 +7,7 @@ from longtail.atlas.building.fitting.ascent import LADDERS, ascend
 from longtail.atlas.building.fitting.candidates import Ranker, find_candidates
 from longtail.baskets.grouping import Baskets
 from longtail.kernels.arrays import Flags
-from longtail.patterns.per_item.partners import number_users
+from longtail.patterns.per_item.indexing import number_users
 
 #: With fewer baskets that have a pair, a fit would follow chance.
 FEWEST_BASKETS = 1000

@@ -8,7 +8,7 @@ import numpy as np
 from longtail.kernels.arrays import Array, Ids, Ragged
 from longtail.kernels.bits import signed
 from longtail.kernels.jit import kernel
-from longtail.patterns.per_item.partners import BasketIndex
+from longtail.patterns.per_item.indexing import BasketIndex
 from longtail.patterns.per_item.votes import REACH
 
 
