@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import itertools
 import json
+import re
 import threading
 from datetime import datetime, timedelta
 
@@ -187,12 +189,89 @@ def test_a_late_edge_stops_the_run_after_the_rows_before_it(kind, pipe, write):
 
 
 def test_a_file_has_the_types_of_the_whole_and_a_pipe_those_so_far(pipe, write, monkeypatch):
-    monkeypatch.setattr("longtail.graph.watching.events._LARGEST_SPLIT", 1 << 10)
+    monkeypatch.setattr("longtail.graph.watching.events._BATCH_BYTES", 1 << 10)
     text = "from,to,time,n\n" + "1,2,0,5\n" * 999 + "2,x,0,2.5\n"
-    query = "MATCH (a)-[e]->(b)-[f]->(c) RETURN a.id, e.n / 2"
+    query = "MATCH (a)-[e]->(b)-[f]->(c) RETURN a.id, e.n / 2.0"
     assert rows(write(text), query) == rows(pipe(text, 100), query) == [("1", 2.5)] * 999
-    halves = "MATCH ()-[e]->() RETURN e.n / 2"
-    assert (rows(write(text), halves)[0], rows(pipe(text, 100), halves)[0]) == ((2.5,), (2,))
+    assert rows(write(text), "MATCH ()-[e]->() RETURN e.n / 2")[0] == (2.5,)
+
+
+HALVES = "from,to,time,n,m\n1,2,0,5,2\n2,3,0,2.5,2\n"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "WHERE e.n / 2 > 1 RETURN e.n / 2",
+        "WITH e.n + 1 AS more RETURN more / 4",
+        "RETURN reduce(sum = 0, r IN [e] | sum + r.n) / size([e, e])",
+        "RETURN [x IN [e.n] | x / $two][0]",
+        "RETURN 7 / coalesce(e['n'], 1)",
+        "WITH {x: e.n} AS map RETURN map.x / 2",
+    ],
+)
+def test_a_stream_never_divides_integers_that_may_be_floats(pipe, write, ending):
+    query, given = f"MATCH ()-[e]->() {ending}", {"two": 2}
+    expected = lt.Graph.read(write(HALVES), directed=True).cypher(query, given).columns[0]
+    expected = [(each,) for each in expected.to_pylist()]
+    edges = [{"from": 1, "to": 2, "time": 0, "n": 5}, {"from": 2, "to": 3, "time": 0, "n": 2.5}]
+    for stream in (pipe(HALVES), iter(edges), pd.read_csv(io.StringIO(HALVES), chunksize=1)):
+        with pytest.raises(lt.InputError, match=r"write toFloat\(e.n\)"):
+            next(watch(stream, query, parameters=given))
+    advised = re.sub(r"([er]\.n|e\['n'\])", r"toFloat(\1)", query)
+    assert rows(pipe(HALVES), advised, parameters=given) == expected
+    assert rows(pipe(HALVES.replace(",n,", ",n:float,")), query, parameters=given) == expected
+    assert rows(write(HALVES), query, parameters=given) == expected
+
+
+def test_divisions_that_no_later_float_could_change(pipe):
+    query = """MATCH ()-[e]->() RETURN e.n / 2.0, 1.0 * e.n / e.m, toInteger(e.n) / 2,
+        reduce(sum = 0.0, r IN [e] | sum + r.n) / 2, CASE WHEN e.n > 3 THEN 5 END / 2"""
+    assert rows(pipe(HALVES), query)[0] == (2.5, 2.5, 2, 2.5, 2)
+    query = "MATCH ()-[e]->() RETURN 5 / e.m"
+    assert rows(pipe(HALVES.replace(",m", ",m:int")), query) == [(2,), (2,)]
+    matches = watch((pa.Table.from_pylist([ROWS[0] | {"m": m}]) for m in (2, 2.5)), query)
+    assert next(matches).to_pylist() == [{"5 / e.m": 2}]  # Its schema has said so.
+    with pytest.raises(lt.InputError, match="toFloat"):
+        next(matches)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "e",
+        "p",
+        "keys(e)",
+        "e {.*}",
+        "e['n' + 'ote']",
+        "[r IN relationships(p) | properties(r)]",
+        "{all: [e]}",
+        "CASE WHEN e.time >= 0 THEN e END",
+        "reduce(last = null, r IN [e] | r)",
+        "[r IN relationships(p) WHERE r.time >= 0]",
+        "[type(e), toString(id(e))]",
+        "head([e]).note",
+    ],
+)
+def test_every_column_that_a_query_can_see_is_read(write, value):
+    edges = write("from,to,time,note,id,label\n1,2,0,gift,e7,PAYS\n")
+    query = f"MATCH p = ()-[e]->() WITH {value} AS seen RETURN seen"
+    expected = lt.Graph.read(edges, directed=True).cypher(query)
+    assert watch(edges, query).read_all().to_pylist() == expected.to_pylist()
+
+
+def test_other_columns_are_not_read(write):
+    edges = write("from,to,time,n:int,Note\n1,2,0,broken,gift\n")
+    assert rows(edges, "MATCH (a)-[e]->() RETURN a, e.time")[0][1] == 0
+    with pytest.raises(lt.ProgramError, match="is spelt 'Note'"):
+        rows(edges, "MATCH ()-[e]->() RETURN e.note")
+
+
+def test_integer_ids_stay_their_vertices_when_texts_follow(pipe):
+    ids = [-(2**63), 2**63 - 1, 2**32, 0, "x", 2**63, "00"]
+    lines = [f"{one},{other},0\n" for one, other in itertools.pairwise([*ids, *ids[:4]])]
+    text, query = "from,to,time\n" + "".join(lines), "MATCH (a)-->(b)<--(a) RETURN toString(b.id)"
+    assert rows(pipe(text), query) == [(str(each),) for each in ids[1:4] for _ in range(2)]
 
 
 def test_numbers_that_turn_to_text_stop_a_pipe_only_if_they_are_read(pipe):
@@ -299,10 +378,10 @@ def test_mistakes(source, options, message):
 
 
 def test_memory_is_flat_when_ids_never_repeat(monkeypatch):
-    sizes, add = [], Watcher._add
+    sizes, steps = [], Watcher._steps
 
-    def measuring(self, *arguments):
-        add(self, *arguments)
+    def measuring(self, arrivals):
+        yield from steps(self, arrivals)
         sizes.append((len(self._window), self._vertices.nbytes, self._searcher.queues.nbytes))
 
     def batches():
@@ -310,7 +389,7 @@ def test_memory_is_flat_when_ids_never_repeat(monkeypatch):
             times = np.arange(start, start + 1000)
             yield {"from": [f"payer {n:08}" for n in times], "to": ["shop"] * 1000, "time": times}
 
-    monkeypatch.setattr(Watcher, "_add", measuring)
+    monkeypatch.setattr(Watcher, "_steps", measuring)
     assert rows(batches(), window=5000) == []
     assert sizes[20] == sizes[-1]
     with pytest.raises(lt.TooLargeError, match="Shorten --window"):

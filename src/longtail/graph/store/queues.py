@@ -45,6 +45,7 @@ class NeighbourQueues:
         keys: Of shape (keys, places).
         entries: How many edges they hold.
         longest: The most edges that a queue has ever held.
+        busiest_share: The share of the edges that the longest of the queues just added to holds.
     """
 
     def __init__(self, directions: Collection[str], vertices: int, keys: int, budget: int) -> None:
@@ -53,22 +54,32 @@ class NeighbourQueues:
         self.headers = {each: np.zeros(HEADER * vertices, np.int32) for each in directions}
         self.neighbours, self.keys = np.empty(places, np.int32), np.empty((keys, places), np.int64)
         self._pool, self.entries, self.longest = new_pool(), 0, 0
+        self.busiest_share = 1.0
 
     @property
     def nbytes(self) -> int:
         """The bytes that the queues have taken, without their headers."""
         return int(self._pool[TOP]) * self._size
 
+    def load_kernels(self) -> None:
+        """Load now what would otherwise hold up the first edges."""
+        none = np.zeros(0, np.int64)
+        self.add(ends := none.astype(np.int32), ends, none)
+        self.remove(ends, ends)
+        for direction in self.headers:
+            self.degrees(direction, none, none)
+
     def add(self, sources: Numbers, targets: Numbers, keys: Longs) -> None:
         """Add edges, whose `keys` have the shape (keys, edges)."""
         self.entries += len(sources)
-        storage = self._pool, self.neighbours, self.keys.ravel()
+        storage, busiest = (self._pool, self.neighbours, self.keys.ravel()), 1
         for direction, headers in self.headers.items():
             arcs = _arcs(direction, sources, targets)
             longest = _append(headers, *storage, *arcs, keys.ravel(), len(sources))
             if longest < 0:
                 raise Full
-            self.longest = max(self.longest, longest)
+            busiest = max(busiest, longest)
+        self.longest, self.busiest_share = max(self.longest, busiest), busiest / (self.entries + 1)
 
     def remove(self, sources: Numbers, targets: Numbers) -> None:
         """Remove the oldest edges, which have these ends."""
@@ -77,10 +88,11 @@ class NeighbourQueues:
             owners = _arcs(direction, sources, targets)[0]
             _pop(headers, self._pool, self.neighbours, self.keys.ravel(), owners)
 
-    def degrees(self, direction: str, vertices: Numbers) -> Numbers:
-        """The length of each vertex's queue."""
-        found = self.headers[direction].reshape(-1, HEADER).take(vertices, axis=0)
-        return found[:, STOP] - found[:, START]
+    def degrees(self, direction: str, vertices: Longs, chosen: Longs) -> Numbers:
+        """The length of the queue of each of `vertices[chosen]`."""
+        found = np.empty(len(chosen), np.int32)
+        _measure(self.headers[direction], vertices, chosen, found)
+        return found
 
 
 def _arcs(direction: str, sources: Numbers, targets: Numbers) -> tuple[Numbers, Numbers, Longs]:
@@ -150,6 +162,14 @@ def _append(
         headers[at + STOP] = place + 1
         longest = max(longest, place + 1 - headers[at + START])
     return longest
+
+
+@kernel
+def _measure(headers: Numbers, vertices: Longs, chosen: Longs, lengths: Numbers) -> None:
+    for row in range(len(chosen)):
+        prefetch(headers, HEADER * vertices[chosen[min(row + 4 * _AHEAD, len(chosen) - 1)]])
+        at = HEADER * vertices[chosen[row]]
+        lengths[row] = headers[at + STOP] - headers[at + START]
 
 
 @kernel

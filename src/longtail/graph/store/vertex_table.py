@@ -7,6 +7,7 @@ string nor grow without a pause.
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.graph.store.blocks import (
     NONE,
@@ -21,12 +22,13 @@ from longtail.graph.store.blocks import (
 from longtail.graph.store.snapshot import Numbers
 from longtail.kernels import arrow, strings
 from longtail.kernels.arrays import Bytes, Longs
-from longtail.kernels.bits import prefetch, shift_right
+from longtail.kernels.bits import folded_product, prefetch, shift_right
 from longtail.kernels.jit import helper, kernel
-from longtail.kernels.strings import same_string
+from longtail.kernels.strings import MIXER, same_string
 
 #: A vertex's record: 31 bits of its id's hash; the next vertex in its bucket, or among the free
-#: ones; how many ends of edges it is; and its id's block, and length in bytes.
+#: ones; how many ends of edges it is; and its id's block, and length in bytes. An integer id takes
+#: the place of those two, with its halves, and its hash is negative to show that.
 _HASH, _NEXT, _USES, _BLOCK, _LENGTH = range(_RECORD := 5)
 #: The table's counts: of buckets, and the mask that covers them; of the vertices in use, and of
 #: those ever used; and the first free vertex.
@@ -36,6 +38,7 @@ _NO_LINK = 0
 #: The bytes of a cell of a block, and about those that a vertex takes here and in the queues.
 _CELL, _VERTEX_BYTES = 4, 80
 _AHEAD = 8
+_INTEGER = r"^(0|-?[1-9]\d{0,18})$"
 
 
 class VertexTable:
@@ -47,7 +50,7 @@ class VertexTable:
         self._records = np.zeros(_RECORD * self.most, np.int32)
         self._cells, self._pool = np.empty(affordable(budget, _CELL), np.int32), new_pool()
         self._counts = np.zeros(_COUNTS, np.int64)
-        self._counts[_BUCKETS] = 1
+        self._counts[_BUCKETS], self._has_integers = 1, False
 
     @property
     def count(self) -> int:
@@ -58,10 +61,36 @@ class VertexTable:
     def nbytes(self) -> int:
         return self.count * _VERTEX_BYTES + int(self._pool[TOP]) * _CELL
 
+    def load_kernels(self) -> None:
+        """Load now what would otherwise hold up the first edges."""
+        self._use_texts(pa.nulls(0, arrow.TEXT))
+        self.release(self._use_integers(np.zeros(0, np.int64)))
+
     def use(self, ids: pa.Array) -> Numbers:
         """Count one more use of each vertex, and return its number. The first are 0, 1, 2..."""
-        # As text, 7 stays the same vertex if a stream's ids turn out not all to be integers.
-        spans = strings.as_spans(arrow.as_bytes(ids.cast(arrow.TEXT)))
+        if ids.type != arrow.TEXT:
+            self._has_integers |= len(ids) > 0
+            return self._use_integers(arrow.numbers(ids, np.int64))
+        if not self._has_integers:
+            return self._use_texts(ids)
+        # A stream's ids have turned out not all to be integers. Its "7" is still the vertex 7.
+        rows = np.flatnonzero(arrow.flags(pc.match_substring_regex(ids, _INTEGER)))
+        wide = ids.take(arrow.column(rows)).cast(pa.decimal128(19))
+        low, high = arrow.view(wide.buffers()[1], np.int64)[: 2 * len(rows)].reshape(-1, 2).T
+        fits, is_text = high == low >> 63, np.ones(len(ids), np.bool_)
+        is_text[rows[fits]], numbers = False, np.empty(len(ids), np.int32)
+        numbers[~is_text] = self._use_integers(low[fits])
+        numbers[is_text] = self._use_texts(ids.filter(arrow.mask(is_text)))
+        return numbers
+
+    def _use_integers(self, ids: Longs) -> Numbers:
+        numbers = np.empty(len(ids), np.int32)
+        if not _use_integers(self._counts, self._buckets, self._records, ids, numbers):
+            raise Full
+        return numbers
+
+    def _use_texts(self, ids: pa.Array) -> Numbers:
+        spans = strings.as_spans(arrow.as_bytes(ids))
         numbers, table = np.empty(len(ids), np.int32), self._arrays
         if not _use(*table, self._cells.view(np.uint8), *spans, strings.hashes(spans), numbers):
             raise Full
@@ -79,6 +108,11 @@ class VertexTable:
 @helper
 def _short(hashed: int) -> int:
     return shift_right(hashed, 33)
+
+
+@helper
+def _hash_of(id: int) -> int:
+    return ~_short(folded_product(id, MIXER) * MIXER)
 
 
 @helper
@@ -128,10 +162,54 @@ def _new_link(counts: Longs, records: Numbers) -> int:
     link = counts[_FREE]
     if link != _NO_LINK:
         counts[_FREE] = records[_record_of(link) + _NEXT]
+        prefetch(records, _record_of(counts[_FREE]))
     elif _RECORD * counts[_MADE] < len(records):
         counts[_MADE] += 1
         link = counts[_MADE]
     return link  # type: ignore[no-any-return]
+
+
+@helper
+def _enter(counts: Longs, buckets: Numbers, records: Numbers, link: int) -> None:
+    """Put a new vertex in its bucket, and keep two buckets for each vertex."""
+    _link_in(counts, buckets, records, link)
+    counts[_LIVING] += 1
+    while counts[_BUCKETS] < 2 * counts[_LIVING]:
+        _split(counts, buckets, records)
+
+
+@kernel
+def _use_integers(
+    counts: Longs, buckets: Numbers, records: Numbers, ids: Longs, numbers: Numbers
+) -> bool:
+    """Fill `numbers` for the `ids`. False if out of room."""
+    last = len(ids) - 1
+    for row in range(len(ids)):
+        # A look-up is two or three dependent loads. Start each for a later id.
+        prefetch(buckets, _bucket_of(counts, _hash_of(ids[min(row + 3 * _AHEAD, last)])))
+        soon = buckets[_bucket_of(counts, _hash_of(ids[min(row + 2 * _AHEAD, last)]))]
+        prefetch(records, _record_of(soon))
+        prefetch(records, _record_of(soon) + _LENGTH)
+        sooner = buckets[_bucket_of(counts, _hash_of(ids[min(row + _AHEAD, last)]))]
+        prefetch(records, _record_of(records[_record_of(sooner) + _NEXT]))
+        hashed, low, high = _hash_of(ids[row]), (ids[row] << 32) >> 32, ids[row] >> 32
+        link = buckets[_bucket_of(counts, hashed)]
+        while link != _NO_LINK:
+            at = _record_of(link)
+            halves = (records[at + _BLOCK] ^ low) | (records[at + _LENGTH] ^ high)
+            if (records[at + _HASH] ^ hashed) | halves == 0:
+                break
+            link = records[at + _NEXT]
+        if link == _NO_LINK:
+            link = _new_link(counts, records)
+            if link == _NO_LINK:
+                return False
+            at = _record_of(link)
+            records[at + _HASH], records[at + _BLOCK], records[at + _LENGTH] = hashed, low, high
+            _enter(counts, buckets, records, link)
+        records[_record_of(link) + _USES] += 1
+        numbers[row] = link - 1
+    return True
 
 
 @kernel
@@ -156,7 +234,7 @@ def _use(
         soon = buckets[_bucket_of(counts, _short(hashes[min(row + 2 * _AHEAD, last)]))]
         prefetch(records, _record_of(soon))
         sooner = buckets[_bucket_of(counts, _short(hashes[min(row + _AHEAD, last)]))]
-        prefetch(cells, records[_record_of(sooner) + _BLOCK])
+        prefetch(cells, records[_record_of(sooner) + _BLOCK])  # It does no harm for an integer.
         prefetch(records, _record_of(records[_record_of(sooner) + _NEXT]))
         start, length, hashed = starts[row], ends[row] - starts[row], _short(hashes[row])
         link = buckets[_bucket_of(counts, hashed)]
@@ -174,10 +252,7 @@ def _use(
                 known[_CELL * block + offset] = data[start + offset]
             at = _record_of(link)
             records[at + _HASH], records[at + _BLOCK], records[at + _LENGTH] = hashed, block, length
-            _link_in(counts, buckets, records, link)
-            counts[_LIVING] += 1
-            while counts[_BUCKETS] < 2 * counts[_LIVING]:
-                _split(counts, buckets, records)
+            _enter(counts, buckets, records, link)
         records[_record_of(link) + _USES] += 1
         numbers[row] = link - 1
     return True
@@ -189,6 +264,8 @@ def _release(
 ) -> None:
     for row in range(len(numbers)):
         prefetch(records, _RECORD * numbers[min(row + 2 * _AHEAD, len(numbers) - 1)])
+        soon = _RECORD * numbers[min(row + _AHEAD, len(numbers) - 1)]
+        prefetch(buckets, _bucket_of(counts, records[soon + _HASH]))
         link, at = numbers[row] + 1, _RECORD * numbers[row]
         records[at + _USES] -= 1
         if records[at + _USES] == 0:
@@ -200,7 +277,8 @@ def _release(
                 while records[before + _NEXT] != link:
                     before = _record_of(records[before + _NEXT])
                 records[before + _NEXT] = records[at + _NEXT]
-            free_block(pool, cells, records[at + _BLOCK], _room_of(records[at + _LENGTH]))
+            if records[at + _HASH] >= 0:
+                free_block(pool, cells, records[at + _BLOCK], _room_of(records[at + _LENGTH]))
             records[at + _NEXT] = counts[_FREE]
             counts[_FREE] = link
             counts[_LIVING] -= 1

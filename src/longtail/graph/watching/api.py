@@ -17,6 +17,7 @@ from longtail.graph.watching.events import EdgeReader
 from longtail.graph.watching.query import StandingQuery
 from longtail.graph.watching.watcher import Watcher
 from longtail.signatures import documented
+from longtail.tables.files.paths import find_files
 from longtail.tables.options import ReadKeywords, ReadOptions
 from longtail.tables.writing.destination import Batches
 from longtail.tables.writing.serializers import as_text
@@ -158,34 +159,26 @@ def watch(
     is_stream = sources.is_stream(source, reading)
     listed = _read_vertices(vertices, id, given, engine)
 
-    def batches() -> Batches:
+    def rows() -> Batches:
         with engine.start() as run:
             is_compiled = (is_stream or None) if compiled is None else compiled
             watcher = Watcher(standing, clock, run, listed=listed, time=time, compiled=is_compiled)
             id_type = listed.ids.type if listed and len(listed.ids) else None
-            reader = EdgeReader(
-                sniffer,
-                named,
-                clock,
-                run,
-                compared=standing.properties,
-                ordered=standing.ordered,
-                id_type=id_type,
-            )
+            reader = EdgeReader(sniffer, named, clock, run, standing, id_type=id_type)
             if is_stream:
-                arrivals = reader.read_stream(sources.open_stream(source, sniffer))
+                batches = reader.read_stream(sources.open_stream(source, sniffer))
             else:
-                arrivals = reader.read_tables(sources.open_tables(source, sniffer, named[:3]))
-            yield pa.record_batch(
-                {}
-            )  # All is ready, and what is wrong with the arguments has been raised.
-            with closing(arrivals):
-                for edges in arrivals:
-                    for table in watcher.feed(edges):
-                        yield from table.to_batches()
+                batches = reader.read_tables(sources.open_tables(source, sniffer, named[:3]))
+            # All is ready, and what is wrong with the arguments has been raised.
+            yield pa.record_batch({})
+            # The user's iterator may work only in the user's thread, so nothing reads it ahead.
+            reads_ahead = not is_stream or bool(find_files(source))
+            with closing(watcher.matches(batches, reads_ahead=reads_ahead)) as found:
+                for table in found:
+                    yield from table.to_batches()
             reader.report()
 
-    next(found := batches())
+    next(found := rows())
     return Matches(standing.titles, found)
 
 

@@ -48,7 +48,7 @@ class Clock:
         self._model: str | None = None
 
     def survey(self, batch: Batch, name: str) -> None:
-        """Learn from a batch how the column is spelled, before any of it is `read`."""
+        """Learn from a batch how the column is spelled, before any is `read`. Threads may."""
         if self._is_plain:
             self._numbers(batch, name)
         else:
@@ -128,7 +128,8 @@ class Clock:
             problem = "is missing" if value in (None, "") else f"{value!s:.60} is not a number"
             batch.reject(broken, lambda _: f"the time {problem}. {SKIP_HINT}")
             found = found.filter(arrow.mask(~broken))
-        self._are_floats |= found.type == pa.float64() and len(found) > 0
+        if found.type == pa.float64() and len(found):
+            self._are_floats = True
         return columns.as_numpy(found).astype(float if self._are_floats else np.int64)
 
 

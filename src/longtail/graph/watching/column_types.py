@@ -39,13 +39,14 @@ class ColumnTypes:
                 return name
         return None
 
-    def learn(self, found: Mapping[str, pa.Array]) -> None:
-        """Widen the types for a batch's columns."""
-        for name, column in found.items():
-            kind = column.type if column.null_count < len(column) else pa.null()
+    def learn(self, kinds: Mapping[str, pa.DataType]) -> bool:
+        """Widen the types for those of a batch, from `types_of`. Say whether any has changed."""
+        before = self.types.copy()
+        for name, kind in kinds.items():
             known = self.types.setdefault(name, kind)
             if kind not in (known, pa.null()):
                 self.types[name] = _common_type(known, kind)
+        return self.types != before
 
     def conform(self, found: Mapping[str, pa.Array], rows: int) -> dict[str, pa.Array]:
         """All the columns so far, from a batch that has been learnt. Those it lacks are null."""
@@ -56,6 +57,13 @@ class ColumnTypes:
                 column = pa.nulls(rows, kind)
             columns[name] = widen(column, kind)
         return columns
+
+
+def types_of(columns: Mapping[str, pa.Array]) -> dict[str, pa.DataType]:
+    """The columns' types. One that has no values has none yet."""
+    return {
+        k: each.type if each.null_count < len(each) else pa.null() for k, each in columns.items()
+    }
 
 
 def not_numbers(text: pa.Array) -> Flags:

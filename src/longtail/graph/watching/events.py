@@ -5,8 +5,7 @@ them. A stream's types are those of its rows so far.
 """
 
 import logging
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,22 +13,26 @@ import pyarrow as pa
 
 from longtail.engine.base import Run
 from longtail.errors import InputError, OptionError
+from longtail.graph.query.access.view import ID, LABEL
 from longtail.graph.store.inputs import tables, text_columns
 from longtail.graph.store.inputs.column_roles import ColumnRoles, find_column, parse_header
 from longtail.graph.store.inputs.sniffer import EdgeListSniffer
 from longtail.graph.store.inputs.table_reader import TableReader
 from longtail.graph.watching.clock import Clock
-from longtail.graph.watching.column_types import ColumnTypes, not_numbers
+from longtail.graph.watching.column_types import ColumnTypes, not_numbers, types_of
+from longtail.graph.watching.query import StandingQuery
 from longtail.graph.watching.sources import Part
 from longtail.graph.watching.window import ROW, SOURCE, TARGET, TIME, times_of
 from longtail.kernels import arrow
+from longtail.tables.names import simplify
 from longtail.tables.notes import report_rows
-from longtail.tables.source import Source
+from longtail.tables.splits import Split
 from longtail.tables.table import SKIP_HINT, Batch, RowTally
 
-Edges = Generator[pa.RecordBatch, None, None]
+Edges = Iterator[pa.RecordBatch]
 
-_LARGEST_SPLIT = 2 << 20
+#: The bytes of a batch. A text file is slow to cut, so each of its splits has several.
+_BATCH_BYTES, _BATCHES_OF_TEXT = 2 << 20, 4
 #: In `ColumnTypes`, the ids of both ends.
 _IDS = " id"
 
@@ -37,11 +40,22 @@ _IDS = " id"
 class _Layout(NamedTuple):
     """A table, with what its columns are for."""
 
-    table: Source
+    part: Part
+    #: Its columns are only those that the query can need.
     reader: TableReader
     time: str
     #: The column that holds each property.
     properties: dict[str, str]
+
+    def batches(self, split: Split) -> Iterator[Batch]:
+        """Yield a split's rows, checked."""
+        roles, headers = self.reader.roles, {e: parse_header(e) for e in self.reader.others}
+        # These columns become integers if they spell them, which the reader can do sooner.
+        plain = [name for name, each in headers.items() if not each.kind and each.name != LABEL]
+        integers = [*roles.ids, *plain] if self.reader.is_text else ()
+        for batch in split.read(size=_BATCH_BYTES, integers=integers):
+            batch.columns = self.reader.check(batch)
+            yield batch
 
 
 class EdgeReader:
@@ -49,8 +63,6 @@ class EdgeReader:
 
     Args:
         named: The columns that the user named for the source, target, weight and time.
-        compared: The properties that the query reads, which must not turn from numbers to text.
-        ordered: Those that it puts in order, which the times' own spelling might not keep.
         id_type: That of the table of vertices, if there is one.
     """
 
@@ -60,13 +72,12 @@ class EdgeReader:
         named: Sequence[str | None],
         clock: Clock,
         run: Run,
+        query: StandingQuery,
         *,
-        compared: Collection[str],
-        ordered: Collection[str],
         id_type: pa.DataType | None,
     ) -> None:
         self._reading, self._named, self._clock, self._run = sniffer.reading, named, clock, run
-        self._compared, self._ordered, self._types = compared, ordered, ColumnTypes()
+        self._query, self._types, self._divided = query, ColumnTypes(), set[str]()
         self._types.types[_IDS] = id_type or pa.null()
         self._layout: _Layout | None = None
         self._rows, self._tally = 0, RowTally()
@@ -79,23 +90,27 @@ class EdgeReader:
         return self._edges(layouts) if is_once else self._read_twice(layouts)
 
     def _read_twice(self, layouts: list[_Layout]) -> Edges:
-        for layout, batch in self._batches(layouts):
+        tasks = ((layout, split) for layout in layouts for split in self._splits(layout))
+        for found in self._run.stream("Reading", self._survey, tasks):
+            for kinds in found:
+                self._types.learn(kinds)
+        yield from self._edges(layouts)
+
+    def _survey(self, task: tuple[_Layout, Split]) -> list[dict[str, pa.DataType]]:
+        """Show the clock a split's times, and return the types in each of its batches."""
+        (layout, split), found = task, []
+        for batch in layout.batches(split):
             self._clock.survey(batch, layout.time)
-            self._types.learn(self._typed(layout, batch))
-        with ThreadPoolExecutor(1) as pool:  # The next batch is read while this one is matched.
-            edges = self._edges(layouts)
-            following = pool.submit(next, edges, None)
-            while (found := following.result()) is not None:
-                following = pool.submit(next, edges, None)
-                yield found
+            found.append(types_of(self._typed(layout, batch)))
+        return found
 
     def read_stream(self, parts: Iterable[Part]) -> Edges:
         """Yield the edges of a stream's tables. The first decides what the columns are for."""
 
         def laid_out(part: Part) -> _Layout:
             last = self._layout or self._choose_columns(part)
-            if {*part.table.all_columns} <= {*last.reader.columns}:
-                return last._replace(table=part.table)
+            if {*part.table.all_columns} <= {*last.part.table.all_columns}:
+                return last._replace(part=part)
             return self._lay_out(part, last.reader.roles, last.time)
 
         return self._edges(map(laid_out, parts))
@@ -103,7 +118,7 @@ class EdgeReader:
     def report(self) -> None:
         """Say how many rows were read and skipped."""
         if self._layout:
-            report_rows(self._layout.table, self._tally)
+            report_rows(self._layout.part.table, self._tally)
 
     def _choose_columns(self, part: Part) -> _Layout:
         table, named, wanted = part.table, self._named[:3], str(self._named[3])
@@ -125,17 +140,25 @@ class EdgeReader:
         reader = TableReader.of(part.table, roles, are_ids_text=part.are_ids_text)
         reader = reader._replace(columns=list(dict.fromkeys([*reader.columns, time])))
         properties = reader.named({name: name for name in reader.others}, empty=())
-        if roles.weight and (name := parse_header(roles.weight).name) != "label":
+        if roles.weight and (name := parse_header(roles.weight).name) != LABEL:
             properties.setdefault(name, roles.weight)
-        self._layout = _Layout(part.table, reader, time, properties)
+        if not self._query.needs_whole_edges:
+            # A name that is nearly one of the query's is read too, so that the mistake is noticed.
+            named = set(map(simplify, [*self._query.properties, ID, LABEL]))
+            properties = {key: name for key, name in properties.items() if simplify(key) in named}
+            needed = {*roles.ids, roles.weight, time, *properties.values()}
+            reader = reader._replace(columns=[name for name in reader.columns if name in needed])
+        self._layout = _Layout(part, reader, time, properties)
         return self._layout
+
+    def _splits(self, layout: _Layout) -> Iterable[Split]:
+        largest = _BATCH_BYTES * (_BATCHES_OF_TEXT if layout.reader.is_text else 1)
+        return layout.reader.splits(self._run, layout.part.table, largest)
 
     def _batches(self, layouts: Iterable[_Layout]) -> Iterator[tuple[_Layout, Batch]]:
         for layout in layouts:
-            for split in layout.reader.splits(self._run, layout.table, _LARGEST_SPLIT):
-                for batch in split.read():
-                    batch.columns = layout.reader.check(batch)
-                    yield layout, batch
+            for split in self._splits(layout):
+                yield from ((layout, batch) for batch in layout.batches(split))
 
     def _edges(self, layouts: Iterable[_Layout]) -> Edges:
         for layout, batch in self._batches(layouts):
@@ -143,10 +166,10 @@ class EdgeReader:
                 times = arrow.column(self._clock.read(batch, layout.time))
                 batch.columns[TIME] = times
                 yield from self._in_order(layout, batch, self._widened(layout, batch))
-            if batch.bad_rows and not self._tally["bad"] and layout.table.size is None:
+            if batch.bad_rows and not self._tally["bad"] and layout.part.table.size is None:
                 # A stream's count may never come.
                 logging.getLogger("longtail").warning(
-                    f"Skipping broken rows of {layout.table.name}."
+                    f"Skipping broken rows of {layout.part.table.name}."
                 )
             self._tally += batch.tally()
 
@@ -168,7 +191,7 @@ class EdgeReader:
     def _widened(self, layout: _Layout, batch: Batch) -> dict[str, pa.Array]:
         """A batch's columns in the types of the whole source so far."""
         found = self._typed(layout, batch)
-        while name := self._types.turned_to_text(found, self._compared):
+        while name := self._types.turned_to_text(found, self._query.properties):
             text = found[name]
             found[name] = text_columns.convert(text, None, name)  # JSON may quote a number.
             if found[name].type != arrow.TEXT:
@@ -182,20 +205,37 @@ class EdgeReader:
                 ),
             )
             found = self._typed(layout, batch)
-        if name := self._types.clashing(found, self._compared):
+        if name := self._types.clashing(found, self._query.properties):
             raise InputError(
                 f"{batch.place(0)} or soon after: {name!r} has held values of the type "
                 f"{self._types.types[name]} so far, and now has others, which the query could not "
                 "compare with those. Give all its values one type."
             )
-        self._types.learn(found)
+        if self._types.learn(types_of(found)):
+            self._check_divisions(layout)
         ids, rows = found.pop(_IDS).cast(self._types.types[_IDS]), len(batch)
         columns = self._types.conform(found, rows)
         del columns[_IDS]
         for key, name in layout.properties.items():
-            if name == layout.time and key in self._ordered:
+            if name == layout.time and key in self._query.ordered:
                 columns[key] = self._clock.sortable(columns[key], batch.columns[TIME])
         return {SOURCE: ids[:rows], TARGET: ids[rows:], TIME: batch.columns[TIME], **columns}
+
+    def _check_divisions(self, layout: _Layout) -> None:
+        """Stop if `/` would round because of a column in which a float may yet come, or has."""
+        types = self._types.types
+        floats = {key for key, kind in types.items() if pa.types.is_floating(kind)}
+        integers = {key for key, kind in types.items() if pa.types.is_integer(kind)}
+        self._divided |= self._query.divided(floats) & integers
+        for key in sorted(self._divided & layout.properties.keys()):
+            is_certain = layout.part.has_schema or parse_header(layout.properties[key]).kind
+            if key in floats or not is_certain:
+                raise InputError(
+                    f"The query divides with {key!r}, which has held integers so far. A stream "
+                    "cannot tell whether they are meant as floats, and / rounds only integers. In "
+                    f"the division, write toFloat(e.{key}) for the exact quotient, or "
+                    f"toInteger(e.{key}) for a whole one."
+                )
 
     def _in_order(
         self, layout: _Layout, batch: Batch, columns: dict[str, pa.Array]

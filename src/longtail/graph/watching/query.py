@@ -1,6 +1,6 @@
 """A standing query, and the parts of it that the ordinary evaluator runs on a few edges."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -26,6 +26,7 @@ from longtail.graph.query.values.objects import Domain, Edge, Vertex
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.watching.keys import ELEMENT, time_order
 from longtail.graph.watching.patterns import patterns_of
+from longtail.graph.watching.tracing import divided_as_integers, needs_whole_edges
 from longtail.graph.watching.unrolling import Variant, variants_of
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
@@ -50,6 +51,7 @@ class StandingQuery(PreparedQuery):
         titles: The names of the result's columns.
         properties: The keys of the properties that it names.
         ordered: Those of them that it tests with `<` or its kin.
+        needs_whole_edges: Whether it may read other properties of edges too.
     """
 
     def __init__(self, text: str, parameters: Mapping[str, Any], engine: Engine) -> None:
@@ -65,6 +67,11 @@ class StandingQuery(PreparedQuery):
         calls = [each for each in plan.walk(self._plan.steps) if isinstance(each, plan.Call)]
         self.properties = _keys_read(calls)
         self.ordered = {each.subject.key for each in self._suspects if each.is_ordered}
+        self.needs_whole_edges = any(needs_whole_edges(e, self._returned) for e in self.variants)
+
+    def divided(self, floats: Collection[str]) -> set[str]:
+        """The properties that it divides as integers unless they become floats, as some are."""
+        return divided_as_integers(self._plan.steps, self._parameters, floats)
 
     def read_of(self, domain: Domain) -> set[str]:
         """The properties that it reads of its patterns' own vertices, or of their edges."""

@@ -23,8 +23,8 @@ from longtail.graph.watching.query import Candidates
 from longtail.graph.watching.unrolling import Variant
 from longtail.kernels.arrays import Array, Flags, Longs
 
-#: The most new edges that are searched from at once.
-MOST_NEW = 1 << 15
+#: The most new edges that are searched from at once, and the bytes of the budget for each.
+_MOST_NEW, _BUDGET_OF_A_NEW = 1 << 17, 1 << 11
 
 
 class _Search(NamedTuple):
@@ -44,6 +44,8 @@ class Searcher:
 
     Attributes:
         queues: The window's edges, with their keys.
+        most_new: The most edges that can be added at once.
+        ascending: The property that the programs take to ascend, if any.
         vertex_keys: By name, each key of the vertices, which the caller fills.
     """
 
@@ -76,14 +78,16 @@ class Searcher:
         # The new edges. If a hop has no direction, they are followed by the same turned round.
         self._is_doubled = any(hop.direction != "out" for e in variants for hop in e.hops)
         own = self._kinds | dict.fromkeys(("source", "target", OLDEST), np.dtype(np.int64))
+        self.most_new = min(run.memory // _BUDGET_OF_A_NEW + 1, _MOST_NEW)
         self._new: dict[str, Any] = {
-            name: np.zeros(2 * MOST_NEW, kind) for name, kind in own.items()
+            name: np.zeros(2 * self.most_new, kind) for name, kind in own.items()
         }
         self._count = 0
         self.plan(ascending=ascending)
 
     def plan(self, *, ascending: str | None) -> None:
         """Make the programs. They can be made again, since that changes no key."""
+        self.ascending = ascending
         columns: dict[Key, Array] = {(EDGE, name): each for name, each in self._new.items()}
         columns |= {(VERTEX, f"v{name}"): each for name, each in self.vertex_keys.items()}
         stored = zip(self._kinds.items(), self.queues.keys, strict=True)
@@ -114,7 +118,7 @@ class Searcher:
                     found |= self._fit(hop, bits, flags, way)
         return found
 
-    def add(self, ends: Numbers, keys: Mapping[str, Array | float], oldest: Longs) -> None:
+    def add(self, ends: Numbers, keys: Mapping[str, Array], oldest: Longs) -> None:
         """Add edges, which become the new ones. `oldest` is as the key OLDEST."""
         self._count = count = len(oldest)
         given = {**keys, "source": ends[0], "target": ends[1], OLDEST: oldest}
@@ -128,10 +132,10 @@ class Searcher:
 
     def search(self, start: int, stop: int, *, vertices: int) -> Iterator[Candidates]:
         """Yield the matches of each variant that has any, for a range of the new edges."""
-        forward = np.arange(start, stop)
-        # Turned round, a self-loop would be the same match again.
-        is_loop = self._new["source"][start:stop] == self._new["target"][start:stop]
-        both = np.append(forward, self._count + forward[~is_loop]) if self._is_doubled else forward
+        forward = both = np.arange(start, stop)
+        if self._is_doubled:  # Turned round, a self-loop would be the same match again.
+            is_loop = self._new["source"][start:stop] == self._new["target"][start:stop]
+            both = np.append(forward, self._count + forward[~is_loop])
         for variant, bits, searches in zip(self._variants, self._bits, self._searches, strict=True):
             parts, hops = [], len(variant.hops)
             reach = _reach(variant, self.queues, vertices)
@@ -174,15 +178,16 @@ class Searcher:
             each.cost * self._degrees(variant, anchor.hop, each.first, seeds)  # type: ignore[arg-type]
             for each in anchor.routes
         )
-        return [seeds[(one > 0) & (one <= other)], seeds[(other > 0) & (other < one)]]
+        choices = (one > 0) & (one <= other), (other > 0) & (other < one)
+        return [seeds.compress(each) for each in choices]
 
     def _degrees(self, variant: Variant, anchor: Hop, walk: Walk, seeds: Longs) -> Array:
         """For each new edge, how many edges a walk from one of its ends can take."""
-        starts = self._new["source" if walk.start == anchor.left else "target"][seeds]
+        starts = self._new["source" if walk.start == anchor.left else "target"]
         ways = {
             way for name, way in _directions(variant).items() if walk.direction in (name, "either")
         }
-        return reduce(np.add, (self.queues.degrees(way, starts) for way in ways))
+        return reduce(np.add, (self.queues.degrees(way, starts, seeds) for way in ways))
 
 
 _TURNED = {"source": "target", "target": "source"}

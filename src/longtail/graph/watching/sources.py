@@ -29,8 +29,12 @@ from longtail.tables.table import EVERY_COLUMN, SKIP_HINT, EmptyTableError, Tabl
 _NAME = "the input"
 #: The most dictionaries that are taken from an iterator before they are matched.
 _MOST_WAITING = 1 << 14
-#: A number of rows, and their columns.
-_Arrival = tuple[int, Mapping[str, pa.Array | pa.ChunkedArray]]
+
+
+class _Arrival(NamedTuple):
+    rows: int
+    columns: Mapping[str, pa.Array | pa.ChunkedArray]
+    has_schema: bool = False
 
 
 class Part(NamedTuple):
@@ -39,6 +43,8 @@ class Part(NamedTuple):
     table: Source
     #: Whether its ids' spelling decides their type, as in all files but Parquet.
     are_ids_text: bool
+    #: Whether a schema gives its columns' types, so that integers are known to be meant.
+    has_schema: bool
 
 
 def is_stream(source: Any, reading: ReadOptions) -> bool:
@@ -59,9 +65,10 @@ def open_tables(source: Any, sniffer: EdgeListSniffer, named: several.Named) -> 
     if tables.is_whole_graph(source):
         raise InputError("Only a table of edges can be watched, and this file holds a whole graph.")
     if isinstance(source, list | tuple) and source and _is_row(source[0]):
-        source = _columns_of(source)[1]
+        source = _columns_of(source).columns
     opened = several.edge_tables(source, partial(tables.open_table, sniffer=sniffer), named)
-    return [Part(each, tables.is_schemaless(each, sniffer.reading)) for each, _ in opened]
+    schemaless = [(each, tables.is_schemaless(each, sniffer.reading)) for each, _ in opened]
+    return [Part(each, is_text, has_schema=not is_text) for each, is_text in schemaless]
 
 
 def open_stream(source: Any, sniffer: EdgeListSniffer) -> Iterator[Part]:
@@ -95,7 +102,7 @@ def _open_pipe(path: Readable, sniffer: EdgeListSniffer) -> Iterator[Part]:
         logging.getLogger("longtail").warning(f"{text.name} has no rows.")
         return
     table.is_text = True
-    yield Part(table, are_ids_text=True)
+    yield Part(table, are_ids_text=True, has_schema=False)
 
 
 def _source_of(table: Table, sniffer: EdgeListSniffer) -> Source:
@@ -109,12 +116,12 @@ def _numbered(
     if sniffer.reading.fill_down:
         raise OptionError("--fill-down is for files, frames and pipes of CSV.")
     rows, unit, known = 0, "line" if are_lines else "row", dict[str, None]()
-    for size, found in arrivals:
+    for size, found, has_schema in arrivals:
         if size and (known or found):
             known |= dict.fromkeys(found)
             table = pa.table({each: found.get(each, pa.nulls(size)) for each in known})
             opened = MemoryTable(name, table, sniffer.reading, rows, unit=unit)
-            yield Part(_source_of(opened, sniffer), are_ids_text=are_lines)
+            yield Part(_source_of(opened, sniffer), are_ids_text=are_lines, has_schema=has_schema)
         rows += size
 
 
@@ -147,7 +154,9 @@ def _is_row(item: object) -> bool:
 def _columns_of(batch: Any) -> _Arrival:
     """A list of dictionaries, a dictionary of columns or a frame as columns."""
     if isinstance(batch, list | tuple) and all(isinstance(each, Mapping) for each in batch):
-        return len(batch), properties.of_attributes(batch)
+        return _Arrival(len(batch), properties.of_attributes(batch))
+    # Arrow and Polars have one. The chunks that pandas reads each have the types of their own rows.
+    has_schema = hasattr(type(batch), "schema")
     if isinstance(batch, Mapping):
         found = {str(name): columns.as_column(each, str(name)) for name, each in batch.items()}
         if len(set(map(len, found.values()))) > 1:
@@ -158,7 +167,8 @@ def _columns_of(batch: Any) -> _Arrival:
             "A stream must give Arrow batches, data frames, dictionaries or lists of dictionaries, "
             f"not {batch!r:.60}."
         )
-    return len(table), dict(zip(table.column_names, table.columns, strict=True))
+    found = dict(zip(table.column_names, table.columns, strict=True))
+    return _Arrival(len(table), found, has_schema)
 
 
 def _gathered(items: Iterator[Any]) -> Iterator[Any]:

@@ -1,36 +1,46 @@
-"""The way of a batch of edges: into the window, through the searches, and out as rows."""
+"""The way of a batch of edges: into the window, through the searches, and out as rows.
 
-import logging
-from collections.abc import Iterator
+When batches are large, the input is already there, and four threads each work on one of them:
+reading, admitting, searching, and making rows. The searches stay in the caller's thread, since
+only they can take so long that Ctrl-C must stop them.
+"""
+
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.engine.base import Run
 from longtail.engine.memory import format_size
 from longtail.errors import TooLargeError
-from longtail.graph.query.access.view import ID, shown_name
-from longtail.graph.query.values.objects import Edge, Vertex
 from longtail.graph.store.blocks import Full
-from longtail.graph.store.snapshot import GraphSnapshot, Numbers
+from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.store.vertex_table import VertexTable
+from longtail.graph.watching.admitting import Admitter, Arrivals
+from longtail.graph.watching.background import Ahead, Background, result_of
 from longtail.graph.watching.clock import Clock, before
-from longtail.graph.watching.keys import FLAGS, ORDER, Keys
+from longtail.graph.watching.finishing import Found, matches_too_large, tables_of
+from longtail.graph.watching.keys import ORDER, Keys
 from longtail.graph.watching.query import Candidates, StandingQuery
-from longtail.graph.watching.searching import MOST_NEW, Searcher
-from longtail.graph.watching.window import SOURCE, TARGET, EdgeWindow, as_graph, times_of
-from longtail.kernels import arrow
-from longtail.kernels.arrays import Longs
+from longtail.graph.watching.searching import Searcher
+from longtail.graph.watching.window import EdgeWindow, times_of
+from longtail.kernels.arrays import Array, Longs
 
-#: A step adds at least so many edges, if they have come. Beyond that it adds half a window, since
-#: a search passes over the step's later edges too.
-_LEAST_STEP = 1 << 10
+#: A search passes over the later edges of its own step too. So a step adds at most half a window,
+#: or else as many edges as lengthen the longest queue by about `_IDLE_SCAN`, or `_LEAST_STEP`.
+_LEAST_STEP, _IDLE_SCAN = 1 << 10, 128
 #: A step lets so many edges expire for each that it adds, and a few more. So a long silence does
 #: not hold up the edge that ends it.
 _EXPIRY, _LEAST_EXPIRY = 4, 1 << 12
 #: Searches start from as many edges at once as give about so many matches.
 _MATCHES_AT_ONCE = 1 << 17
+#: Working ahead pays after a batch of so many rows, and is afforded by a budget of so many bytes.
+_LARGE_BATCH, _AMPLE_MEMORY = 1 << 12, 1 << 27
+#: Up to one edge in so many of a window's may be searched although it is too old.
+_SLACK = 256
 
 
 class Watcher:
@@ -52,146 +62,124 @@ class Watcher:
         time: str,
         compiled: bool | None,
     ) -> None:
-        self._query, self._clock, self._run, self._listed = query, clock, run, listed
+        self._clock, self._run = clock, run
         self._window, self._vertices = EdgeWindow(), VertexTable(run.memory)
-        #: The property that plans take to ascend, its last value, and the latest time.
-        self._ascending = time if query.compares(time) and not clock.lateness else None
-        self._last_value, self._reached = pa.nulls(0), np.zeros(0, np.int64)
-        self._seeds_at_once, self._is_new = _LEAST_STEP, True
-        described = listed.vertex_properties if listed else {}
-        self._keys = keys = Keys(query.parameters, described, self._ascending)
+        self._tables_of = partial(tables_of, query, listed, span=clock.window, budget=run.memory)
+        self._reached, self._seeds_at_once = np.zeros(0, np.int64), _LEAST_STEP
+        ascending = time if query.compares(time) and not clock.lateness else None
+        keys = Keys(query.parameters, listed.vertex_properties if listed else {}, ascending)
         self._searcher = Searcher(
             query.variants,
             keys,
             run,
             vertices=self._vertices.most,
-            ascending=self._ascending,
+            ascending=ascending,
             compiled=compiled,
         )
-        none = self._use(pa.nulls(0, arrow.TEXT))  # Load the kernels before an edge waits for them.
-        self._vertices.release(none)
-        self._searcher.queues.add(none, none, np.zeros(0, np.int64))
-        self._searcher.queues.remove(none, none)
-        if listed is not None:  # These uses are never released, so their numbers stay their rows.
-            rows = self._use(listed.ids)
-            for key in keys.numbers[Vertex]:
-                self._searcher.vertex_keys[key.name][rows] = key.of(described[key.property])
-
-    def feed(self, edges: pa.RecordBatch) -> Iterator[pa.Table]:
-        """Add edges, and yield the rows that they complete."""
-        if self._is_new:
-            self._is_new = False
-            self._note_missing(edges)
-        if self._ascending:
-            self._check_ascent(edges, self._ascending)
-        for first in range(0, len(edges), MOST_NEW):
-            kept, ends, flags = self._admit(edges[first : first + MOST_NEW])
-            done = 0
-            while done < len(kept):
-                step = slice(done, done + max(len(self._window) // 2, _LEAST_STEP))
-                self._add(kept[step], ends[:, step], flags[step])
-                yield from self._search(len(flags[step]))
-                done = step.stop
-
-    def _note_missing(self, edges: pa.RecordBatch) -> None:
-        """Warn of the properties that nothing has, since a stream would only stay silent."""
-        of_vertices = [ID, *(self._listed.vertex_properties if self._listed else ())]
-        for domain, known in ((Edge, edges.schema.names), (Vertex, of_vertices)):
-            for key in sorted(self._query.read_of(domain) - {*known, *map(shown_name, known)}):
-                logging.getLogger("longtail").warning(
-                    f"No {domain.__name__.lower()} has the property {key!r} so far, so it is null."
-                )
-
-    def _check_ascent(self, edges: pa.RecordBatch, name: str) -> None:
-        """Plan again if a property, as the query compares it, does not ascend after all."""
+        if compiled:  # So that no edge waits for a kernel to load.
+            self._vertices.load_kernels()
+            self._searcher.queues.load_kernels()
         try:
-            column, last = edges.column(name), self._last_value
-            values = pa.concat_arrays([last.cast(column.type), column])
-            is_respelled = len(last) and last.type != column.type == arrow.TEXT
-            self._last_value = pa.concat_arrays([values[-1:]])
-            if not (is_respelled or pc.less(values[1:], values[:-1]).true_count):
-                return
-        except (KeyError, pa.ArrowException):
-            pass
-        self._ascending = None
-        self._searcher.plan(ascending=None)
-
-    def _admit(self, edges: pa.RecordBatch) -> tuple[pa.RecordBatch, Numbers, Longs]:
-        """The edges that can be in a match, with their ends' numbers and their flags."""
-        ends = self._use(pa.concat_arrays([edges.column(SOURCE), edges.column(TARGET)]))
-        ends, conditions = ends.reshape(2, -1), self._keys.flags
-        if not any(conditions.values()):
-            return edges, ends, np.zeros(len(edges), np.int64)
-        graph, numbers = as_graph(edges, ends, self._listed)
-        flags = self._query.flags(conditions, graph)
-        if conditions[Vertex]:
-            self._searcher.vertex_keys[FLAGS][numbers] = flags[Vertex]
-        is_wanted = self._searcher.wanted(flags[Edge], ends)
-        self._vertices.release(ends[:, ~is_wanted].ravel())
-        kept = np.ascontiguousarray(ends[:, is_wanted])
-        return edges.filter(arrow.mask(is_wanted)), kept, flags[Edge][is_wanted]
-
-    def _use(self, ids: pa.Array) -> Numbers:
-        try:
-            return self._vertices.use(ids)
+            self._admitter = Admitter(
+                query, keys, self._vertices, self._searcher, listed=listed, ascending=ascending
+            )
         except Full:
             raise self._too_large() from None
 
-    def _add(self, edges: pa.RecordBatch, ends: Numbers, flags: Longs) -> None:
-        """Let old edges expire, and add new ones."""
-        window, clock, searcher, times = self._window, self._clock, self._searcher, times_of(edges)
+    def matches(
+        self, batches: Iterator[pa.RecordBatch], *, reads_ahead: bool
+    ) -> Generator[pa.Table, None, None]:
+        """Add edges, and yield the rows that they complete. No row waits for a later batch."""
+        can_share = self._run.workers > 1 and self._run.memory >= _AMPLE_MEMORY
+        least = _LARGE_BATCH if reads_ahead and can_share else np.inf
+        read = Ahead(batches, lambda edges: len(edges) >= least)
+        admitted = Ahead(self._admitter.admit(read), lambda each: each.rows >= least)
+        finishing: Future[list[pa.Table]] | None = None
+        with ExitStack() as threads:
+            *_, finisher = (
+                threads.enter_context(closing(e)) for e in (read, admitted, Background())
+            )
+            try:
+                for found in (each for arrivals in admitted for each in self._found(arrivals)):
+                    earlier, finishing = finishing, None
+                    yield from result_of(earlier) if earlier else ()
+                    if found.candidates and admitted.is_ready:
+                        finishing = finisher.submit(partial(list, self._tables_of(found)))
+                    else:
+                        yield from self._tables_of(found)
+            except Exception as error:
+                yield from result_of(finishing) if finishing else ()
+                if isinstance(error, Full):
+                    raise self._too_large() from None
+                raise
+
+    def _found(self, arrivals: Arrivals) -> Iterator[Found]:
+        """Yield the candidates that end with some edges, in at least one part."""
+        if self._searcher.ascending and not arrivals.are_ascending:
+            self._searcher.plan(ascending=None)
+        gathered, matches = list[Candidates](), 0
+        for count in self._steps(arrivals):
+            for candidates in self._search(count):
+                gathered += candidates
+                matches += sum(each.edges.shape[1] for each in candidates)
+                if matches >= _MATCHES_AT_ONCE // 2:
+                    yield Found(self._window.copy(), gathered)
+                    gathered, matches = [], 0
+        yield Found(self._window.copy(), gathered)
+
+    def _steps(self, arrivals: Arrivals) -> Iterator[int]:
+        """Let old edges expire and add new ones, a step at a time. Yield how many each adds."""
+        window, searcher, (edges, ends, keys, *_) = self._window, self._searcher, arrivals
+        if not len(edges):
+            return
+        times, first = times_of(edges), window.stop
         reached = np.maximum.accumulate(np.append(self._reached, times))[-len(times) :]
-        self._reached = reached[-1:]
-        (needed,) = window.first_since(before(reached[:1], clock.window + clock.lateness))
-        gone = window.expire(min(needed, window.start + _EXPIRY * len(edges) + _LEAST_EXPIRY))
-        searcher.queues.remove(gone[0], gone[1])
-        self._vertices.release(gone.ravel())
-        keys = {ORDER: np.arange(window.stop, window.stop + len(edges)), FLAGS: flags}
-        for key in self._keys.numbers[Edge]:
-            is_there = key.property in edges.schema.names
-            keys[key.name] = key.of(edges.column(key.property) if is_there else None)  # type: ignore[assignment]
+        self._reached, span = reached[-1:], self._clock.window + self._clock.lateness
         window.add(edges, ends, reached)
-        try:
-            searcher.add(ends, keys, window.first_since(before(times, clock.window)))
-        except Full:
-            raise self._too_large() from None
-        if window.nbytes + searcher.queues.nbytes + self._vertices.nbytes > self._run.memory:
-            raise self._too_large()
+        done = 0
+        while done < len(edges):
+            (needed,) = window.first_since(before(reached[done : done + 1], span))
+            held, busiest = first + done - needed, searcher.queues.busiest_share
+            size = max(held // 2, int(_IDLE_SCAN / busiest), _LEAST_STEP)
+            step = slice(done, min(done + size, len(edges)))
+            most = window.start + _EXPIRY * (step.stop - done) + _LEAST_EXPIRY
+            gone = window.expire(min(needed, most))
+            searcher.queues.remove(gone[0], gone[1])
+            self._admitter.expired.append(gone)
+            own = {name: each[step] for name, each in keys.items()}
+            own[ORDER] = np.arange(first + done, first + step.stop)
+            searcher.add(ends[:, step], own, self._oldest(times[step], held))
+            if window.nbytes + searcher.queues.nbytes + self._vertices.nbytes > self._run.memory:
+                raise self._too_large()
+            yield step.stop - done
+            done = step.stop
 
-    def _search(self, count: int) -> Iterator[pa.Table]:
-        """Yield the rows for the new edges, in parts that fit the memory."""
+    def _oldest(self, times: Array, held: int) -> Longs:
+        """For each new edge, an order before which no edge is within its window.
+
+        Times that ascend share the bound of the first of a few, which spares most of the look-ups.
+        """
+        grain = 1 if self._clock.lateness else held // _SLACK + 1
+        found = self._window.first_since(before(times[::grain], self._clock.window))
+        return found.repeat(grain)[: len(times)]
+
+    def _search(self, count: int) -> Iterator[list[Candidates]]:
+        """Yield the candidates for the new edges, in parts that fit the memory."""
         done = 0
         while done < count:
             stop = min(done + self._seeds_at_once, count)
             try:
                 found = list(self._searcher.search(done, stop, vertices=self._vertices.count))
-                table = self._rows(found) if found else None
             except TooLargeError:
                 if stop == done + 1:
-                    raise TooLargeError(
-                        "The matches of one edge outgrew the memory budget of "
-                        f"{format_size(self._run.memory)}. Narrow the pattern, or raise --memory."
-                    ) from None
+                    raise matches_too_large(self._run.memory) from None
                 self._seeds_at_once = max((stop - done) // 8, 1)
                 continue
             matches = sum(each.edges.shape[1] for each in found)
             suited = (stop - done) * _MATCHES_AT_ONCE // (matches + 1)
-            self._seeds_at_once, done = max(min(suited, 4 * self._seeds_at_once, MOST_NEW), 1), stop
-            if table:
-                yield table
-
-    def _rows(self, found: list[Candidates]) -> pa.Table:
-        """Make a graph of just the edges that were found, and finish the query on that."""
-        orders, places = np.unique(np.hstack([e.edges.ravel() for e in found]), return_inverse=True)
-        edges, ends = self._window.take(orders)
-        graph, numbers = as_graph(edges, ends, self._listed)
-        times, by_number, parts = times_of(edges), numbers.argsort(), []
-        for variant, by_order, vertices in found:
-            own, places = places[: by_order.size].reshape(by_order.shape), places[by_order.size :]
-            is_within = np.ptp(times[own], axis=0) <= self._clock.window
-            renumbered = by_number[numbers[by_number].searchsorted(vertices[:, is_within])]
-            parts.append(Candidates(variant, own[:, is_within], renumbered))
-        return self._query.finish(parts, graph)
+            most = min(16 * self._seeds_at_once, self._searcher.most_new)
+            self._seeds_at_once, done = max(min(suited, most), 1), stop
+            yield found
 
     def _too_large(self) -> TooLargeError:
         return TooLargeError(

@@ -1,6 +1,7 @@
 """The edges that have not expired, with all their properties, and any few of them as a graph."""
 
 import bisect
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,6 +34,10 @@ class _Chunk(NamedTuple):
     #: For each edge, the latest time so far. Unlike the times themselves, these always ascend.
     reached: Array
 
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.edges)
+
 
 class EdgeWindow:
     """A queue of edges. An edge's *order* is the number of those that were added before it.
@@ -56,6 +61,8 @@ class EdgeWindow:
 
     def add(self, edges: pa.RecordBatch, ends: Numbers, reached: Array) -> None:
         """Add edges. Their columns include all earlier ones, in the same types or wider."""
+        while self._chunks and self._chunks[0].stop <= self.start:
+            del self._chunks[0]
         self._chunks.append(_Chunk(self.stop, edges, ends, reached))
         self.stop += len(edges)
         # Merging chunks of like size copies each edge only a few times.
@@ -82,16 +89,21 @@ class EdgeWindow:
         return orders.clip(self.start)
 
     def expire(self, stop: int) -> Numbers:
-        """Drop the edges before an order, and return their ends."""
+        """Let the edges before an order go, and return their ends. `take` has them until `add`."""
         parts = [np.empty((2, 0), np.int32)]
-        while self.start < stop:
-            first, edges, ends, _ = self._chunks[0]
-            last = min(stop, first + len(edges))
-            parts.append(ends[:, self.start - first : last - first])
-            self.start = last
-            if last == first + len(edges):
-                del self._chunks[0]
+        for chunk in self._chunks:
+            if self.start >= stop:
+                break
+            if (last := min(stop, chunk.stop)) > self.start:
+                parts.append(chunk.ends[:, self.start - chunk.first : last - chunk.first])
+                self.start = last
         return np.hstack(parts)
+
+    def copy(self) -> "EdgeWindow":
+        """The window as it is now, from which another thread can `take`."""
+        twin = copy.copy(self)
+        twin._chunks = self._chunks.copy()
+        return twin
 
     def take(self, orders: Longs) -> tuple[pa.RecordBatch, Numbers]:
         """The edges with these ascending orders, and their ends."""
@@ -101,7 +113,7 @@ class EdgeWindow:
         for at in np.flatnonzero(cuts[1:] > cuts[:-1]).tolist():
             chunk, rows = self._chunks[at], orders[cuts[at] : cuts[at + 1]] - firsts[at]
             edges.append(chunk.edges.take(arrow.column(rows)))
-            ends.append(chunk.ends[:, rows])
+            ends.append(chunk.ends.take(rows, axis=1))
         return _joined(edges), np.hstack(ends)
 
 

@@ -1,0 +1,77 @@
+"""Working ahead in other threads, of which one may wait for a pipe for ever.
+
+Python joins an executor's threads when it exits, so the engine's pool cannot be used for this.
+"""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+#: The most seconds that closing waits for work under way. Longer work is most likely a wait.
+_LONGEST_CLOSING = 0.5
+
+
+class Background:
+    """A thread that takes tasks in order. It starts with the first."""
+
+    def __init__(self) -> None:
+        self._tasks = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
+        self._thread = threading.Thread(target=self._work, name="longtail-watch", daemon=True)
+
+    def submit(self, task: Callable[[], Item]) -> Future[Item]:
+        self._tasks.put((task, future := Future[Item]()))
+        if self._thread.ident is None:
+            self._thread.start()
+        return future
+
+    def close(self) -> None:
+        self._tasks.put(None)
+        if self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join(_LONGEST_CLOSING)
+
+    def _work(self) -> None:
+        for task, future in iter(self._tasks.get, None):
+            try:
+                future.set_result(task())
+            except BaseException as error:
+                future.set_exception(error)
+
+
+def result_of(future: Future[Item]) -> Item:
+    """Wait in short spells, so that no Ctrl-C is missed."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
+
+
+class Ahead(Iterator[Item]):
+    """An iterator's items. While the caller works on a large one, the next is made in a thread.
+
+    Small items show that the source is no faster than the caller. Those stay in the caller's
+    thread, where no hand-over delays them.
+    """
+
+    def __init__(self, items: Iterator[Item], is_large: Callable[[Item], bool]) -> None:
+        self._items, self._is_large, self._thread = items, is_large, Background()
+        self._following: Future[Item] | None = None
+
+    def __next__(self) -> Item:
+        following, self._following = self._following, None
+        item = next(self._items) if following is None else result_of(following)
+        if self._is_large(item):
+            self._following = self._thread.submit(partial(next, self._items))
+        return item
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether there is a next item, and it has been made."""
+        following = self._following
+        return following is not None and following.done() and not following.exception()
+
+    def close(self) -> None:
+        self._thread.close()
