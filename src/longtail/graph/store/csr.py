@@ -140,6 +140,14 @@ def reordered(csr: Csr, number_of: Numbers, row_of: Numbers, threads: int) -> Cs
     return moved
 
 
+def has_repeats(csr: Csr) -> bool:
+    """Whether any list has a neighbour twice. Repeats adjoin, as lists are sorted."""
+    is_repeat = np.empty(len(csr.rows) + 1, np.bool_)
+    np.equal(csr.rows[1:], csr.rows[:-1], out=is_repeat[1:-1])
+    is_repeat[csr.offsets] = False  # The first of each list, and the end.
+    return bool(is_repeat.any())
+
+
 def without_repeats(csr: Csr, threads: int = 1) -> Csr:
     """Return the lists without self-loops, and with each neighbour once."""
     count, threads = len(csr.offsets) - 1, threads_for(len(csr.rows), threads)

@@ -8,6 +8,7 @@ all tests.
 import bisect
 import functools
 import math
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +26,7 @@ from longtail.kernels.routines import call, routine
 #: The least and the greatest number that pass.
 Range = tuple[Any, Any]
 #: How many elements are sampled to estimate what share of them passes a test.
-_SAMPLE = 2048
+_SAMPLE, _GOLDEN = 2048, (math.sqrt(5) - 1) / 2
 #: Seeking more texts than this is worth loading compiled code for.
 _MANY_TEXTS = 200
 
@@ -42,6 +43,7 @@ class SortKeys:
         self.numbers, self.kind, self._values = numbers, kind, values
         self.array = arrow.column(numbers)
         self._is_float, self._is_flag = kind == FLOAT, kind == BOOLEAN
+        self._is_integer = kind == INTEGER
         self._temporal = temporal.kind_in(kind)
 
     @classmethod
@@ -74,6 +76,8 @@ class SortKeys:
 
         An empty range has its least above its greatest. None if the value is of another type.
         """
+        if sign == "=" and type(value) is int and self._is_integer and abs(value) <= INT64_MAX:
+            return value, value
         if (nearest := self._nearest(sign, value)) is None:
             return None
         below, first, last, above = nearest
@@ -124,14 +128,20 @@ class SortKeys:
         return lambda at: data[offsets[at] : offsets[at + 1]].tobytes()
 
     @functools.cached_property
-    def _sample(self) -> Array:
-        count = len(self.numbers)
-        chosen = np.random.default_rng(0).integers(0, count, _SAMPLE) if count > _SAMPLE else ...
-        return np.sort(self.numbers[chosen])
+    def _sample(self) -> list[Any]:
+        """The keys of some elements, ascending. Null is the least, also among floats."""
+        numbers = self.numbers
+        if len(numbers) > _SAMPLE:
+            # Multiples of the golden ratio spread evenly, and follow no period that keys may have.
+            numbers = numbers[(np.arange(_SAMPLE) * _GOLDEN % 1 * len(numbers)).astype(np.int64)]
+        numbers = np.where(numbers == numbers, numbers, -math.inf) if self._is_float else numbers
+        return np.sort(numbers).tolist()  # type: ignore[no-any-return]
 
     @functools.cached_property
     def _extremes(self) -> Range:
-        return (self.numbers.min(), self.numbers.max()) if len(self.numbers) else (0, 0)
+        return (
+            (self.numbers.min().item(), self.numbers.max().item()) if len(self.numbers) else (0, 0)
+        )
 
     @functools.cached_property
     def greatest_size(self) -> int:
@@ -141,15 +151,16 @@ class SortKeys:
     @functools.cached_property
     def equality_share(self) -> float:
         """Estimate the chance that two random elements have the same value."""
-        counts = np.unique(self._sample[self._sample > INT64_MIN], return_counts=True)[1]
-        pairs = (counts * (counts - 1)).sum() / max(len(self._sample), 1) ** 2
-        return max(float(pairs), 1 / max(len(self.numbers), 1))
+        counts = Counter(self._sample[bisect.bisect_right(self._sample, INT64_MIN) :]).values()
+        pairs = sum(each * (each - 1) for each in counts) / max(len(self._sample), 1) ** 2
+        return max(pairs, 1 / max(len(self.numbers), 1))
 
     def share(self, low: Any, high: Any) -> float:
         """Estimate the share of the elements whose keys are in a range: its selectivity."""
-        hits = self._sample.searchsorted(high, "right") - self._sample.searchsorted(low)
+        low = max(low, INT64_MIN + 1)
+        hits = bisect.bisect_right(self._sample, high) - bisect.bisect_left(self._sample, low)
         if hits > 1 or (hits == 1 and low < high):
-            return int(hits) / len(self._sample)
+            return hits / len(self._sample)
         # The range is too rare for the sample to measure.
         return min(self.equality_share, 1 / _SAMPLE) if low >= high else 0.5 / _SAMPLE
 

@@ -14,7 +14,7 @@ from longtail.graph.query.access import limits
 from longtail.graph.query.access.blocks import NO_NUMBERS
 from longtail.graph.query.access.tombstones import NONE_DELETED, Tombstones
 from longtail.graph.store.adjacency import Adjacency
-from longtail.graph.store.csr import Csr
+from longtail.graph.store.csr import Csr, has_repeats
 from longtail.graph.store.snapshot import Numbers
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, spans
@@ -243,9 +243,7 @@ class Topology:
         def find() -> bool:
             if self._base and self._base.has_parallel_edges(directed=directed):
                 return True
-            one, other = self.ends if directed else (np.minimum(*self.ends), np.maximum(*self.ends))
-            pairs = np.sort((one.astype(np.int64) << 32) | other)
-            return bool((pairs[1:] == pairs[:-1]).any())
+            return has_repeats(adjacency.index("out", False, cores()))
 
         adjacency = self.adjacency(directed=directed)
         if self._base and adjacency is self._base.adjacency(directed=directed):

@@ -52,18 +52,22 @@ def evaluate(expression: plan.Expression, rows: RowBatch, context: QueryContext)
     """An expression's value in each row."""
     if not rows.count:
         return Broadcast(None, 0)
+    # The usual kinds do without `match` and `errors_at`, which take as long as a small call.
+    if isinstance(expression, plan.Variable):
+        return rows[expression.name]
+    if isinstance(expression, plan.Literal):
+        return Broadcast(expression.value, rows.count)
+    if isinstance(expression, plan.Call):
+        name, arguments = expression.name, expression.arguments
+        try:
+            if name in ("and", "or"):
+                return _and_or(arguments, rows, context, decisive=name == "or")
+            return _call(name, [evaluate(e, rows, context) for e in arguments], rows, context)
+        except EvaluationError as error:
+            raise Diagnostic(expression.at, str(error), error.kind) from None
     match expression:
-        case plan.Variable(name):
-            return rows[name]
-        case plan.Literal(value):
-            return Broadcast(value, rows.count)
         case plan.Parameter(name):
             return Broadcast(context.parameters[name], rows.count)
-        case plan.Call(name, arguments, at):
-            with errors_at(at):
-                if name in ("and", "or"):
-                    return _and_or(arguments, rows, context, decisive=name == "or")
-                return _call(name, [evaluate(e, rows, context) for e in arguments], rows, context)
         case plan.Case():
             return _case(expression, rows, context)
         case plan.Bind(name, value, body):
@@ -83,6 +87,8 @@ def constant(expression: plan.Expression, context: QueryContext) -> Any:
     """The value of an expression that reads no variable."""
     if type(expression) is plan.Parameter:
         return context.parameters[expression.name]
+    if type(expression) is plan.Literal:
+        return expression.value
     return evaluate(expression, RowBatch(), context).values()[0]
 
 
@@ -96,6 +102,13 @@ def holds(condition: plan.Expression, rows: RowBatch, context: QueryContext) -> 
     match condition:
         case plan.Call("NOT", (plan.Call("is_null", (value,)),)):
             return ~evaluate(value, rows, context).nulls()
+        case plan.Call("NOT", (plan.Subquery(_, plan.Fold("exists", ())) as exists,)):
+            return ~holds(exists, rows, context)
+        case plan.Subquery(steps, plan.Fold("exists", ())) if rows.count:
+            has_any = np.zeros(rows.count, np.bool_)
+            if (found := context.perform(steps, rows.inner(), context)).count:
+                has_any[... if found.origins is None else found.origins] = True
+            return has_any
     with errors_at(getattr(condition, "at", plan.START)):
         return _truth(evaluate(condition, rows, context))
 
@@ -119,7 +132,7 @@ def as_lists(column: Column, context: QueryContext) -> Lists:
 def _call(name: str, columns: list[Column], rows: RowBatch, context: QueryContext) -> Column:
     """Call a function in the cheapest way: once for constants, on whole columns, or row by row."""
     context.allocated = 0
-    if name != "rand" and all(isinstance(each, Broadcast) for each in columns):
+    if name != "rand" and {*map(type, columns)} <= {Broadcast}:
         once = [[each.value] for each in columns]  # type: ignore[attr-defined]
         return Broadcast(apply_by_row(name, once, context, count=1)[0], rows.count)
     if (found := apply_vectorised(name, context, columns)) is not None:

@@ -196,14 +196,14 @@ def _of_elements(apply: Callable[..., Column | None]) -> Callable[..., Column | 
 
     def checked(context: QueryContext, elements: Column, *constants: Column) -> Column | None:
         graph = context.graph
-        if not isinstance(elements, Elements) or not all(type(c) is Broadcast for c in constants):
+        if not isinstance(elements, Elements) or not {*map(type, constants)} <= {Broadcast}:
             return None
         if graph.size and len(elements) <= _FEW:
             return None
         domain, numbers = elements.domain, elements.numbers
         if graph.has_deleted(domain) and graph.deleted[domain].among(numbers).any():
             return None
-        return apply(graph.view, elements, *(each.value for each in constants))  # type: ignore[attr-defined]
+        return apply(graph.view, elements, *[each.value for each in constants])  # type: ignore[attr-defined]
 
     return checked
 

@@ -60,7 +60,7 @@ def table_of(columns: Mapping[str, Column], context: QueryContext, *, is_plain: 
         is_edge = getattr(materialize(columns["value"]), "domain", None) is Edge
         if not (only.null_count or is_edge):
             arrays = dict(zip(only.type.names, only.flatten(), strict=True))
-    return pa.table(arrays)
+    return pa.Table.from_arrays([*arrays.values()], [*arrays])
 
 
 class _Converter:

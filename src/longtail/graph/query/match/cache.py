@@ -21,7 +21,11 @@ class PatternPlans:
 
     def __init__(self, step: plan.Match, context: QueryContext) -> None:
         self.step, self._constraints = step, constraints_of(step, context)
-        self._tests = [each.form for each in self._constraints if isinstance(each.form, RangeTest)]
+        tests = [each.form for each in self._constraints if isinstance(each.form, RangeTest)]
+        #: The tests whose ranges depend on the run, and the ranges of the others.
+        self._tests = [each for each in tests if each.value]
+        self._fixed = {each: each.bounds for each in tests if not each.value}
+        self._is_empty = any(each and each[0] > each[1] for each in self._fixed.values())
         self._formulas = [e.form for e in self._constraints if isinstance(e.form, Formula)]
         self._plans: dict[Any, list[Stage] | None] = {}
 
@@ -30,17 +34,19 @@ class PatternPlans:
 
         It also leaves the range of each of the pattern's tests in `context.ranges`.
         """
+        if self._is_empty:
+            return None
+        context.ranges.update(self._fixed)
         # Sizes and shares count only to a factor of 8, so that similar runs share their stages.
-        key: list[Any] = [*rows.columns, rows.origin_count == 1, rows.is_ordered]
-        key.append(rows.count.bit_length() // 3)
-        key += [each.is_valid(context.parameters) for each in self._formulas]
+        size = rows.count.bit_length() // 3
+        key: list[Any] = [*rows.columns, rows.origin_count == 1, rows.is_ordered, size]
+        for formula in self._formulas:
+            key.append(formula.is_valid(context.parameters))
         for test in self._tests:
-            bounds = context.ranges[test] = test.range_in(context)
-            if bounds and bounds[0] > bounds[1]:
+            if (bounds := test.range_in(context)) and bounds[0] > bounds[1]:
                 return None
-            if bounds and test.value:
-                key += [test.keys.covers(*bounds), round(math.log(test.keys.share(*bounds), 8))]
-            key.append(bounds is None)
+            context.ranges[test], keys = bounds, test.keys
+            key.append(bounds and (keys.covers(*bounds), round(math.log(keys.share(*bounds), 8))))
         if (stages := self._plans.get(tuple(key))) is None:
             if len(self._plans) >= _MOST_PLANS:
                 self._plans = {}

@@ -9,7 +9,7 @@ from longtail.graph.query.match.programs import SegmentProgram
 from longtail.graph.query.match.stages import ExpandStage
 from longtail.graph.query.plan import Names
 from longtail.graph.query.values.batches import RowBatch, check_total, too_many
-from longtail.graph.query.values.columns import Elements
+from longtail.graph.query.values.columns import Column, Elements
 from longtail.graph.query.values.grouping import Groups, distinct_numbers
 from longtail.graph.query.values.objects import Edge, Vertex
 from longtail.kernels.arrays import Longs, spans
@@ -27,30 +27,34 @@ def expand(stage: ExpandStage, rows: RowBatch, needed: Names, context: QueryCont
     Each tuple that it finds belongs to a seed, its *owner*, by which it is joined to the rows.
     """
     program, count = stage.program, context.graph.view.topology.count
-    seeds = distinct_numbers(numbers_in(rows, program.segment.seed), count)
+    numbers = numbers_in(rows, program.segment.seed)
+    seeds = numbers if rows.count == 1 else distinct_numbers(numbers, count)
     if stage.mirror and len(seeds) > 1:
-        others = distinct_numbers(numbers_in(rows, stage.mirror.segment.seed), count)
-        program, seeds = (stage.mirror, others) if len(others) < len(seeds) else (program, seeds)
-    segment, numbers, weights = program.segment, numbers_in(rows, program.segment.seed), None
-    has_duplicates = rows.weights is not None or rows.count > len(seeds)
-    if program.is_merged and not segment.is_set and has_duplicates:
-        weights = _seed_weights(rows, seeds, numbers)
-    columns = list(_sort_tuples(_run(program, seeds, weights, context), program, count))
+        at_other_end = numbers_in(rows, stage.mirror.segment.seed)
+        if len(others := distinct_numbers(at_other_end, count)) < len(seeds):
+            program, numbers, seeds = stage.mirror, at_other_end, others
+    segment, weights = program.segment, None
+    if (columns := program.read_off(seeds, context)) is None:
+        has_duplicates = rows.weights is not None or rows.count > len(seeds)
+        if program.is_merged and not segment.is_set and has_duplicates:
+            weights = _seed_weights(rows, seeds, numbers)
+        fields = _sort_tuples(_run(program, seeds, weights, context), program, len(seeds), count)
+        columns = [fields[at] for at in range(len(fields))]
     owners = columns[0] if program.is_merged else columns.pop(0)
-    outputs = {
-        name: Elements(Edge if name in program.loops.edges else Vertex, column)
-        for name, column in zip(segment.outputs, columns, strict=False)
-    }
+    outputs: dict[str, Column] = {}
+    for name, column in zip(segment.outputs, columns, strict=False):
+        outputs[name] = Elements(Edge if name in program.loops.edges else Vertex, column)
     weights = columns[-1] if program.is_counted and not segment.is_set else None
     if program.is_merged:
         origins = None if rows.origins is None else np.zeros(len(owners), np.int64)
         return RowBatch(len(owners), outputs, weights, rows.outer, origins)
-    found = RowBatch(len(owners), outputs, weights)
     # If the rows are nothing but the seeds, the tuples are the result, and no join is needed.
     is_bare = seeds is numbers and rows.weights is None and rows.origins is None
     if is_bare and not segment.is_joined and (rows.columns.keys() & needed) <= {segment.seed}:
-        kept = {segment.seed: Elements(Vertex, owners), **outputs}
-        return RowBatch(found.count, kept, weights, is_ordered=rows.is_ordered)
+        if segment.seed in needed:
+            outputs = {segment.seed: Elements(Vertex, owners), **outputs}
+        return RowBatch(len(owners), outputs, weights, is_ordered=rows.is_ordered)
+    found = RowBatch(len(owners), outputs, weights)
     if not segment.is_joined:
         is_aligned = seeds is numbers
         return join_on(rows.only(needed), numbers, found, owners, context, is_aligned=is_aligned)
@@ -68,7 +72,7 @@ def _seed_weights(rows: RowBatch, seeds: Longs, numbers: Longs) -> Longs:
     return Groups(seeds.searchsorted(numbers), len(seeds)).totals(given)
 
 
-def _sort_tuples(fields: Longs, program: SegmentProgram, count: int) -> Longs:
+def _sort_tuples(fields: Longs, program: SegmentProgram, seeds: int, count: int) -> Longs:
     """Sort a program's `(fields, tuples)` array by its first field, a vertex below `count`.
 
     Threads and partitions give tuples in any order, and a query's results must not depend on that.
@@ -76,7 +80,8 @@ def _sort_tuples(fields: Longs, program: SegmentProgram, count: int) -> Longs:
     first = fields[0]
     if program.segment.mode == "total":
         return fields if first[0] else fields[:, :0]
-    if len(first) < 2 or not np.count_nonzero(first[1:] < first[:-1]):
+    is_one_owner = seeds == 1 and not program.is_merged
+    if is_one_owner or len(first) < 2 or not np.count_nonzero(first[1:] < first[:-1]):
         return fields
     if not program.is_merged or len(first) * 16 < count:
         order: Longs = first.argsort(kind="stable")
@@ -100,8 +105,8 @@ def join_on(
 
     `is_aligned` promises that keys and owners ascend, and each owner is the key of exactly one row.
     """
-    if not is_aligned and (owners[1:] < owners[:-1]).any():
-        order = np.argsort(owners, kind="stable")
+    if not is_aligned and np.count_nonzero(owners[1:] < owners[:-1]):
+        order = owners.argsort(kind="stable")
         found, owners = found.take(order), owners[order]
     starts = owners.searchsorted(keys)
     stops = np.append(starts[1:], len(owners)) if is_aligned else owners.searchsorted(keys, "right")

@@ -73,6 +73,7 @@ class SegmentLoops:
         tests: The parameters for the ends of each range that they test, and that test.
         numbers: The parameters for the constants of formulas, with those constants.
         directed: Whether they need adjacency lists that tell `out` from `in`.
+        depth: How many of the hops are loops, and not degrees or tests of membership.
     """
 
     def __init__(self, segment: Segment, topology: Shape) -> None:
@@ -85,7 +86,7 @@ class SegmentLoops:
         # Undirected lists hold a self-loop once, and `both` must take it twice.
         symmetric = {"either"} if topology.has_loops else {"both", "either"}
         self.directed = any(walk.direction not in symmetric for walk, _ in segment.walks)
-        self._read = {*segment.outputs}
+        self.depth, self._read = 0, {*segment.outputs}
         self._read.update(name for _, some in segment.walks for each in some for name in each.names)
 
         hops, listed = list[HopClauses](), 0  # The first `listed` hops lead to the outputs.
@@ -128,6 +129,7 @@ class SegmentLoops:
                 guard = where([is_adjacent])
         if end:
             tests.insert(0, binary(vertex, "==", end))
+        self.depth += 1
         source = lists[0] if len(lists) == 1 else node("list", *lists)
         return HopClauses([*guard, generator(vertex, source, via), *where(tests)])
 

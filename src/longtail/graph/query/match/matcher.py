@@ -1,7 +1,7 @@
 """Taking rows through the stages of a pattern: all at once, or depth first and in parts."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from longtail.graph.query import plan
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.evaluator import constant, holds
 from longtail.graph.query.match.cache import patterns_of
-from longtail.graph.query.match.constraints import Comparison, Constraint
+from longtail.graph.query.match.constraints import Comparison
 from longtail.graph.query.match.expansion import expand
 from longtail.graph.query.match.pacing import Pace, Sieve
 from longtail.graph.query.match.paths import expand_paths, expand_paths_in_parts, is_breadth_first
@@ -26,9 +26,9 @@ def match_pattern(step: plan.Match, rows: RowBatch, context: QueryContext) -> Ro
     """Extend each row with every match of the pattern, or as many as later steps read."""
     if step.most is None or not rows.count:
         try:
-            parts = list(_matches(step, rows, context, None, None))
+            parts = _all_matches(step, rows, context)
         except WorthMerging:  # `patterns_of` now gives the stages that run in FLASH.
-            parts = list(_matches(step, rows, context, None, None))
+            parts = _all_matches(step, rows, context)
         return stack(parts) if parts else rows.take(np.arange(0))
     most, parts, size = constant(step.most, context), [], 0
     lacking = np.full(rows.origin_count, most)  # By outer row.
@@ -55,23 +55,43 @@ def match_in_parts(
     The `sieve` sees rows before they are extended, and may drop those of outer rows that have
     enough matches.
     """
-    return _matches(step, rows, context, Pace(), sieve)
-
-
-def _matches(
-    step: plan.Match, rows: RowBatch, context: QueryContext, pace: Pace | None, sieve: Sieve | None
-) -> Iterator[RowBatch]:
-    # Constant columns are set aside, so that they do not keep rows from being merged.
-    same = {k: c for k, c in rows.columns.items() if type(c) is Broadcast and k not in step.reads}
-    rows = _with_vertices(
-        rows.only(rows.columns.keys() - same.keys()) if same else rows, step.bound
-    )
+    pace, (rows, constants) = Pace(), _without_constants(step, rows)
     for pattern in patterns_of(step, context, is_ordered=rows.is_ordered) if rows.count else ():
-        stages = pattern.stages(rows, context)
-        for part in _run_stages(stages, rows, context, pace, sieve) if stages else ():
-            part = part.unweighted() if step.is_set else part
-            constants = {k: Broadcast(c.value, part.count) for k, c in same.items()}
-            yield part.with_columns(constants) if same else part
+        if stages := pattern.stages(rows, context):
+            for part in _depth_first(stages, rows, context, pace, sieve):
+                yield _finished(step, part, constants)
+
+
+def _all_matches(step: plan.Match, rows: RowBatch, context: QueryContext) -> list[RowBatch]:
+    """The matches of each of the step's patterns, with all rows going through a stage together."""
+    parts, (rows, constants) = [], _without_constants(step, rows)
+    for pattern in patterns_of(step, context, is_ordered=rows.is_ordered) if rows.count else ():
+        found, stages = rows, pattern.stages(rows, context)
+        for stage in stages or ():
+            if not found.count:
+                break
+            found = _checked(stage, _extended(stage, found, context, in_parts=False), context)
+        else:
+            parts += [_finished(step, found, constants)] if stages else []
+    return parts
+
+
+def _without_constants(step: plan.Match, rows: RowBatch) -> tuple[RowBatch, dict[str, Broadcast]]:
+    """Set constant columns aside, so that they do not keep rows from being merged."""
+    same: dict[str, Broadcast] = {}
+    for name, column in rows.columns.items():
+        if type(column) is Broadcast and name not in step.reads:
+            same[name] = column
+    rows = rows.only(rows.columns.keys() - same.keys()) if same else rows
+    return _with_vertices(rows, step.bound) if step.bound else rows, same
+
+
+def _finished(step: plan.Match, rows: RowBatch, constants: dict[str, Broadcast]) -> RowBatch:
+    """Matches as later steps take them, with the columns that were set aside."""
+    rows = rows.unweighted() if step.is_set else rows
+    if not constants:
+        return rows
+    return rows.with_columns({k: Broadcast(c.value, rows.count) for k, c in constants.items()})
 
 
 def _with_vertices(rows: RowBatch, names: plan.Names) -> RowBatch:
@@ -87,14 +107,10 @@ def _with_vertices(rows: RowBatch, names: plan.Names) -> RowBatch:
     return rows
 
 
-def _run_stages(
-    stages: list[Stage],
-    rows: RowBatch,
-    context: QueryContext,
-    pace: Pace | None,
-    sieve: Sieve | None,
+def _depth_first(
+    stages: list[Stage], rows: RowBatch, context: QueryContext, pace: Pace, sieve: Sieve | None
 ) -> Iterator[RowBatch]:
-    """Yield the matches. With a `pace`, it goes depth first, so that the caller can stop early."""
+    """Yield the matches in parts, so that the caller can stop early."""
     if not stages:
         yield rows
         return
@@ -102,14 +118,22 @@ def _run_stages(
     for some in _parts(stage, rows, len(stages), pace):
         if not (some := sieve(some) if sieve else some).count:
             continue
-        for found in _run_action(stage, some, context, pace, sieve):
-            found = found.only(stage.before)
-            found = _checked(found, stage.checks, context) if stage.checks else found
-            yield from _run_stages(stages[1:], found.only(stage.after), context, pace, sieve)
+        if isinstance(stage.action, PathStage):
+            parts: Iterable[RowBatch] = expand_paths_in_parts(stage.action, some, context, sieve)
+        else:
+            parts = [_extended(stage, some, context, in_parts=True)]
+        for found in parts:
+            yield from _depth_first(
+                stages[1:], _checked(stage, found, context), context, pace, sieve
+            )
 
 
-def _checked(rows: RowBatch, checks: list[Constraint], context: QueryContext) -> RowBatch:
-    """The rows that pass the checks. Those that two elements differ are many, so they go as one."""
+def _checked(stage: Stage, rows: RowBatch, context: QueryContext) -> RowBatch:
+    """The rows that pass a stage's checks, with the columns that are needed after it."""
+    if not (checks := stage.checks):
+        return rows.only(stage.after)
+    # Checks that two elements differ are many, so they go as one.
+    rows = rows.only(stage.before)
     differences, others = [], []
     for check in checks:
         form = check.form
@@ -122,19 +146,14 @@ def _checked(rows: RowBatch, checks: list[Constraint], context: QueryContext) ->
     rows = rows.where(functools.reduce(np.logical_and, differences)) if differences else rows
     for check in others:
         rows = rows.where(holds(check.condition, rows, context))
-    return rows
+    return rows.only(stage.after)
 
 
-def _parts(stage: Stage, rows: RowBatch, depth: int, pace: Pace | None) -> Iterator[RowBatch]:
+def _parts(stage: Stage, rows: RowBatch, depth: int, pace: Pace) -> Iterator[RowBatch]:
     """Yield the rows in the parts in which a stage takes them."""
     # A search for trails sets its own pace, and rows with one start should share it.
     is_paced = isinstance(stage.action, PathStage) and not is_breadth_first(stage.action)
-    if (
-        pace is None
-        or stage.action is None
-        or rows.count == 1
-        or (is_paced and not rows.is_ordered)
-    ):
+    if stage.action is None or rows.count == 1 or (is_paced and not rows.is_ordered):
         yield rows
         return
     owners = rows.origins if rows.origin_count > 1 and not rows.is_ordered else None
@@ -142,19 +161,15 @@ def _parts(stage: Stage, rows: RowBatch, depth: int, pace: Pace | None) -> Itera
         yield rows if len(chosen) == rows.count else rows.take(chosen)
 
 
-def _run_action(
-    stage: Stage, rows: RowBatch, context: QueryContext, pace: Pace | None, sieve: Sieve | None
-) -> Iterator[RowBatch]:
-    match stage.action:
-        case StepwiseStage():
-            yield stage.action.run(rows, stage.before, context, in_parts=pace is not None)
-        case ScanStage():
-            yield scan_vertices(stage.action, rows, stage.before, context)
-        case ExpandStage():
-            yield expand(stage.action, rows, stage.before, context)
-        case PathStage() if pace:
-            yield from expand_paths_in_parts(stage.action, rows, context, sieve)
-        case PathStage():
-            yield expand_paths(stage.action, rows, context)
-        case _:
-            yield rows
+def _extended(stage: Stage, rows: RowBatch, context: QueryContext, *, in_parts: bool) -> RowBatch:
+    """The rows after a stage's action."""
+    action = stage.action
+    if isinstance(action, ScanStage):
+        return scan_vertices(action, rows, stage.before, context)
+    if isinstance(action, ExpandStage):
+        return expand(action, rows, stage.before, context)
+    if isinstance(action, PathStage):
+        return expand_paths(action, rows, context)
+    if isinstance(action, StepwiseStage):
+        return action.run(rows, stage.before, context, in_parts=in_parts)
+    return rows

@@ -6,6 +6,8 @@ so another label, key or value compiles nothing, and nothing that a user wrote g
 
 from typing import Any
 
+import numpy as np
+
 from longtail.engine import on_demand
 from longtail.graph.diagnostics import Syntax
 from longtail.graph.flash.graphs import ProgramGraph
@@ -15,6 +17,8 @@ from longtail.graph.query.access.view import Topology
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.match.formulas import constant_of
 from longtail.graph.query.match.loops import Segment, SegmentLoops
+from longtail.graph.query.match.planner import OPPOSITE
+from longtail.graph.store.csr import Csr
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.kernels.arrays import Longs
 
@@ -32,8 +36,37 @@ class SegmentProgram:
         self.is_merged = segment.mode in ("push", "total")
         self.is_counted = self.loops.multiplicity is not None or segment.mode != "list"
         self.is_counted &= not (segment.is_set and segment.mode == "push")
+        #: If it only lists one hop's edges and tests nothing, the index that has them, and its name.
+        self._listed: str | None = None
+        self._index: Csr | None = None
+        (walk, tests), *later = segment.walks
+        if not (later or tests or self.is_counted or self.is_merged or walk.end == segment.seed):
+            one_way = walk.direction if walk.direction in OPPOSITE else None
+            self._listed = one_way if self.loops.directed else "out"
         #: The loaded programs, by whether they take seeds, and whether weights.
         self._residents: dict[tuple[bool, bool], ResidentProgram] = {}
+
+    def read_off(self, seeds: Longs, context: QueryContext) -> list[Longs] | None:
+        """The fields that `run` would give, if they are just one seed's list in an index.
+
+        A query often starts so, and slicing the index takes far less than starting a program.
+        """
+        options = context.options
+        is_asked_for = options.compiled is not None or options.partitions is not None
+        if len(seeds) != 1 or self._listed is None or is_asked_for:
+            return None
+        outputs, edges, seed = self.segment.outputs, self.loops.edges, seeds.item()
+        if self._index is None:
+            on_demand.start(context.run)
+            adjacency = self._topology.adjacency(directed=self.loops.directed)
+            has_edges = not edges.isdisjoint(outputs)
+            self._index = adjacency.index(self._listed, has_edges, context.run.workers)
+        offsets, ends, numbers = self._index
+        start, stop = offsets.item(seed), offsets.item(seed + 1)
+        fields = [seeds.repeat(stop - start)]
+        for name in outputs:
+            fields.append((numbers if name in edges else ends)[start:stop].astype(np.int64))
+        return fields
 
     def run(self, seeds: Longs, weights: Longs | None, context: QueryContext) -> Longs:
         """Run from distinct seeds. Return a `(fields, tuples)` array, with tuples in any order."""
@@ -52,10 +85,10 @@ class SegmentProgram:
         given |= {
             k: float(constant_of(each, context.parameters)) for k, each in loops.numbers.items()
         }
-        # A bound on the edges visited: each hop multiplies by the greatest degree at most, but
+        # A bound on the edges visited: each loop multiplies by the greatest degree at most, but
         # all seeds' first hops, or one seed's first two, see each edge only once.
         degree, edges = float(topology.max_degree), len(topology.ends[0])
-        hops = len(self.segment.walks)
+        hops = max(loops.depth, 1)
         work = min(len(seeds) * degree, edges) * degree ** (hops - 1)
         work = min(work, len(seeds) * edges * degree ** max(hops - 2, 0))
         width = len(self.segment.outputs) + self.is_counted + (not self.is_merged)

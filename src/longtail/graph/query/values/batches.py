@@ -82,8 +82,11 @@ class RowBatch:
 
     def only(self, names: Collection[str]) -> "RowBatch":
         """The same rows, without the columns that are not named."""
-        kept = {name: column for name, column in self.columns.items() if name in names}
-        return self if len(kept) == len(self.columns) else self._copy(kept, self.weights)
+        for name in self.columns:
+            if name not in names:
+                kept = {name: column for name, column in self.columns.items() if name in names}
+                return self._copy(kept, self.weights)
+        return self
 
     def take(self, rows: Longs) -> "RowBatch":
         """The rows with these numbers, in this order."""
@@ -104,7 +107,7 @@ class RowBatch:
         """Copy row `i` `times[i]` times."""
         if not self.columns and self.weights is None and self.origins is None:
             return replace(self, count=int(times.sum()))
-        return self.take(np.repeat(np.arange(self.count), times))
+        return self.take(np.arange(self.count).repeat(times))
 
     def scale_weights(self, factors: Longs | None) -> "RowBatch":
         """Multiply each row's weight by its factor, and drop those that become zero."""

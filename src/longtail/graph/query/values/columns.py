@@ -27,7 +27,7 @@ ARROW_TYPES = {bool: BOOLEAN, int: INTEGER, float: FLOAT, str: TEXT}
 #: For the memory budget: the bytes of a value in an array, with its working copies, and of a value
 #: as a Python object.
 TYPED, BOXED = 24, 80
-_MANY_TEXTS = 100_000
+_FEW, _MANY_TEXTS = 4096, 100_000
 
 
 class Column(ABC):
@@ -154,12 +154,26 @@ class ArrowColumn(Column):
 
     def array(self) -> pa.Array:
         """The selected values as one Arrow array."""
-        return self.base if self.picks is None else gather(self.base, self.picks)
+        if self.picks is None:
+            return self.base
+        # NumPy starts sooner than Arrow, which is what counts for few rows.
+        is_plain = len(self.picks) < _FEW and self._numbers is not None
+        if is_plain and not self.base.null_count and not has_negatives(self.picks):
+            return arrow.column(self._numbers.take(self.picks))  # type: ignore[union-attr]
+        return gather(self.base, self.picks)
+
+    @property
+    def _numbers(self) -> Array | None:
+        """`base` as a NumPy array, if it is of integers or floats."""
+        if "numbers" not in self._known:
+            dtype = np.int64 if self.type == INTEGER else np.float64 if self.type == FLOAT else None
+            self._known["numbers"] = dtype and arrow.numbers(self.base, dtype)
+        return self._known["numbers"]  # type: ignore[no-any-return]
 
     def numbers(self) -> Array:
         """Integers or floats as a NumPy array. A null's place holds any value."""
-        dtype = np.int64 if self.type == INTEGER else float
-        return self._by_row(arrow.numbers(self.base, dtype), of_null=0)
+        assert self._numbers is not None
+        return self._by_row(self._numbers, of_null=0)
 
     def to_output(self) -> pa.Array:
         """The array for a result: text has 32-bit offsets if it fits, as most tools expect."""
@@ -168,13 +182,16 @@ class ArrowColumn(Column):
         if "shown" not in self._known:
             self._known["shown"] = self.base.cast(pa.string())
         try:
-            return ArrowColumn(self._known["shown"], self.picks).array()
+            shown = self._known["shown"]
+            return shown if self.picks is None else gather(shown, self.picks)
         except (pa.ArrowInvalid, pa.ArrowCapacityError):  # The picks are of the longest texts.
             return self.array()
 
     @property
     def _bytes(self) -> int:
-        return self.base.get_total_buffer_size()  # type: ignore[no-any-return]
+        if "bytes" not in self._known:
+            self._known["bytes"] = self.base.get_total_buffer_size()
+        return self._known["bytes"]  # type: ignore[no-any-return]
 
     @property
     def size(self) -> int:
