@@ -2,15 +2,32 @@
 
 import functools
 import io
+import pickle
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import lark
+from lark.parsers.lalr_analysis import Reduce, Shift
 
 from longtail.graph.diagnostics import Diagnostic, Position, Syntax
 from longtail.kernels import cache
 
 LONGEST_PROGRAM = 200_000
+#: What a parser holds that must stay the very same object.
+_SHARED = re, Shift, Reduce
+
+
+class _Pickler(pickle.Pickler):
+    """Stores a whole parser. That loads in a fraction of the time that `Lark.load` takes."""
+
+    def persistent_id(self, value: object) -> int | None:
+        return next((at for at, each in enumerate(_SHARED) if each is value), None)
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, at: int) -> object:
+        return _SHARED[at]
 
 
 class Grammar:
@@ -23,13 +40,13 @@ class Grammar:
     def _parser(self) -> lark.Lark:
         """Load the parser's tables, which take far longer to make than a small job to run."""
         grammar = self._path.read_bytes()
-        name = cache.name_of(grammar, f"{self._starts} {lark.__version__}".encode())
+        name = cache.name_of(grammar, f"Pickled {self._starts} {lark.__version__}".encode())
         if stored := cache.load(name):
-            return lark.Lark.load(io.BytesIO(stored))
+            return _Unpickler(io.BytesIO(stored)).load()  # type: ignore[no-any-return]
         parser = lark.Lark(
             grammar.decode(), parser="lalr", start=self._starts, propagate_positions=True
         )
-        parser.save(tables := io.BytesIO())
+        _Pickler(tables := io.BytesIO()).dump(parser)
         cache.save(name, tables.getvalue())
         return parser
 

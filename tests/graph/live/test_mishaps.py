@@ -1,6 +1,7 @@
 """Careless use of a live graph loses no data, and leaves no thread waiting for ever."""
 
 import asyncio
+import contextlib
 import gc
 import os
 import sys
@@ -138,10 +139,20 @@ def test_a_forked_follower_does_not_give_stale_answers(live, tmp_path, monkeypat
             follower.cypher("RETURN 1")
 
 
-def test_the_plans_of_long_queries_do_not_pile_up(live, monkeypatch):
+@pytest.mark.parametrize(
+    ("language", "query", "item"),
+    [
+        ("cypher", "RETURN size([%s])", "{a: %d}"),
+        ("cypher", "RETURN $absent + size([%s])", "{a: %d}"),
+        ("gremlin", "g.inject(%s).count()", "[%d, 1, 2]"),
+        ("gremlin", "g.inject(%s).unknown()", "[%d, 1, 2]"),
+    ],
+)
+def test_the_plans_of_long_queries_do_not_pile_up(live, monkeypatch, language, query, item):
     def objects_after(numbers):
         for number in numbers:
-            live.cypher(f"RETURN size([{', '.join(f'{{a: {number}}}' for _ in range(60))}])")
+            with contextlib.suppress(*[lt.LongtailError] * ("absent" in query or "unkn" in query)):
+                getattr(live, language)(query % ", ".join([item % (1000 + number)] * 60))
         gc.collect()
         return sys.getallocatedblocks()
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from longtail.engine.on_demand import OnDemandRun
@@ -83,13 +84,14 @@ class PreparedQuery:
                     raise Diagnostic(at, message, "ParameterMissing")
             self._facts = _facts_of(self._plan, len(text))
         except _INTERNAL_ERRORS as error:
+            _count_planned(len(text))  # Its syntax tree or its plan may have been kept.
             raise self._for_user(error) from None
         self.has_columns = bool(self._plan.columns) or self._plan.is_explained
         self.writes = self._facts.writes and not self._plan.is_explained
 
     def _plan_of(self, text: str, parameters: Mapping[str, Any]) -> plan.Query:
         if self._is_gremlin:
-            return _gremlin_planner()(text, parameters)
+            return _gremlin().lower_gremlin(text, parameters)  # type: ignore[no-any-return]
         return _plan_cypher(text, generation())
 
     def _shared_plan(self) -> plan.Query:
@@ -188,15 +190,22 @@ _facts: dict[int, _Facts] = {}
 _characters = 0
 
 
+def _count_planned(characters: int) -> None:
+    """Count a text that has been planned, and drop both languages' plans if they are too many."""
+    global _characters
+    if (_characters := _characters + characters) > _MOST_CHARACTERS:
+        _plan_cypher.cache_clear()
+        if _gremlin.cache_info().currsize:
+            _gremlin().forget_plans()
+        _facts.clear()
+        _characters = 0
+
+
 def _facts_of(query: plan.Query, characters: int) -> _Facts:
     """The facts of a plan that was made of so many characters."""
-    global _characters
     if (found := _facts.get(id(query))) is None:
-        if (_characters := _characters + characters) > _MOST_CHARACTERS:
-            _plan_cypher.cache_clear()
-            _facts.clear()
-            _characters = 0
-        elif len(_facts) >= _MOST_SHAPES:
+        _count_planned(characters)
+        if len(_facts) >= _MOST_SHAPES:
             _facts.clear()
         writes = any(step.has(plan.Write) for step in query.steps)
         found = _Facts(query, writes, shortcut_for(query.steps), mistyped.comparisons_in(query))
@@ -222,10 +231,10 @@ def _check_constraints(graph: Transaction) -> None:
 
 
 @functools.cache
-def _gremlin_planner() -> Callable[[str, Mapping[str, Any]], plan.Query]:
-    from longtail.graph.query.gremlin.lowering import lower_gremlin
+def _gremlin() -> ModuleType:
+    from longtail.graph.query.gremlin import lowering
 
-    return lower_gremlin
+    return lowering
 
 
 def _for_flash(options: RunOptions) -> RunOptions:

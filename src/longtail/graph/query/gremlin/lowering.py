@@ -47,6 +47,12 @@ def lower_gremlin(text: str, parameters: Mapping[str, Any]) -> plan.Query:
     )
 
 
+def forget_plans() -> None:
+    """Drop all syntax trees and plans that are kept."""
+    _parse.cache_clear()
+    _lower_for_any_values.cache_clear()
+
+
 @functools.lru_cache(maxsize=256)
 def _lower_for_any_values(text: str, kinds: tuple[tuple[str, type], ...]) -> plan.Query | None:
     """Return a plan that depends only on the parameters' types, if there is one."""

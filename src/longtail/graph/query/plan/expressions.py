@@ -1,23 +1,23 @@
 """A plan's expressions, each of which has a value in every row."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from longtail.graph.diagnostics import Position
-from longtail.graph.query.plan.nodes import START, Expression, Literal, PlanStep, Steps
+from longtail.graph.query.plan.nodes import START, Expression, Literal, PlanStep, Steps, node_class
 
 NULL, TRUE, FALSE = Literal(None), Literal(True), Literal(False)
 
 
-@dataclass(frozen=True)
+@node_class
 class Parameter(Expression):
     """A value that the caller passes with the query, such as `$name`."""
 
     name: str
 
 
-@dataclass(frozen=True)
+@node_class
 class Variable(Expression):
     """A column of the current rows, or of their outer rows."""
 
@@ -27,7 +27,7 @@ class Variable(Expression):
         return [self.name]
 
 
-@dataclass(frozen=True)
+@node_class
 class Call(Expression):
     """A call of a function in `evaluate.registry`, or of `and` or `or`, which short-circuit."""
 
@@ -39,7 +39,7 @@ class Call(Expression):
         return [Call, self.name]
 
 
-@dataclass(frozen=True)
+@node_class
 class Case(Expression):
     """The value after the first condition that holds. No other value is evaluated."""
 
@@ -47,7 +47,7 @@ class Case(Expression):
     otherwise: Expression
 
 
-@dataclass(frozen=True)
+@node_class
 class Bind(Expression):
     """`body`, in which the variable `name` stands for `value`."""
 
@@ -59,7 +59,7 @@ class Bind(Expression):
         return [self.name]
 
 
-@dataclass(frozen=True)
+@node_class
 class Reduce(Expression):
     """A left fold over the list `source`.
 
@@ -76,7 +76,7 @@ class Reduce(Expression):
         return self.total, self.name
 
 
-@dataclass(frozen=True)
+@node_class
 class Fold(Expression):
     """An aggregate function, such as `count`. It stands only in an `Aggregate` or a `Subquery`."""
 
@@ -86,7 +86,7 @@ class Fold(Expression):
     at: Position = field(default=START, compare=False)
 
 
-@dataclass(frozen=True)
+@node_class
 class Subquery(Expression):
     """For each row: run `steps` from that row alone, and aggregate what they give with `fold`."""
 
@@ -94,7 +94,7 @@ class Subquery(Expression):
     fold: Fold
 
 
-@dataclass(frozen=True)
+@node_class
 class Recall(Expression):
     """A fold over all that the `Remember` steps with this key have seen so far."""
 

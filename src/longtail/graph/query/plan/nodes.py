@@ -5,8 +5,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, dataclass_transform
 
 from longtail.graph.diagnostics import START as START
 from longtail.graph.diagnostics import Diagnostic
@@ -15,11 +14,37 @@ Names = frozenset[str]
 #: Some steps repeat their arguments, so nesting them can double a plan at each level.
 _MOST_VARIABLES, _MOST_NODES = 10_000, 500_000
 
+Class = TypeVar("Class", bound=type)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+def node_class(kind: Class) -> Class:
+    """Make a subclass of `Node` a dataclass, which type checkers take to be frozen.
+
+    Generating its other methods too would take a tenth of a process's first query.
+    """
+    made: Any = dataclasses.dataclass(kind, eq=False, repr=False)
+    made._compared = [each.name for each in dataclasses.fields(made) if each.compare]
+    return kind
+
 
 class Node:
-    """A frozen dataclass whose fields hold its children, directly or in tuples."""
+    """A dataclass that never changes, whose fields hold its children, directly or in tuples."""
 
     __match_args__: tuple[str, ...]
+    _compared: list[str]
+
+    def _values(self) -> tuple[Any, ...]:
+        return tuple([getattr(self, name) for name in self._compared])
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self._values()))})"
 
     def _uses(self) -> Iterable[str]:
         """The variables that this node reads itself, rather than through its children."""
@@ -80,7 +105,7 @@ class Effect(PlanStep):
 Steps = tuple[PlanStep, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@node_class
 class Literal(Expression):
     """A constant. Literals are compared by `repr`, since `==` takes 1, 1.0 and true for one."""
 

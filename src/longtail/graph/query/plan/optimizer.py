@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from longtail.graph.query import plan
 from longtail.graph.query.plan import Expression, Names, Steps
-from longtail.graph.query.plan.streaming import add_streams
+from longtail.graph.query.plan.streaming import add_streams, enough
 
 #: Folds whose result does not depend on how often a row comes.
 _DUPLICATE_INSENSITIVE = ("min", "max", "exists", "first")
@@ -183,7 +183,7 @@ def _prune_step(step: plan.PlanStep, need: _Demand) -> tuple[plan.PlanStep | Non
         case plan.Order():
             return replace(step, most=need.most), _Demand(need.names | read, need.is_set)
         case plan.Slice(skip, limit, False) if limit is not None:
-            return step, _Demand(need.names | read, most=plan.call("enough", skip, limit))
+            return step, _Demand(need.names | read, most=enough(skip, limit))
         case plan.Remember(_, remembered):
             read |= set(remembered)
         case plan.Invoke(outputs=outputs):

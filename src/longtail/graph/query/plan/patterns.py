@@ -2,17 +2,17 @@
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from longtail.graph.diagnostics import Position
-from longtail.graph.query.plan.nodes import START, Expression, Names, Node, PlanStep
+from longtail.graph.query.plan.nodes import START, Expression, Names, Node, PlanStep, node_class
 
 #: The most edges that a pattern may be written with. It may have twice as many vertices.
 MOST_HOPS = 100
 
 
-@dataclass(frozen=True)
+@node_class
 class Unit(Node):
     """What a quantified path pattern repeats: a chain of edges, with variables of its own."""
 
@@ -24,7 +24,7 @@ class Unit(Node):
         return *self.vertices, *(hop.edge for hop in self.hops)
 
 
-@dataclass(frozen=True)
+@node_class
 class Hop(Node):
     """An edge of a pattern, from `left` to `right`. With `lengths`, it is a path of edges."""
 
@@ -66,7 +66,7 @@ class Hop(Node):
         return {}
 
 
-@dataclass(frozen=True)
+@node_class
 class Match(PlanStep):
     """Extend each row with every match of a pattern that meets the `conditions`."""
 
@@ -93,7 +93,7 @@ class Match(PlanStep):
         return self.names - self.bound
 
 
-@dataclass(frozen=True)
+@node_class
 class Shortest(PlanStep):
     """Extend each row with the shortest matches of a chain of hops, for each pair of its ends."""
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
 from longtail.graph.diagnostics import Position
@@ -15,19 +15,20 @@ from longtail.graph.query.plan.nodes import (
     Node,
     PlanStep,
     Steps,
+    node_class,
     walk,
 )
 from longtail.graph.query.plan.patterns import Match
 
 
-@dataclass(frozen=True)
+@node_class
 class Filter(PlanStep):
     """Keep the rows in which the condition is true."""
 
     condition: Expression
 
 
-@dataclass(frozen=True)
+@node_class
 class Let(PlanStep):
     """Add or replace columns. All the values are evaluated before any is bound."""
 
@@ -37,14 +38,14 @@ class Let(PlanStep):
         return dict(self.values)
 
 
-@dataclass(frozen=True)
+@node_class
 class Keep(PlanStep):
     """Drop all columns but these. The optimizer inserts it."""
 
     names: Names
 
 
-@dataclass(frozen=True)
+@node_class
 class Unwind(PlanStep):
     """Give a row for each item of the list `source`, with the item as `name`."""
 
@@ -55,7 +56,7 @@ class Unwind(PlanStep):
         return [self.name]
 
 
-@dataclass(frozen=True)
+@node_class
 class Aggregate(PlanStep):
     """Group by `keys`, and give a row a group. With no keys, there is a row even if none came."""
 
@@ -71,7 +72,7 @@ class Aggregate(PlanStep):
         return dict(self.folds)
 
 
-@dataclass(frozen=True)
+@node_class
 class Distinct(PlanStep):
     """Keep the first row with each key.
 
@@ -82,7 +83,7 @@ class Distinct(PlanStep):
     memory: str | None = None
 
 
-@dataclass(frozen=True)
+@node_class
 class Order(PlanStep):
     """Sort the rows, stably."""
 
@@ -92,7 +93,7 @@ class Order(PlanStep):
     most: Expression | None = None
 
 
-@dataclass(frozen=True)
+@node_class
 class Slice(PlanStep):
     """Skip some rows and keep at most `limit` of the rest, counting from the start or the end."""
 
@@ -102,7 +103,7 @@ class Slice(PlanStep):
     at: Position = field(default=START, compare=False)
 
 
-@dataclass(frozen=True)
+@node_class
 class Union(PlanStep):
     """Send all the rows through each branch, and concatenate the results."""
 
@@ -111,7 +112,7 @@ class Union(PlanStep):
     is_lazy: bool = False
 
 
-@dataclass(frozen=True)
+@node_class
 class Apply(PlanStep):
     """A correlated subquery: for each row, the rows of the first branch that gives any."""
 
@@ -129,7 +130,7 @@ class Apply(PlanStep):
         return (has_choice or self.has(Subquery)) and self.has(Match) and self.has(Create)
 
 
-@dataclass(frozen=True)
+@node_class
 class Repeat(PlanStep):
     """A loop. Rows go through the `body` again and again, and `counter` counts their turns.
 
@@ -158,7 +159,7 @@ class Repeat(PlanStep):
         return [each.memory for each in walk(self.body) if type(each) is Distinct and each.memory]
 
 
-@dataclass(frozen=True)
+@node_class
 class Remember(Effect):
     """Save these columns of the passing rows under `key`, for a `Recall` to aggregate."""
 
@@ -169,7 +170,7 @@ class Remember(Effect):
         return self.names
 
 
-@dataclass(frozen=True)
+@node_class
 class Invoke(Effect):
     """Call a procedure for each row, and give a row for each that it yields.
 
@@ -196,7 +197,7 @@ class Write(Effect):
     """A step that changes the graph."""
 
 
-@dataclass(frozen=True)
+@node_class
 class Create(Write):
     """A vertex, or an edge between two `ends`. `labels` gives a list, and `properties` a map."""
 
@@ -212,7 +213,7 @@ class Create(Write):
         return [self.name]
 
 
-@dataclass(frozen=True)
+@node_class
 class Change(Node):
     """To `add`, `replace` or `remove` an element's properties (a map) or labels (a list)."""
 
@@ -225,14 +226,14 @@ class Change(Node):
     keys: tuple[Any, ...] | None = None
 
 
-@dataclass(frozen=True)
+@node_class
 class Update(Write):
     """Change the properties or labels of elements."""
 
     changes: tuple[Change, ...]
 
 
-@dataclass(frozen=True)
+@node_class
 class Delete(Write):
     """Delete elements. If it `detaches`, a vertex's edges are deleted with it."""
 
@@ -241,7 +242,7 @@ class Delete(Write):
     at: Position = field(default=START, compare=False)
 
 
-@dataclass(frozen=True)
+@node_class
 class Merge(Write):
     """Match or create.
 
@@ -257,7 +258,7 @@ class Merge(Write):
     key: tuple[Expression, ...] | None
 
 
-@dataclass(frozen=True)
+@node_class
 class Attempt(Effect):
     """Take the rows through some steps in batches, and undo the writes of a batch that fails."""
 

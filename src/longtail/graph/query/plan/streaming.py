@@ -10,12 +10,13 @@ effect, which therefore always completes. `execute.streams` runs the result.
 """
 
 import functools
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from longtail.graph.query import plan
 from longtail.graph.query.plan import Expression, Steps
 from longtail.graph.query.plan.guides import Guide, guide_for
+from longtail.graph.query.plan.nodes import node_class
 
 #: As a `Match`'s limit, it says that some limit follows, after steps that may drop any rows.
 _UNKNOWN_LIMIT = plan.Literal(2**63 - 1)
@@ -23,7 +24,7 @@ _UNKNOWN_LIMIT = plan.Literal(2**63 - 1)
 _MOST_STEPS = 150
 
 
-@dataclass(frozen=True)
+@node_class
 class Stream(plan.PlanStep):
     """Take rows through the steps part by part, until each outer row has at least `most`."""
 
@@ -31,11 +32,11 @@ class Stream(plan.PlanStep):
     most: Expression
 
 
-@dataclass(frozen=True)
+@node_class
 class Search(plan.Repeat):
     """A loop in a stream, with what is known of its exits."""
 
-    guide: Guide = Guide(())  # noqa: RUF009  It is immutable.
+    guide: Guide = Guide(())
 
 
 def add_streams(tree: Any, *, is_subquery: bool = False) -> Any:
@@ -95,16 +96,16 @@ def _stream_before_slices(steps: Steps) -> Steps:
     done: list[plan.PlanStep] = []
     for step in steps:
         if isinstance(step, plan.Slice) and step.limit is not None and not step.is_from_end:
-            most, cut = _enough(step.skip, step.limit), len(done)
+            most, cut = enough(step.skip, step.limit), len(done)
             match done[-2:]:
                 case [plan.Slice(skip, None, False), plan.Keep()]:  # As in `skip(5).limit(10)`.
-                    most, cut = _enough(skip, most), cut - 2
+                    most, cut = enough(skip, most), cut - 2
             done[:cut] = _limited(tuple(done[:cut]), most)
         done.append(step)
     return tuple(done)
 
 
-def _enough(skip: Expression, limit: Expression) -> Expression:
+def enough(skip: Expression, limit: Expression) -> Expression:
     """How many rows a slice reads. Adding constants here spares each run of a small query that."""
     match skip, limit:
         case plan.Literal(0), plan.Literal(int(count)) if count > 0:
