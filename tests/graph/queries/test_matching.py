@@ -283,3 +283,15 @@ def test_traversals(way):
 def test_patterns_on_a_graph_with_an_overlay(count, options):
     for seed in range(count):
         check_pattern(seed, is_written=True, **options)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("loops", [[], [(2, 2), (2, 2)]])
+def test_one_vertex_has_the_edges_that_a_program_finds(directed, loops):
+    edges = [(2, 5), (2, 1), (1, 2), (2, 5), (5, 1), (7, 2), *loops]
+    graph = lt.Graph.from_edges(*zip(*edges, strict=True), directed=directed, vertices=[9])
+    for hop in ("-[e]->(b)", "<-[e]-(b)", "-[e]-(b)", "-[e]->(a), (b {id: 1})"):
+        for returned in ("b.id", "a.id, id(e)", "id(e), b.id", "DISTINCT b.id"):
+            for start in (2, 7, 9):
+                query = f"MATCH (a {{id: {start}}}){hop} RETURN {returned}"
+                assert graph.cypher(query) == graph.cypher(query, compiled=False), query

@@ -14,6 +14,12 @@ from lark import Token, Tree
 from longtail.graph.diagnostics import Syntax
 
 
+class OwnTree(Tree[Token]):
+    """A program that holds nothing that a user wrote, and so may be stored as `OwnProgram` is."""
+
+    is_own = True
+
+
 def node(rule: str, *operands: Syntax) -> Syntax:
     """A node whose children are expressions or other nodes, such as a `tuple` or a `return`."""
     return Tree(rule, list(map(_expression, operands)))

@@ -20,12 +20,14 @@ on_request: list[Callable[[Source, Schema, CompileTarget], None]] = []
 class OwnProgram(str):
     """The text of one of Longtail's programs. A user's is never stored, as it may hold data."""
 
+    is_own = True
+
 
 def translate(source: Source, schema: Schema, target: CompileTarget) -> Program:
     """Return the steps of a program, given as text or as a syntax tree."""
     for listener in on_request:
         listener(source, schema, target)
-    return (_stored if isinstance(source, OwnProgram) else _compile)(source, schema, target)
+    return (_stored if getattr(source, "is_own", False) else _compile)(source, schema, target)
 
 
 def _compile(source: Source, schema: Schema, target: CompileTarget) -> Program:

@@ -12,7 +12,16 @@ from longtail.engine import on_demand
 from longtail.graph.diagnostics import Syntax
 from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.flash.resident import ResidentProgram
-from longtail.graph.flash.syntax import assign, binary, call, comprehension, generator, member, node
+from longtail.graph.flash.syntax import (
+    OwnTree,
+    assign,
+    binary,
+    call,
+    comprehension,
+    generator,
+    member,
+    node,
+)
 from longtail.graph.query.access.view import Topology
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.match.formulas import constant_of
@@ -36,7 +45,7 @@ class SegmentProgram:
         self.is_merged = segment.mode in ("push", "total")
         self.is_counted = self.loops.multiplicity is not None or segment.mode != "list"
         self.is_counted &= not (segment.is_set and segment.mode == "push")
-        #: If it only lists one hop's edges and tests nothing, the index that has them, and its name.
+        #: If it only lists one hop's edges, the direction of the index that has them, and that.
         self._listed: str | None = None
         self._index: Csr | None = None
         (walk, tests), *later = segment.walks
@@ -110,7 +119,8 @@ class SegmentProgram:
             body = node("body", assign(member(seed, "w"), node("element", "weights", "i")))
             indexes = generator("i", call("range", call("size", "seeds")))
             statements.append(node("for", indexes, body))
-        return node("program", *statements, node("return", self._result(has_weights=has_weights)))
+        statements.append(node("return", self._result(has_weights=has_weights)))
+        return OwnTree("program", statements)
 
     def _result(self, *, has_weights: bool) -> Syntax:
         """What the program returns. Below, `x` is an output and `n` the loops' multiplicity."""
