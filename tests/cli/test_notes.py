@@ -66,7 +66,7 @@ def test_quiet_leaves_only_warnings(write):
 def test_rows_that_top_reads_again_count_once(write, caplog, monkeypatch, threads, is_proven):
     def choose(run, reader, splits, size, k):
         sample = next(reader.read(splits[0].head(20))).spans
-        return heavy_hitters._make_table(sample.select(slice(1)), buckets=1)
+        return heavy_hitters.CandidateTable.of(sample.select(slice(1)), buckets=1, sample=sample)
 
     monkeypatch.setattr(heavy_hitters, "choose_candidates", choose)
     log = write(b"rare\n" * (not is_proven) + b"tea\ntea\n\xff\n\njam\n" * 200_000, "log.txt")

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import longtail as lt
-from longtail.counting import hash_aggregation, heavy_hitters
+from longtail.counting import candidates, hash_aggregation
 from longtail.kernels import strings
 from tests.obvious import engines, rows
 
@@ -73,7 +73,7 @@ def test_skewed_input_is_scanned_once_and_doubt_is_settled(write, shape, steps):
 def test_colliding_hashes(write, monkeypatch, bits, memory):
     hashes = strings.hashes
     monkeypatch.setattr(strings, "hashes", lambda terms: hashes(terms) & bits)
-    monkeypatch.setattr(heavy_hitters, "_MOST_BUCKET_BITS", 1)
+    monkeypatch.setattr(candidates, "_MOST_BUCKET_BITS", 1)
     rng = random.Random(0)
     spellings = ["a" * at + "b" + "a" * rest for at in range(40) for rest in range(0, 40, 3)]
     terms = rng.choices(spellings, [1 / (rank + 1) for rank in range(len(spellings))], k=200_000)

@@ -188,7 +188,7 @@ def _most_frequent(run: Run, source: Source, reader: TermReader, k: int) -> pa.R
     cut = partial(source.splits, reader.columns, run.workers, run.task_memory)
     table, counted = None, None
     if source.size is not None and reader.weight is None:
-        splits = cut(heavy_hitters.SPLIT_SIZE)
+        splits = cut(heavy_hitters.split_size(source))
         if isinstance(splits, list):  # A stream cannot be sampled ahead, or read twice.
             table = heavy_hitters.choose_candidates(run, reader, splits, source.size, k)
     if table is None:

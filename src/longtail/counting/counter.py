@@ -41,12 +41,12 @@ class TermCounter:
         known = self._distinct.size
         ids = self._distinct.add(terms.spans)
         self._weights = self._extend(self._weights, known)
-        _add(ids, terms.weights, self._weights)
+        add_weights(ids, terms.weights, self._weights)
         self._sums = {place: self._extend(each, known) for place, each in self._sums.items()}
         for place, groups in decimals.by_place(terms.fractions):
             if place not in self._sums:
                 self._sums[place] = self._extend(NO_NUMBERS, known=0)
-            _add(ids, groups, self._sums[place])
+            add_weights(ids, groups, self._sums[place])
 
     def _used(self) -> tuple[Longs, dict[int, Longs]]:
         """The whole totals and the sums by decimal place, without their spare room."""
@@ -68,7 +68,7 @@ def count(terms: TermBatch, expected: int = 0) -> TermBatch:
 
 
 @kernel
-def _add(ids: Ids, weights: Longs, totals: Longs) -> None:
+def add_weights(ids: Ids, weights: Longs, totals: Longs) -> None:
     """Add each weight to the total of its id. With no weights, each is 1."""
     for at in range(len(ids)):
         totals[ids[at]] += weights[at] if len(weights) else 1

@@ -64,8 +64,9 @@ def words_of(data: Bytes, start: int, length: int) -> tuple[int, int, int]:
     # Near the array's end a load of eight bytes would overrun it.
     if start + 8 > len(data) or length == 0:
         word = 0
-        for at in range(length):
-            word |= signed(data[start + at]) << (8 * at)
+        # LLVM would vectorise a loop that shifts each byte, and so crowd the callers' registers.
+        for at in range(start + length - 1, start - 1, -1):
+            word = (word << 8) | signed(data[at])
         return word, word, word
     last = max(length - 8, 0)
     mask = shift_right(-1, 64 - 8 * min(length, 8))

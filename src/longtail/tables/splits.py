@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from longtail.tables.conditions.row_filter import RowFilter
 
 #: So many bytes of text, with what is made of them, fit the cache of one core.
-CACHED_BYTES = 1 << 20
+CACHED_BYTES = 2 << 20
 
 _Columns = dict[str, pa.Array]
 

@@ -172,9 +172,11 @@ class TextFile:
             if self.is_pipe:
                 raw = sys.stdin.buffer if self._is_stdin else path.open("rb")
                 widen_pipe(raw)
-                unpacked = io.BufferedReader(self._unpack(pa.PythonFile(raw, "r"), block=None))
-                self._heed_mark(unpacked.peek(2))
-                self._pipe = self._decode(pa.PythonFile(unpacked, "r"))
+                if self._compression or not hasattr(raw, "peek"):
+                    raw = io.BufferedReader(self._unpack(pa.PythonFile(raw, "r"), block=None))
+                self._heed_mark(raw.peek(2))
+                # Each of Arrow's wrappers would copy all the bytes.
+                self._pipe = raw if self._options.is_utf8 else self._decode(pa.PythonFile(raw, "r"))
                 self.head: bytes = self._pipe.read(WINDOW)
             else:
                 self._version = FileVersion.of(self.name, path)

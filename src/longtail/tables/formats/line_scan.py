@@ -91,8 +91,10 @@ def _find_bounds(data: Bytes, marks: Longs, starts: Longs, ends: Longs) -> tuple
     `starts` and `ends` have room for every mark and `AT_ONCE` more. Each mark's place is put in
     `ends`, and they are compacted there. Returns the number of lines, and the longest's length.
     """
-    found = start = longest = 0
-    for line in range(list_marks(marks, ends)):
+    lines = found = start = longest = 0
+    for word in range(len(marks)):
+        lines = list_marks(marks[word], word << 6, ends, lines)
+    for line in range(lines):
         first, last = start, ends[line]
         start, longest = last + 1, max(longest, last - first)
         if first < last:

@@ -1,8 +1,9 @@
 """Integers from their digits, in kernels, eight digits at a time."""
 
 from longtail.kernels.arrays import Bytes
-from longtail.kernels.bits import load_eight, shift_right, signed
+from longtail.kernels.bits import load_eight, shift_right
 from longtail.kernels.jit import helper
+from longtail.kernels.strings import words_of
 
 #: The least int64, which has too many digits to be parsed here.
 NO_INTEGER = -(2**63)
@@ -16,12 +17,7 @@ _HIGH_BITS = 0x80 * _EACH_BYTE - 2**64
 @helper
 def _digits(data: Bytes, start: int, count: int) -> tuple[int, int]:
     """The value of one to eight digits, and a word that is not 0 if any is no digit."""
-    if start + 8 <= len(data):
-        word = load_eight(data, start)
-    else:
-        word = 0
-        for at in range(count):
-            word |= signed(data[start + at]) << (8 * at)
+    word = load_eight(data, start) if start + 8 <= len(data) else words_of(data, start, count)[0]
     # The first digit is the lowest byte, so this drops what follows them, and adds leading zeros.
     word = (word ^ (_ZERO * _EACH_BYTE)) << (64 - 8 * count)
     wrong = (word | (word + (0x80 - 10) * _EACH_BYTE)) & _HIGH_BITS

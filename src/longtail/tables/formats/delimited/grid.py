@@ -14,14 +14,7 @@ import pyarrow as pa
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Bytes, Longs, Ragged
 from longtail.kernels.bits import popcount, shift_right, signed
-from longtail.kernels.byte_masks import (
-    AT_ONCE,
-    BLOCK,
-    NOT_ASCII,
-    equal_mask,
-    has_unusual,
-    list_marks,
-)
+from longtail.kernels.byte_masks import BLOCK, NOT_ASCII, equal_mask, has_unusual, list_marks
 from longtail.kernels.jit import helper, kernel
 from longtail.kernels.simd import LANES
 from longtail.kernels.strings import Spans, as_spans, copy_string
@@ -31,8 +24,9 @@ from longtail.tables.values.blanks import is_bare, trim
 from longtail.tables.values.integers import NO_INTEGER, plain_integer
 
 _QUOTE = ord('"')
-#: What `_mark_ends` has seen, as bits.
-_IRREGULAR, _WIDE, _RETURNS, _QUOTES, _DOUBLED = 1, 2, 4, 8, 16
+#: What `_find_edges` has seen, as bits, and why it may stop.
+_WIDE, _RETURNS, _QUOTES, _DOUBLED = 1, 2, 4, 8
+_IRREGULAR, _FULL = -1, -2
 #: A quoted cell of so many blocks is near the limit, which `quotes` knows exactly.
 _LONGEST_QUOTED = WINDOW // BLOCK - 2
 
@@ -49,16 +43,19 @@ class Grid(NamedTuple):
     @classmethod
     def of(cls, data: Bytes, separator: str, width: int, *, quoting: bool) -> "Grid | None":
         """Cut a chunk, or return None if it is not regular."""
-        if not 0 < len(data) < 2**31 - BLOCK:
+        if not 0 < len(data) < 2**31 - 2 * BLOCK:
             return None
-        marks = arrow.empty(len(data) // BLOCK + 1, np.int64)
-        tail = np.zeros(BLOCK, np.uint8)
-        count, rows, seen = _mark_ends(data, ord(separator), quoting, tail, marks)
-        if seen & _IRREGULAR or count != rows * width:
+        # Room for the worst case, of nothing but separators, is taken only if it proves needed.
+        for room in (len(data) // 3, len(data)):
+            edges = arrow.empty(room + 2 * BLOCK, np.int32)
+            rows, seen = _find_edges(
+                data, ord(separator), quoting, width, np.zeros(BLOCK, np.uint8), edges
+            )
+            if seen != _FULL:
+                break
+        if seen == _IRREGULAR or (seen & _WIDE and not cells.is_text(data)):
             return None
-        grid = cls(data, arrow.empty(1 + count + AT_ONCE, np.int32), rows, width, seen)
-        is_regular = _find_edges(grid, marks) and (grid.is_ascii or cells.is_text(data))
-        return grid if is_regular else None
+        return cls(data, edges, rows, width, seen)
 
     @property
     def is_ascii(self) -> bool:
@@ -97,13 +94,13 @@ def _prefix_xor(bits: int) -> int:
 
 
 @kernel
-def _mark_ends(
-    data: Bytes, separator: int, quoting: bool, tail: Bytes, marks: Longs
-) -> tuple[int, int, int]:
-    """Set a bit for each cell's end. Return the number of cells, of lines, and what was seen.
+def _find_edges(
+    data: Bytes, separator: int, quoting: bool, width: int, tail: Bytes, edges: Array
+) -> tuple[int, int]:
+    """Fill in the edges. Return the number of rows, and what was seen or why it stopped.
 
-    `marks` has a word for each whole block, and one for the rest, which is copied to the zeros of
-    `tail`. A rule about neighbouring bytes is a shift, into which the block before carries a bit.
+    The last block is copied to the zeros of `tail`. A rule about neighbouring bytes is a shift of
+    a block's marks, into which the block before carries a bit.
     """
     whole, rest = len(data) // BLOCK, len(data) % BLOCK
     for at in range(rest):
@@ -111,7 +108,8 @@ def _mark_ends(
     if data[len(data) - 1] != LINE_FEED:
         tail[rest] = LINE_FEED
     quote = _QUOTE if quoting else NOT_ASCII
-    count = lines = seen = quoted_blocks = 0
+    edges[0], count = -1, 1
+    lines = seen = quoted_blocks = 0
     # Whether the byte before a block is inside quotes (as all bits), a CR, or a closing quote.
     was_inside = was_return = was_closing = 0
     ends = -1  # As if a line had just ended.
@@ -139,27 +137,26 @@ def _mark_ends(
                 seen |= _QUOTES | _DOUBLED * (opening & after_closing != 0)
                 was_inside, was_closing = inside >> 63, shift_right(closing, 63)
             if wrong:
-                return 0, 0, _IRREGULAR
-        marks[word] = ends
-        count += popcount(ends)
+                return 0, _IRREGULAR
+        if count + BLOCK > len(edges):
+            return 0, _FULL
+        count = list_marks(ends, word * BLOCK, edges, count)
         lines += popcount(feeds)
-    return count, lines, seen
+    is_regular = count - 1 == lines * width and _are_lines(data, edges, lines, width)
+    return lines, seen if is_regular else _IRREGULAR
 
 
-@kernel
-def _find_edges(grid: Grid, marks: Longs) -> bool:
-    """Fill in the edges, and return whether each row is one line, and none is an empty line.
+@helper
+def _are_lines(data: Bytes, edges: Array, rows: int, width: int) -> bool:
+    """Whether each row is one line, and none is an empty line.
 
     There are as many line ends as rows, so if each row ends at one, none has another inside it.
     """
-    data, edges = grid.data, grid.edges
-    edges[0] = -1
-    list_marks(marks, edges[1:])
     wrong = 0
-    for row in range(1, grid.rows):  # The last row ends at the last mark, which is a line's end.
-        wrong |= data[edges[row * grid.width]] ^ LINE_FEED
-    if grid.width == 1:
-        for row in range(grid.rows):
+    for row in range(1, rows):  # The last row ends at the last edge, which is a line's end.
+        wrong |= data[edges[row * width]] ^ LINE_FEED
+    if width == 1:
+        for row in range(rows):
             start, end = edges[row] + 1, edges[row + 1]
             wrong |= start == end or (start + 1 == end and data[start] == CARRIAGE_RETURN)
     return wrong == 0

@@ -8,7 +8,7 @@ import re
 
 from longtail.errors import InputError
 from longtail.kernels.arrays import Bytes
-from longtail.kernels.byte_masks import BLOCK, equal_mask
+from longtail.kernels.byte_masks import BLOCK, has_byte
 from longtail.kernels.jit import helper, kernel
 from longtail.tables.files.chunks import LINE_WINDOW, WINDOW, Chunk, ends_line, line_start
 
@@ -86,7 +86,7 @@ def check_quotes(chunk: Chunk, separator: str, width: int, *, trusted: bool, ski
 def _last_quote(data: Bytes) -> int:
     """The place of the last quote, or -1."""
     end = len(data)
-    while end >= BLOCK and not equal_mask(data, end - BLOCK, _QUOTE):
+    while end >= BLOCK and not has_byte(data, end - BLOCK, _QUOTE):
         end -= BLOCK
     while end > 0 and data[end - 1] != _QUOTE:
         end -= 1
@@ -97,7 +97,7 @@ def _last_quote(data: Bytes) -> int:
 def _odd_run(data: Bytes, at: int) -> int:
     """Where the first run of an odd number of quotes starts, from `at`, or -1."""
     while at < len(data):
-        if at + BLOCK <= len(data) and not equal_mask(data, at, _QUOTE):
+        if at + BLOCK <= len(data) and not has_byte(data, at, _QUOTE):
             at += BLOCK
             continue
         start = at
