@@ -4,14 +4,12 @@ import logging
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Engine, Run
 from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.listing import start_run
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Longs
 from longtail.signatures import Result, miner
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.metrics.registry import DEFAULT_METRIC
@@ -30,13 +28,13 @@ from longtail.similarity.options import (
 )
 from longtail.similarity.records.cells import MatchColumns, report_exact
 from longtail.similarity.records.clustering import (
+    Clusters,
     check_pairs,
     choose_representatives,
     distinct_values,
     places_in,
     scores_from,
 )
-from longtail.similarity.records.columns import NO_SCORE
 from longtail.similarity.records.inputs import InputRoles, JoinInput, name_added_columns, take_rows
 from longtail.similarity.records.matches import score_column, score_names
 from longtail.similarity.records.matching import RecordMatcher
@@ -49,7 +47,7 @@ from longtail.tables.writing import frames
 from longtail.tables.writing.destination import Batches, Destination, as_frame
 
 _ADDED = ("cluster", "representative")
-_ROWS_AT_ONCE = 1 << 18
+_ROWS_AT_ONCE = 1 << 17
 
 
 @miner
@@ -160,19 +158,22 @@ def _batches(
             return
         (columns,) = MatchColumns.of_each([opened.roles], tables, metrics, ignored)
         report_exact(opened.exact, [columns])
-        clusters, scores = _find_representatives(
-            run, columns, metrics, chain=chain, segments=segments
-        )
-    if (clusters == np.arange(len(clusters))).all() and np.count_nonzero(columns.complete) > 1:
-        logging.getLogger("longtail").warning(reason)
-    del columns  # Free the folded text before the result is made.
-    rows = opened.roles.carried(tables[0])
-    names, shown = name_added_columns(rows.schema.names, added), show(tables[0], rows)
-    for start in range(0, len(rows) + 1, _ROWS_AT_ONCE):
-        some = clusters[start : start + _ROWS_AT_ONCE]
-        more = [arrow.column(some), take_rows(shown, some)]
-        more += [score_column(each[start : start + _ROWS_AT_ONCE]) for each in scores]
-        yield pa.record_batch([*rows.slice(start, len(some)).columns, *more], names)
+        clusters = _find_clusters(run, columns, metrics, chain=chain, segments=segments)
+        if clusters.are_all_apart():
+            logging.getLogger("longtail").warning(reason)
+        del columns  # Free the folded text before the result is made.
+        rows = opened.roles.carried(tables[0])
+        names, shown = name_added_columns(rows.schema.names, added), show(tables[0], rows)
+        as_rows = partial(_list_rows, rows, shown, clusters, names)
+        yield from run.stream("Listing", as_rows, range(0, len(rows) + 1, _ROWS_AT_ONCE))
+
+
+def _list_rows(
+    rows: pa.RecordBatch, shown: pa.Array, clusters: Clusters, names: list[str], start: int
+) -> pa.RecordBatch:
+    leaders, scores = clusters.of_rows(start, start + _ROWS_AT_ONCE)
+    added = [arrow.column(leaders), take_rows(shown, leaders), *map(score_column, scores)]
+    return pa.record_batch([*rows.slice(start, _ROWS_AT_ONCE).columns, *added], names)
 
 
 def _shown(
@@ -184,21 +185,17 @@ def _shown(
     return carried[0] if is_in_frame else cells.plain(arrow.single(table[roles.on[0]]))
 
 
-def _find_representatives(
+def _find_clusters(
     run: Run, columns: MatchColumns, metrics: list[Metric], *, chain: bool, segments: int | None
-) -> tuple[Longs, list[Array]]:
-    """Find each row's representative row, and their scores. Equal rows are matched only once."""
-    rows = np.flatnonzero(columns.complete)
-    distinct, codes = distinct_values(columns, rows)
-    order = distinct.leading_order()
-    value_rows = distinct.first_rows[order]
-    matcher = RecordMatcher.of_rows(run, metrics, columns, value_rows, segments=segments)
+) -> Clusters:
+    """Find each value's representative, and their scores. Equal rows are matched only once."""
+    distinct, codes = distinct_values(run, columns, columns.complete)
+    order = distinct.reordered()
+    first_rows = distinct.first_rows if order is None else distinct.first_rows[order]
+    rows = None if order is None and len(first_rows) == len(codes) else first_rows
+    matcher = RecordMatcher.of_rows(run, metrics, columns, rows, segments=segments)
     check_pairs(matcher.estimate)
-    representatives = choose_representatives(matcher, len(order), chain=chain)
-    values, clusters, scores = places_in(order)[codes], np.arange(len(columns.fuzzy[0])), []
-    clusters[rows] = value_rows[representatives][values]
-    for column in matcher.columns:
-        by_value = scores_from(column, representatives)
-        scores.append(np.full(len(clusters), NO_SCORE, by_value.dtype))
-        scores[-1][rows] = by_value[values]
-    return clusters, scores
+    representatives = choose_representatives(matcher, len(first_rows), chain=chain)
+    scores = [scores_from(run, column, representatives) for column in matcher.columns]
+    places = None if order is None else places_in(order)
+    return Clusters(codes, places, first_rows, representatives, scores)

@@ -31,7 +31,7 @@ from longtail.similarity.options import (
     make_metric,
     read_fold,
 )
-from longtail.similarity.records.cells import fold_for, read_cells
+from longtail.similarity.records.cells import fold_for, read_cells, valid_rows
 from longtail.similarity.records.inputs import open_column
 from longtail.similarity.records.matching import make_column
 from longtail.similarity.records.partitioned import PartitionedColumn
@@ -92,12 +92,13 @@ class FuzzyIndex:
         with engine.start() as run:
             self._engine = Threads() if run.is_remote else engine
             cells, self._texts = read_cells(run, opened, name, self._metric, self._ignored)
-            self._column = column = make_column(self._metric, [cells])
+            self._column = column = make_column(None, self._metric, [cells])
             self._by_lengths = None
             if isinstance(column, PartitionedColumn) and self._metric.has_threshold:
                 self._alphabet = column.alphabet
-                encoded = self._alphabet.encode(cells, column.filled[0])
-                self._by_lengths = ResidentIndex(run, column.metric, encoded, self._alphabet.size)
+                self._by_lengths = ResidentIndex(
+                    run, column.metric, column.queries, column.filled[0], self._alphabet.size
+                )
             else:
                 self._by_rows = column.index(np.flatnonzero(column.filled[0]), NO_IDS)
                 self._searcher, self._lock = self._by_rows.searcher(), threading.Lock()
@@ -177,7 +178,7 @@ class FuzzyIndex:
     ) -> tuple[float, Iterator[ScoredPairs]]:
         """Estimate the pairs of some cells, and give them in batches of whole queries, in order."""
         if not self._by_lengths:
-            request = Request.of(np.flatnonzero(arrow.flags(cells.is_valid())), NO_IDS, keep=n)
+            request = Request.of(np.flatnonzero(valid_rows(cells)), NO_IDS, keep=n)
             join = RowJoin(run, self._by_rows, len(self), self._column.read(cells), request)
             return join.estimate, join.pairs()
         search, rows = partial(self._search_lengths, run, cells, n), np.arange(len(cells))
@@ -189,9 +190,9 @@ class FuzzyIndex:
     def _search_lengths(self, run: Run, cells: pa.Array, n: int | None, rows: Longs) -> ScoredPairs:
         assert self._by_lengths
         some = cells.take(arrow.column(rows))
-        queries = self._alphabet.encode(some, arrow.flags(some.is_valid()), position=None)
+        queries = self._column.read(some), valid_rows(some)
         parts, held = [self._column.no_pairs()], 0
-        for left, right, scores in self._by_lengths.search(queries):
+        for left, right, scores in self._by_lengths.search(*queries):
             run.store.check()
             parts.append(ScoredPairs(rows[left], right, scores))
             # Do not let pairs pile up that will be dropped.

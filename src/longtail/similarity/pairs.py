@@ -146,7 +146,7 @@ def _by_rows(
         read = [
             read_cells(run, *each, metric, ignored) for each in zip(sources, names, strict=True)
         ]
-        column = make_column(metric, [cells for cells, _ in read])
+        column = make_column(run, metric, [cells for cells, _ in read])
         left, right = column.filled[0], column.filled[-1]
         search = column.search(Scope(run, left, right, is_self=len(read) == 1))
         texts = [text if with_text else text[:0] for _, text in read]

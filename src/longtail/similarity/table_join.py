@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import pyarrow as pa
@@ -34,6 +35,7 @@ from longtail.similarity.records.joining import (
     JoinRequest,
     apply_how,
     held_pairs_limit,
+    in_batches,
     joined_rows,
     match_tables,
     nearest_first,
@@ -49,6 +51,8 @@ from longtail.tables.writing.destination import Batches, Destination, as_frame, 
 
 _ADVICE = "Tighten the threshold, add --exact, pass --keep best, or write the result with -o FILE"
 _HELD_PAIR_BYTES = 100
+#: So few rows of a result do not repay threads.
+_FEW_ROWS = 1 << 15
 
 
 @miner
@@ -189,15 +193,21 @@ def _in_memory(
     if request.keep not in (ONE_TO_ONE, 1):
         limit.foresee(matcher.estimate, matcher.estimate * row_bytes)
     names = _batch_names(left, right, sides[0], request)
-    yield from joined_rows(left, right, matcher.none(), names, request.how)
-    rows, kept = 0, _apply_keep(run, matcher, request)
+    as_rows = partial(joined_rows, left, right, names, request.how)
+    yield as_rows(matcher.none())
+    kept = _apply_keep(run, matcher, request)
     if all(each.complete.any() for each in columns):  # Or the notes on the rows have said why.
         kept = _warn_if_none(kept, reason)
-    for found in apply_how(kept, matcher.none(), len(left), request.how):
-        rows += len(found.left)
-        limit.foresee(rows, rows * row_bytes)
-        if len(found.left):
-            yield from joined_rows(left, right, found, names, request.how)
+
+    def batches() -> Iterator[Matches]:
+        rows = 0
+        for found in apply_how(kept, matcher.none(), len(left), request.how):
+            rows += len(found.left)
+            limit.foresee(rows, rows * row_bytes)
+            yield from in_batches(found)
+
+    is_small = max(len(left), matcher.estimate) < _FEW_ROWS
+    yield from (run.serial() if is_small else run).stream("Listing", as_rows, batches())
 
 
 def _row_bytes(side: JoinInput, size: int, rows: int) -> float:

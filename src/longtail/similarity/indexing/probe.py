@@ -14,7 +14,7 @@ Lists are appended to without a branch: write the element, and add 0 or 1 to the
 
 from typing import Any, NamedTuple
 
-from longtail.kernels.arrays import Array, Bytes, Ids, Longs
+from longtail.kernels.arrays import Array, Bytes, Longs
 from longtail.kernels.bits import popcount, prefetch, shift_right, signed
 from longtail.kernels.jit import helper, kernel
 from longtail.similarity.indexing import filters, keys
@@ -22,7 +22,7 @@ from longtail.similarity.indexing.filters import CLASSES
 from longtail.similarity.indexing.inverted import InvertedIndex, bit_of, tag_of
 from longtail.similarity.indexing.keys import KeyTemplate
 from longtail.similarity.metrics.verifiers import Verifier, measure, passes, prepare, release
-from longtail.similarity.strings.partitions import Strings, group_of
+from longtail.similarity.strings.partitions import Pairs, Strings, group_of
 
 #: The cells of `counters`. The planner prices the first five. `_EFFORT` is the work of this call,
 #: and `STAMP` numbers the probes, so that `hits` need not be cleared between them.
@@ -37,14 +37,6 @@ _AHEAD = 10
 _LOW_HALF = 0xFFFF_FFFF
 #: Follows the last live key. Its probe is above every real one.
 _SENTINEL = (_LOW_HALF >> 1) << 32
-
-
-class Pairs(NamedTuple):
-    """The rows of probing and of indexed strings that match, and their values."""
-
-    left: Ids
-    right: Ids
-    values: Ids
 
 
 class ProbeBuffers(NamedTuple):

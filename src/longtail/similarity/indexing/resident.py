@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 
 from longtail.engine.base import Run
-from longtail.kernels.arrays import NO_IDS, Array, Longs
+from longtail.kernels.arrays import NO_IDS, Array, Flags, Longs, Ragged
 from longtail.similarity.indexing.inverted import InvertedIndex, build_index
 from longtail.similarity.indexing.planner import JoinSettings, JoinTask, LoadedTask, plan_task
 from longtail.similarity.indexing.searcher import Searcher
 from longtail.similarity.metrics.base import NEVER, PartitionedMetric
-from longtail.similarity.strings.partitions import LONGEST, PARTITION, EncodedColumn, Strings
+from longtail.similarity.strings.partitions import LONGEST, PARTITION, Strings
+from longtail.similarity.strings.sorting import sort_by_length
 
 
 class ResidentIndex:
     """Several threads may search it. A search gives rows of queries, rows of it, and scores."""
 
     def __init__(
-        self, run: Run, metric: PartitionedMetric, column: EncodedColumn, alphabet_size: int
+        self, run: Run, metric: PartitionedMetric, texts: Ragged, wanted: Flags, alphabet_size: int
     ) -> None:
-        self._metric, self._column, self._alphabet_size = metric, column, alphabet_size
+        self._column = column = sort_by_length(run, texts, wanted)
+        self._metric, self._lengths, self._alphabet_size = metric, texts.lengths, alphabet_size
         build = partial(_build, JoinSettings(metric, alphabet_size, False, None), column.strings)
         self._indexes = run.map("Indexing", build, list(column.partitions))
         self.searchers = [self._searcher(index, room=0) for index in self._indexes]
@@ -41,20 +43,21 @@ class ResidentIndex:
         right = np.concatenate(rows, dtype=np.int64)
         return right, self._scores(np.concatenate(values, dtype=np.int64), len(symbols), right)
 
-    def search(self, queries: EncodedColumn) -> Iterator[tuple[Longs, Longs, Array]]:
+    def search(self, texts: Ragged, wanted: Flags) -> Iterator[tuple[Longs, Longs, Array]]:
         """Find the matches of many strings, in batches and in no order."""
+        queries, lengths = sort_by_length(None, texts, wanted), texts.lengths
         for index in self._indexes:
             probes = queries.partitions.copy()
             probes["limit"] = self._metric.limits(probes["length"], np.array(index.scheme.length))
             if len(probes := probes[probes["limit"] != NEVER]):
                 for found in self._searcher(index).search(queries.strings, probes, is_self=False):
                     left, right, values = (each.astype(np.int64) for each in found)
-                    yield left, right, self._scores(values, queries.lengths[left], right)
+                    yield left, right, self._scores(values, lengths[left], right)
 
     def _scores(self, values: Longs, lengths: Any, rows: Longs) -> Array:
         if self._metric.max_distance is not None:
             return values
-        return self._metric.similarities(values, lengths, self._column.lengths[rows])
+        return self._metric.similarities(values, lengths, self._lengths[rows])
 
     def _searcher(self, index: InvertedIndex, **options: int) -> Searcher:
         longest = int(self._metric.partner_lengths(index.scheme.length, LONGEST).max())

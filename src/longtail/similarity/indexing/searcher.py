@@ -10,9 +10,9 @@ from longtail.kernels.calling import Flattened
 from longtail.similarity.indexing import keys
 from longtail.similarity.indexing.filters import CLASSES
 from longtail.similarity.indexing.inverted import InvertedIndex
-from longtail.similarity.indexing.probe import BATCH, STAMP, Pairs, ProbeBuffers, probe_partitions
+from longtail.similarity.indexing.probe import BATCH, STAMP, ProbeBuffers, probe_partitions
 from longtail.similarity.metrics.base import PartitionedMetric
-from longtail.similarity.strings.partitions import Strings
+from longtail.similarity.strings.partitions import Pairs, Strings
 
 _PAIRS_AT_ONCE = 1 << 17
 #: Stamps have 31 bits, which a busy index uses up. One call of the kernel takes under half.

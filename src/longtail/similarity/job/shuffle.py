@@ -15,8 +15,7 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, offsets_of
 from longtail.kernels.bits import signed
 from longtail.kernels.jit import kernel
-from longtail.similarity.indexing.probe import Pairs
-from longtail.similarity.strings.partitions import LONGEST
+from longtail.similarity.strings.partitions import LONGEST, Pairs
 
 #: A partition should hold about two to this power of pairs.
 _PAIR_BITS = 14
@@ -55,15 +54,10 @@ def choose_encoding(left_rows: int, right_rows: int, pairs: float) -> PairEncodi
 
 
 def scatter(
-    store: Store, encoding: PairEncoding, buffered: list[Array], *, is_self: bool, is_swapped: bool
+    store: Store, encoding: PairEncoding, buffered: list[Array], *, is_self: bool
 ) -> MapOutput:
-    """The map side: store pairs as words, by partition. Each of `buffered` is 3 × its pairs.
-
-    `is_swapped` says that the right side probed the left.
-    """
+    """The map side: store pairs as words, by partition. Each of `buffered` is 3 × its pairs."""
     pairs = Pairs(*np.concatenate(buffered, axis=1))
-    if is_swapped:
-        pairs = Pairs(pairs.right, pairs.left, pairs.values)
     words = np.empty(len(pairs.left), np.int64)
     offsets = np.zeros(encoding.partitions + 2, np.int64)
     _pack(pairs, is_self, encoding, offsets, words)

@@ -26,7 +26,7 @@ class SharedStrings:
 
     @classmethod
     def of(cls, store: Store, column: EncodedColumn) -> "SharedStrings":
-        return cls(store.share(column.strings), column.partitions, len(column.lengths))
+        return cls(store.share(column.strings), column.partitions, column.rows)
 
     def between(self, first: int, stop: int) -> "SharedStrings":
         """Keep only the strings of the rows from `first` to `stop`."""

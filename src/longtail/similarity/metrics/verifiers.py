@@ -10,7 +10,10 @@ each needs its own.
 from typing import NamedTuple, Protocol
 
 from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.bits import prefetch
 from longtail.kernels.jit import helper, kernel, method
+
+_AHEAD = 8
 
 
 class Verifier(Protocol):
@@ -71,6 +74,9 @@ def verify_pairs(
     left string, and those of its right string.
     """
     for pair in range(len(values)):
+        soon = min(pair + _AHEAD, len(values) - 1)
+        prefetch(left, bounds[0, soon])
+        prefetch(right, bounds[2, soon])
         values[pair] = -1
         if limits[pair] >= 0:
             query = left[bounds[0, pair] : bounds[0, pair] + bounds[1, pair]]

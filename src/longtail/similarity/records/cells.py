@@ -1,6 +1,7 @@
 """The cells that decide matches, in the form in which they are compared."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from longtail.engine.base import Run
 from longtail.engine.reading import TableRequest, has_only, read_column, read_table
 from longtail.errors import InputError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import NO_IDS, Flags, Ids
+from longtail.kernels.arrays import NO_IDS, Flags, Ids, Ragged
 from longtail.kernels.encoding import encode_together
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.metrics.quantity import QuantityMetric
@@ -68,14 +69,22 @@ class MatchColumns(NamedTuple):
     @property
     def complete(self) -> Flags:
         """The rows that can match: those with some fuzzy cell, and every exact one."""
-        some = np.logical_or.reduce([arrow.flags(each.is_valid()) for each in self.fuzzy])
-        nulls = [arrow.flags(each.is_null(nan_is_null=True)) for each in self.exact]
-        return np.asarray(~np.logical_or.reduce([~some, *nulls]))
+        complete = reduce(np.logical_or, map(valid_rows, self.fuzzy))
+        for each in self.exact:
+            complete &= ~arrow.flags(each.is_null(nan_is_null=True))
+        return complete
 
-    def row_codes(self) -> tuple[Ids, int]:
-        """A code for each `complete` row that is the same for equal rows, and one above all."""
+    def row_keys(self) -> Ragged:
+        """Bytes for each `complete` row, which are the same just for equal rows."""
+        if len(self.fuzzy) + len(self.exact) == 1:
+            return arrow.as_bytes(self.fuzzy[0])
         fuzzy = map(_null_as_blank, self.fuzzy) if len(self.fuzzy) > 1 else self.fuzzy
-        return encode_together([*fuzzy, *self.exact])
+        return arrow.as_bytes(arrow.column(encode_together([*fuzzy, *self.exact])[0]))
+
+
+def valid_rows(column: pa.Array) -> Flags:
+    """The rows that are not null."""
+    return arrow.flags(column.is_valid()) if column.null_count else np.ones(len(column), np.bool_)
 
 
 def report_exact(names: Sequence[str], tables: Sequence[MatchColumns]) -> None:

@@ -5,22 +5,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from longtail.engine.base import Run
 from longtail.engine.limits import MOST_ROWS
 from longtail.errors import TooLargeError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Ids, Longs
+from longtail.kernels.arrays import NO_ID, Array, Flags, Ids, Longs
+from longtail.kernels.bits import prefetch
 from longtail.kernels.jit import kernel
 from longtail.kernels.unionfind import flatten, unite
 from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.columns import NO_SCORE, Column
+from longtail.similarity.records.copies import first_copies
 from longtail.similarity.records.matches import Matches
+from longtail.similarity.strings.pieces import in_pieces
+
+_AHEAD = 16
 
 
 class Values(NamedTuple):
     """Distinct values: the first row of each, how many rows have it, and its empty cells."""
 
     first_rows: Longs
-    counts: Longs
+    counts: Array
     empty: Array
 
     def leading_order(self) -> Longs:
@@ -30,18 +36,63 @@ class Values(NamedTuple):
         """
         return np.lexsort((self.first_rows, -self.counts, self.empty))
 
+    def reordered(self) -> Longs | None:
+        """The same for values that are in order of their first rows, or None if that is it.
 
-def distinct_values(columns: MatchColumns, rows: Longs) -> tuple[Values, Ids]:
-    """Find the values of some complete rows, in any order, and which of them each row has."""
-    codes, size = columns.row_codes()
-    codes = codes[rows]
-    counts, first_rows = np.bincount(codes, minlength=size), np.zeros(size, np.int64)
-    first_rows[codes[::-1]] = rows[::-1]  # Backwards, as the last assignment stands.
-    if not (is_used := counts > 0).all():
-        codes = (np.cumsum(is_used) - 1).astype(np.uint32)[codes]
-        counts, first_rows = counts[is_used], first_rows[is_used]
-    nulls = [arrow.flags(each.is_null())[first_rows] for each in columns.fuzzy]
-    return Values(first_rows, counts, sum(nulls, np.zeros(len(counts), np.uint16))), codes
+        Most values of most tables are full and occur once, and these need no sorting.
+        """
+        is_usual = (self.counts == 1) & (self.empty == 0)
+        if is_usual.all():
+            return None
+        others = np.flatnonzero(~is_usual)
+        others = others[Values(*(each[others] for each in self)).leading_order()]
+        full = np.count_nonzero(self.empty[others] == 0)
+        return np.concatenate([others[:full], np.flatnonzero(is_usual), others[full:]])
+
+
+class Clusters(NamedTuple):
+    """The clusters of a table's values, which are numbered in their `leading_order`."""
+
+    #: By row, as `distinct_values` gives them, and their numbers unless those are the same.
+    codes: Ids
+    numbers: Longs | None
+    #: By number: the first row, the representative's number, and in each column the score.
+    first_rows: Longs
+    representatives: Longs
+    scores: list[Array]
+
+    def are_all_apart(self) -> bool:
+        """Whether several rows could match, and none does."""
+        size = len(self.first_rows)
+        # No representative is above its member, so any member lowers the sum.
+        has_members = self.representatives.sum() < size * (size - 1) // 2
+        return size > 1 and not has_members and np.count_nonzero(self.codes != NO_ID) == size
+
+    def of_rows(self, start: int, stop: int) -> tuple[Longs, list[Array]]:
+        """The representative's row, and the scores, of some rows. One with no value is its own."""
+        codes = self.codes[start:stop]
+        values = codes[has_value := codes != NO_ID].astype(np.int64)
+        values = values if self.numbers is None else self.numbers[values]
+        found = [self.first_rows[self.representatives[values]], *(by[values] for by in self.scores)]
+        if len(values) < len(codes):
+            whole = [np.arange(start, start + len(codes))]
+            whole += [np.full(len(codes), NO_SCORE, each.dtype) for each in self.scores]
+            for each, some in zip(whole, found, strict=True):
+                each[has_value] = some
+            found = whole
+        return found[0], found[1:]
+
+
+def distinct_values(run: Run | None, columns: MatchColumns, wanted: Flags) -> tuple[Values, Ids]:
+    """Find the values of some complete rows, in order. Give each row its value, or `NO_ID`."""
+    codes = first_copies(run, columns.row_keys(), wanted)
+    first_rows, counts = arrow.empty(len(codes), np.int64), arrow.empty(len(codes), np.uint32)
+    size = _number_values(wanted, codes, first_rows, counts)
+    empty = np.zeros(size, np.uint16)
+    for each in columns.fuzzy:
+        if each.null_count and len(columns.fuzzy) > 1:
+            empty += arrow.flags(each.is_null())[first_rows[:size]]
+    return Values(first_rows[:size], counts[:size].view(np.int32), empty), codes
 
 
 def places_in(order: Longs) -> Longs:
@@ -71,14 +122,39 @@ def choose_representatives(matches: Iterable[Matches], values: int, *, chain: bo
     return representatives
 
 
-def scores_from(column: Column[Any], representatives: Longs) -> Array:
+def scores_from(run: Run | None, column: Column[Any], representatives: Longs) -> Array:
     """Score each value beside its representative. In a chain that may be past the threshold."""
     (filled,) = column.filled
-    scores = np.where(filled & filled[representatives], column.best_score, NO_SCORE)
-    members = np.flatnonzero((scores >= 0) & (representatives != np.arange(len(filled))))
-    if len(members):
-        scores[members] = column.scores(representatives[members], members, is_bounded=False)
+    scores, is_full = arrow.empty(len(filled), column.best_score.dtype), filled.all()
+
+    def score(piece: slice) -> None:
+        own, leaders = scores[piece], representatives[piece]
+        own[:] = column.best_score
+        members = np.flatnonzero(leaders != np.arange(piece.start, piece.stop))
+        if not is_full:
+            own[~(filled[piece] & filled[leaders])] = NO_SCORE
+            members = members[own[members] != NO_SCORE]
+        if len(members):
+            own[members] = column.scores(leaders[members], members + piece.start, is_bounded=False)
+
+    in_pieces(run, "Scoring", score, len(scores))
     return scores
+
+
+@kernel
+def _number_values(wanted: Flags, codes: Ids, first_rows: Longs, counts: Ids) -> int:
+    """Replace each row's first copy in `codes` by its value. Return the number of values."""
+    size = 0
+    for row in range(len(codes)):
+        if not wanted[row]:
+            codes[row] = NO_ID
+        elif codes[row] == row:
+            codes[row], first_rows[size], counts[size] = size, row, 1
+            size += 1
+        else:
+            codes[row] = codes[codes[row]]
+            counts[codes[row]] += 1
+    return size
 
 
 @kernel
@@ -99,4 +175,5 @@ def _follow_nearest(
 def _unite_pairs(left: Longs, right: Longs, representatives: Longs) -> None:
     """Merge the clusters of each pair, in a union-find forest."""
     for pair in range(len(left)):
+        prefetch(representatives, right[min(pair + _AHEAD, len(left) - 1)])
         unite(representatives, left[pair], right[pair])

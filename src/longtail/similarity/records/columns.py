@@ -13,19 +13,23 @@ import pyarrow as pa
 from longtail.engine.base import Run
 from longtail.kernels import arrow, ragged
 from longtail.kernels.arrays import NO_IDS, Array, Flags, Ids, Longs, Ragged
+from longtail.kernels.jit import kernel
 from longtail.kernels.strings import as_spans
 from longtail.similarity.job.rows import RowJoin
 from longtail.similarity.metrics.base import Corpus, Metric, ScannedMetric, WeightedMetric
 from longtail.similarity.metrics.quantity import QuantityMetric
 from longtail.similarity.metrics.scorers import score_pairs
+from longtail.similarity.records.cells import valid_rows
+from longtail.similarity.records.inputs import take_rows
 from longtail.similarity.searching.base import Request, RowIndex, ScoredPairs
 from longtail.similarity.searching.ranges import RangeIndex
-from longtail.similarity.searching.scan import ScanIndex, Texts
+from longtail.similarity.searching.scan import ScanIndex
 from longtail.similarity.searching.vectors import cosines, count_holders
 from longtail.similarity.searching.weighted import WeightedIndex
 from longtail.similarity.strings.alphabet import Alphabet, Numbering
 from longtail.similarity.strings.decimals import Decimals
-from longtail.similarity.strings.partitions import check_rows
+from longtail.similarity.strings.partitions import check_lengths, check_rows
+from longtail.similarity.strings.pieces import in_pieces
 
 #: The score of a pair that fails the threshold, or that has an empty cell.
 NO_SCORE = -1
@@ -63,12 +67,14 @@ class Column(ABC, Generic[Family]):
     If `rows` is given, the one table is only those rows of `cells`, in that order.
     """
 
-    def __init__(self, metric: Family, cells: Sequence[pa.Array], rows: Longs | None) -> None:
+    def __init__(
+        self, run: Run | None, metric: Family, cells: Sequence[pa.Array], rows: Longs | None
+    ) -> None:
         check_rows(max(map(len, cells)))
         self.metric = metric
-        self._cells = [each if rows is None else each.take(arrow.column(rows)) for each in cells]
+        self._cells = [each if rows is None else _take(run, each, rows) for each in cells]
         #: For each table, the rows whose cell is not null.
-        self.filled = [arrow.flags(each.is_valid()) for each in self._cells]
+        self.filled = list(map(valid_rows, self._cells))
 
     @property
     @abstractmethod
@@ -133,54 +139,70 @@ class Column(ABC, Generic[Family]):
         return np.where(similarities >= least, similarities, NO_SCORE)
 
 
-class ScannedColumn(Column[ScannedMetric]):
+def _take(run: Run | None, cells: pa.Array, rows: Longs) -> pa.Array:
+    taken = in_pieces(run, "Sorting", lambda piece: take_rows(cells, rows[piece]), len(rows))
+    return pa.concat_arrays(taken)
+
+
+class SpelledColumn(Column[Family], ABC):
+    """A column whose queries are strings of symbols."""
+
     def __init__(
-        self, metric: ScannedMetric, cells: Sequence[pa.Array], rows: Longs | None
+        self, run: Run | None, metric: Family, cells: Sequence[pa.Array], rows: Longs | None
     ) -> None:
-        super().__init__(metric, cells, rows)
-        self._alphabet = Alphabet(metric, self._cells)
-        self._texts = [
-            Texts.of(self._alphabet.encode(each, filled, position=at))
-            for at, (each, filled) in enumerate(zip(self._cells, self.filled, strict=True))
-        ]
+        super().__init__(run, metric, cells, rows)
+        self.alphabet = Alphabet(metric, self._cells, run)
+        self.texts = [self.alphabet.spell(at) for at in range(len(cells))]
+        for offsets, _ in self.texts:
+            check_lengths(offsets)
 
     @property
-    def queries(self) -> Texts:
-        return self._texts[0]
+    def queries(self) -> Ragged:
+        return self.texts[0]
 
-    def read(self, cells: pa.Array) -> Texts:
-        return Texts.of(self._alphabet.encode(cells, arrow.flags(cells.is_valid()), position=None))
+    def read(self, cells: pa.Array) -> Ragged:
+        found = self.alphabet.spell_other(cells)
+        check_lengths(found.offsets)
+        return found
 
+    def _bounds(self, left: Longs, right: Longs) -> Longs:
+        """Where the strings of some pairs are, as `verify_pairs` takes it."""
+        bounds = np.empty((4, len(left)), np.int64)
+        _find_spans(self.texts[0].offsets, left, bounds[0], bounds[1])
+        _find_spans(self.texts[-1].offsets, right, bounds[2], bounds[3])
+        return bounds
+
+
+@kernel
+def _find_spans(offsets: Longs, rows: Longs, starts: Longs, lengths: Longs) -> None:
+    for at, row in enumerate(rows):
+        starts[at], lengths[at] = offsets[row], offsets[row + 1] - offsets[row]
+
+
+class ScannedColumn(SpelledColumn[ScannedMetric]):
     def index(self, rows: Longs, groups: Ids) -> RowIndex:
-        return ScanIndex.of(self.metric, self._alphabet.size, self._texts[-1], rows, groups)
+        return ScanIndex.of(self.metric, self.alphabet.size, self.texts[-1], rows, groups)
 
     def scores(self, left: Longs, right: Longs, *, is_bounded: bool = True) -> Array:
-        ours, theirs = self._texts[0], self._texts[-1]
-        bounds, found = bounds_of(ours, left, theirs, right), np.empty(len(left))
+        bounds, found = self._bounds(left, right), np.empty(len(left))
         longest = int(bounds[1::2].max(initial=0))
-        scorer = self.metric.make_scorer(alphabet_size=self._alphabet.size, longest=longest)
-        score_pairs(scorer, ours.symbols, theirs.symbols, bounds, found)
+        scorer = self.metric.make_scorer(alphabet_size=self.alphabet.size, longest=longest)
+        score_pairs(scorer, self.texts[0].values, self.texts[-1].values, bounds, found)
         return self._bounded(found, is_bounded=is_bounded)
-
-
-def bounds_of(ours: Texts, left: Longs, theirs: Texts, right: Longs) -> Longs:
-    """Where the strings of some pairs are, as `verify_pairs` takes it."""
-    sides = (ours, left), (theirs, right)
-    return np.stack([by[rows] for side, rows in sides for by in (side.starts, side.lengths)])
 
 
 class WeightedColumn(Column[WeightedMetric]):
     """The weights are counted over all cells of both tables, whichever rows are searched."""
 
     def __init__(
-        self, metric: WeightedMetric, cells: Sequence[pa.Array], rows: Longs | None
+        self, run: Run | None, metric: WeightedMetric, cells: Sequence[pa.Array], rows: Longs | None
     ) -> None:
-        super().__init__(metric, cells, rows)
+        super().__init__(run, metric, cells, rows)
         self._alphabet = Alphabet(metric, list(map(metric.clean, cells)))
         weights = None if metric.corpus is None else self._adopt(metric.corpus.get())
         bags = [self._alphabet.bags(at) for at in range(len(cells))]
         if weights is None:
-            counted = [np.flatnonzero(arrow.flags(each.is_valid())) for each in cells]
+            counted = [np.flatnonzero(valid_rows(each)) for each in cells]
             # One more symbol, which no row holds, stands for those that only a look-up has.
             size = self._alphabet.size + 1
             holders = [count_holders(*each, size) for each in zip(bags, counted, strict=True)]
@@ -216,9 +238,9 @@ class QuantityColumn(Column[QuantityMetric]):
     """A gap is a share of the tolerance, so that seconds or cents do not drown other columns."""
 
     def __init__(
-        self, metric: QuantityMetric, cells: Sequence[pa.Array], rows: Longs | None
+        self, run: Run | None, metric: QuantityMetric, cells: Sequence[pa.Array], rows: Longs | None
     ) -> None:
-        super().__init__(metric, cells, rows)
+        super().__init__(run, metric, cells, rows)
         self._values = list(map(Decimals.of, self._cells))
 
     @property

@@ -9,12 +9,14 @@ import pyarrow as pa
 
 from longtail.engine.base import Run
 from longtail.engine.limits import ResultLimit
-from longtail.kernels import arrow, ragged
+from longtail.kernels import ragged
 from longtail.kernels.arrays import Array, Flags, Longs
 from longtail.kernels.jit import kernel
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.records.cells import MatchColumns
-from longtail.similarity.records.matches import Matches, score_column
+from longtail.similarity.records.copies import first_copies
+from longtail.similarity.records.inputs import take_rows
+from longtail.similarity.records.matches import Matches, score_column, with_nulls
 from longtail.similarity.records.matching import RecordMatcher
 from longtail.similarity.searching.base import ranks_of
 
@@ -49,13 +51,14 @@ def match_tables(
     """Plan to match the rows of two tables, but for those that cannot match or be kept."""
     wanted = [each.complete for each in tables]
     if keep:
-        wanted[1] &= _early_copies(tables[1], wanted[1], keep)
+        wanted[1] &= _early_copies(run, tables[1], wanted[1], keep)
     return RecordMatcher.of(run, metrics, tables, wanted, keep=keep, segments=segments)
 
 
 def nearest_first(found: Matches, keep: int | None) -> Matches:
     """Put the matches of each left row in order of their gaps, and `keep` only so many."""
-    order = np.lexsort((found.gaps, found.left))
+    # Complex numbers sort by their real parts first. Unlike `lexsort`, this gains from that order.
+    order = np.argsort(found.left + 1j * found.gaps, kind="stable")
     return found.select(order if keep is None else order[ranks_of(found.left) < keep])
 
 
@@ -94,24 +97,33 @@ def apply_how(
             yield both.select(np.argsort(both.left, kind="stable"))
 
 
+def in_batches(found: Matches) -> list[Matches]:
+    """Cut matches into as many as make a batch of the result."""
+    starts = range(0, len(found.left), _ROWS_AT_ONCE)
+    return [found.select(slice(start, start + _ROWS_AT_ONCE)) for start in starts]
+
+
 def joined_rows(
-    left: pa.RecordBatch, right: pa.RecordBatch, found: Matches, names: Sequence[str], how: str
-) -> Iterator[pa.RecordBatch]:
-    """Make the result's rows, in at least one batch."""
-    for start in range(0, max(len(found.left), 1), _ROWS_AT_ONCE):
-        some = found.select(slice(start, start + _ROWS_AT_ONCE))
-        columns = left.take(arrow.column(some.left)).columns
-        if how != "anti":
-            columns += right.take(pa.array(some.right, mask=some.right < 0)).columns
-            columns += map(score_column, some.scores)
-        yield pa.record_batch(columns, names)
+    left: pa.RecordBatch, right: pa.RecordBatch, names: Sequence[str], how: str, found: Matches
+) -> pa.RecordBatch:
+    """Make the result's rows."""
+    columns = [take_rows(column, found.left) for column in left.columns]
+    if how == "left" and (is_missing := found.right < 0).any():
+        columns += right.take(with_nulls(found.right, is_missing)).columns
+    elif how != "anti":
+        columns += [take_rows(column, found.right) for column in right.columns]
+    if how != "anti":
+        columns += map(score_column, found.scores)
+    return pa.record_batch(columns, names)
 
 
-def _early_copies(columns: MatchColumns, complete: Flags, most: int) -> Flags:
+def _early_copies(run: Run, columns: MatchColumns, complete: Flags, most: int) -> Flags:
     """Mark the first `most` of each set of equal rows. No later one can be among the best."""
-    codes, size = columns.row_codes()
-    starts, rows = ragged.group_by(np.where(complete, codes, np.uint32(size)), size + 1)
-    early = np.empty(len(codes), np.bool_)
+    firsts = first_copies(run, columns.row_keys(), complete)
+    if most == 1:
+        return np.asarray(firsts == np.arange(len(firsts), dtype=np.uint32))
+    starts, rows = ragged.group_by(firsts, len(firsts))
+    early = np.empty(len(firsts), np.bool_)
     early[rows] = np.arange(len(rows)) - np.repeat(starts[:-1], np.diff(starts)) < most
     return early
 

@@ -23,6 +23,7 @@ from longtail.similarity.metrics.base import PartitionedMetric
 from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.strings.alphabet import Alphabet, Numbering
 from longtail.similarity.strings.partitions import check_rows
+from longtail.similarity.strings.sorting import sort_by_length
 from longtail.tables.notes import report_rows
 from longtail.tables.source import Source
 from longtail.tables.splits import Split
@@ -58,11 +59,13 @@ class PairOptions:
     def fold_columns(self, table: pa.Table) -> MatchColumns:
         return MatchColumns.of(table, table.column_names, [self.metric], self.ignored)
 
-    def details(self, table: pa.Table, lengths: Longs) -> RowDetails:
+    def details(self, table: pa.Table, symbols: Ragged) -> RowDetails:
         """Keep what the result will need of a table's rows, and leave the rest empty."""
-        texts = arrow.single(table.column(0) if self.with_text else table.column(0)[:0])
-        needed = lengths if self.metric.max_distance is None else lengths[:0].copy()
-        return RowDetails(needed, cells.plain(texts).cast(cells.TEXT))
+        lengths = symbols.lengths if self.metric.max_distance is None else NO_DETAILS.lengths
+        if not self.with_text:
+            return RowDetails(lengths, NO_DETAILS.texts)
+        texts = arrow.single(table.column(0))
+        return RowDetails(lengths, cells.plain(texts).cast(cells.TEXT))
 
 
 class _CountedBatch(NamedTuple):
@@ -82,10 +85,11 @@ def load_columns(
         return _load_on_cluster(run, options, sources, names)
     tables = [read_column(run, source, name) for source, name in zip(sources, names, strict=True)]
     columns = list(map(options.fold_columns, tables))
-    alphabet, loaded = Alphabet(options.metric, [each.fuzzy[0] for each in columns]), []
+    alphabet, loaded = Alphabet(options.metric, [each.fuzzy[0] for each in columns], run), []
     for at, (table, own) in enumerate(zip(tables, columns, strict=True)):
-        encoded = alphabet.encode(own.fuzzy[0], own.complete, position=at)
-        details = run.store.share(options.details(table, encoded.lengths))
+        check_rows(len(table))
+        encoded = sort_by_length(run, symbols := alphabet.spell(at), own.complete)
+        details = run.store.share(options.details(table, symbols))
         loaded.append(LoadedColumn(SharedStrings.of(run.store, encoded), details))
     return alphabet.size, loaded
 
@@ -154,8 +158,9 @@ def _encode_batch(
     columns = options.fold_columns(table)
     alphabet = Alphabet(options.metric, columns.fuzzy)
     alphabet.adopt(numbering.get(), ids)
-    encoded = alphabet.encode(columns.fuzzy[0], columns.complete, rows_before=rows_before)
-    return SplitStrings.of(store, encoded), store.put(options.details(table, encoded.lengths))
+    symbols = alphabet.spell(0)
+    encoded = sort_by_length(None, symbols, columns.complete, rows_before=rows_before)
+    return SplitStrings.of(store, encoded), store.put(options.details(table, symbols))
 
 
 def _gather_details(store: Store, blocks: list[Block[RowDetails]]) -> Block[RowDetails]:

@@ -63,11 +63,11 @@ _SAMPLED_PAIRS, _LEAST_SAMPLE = 500_000, 32
 
 
 def make_column(
-    metric: Metric, cells: Sequence[pa.Array], rows: Longs | None = None
+    run: Run | None, metric: Metric, cells: Sequence[pa.Array], rows: Longs | None = None
 ) -> Column[Any]:
-    """Make the `Column` of a metric's family."""
+    """Make the `Column` of a metric's family. It uses the threads of `run`, if there is one."""
     kind = next(kind for family, kind in _COLUMNS.items() if isinstance(metric, family))
-    return kind(metric, cells, rows)
+    return kind(run, metric, cells, rows)
 
 
 class _Part(NamedTuple):
@@ -114,7 +114,9 @@ class RecordMatcher:
         cells = zip(*(table.fuzzy for table in tables), strict=True)
         (left, right), groups = wanted, blocking_keys(tables)
         scope = Scope(run, left, right, is_self=False, groups=groups, segments=segments)
-        return cls(list(map(make_column, metrics, cells)), scope, keep)
+        return cls(
+            [make_column(run, *each) for each in zip(metrics, cells, strict=True)], scope, keep
+        )
 
     @classmethod
     def of_rows(
@@ -122,14 +124,19 @@ class RecordMatcher:
         run: Run,
         metrics: list[Metric],
         table: MatchColumns,
-        rows: Longs,
+        rows: Longs | None,
         *,
         segments: int | None,
     ) -> "RecordMatcher":
-        """Match some rows of a table with each other. They are numbered as they stand in `rows`."""
-        columns = [make_column(*each, rows) for each in zip(metrics, zip(table.fuzzy), strict=True)]
-        groups = [each[rows] if len(each) else each for each in blocking_keys([table])]
-        every = np.ones(len(rows), np.bool_)
+        """Match some rows of a table, or all, with each other. They are numbered as in `rows`."""
+        columns = [
+            make_column(run, *each, rows) for each in zip(metrics, zip(table.fuzzy), strict=True)
+        ]
+        groups = [
+            each[rows] if len(each) and rows is not None else each
+            for each in blocking_keys([table])
+        ]
+        every = np.ones(len(columns[0].filled[0]), np.bool_)
         return cls(
             columns, Scope(run, every, every, is_self=True, groups=groups, segments=segments)
         )
@@ -146,13 +153,16 @@ class RecordMatcher:
     @cached_property
     def estimate(self) -> float:
         """About how many pairs match, and are kept."""
-        scope, rows = self._scope, np.flatnonzero(self._scope.left)
-        most = len(rows) * min(self._keep or np.inf, int(scope.right.sum()))
+        scope = self._scope
+        most = np.count_nonzero(scope.left) * min(
+            self._keep or np.inf, np.count_nonzero(scope.right)
+        )
         if self._unbounded:
             return most
         searched = sum(search.estimate for _, search in self._searches)
         if len(self.columns) == 1 or min(searched, most) <= _SAMPLED_PAIRS:
             return min(searched, most)
+        rows = np.flatnonzero(scope.left)
         count = min(max(int(len(rows) * _SAMPLED_PAIRS / searched), _LEAST_SAMPLE), len(rows))
         sample = np.zeros(len(scope.left), np.bool_)
         sample[np.random.default_rng(0).choice(rows, count, replace=False)] = True

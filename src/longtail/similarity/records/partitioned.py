@@ -1,21 +1,18 @@
 """The columns of edits and of sets, which are joined length by length unless that is too loose."""
 
 from abc import ABC
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
 
-from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags, Ids, Longs, Ragged
 from longtail.similarity.job.join import Join
 from longtail.similarity.job.storage import SharedStrings
 from longtail.similarity.metrics.base import EditMetric, PartitionedMetric, SetMetric
 from longtail.similarity.metrics.verifiers import verify_pairs
-from longtail.similarity.records.columns import NO_SCORE, Column, Scope, Search, bounds_of
+from longtail.similarity.records.columns import NO_SCORE, Scope, Search, SpelledColumn
 from longtail.similarity.searching.base import (
     RowIndex,
     ScoredPairs,
@@ -24,9 +21,9 @@ from longtail.similarity.searching.base import (
     merge,
     nearest_of,
 )
-from longtail.similarity.searching.scan import ScanIndex, Texts
+from longtail.similarity.searching.scan import ScanIndex
 from longtail.similarity.searching.sets import SetIndex
-from longtail.similarity.strings.alphabet import Alphabet, as_sets
+from longtail.similarity.strings.sorting import sort_by_length
 
 #: With more pairs than this for each that is kept, it is cheaper to search only for the nearest.
 _MOST_SPARE_PAIRS = 200
@@ -40,29 +37,17 @@ _PAIR_BYTES = 24
 Family = TypeVar("Family", bound=PartitionedMetric)
 
 
-class PartitionedColumn(Column[Family], ABC):
-    def __init__(self, metric: Family, cells: Sequence[pa.Array], rows: Longs | None) -> None:
-        super().__init__(metric, cells, rows)
-        self.alphabet = Alphabet(metric, self._cells)
-
-    @cached_property
-    def _texts(self) -> list[Texts]:
-        return [
-            Texts.of(self.alphabet.encode(each, filled, position=at))
-            for at, (each, filled) in enumerate(zip(self._cells, self.filled, strict=True))
-        ]
-
+class PartitionedColumn(SpelledColumn[Family], ABC):
     def scores(self, left: Longs, right: Longs, *, is_bounded: bool = True) -> Array:
         metric = self.metric if is_bounded else self.metric.without_threshold()
-        ours, theirs = self._texts[0], self._texts[-1]
-        bounds = bounds_of(ours, left, theirs, right)
+        ours, theirs, bounds = self.texts[0], self.texts[-1], self._bounds(left, right)
         limits, values = metric.limits(bounds[1], bounds[3]), np.empty(len(left), np.int64)
         verifier = metric.make_verifier(
             alphabet_size=self.alphabet.size,
             limit=int(limits.max(initial=0)),
             is_query_reused=False,
         )
-        verify_pairs(verifier, metric.is_set, ours.symbols, theirs.symbols, bounds, limits, values)
+        verify_pairs(verifier, metric.is_set, ours.values, theirs.values, bounds, limits, values)
         if metric.max_distance is not None:
             return values
         return np.where(values < 0, NO_SCORE, metric.similarities(values, bounds[1], bounds[3]))
@@ -78,35 +63,17 @@ class PartitionedColumn(Column[Family], ABC):
         return self.search_rows(scope, keep=keep)
 
     def _join(self, scope: Scope, metric: PartitionedMetric) -> Search:
-        return _LengthJoin(metric, self.alphabet, self._cells, scope)
+        return _LengthJoin(metric, self.alphabet.size, self.texts, scope)
 
 
 class SetColumn(PartitionedColumn[SetMetric]):
-    @cached_property
-    def _sets(self) -> list[Ragged]:
-        return [as_sets(self.alphabet.bags(at)) for at in range(len(self._cells))]
-
-    @property
-    def queries(self) -> Ragged:
-        return self._sets[0]
-
-    def read(self, cells: pa.Array) -> Ragged:
-        return as_sets(self.alphabet.bags_of(cells))
-
     def index(self, rows: Longs, groups: Ids) -> RowIndex:
-        return SetIndex.of(self.metric, self.alphabet.size, self._sets[-1], rows, groups)
+        return SetIndex.of(self.metric, self.alphabet.size, self.texts[-1], rows, groups)
 
 
 class EditColumn(PartitionedColumn[EditMetric]):
-    @property
-    def queries(self) -> Texts:
-        return self._texts[0]
-
-    def read(self, cells: pa.Array) -> Texts:
-        return Texts.of(self.alphabet.encode(cells, arrow.flags(cells.is_valid()), position=None))
-
     def index(self, rows: Longs, groups: Ids) -> RowIndex:
-        return ScanIndex.of(self.metric, self.alphabet.size, self._texts[-1], rows, groups)
+        return ScanIndex.of(self.metric, self.alphabet.size, self.texts[-1], rows, groups)
 
     def widest_gaps(self, left: Longs) -> Array:
         """With no threshold, that is the distance from empty text."""
@@ -114,7 +81,8 @@ class EditColumn(PartitionedColumn[EditMetric]):
             return super().widest_gaps(left)
         if self.metric.has_threshold:
             return np.full(len(left), float(self.metric.max_distance))
-        return np.asarray(self.queries.lengths[left] * self.filled[0][left], float)
+        offsets = self.queries.offsets
+        return np.asarray((offsets[left + 1] - offsets[left]) * self.filled[0][left], float)
 
     def _nearest(self, scope: Scope, keep: int) -> Search:
         """Join with ever looser thresholds while that is cheap, and scan for the other rows.
@@ -162,19 +130,17 @@ class _LengthJoin:
     """A `Search` by `Join`."""
 
     def __init__(
-        self, metric: PartitionedMetric, alphabet: Alphabet, cells: list[pa.Array], scope: Scope
+        self, metric: PartitionedMetric, alphabet_size: int, texts: list[Ragged], scope: Scope
     ) -> None:
-        def encode(side: int, wanted: Flags) -> tuple[SharedStrings, Longs]:
-            found = alphabet.encode(cells[side], wanted, position=side, groups=scope.groups[side])
-            return SharedStrings.of(scope.run.store, found), found.lengths
+        def stored(side: int, wanted: Flags) -> SharedStrings:
+            found = sort_by_length(scope.run, texts[side], wanted, groups=scope.groups[side])
+            return SharedStrings.of(scope.run.store, found)
 
         is_one = scope.is_self and np.array_equal(scope.left, scope.right)
-        left, self._left_lengths = encode(0, scope.left)
-        right, self._right_lengths = (
-            (None, self._left_lengths) if is_one else encode(-1, scope.right)
-        )
+        left, right = stored(0, scope.left), None if is_one else stored(-1, scope.right)
+        self._lengths = [each.lengths for each in texts if metric.max_distance is None]
         self._join = Join(
-            scope.run, metric, left, right, alphabet_size=alphabet.size, segments=scope.segments
+            scope.run, metric, left, right, alphabet_size=alphabet_size, segments=scope.segments
         )
         self._metric, self._has_mirrors = metric, scope.is_self and not is_one
         self.estimate = self._join.estimate / (1 + self._has_mirrors)
@@ -183,7 +149,7 @@ class _LengthJoin:
     def pairs(self) -> Iterator[ScoredPairs]:
         for left, right, scores in self._join.pairs():
             if self._metric.max_distance is None:
-                lengths = self._left_lengths[left], self._right_lengths[right]
+                lengths = self._lengths[0][left], self._lengths[-1][right]
                 scores = self._metric.similarities(scores, *lengths)
             found = ScoredPairs(left, right, scores)
             yield found.select(left < right) if self._has_mirrors else found

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from longtail.kernels.arrays import Array, Ids, Longs
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged
 from longtail.kernels.bits import highest_bit, lowest_bit, signed
 from longtail.kernels.calling import Flattened
 from longtail.kernels.jit import helper, kernel
@@ -25,7 +25,8 @@ from longtail.similarity.metrics.verifiers import prepare, release
 from longtail.similarity.searching import collecting
 from longtail.similarity.searching.base import groups_of
 from longtail.similarity.searching.collecting import Collected, KernelSearcher, Probes
-from longtail.similarity.strings.partitions import LONGEST, EncodedColumn
+from longtail.similarity.searching.vectors import span_of
+from longtail.similarity.strings.partitions import LONGEST
 
 #: The counters have seven binary digits.
 _MOST_LACKING = 127
@@ -33,18 +34,6 @@ _MOST_LACKING = 127
 _GREATEST_DEPTH = 128
 _LOW_HALF = 0xFFFF_FFFF
 _SIMILARITY_TRIALS, _DISTANCE_TRIALS = (0.93, 0.85), (-2.0, -8.0)
-
-
-class Texts(NamedTuple):
-    """Strings of symbols, with the start and the length of each row's."""
-
-    symbols: Array
-    starts: Longs
-    lengths: Longs
-
-    @classmethod
-    def of(cls, column: EncodedColumn) -> "Texts":
-        return cls(column.strings.symbols, column.starts, column.lengths)
 
 
 class Planes(NamedTuple):
@@ -67,7 +56,7 @@ class ScanIndex(NamedTuple):
 
     @classmethod
     def of(
-        cls, metric: ScannedMetric, alphabet_size: int, texts: Texts, rows: Longs, groups: Ids
+        cls, metric: ScannedMetric, alphabet_size: int, texts: Ragged, rows: Longs, groups: Ids
     ) -> "ScanIndex":
         """Index some `rows` of `texts`."""
         heads, lengths = np.empty(len(rows), np.int64), texts.lengths[rows]
@@ -78,9 +67,9 @@ class ScanIndex(NamedTuple):
         # Deep enough for the commonest letters of most strings. More of them count as shared.
         depth = min(int(lengths.sum()) // (5 * len(rows) + 1) + 4, _GREATEST_DEPTH)
         planes = Planes(
-            texts.symbols,
+            texts.values,
             rows=rows[order],
-            starts=texts.starts[rows[order]],
+            starts=texts.offsets[rows[order]],
             heads=heads[order],
             runs=runs,
             firsts=np.append(firsts, len(rows)),
@@ -119,11 +108,6 @@ class ScanSearcher(KernelSearcher):
 
 
 @helper
-def _span(texts: Texts, row: int) -> slice:
-    return slice(texts.starts[row], texts.starts[row] + texts.lengths[row])
-
-
-@helper
 def _head(text: Array) -> int:
     head = 0
     for at in range(LONGEST_PREFIX):
@@ -153,9 +137,9 @@ def _list_planes(index: Planes, text: Array, buffers: _Buffers) -> int:
 
 
 @kernel
-def _fill_heads(texts: Texts, rows: Longs, heads: Longs) -> None:
+def _fill_heads(texts: Ragged, rows: Longs, heads: Longs) -> None:
     for at in range(len(rows)):
-        heads[at] = _head(texts.symbols[_span(texts, rows[at])])
+        heads[at] = _head(texts.values[span_of(texts, rows[at])])
 
 
 @kernel
@@ -195,7 +179,7 @@ def _search(
     index: Planes,
     buffers: _Buffers,
     out: Collected,
-    queries: Texts,
+    queries: Ragged,
     probes: Probes,
     first: int,
 ) -> tuple[int, int, int]:
@@ -206,7 +190,7 @@ def _search(
         if collecting.must_pause(out, found, probes.keep, effort):
             return probe, found, effort
         row, group, floor = probes.rows[probe], probes.groups[probe], probes.floors[probe]
-        query, after, held = queries.symbols[_span(queries, row)], row if probes.is_self else -1, 0
+        query, after, held = queries.values[span_of(queries, row)], row if probes.is_self else -1, 0
         planes, key = (
             buffers.planes[: _list_planes(index, query, buffers)],
             (group << 32) | len(query),

@@ -24,6 +24,7 @@ from longtail.similarity.metrics.base import Metric
 from longtail.similarity.records import clustering
 from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.columns import NO_SCORE
+from longtail.similarity.records.copies import first_copies
 from longtail.similarity.records.matches import Matches, score_column
 from longtail.similarity.records.matching import make_column
 from longtail.similarity.sharding.cells import as_batch, columns_of
@@ -149,12 +150,15 @@ def _scores(
         return columns_of(pa.concat_batches(taken))
 
     # A copy of its representative is the same value, which is not scored against itself.
-    theirs, ours = np.split(side_by_side(members).row_codes()[0], 2)
+    firsts = first_copies(
+        None, side_by_side(members).row_keys(), np.ones(2 * len(members), np.bool_)
+    )
+    theirs, ours = np.split(firsts, 2)
     members, own = members[theirs != ours], columns_of(cells)
     pairs, complete = side_by_side(members), own.complete
     for metric, text, both in zip(metrics, own.fuzzy, pairs.fuzzy, strict=True):
-        column = make_column(metric, [both])
+        column = make_column(None, metric, [both])
         scores = np.where(complete & arrow.flags(text.is_valid()), column.best_score, NO_SCORE)
-        found = clustering.scores_from(column, np.tile(np.arange(len(members)), 2))
+        found = clustering.scores_from(None, column, np.tile(np.arange(len(members)), 2))
         scores[members] = found[len(members) :]
         yield scores

@@ -87,7 +87,7 @@ def join_shards(
     tasks = TaskQueue(list(zip(parts, [each.matches for each in kept], fetched, strict=True)))
     del kept, fetched
     none = no_matches(job.metrics)
-    nothing = next(joining.joined_rows(left.head, right.head, none, names, request.how))
+    nothing = joining.joined_rows(left.head, right.head, names, request.how, none)
     as_rows = partial(_list, right.head, names, request.how)
     yield from list_rows(run, destination, nothing, as_rows, tasks)
 
@@ -133,6 +133,7 @@ def _list(
     task: tuple[StoredRows, Block[Matches], ReducerInput],
 ) -> Iterator[pa.RecordBatch]:
     left, matches, right = task
-    return joining.joined_rows(
-        left.get(), exchange.gather_rows(right, head), matches.get(), names, how
+    as_rows = partial(
+        joining.joined_rows, left.get(), exchange.gather_rows(right, head), names, how
     )
+    return map(as_rows, joining.in_batches(matches.get()))

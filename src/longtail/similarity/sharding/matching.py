@@ -171,8 +171,7 @@ def _search(
 def _matcher(run: Run, job: MatchJob, tables: list[MatchColumns]) -> RecordMatcher:
     if len(tables) == 2:
         return match_tables(run, job.metrics, tables, keep=job.keep, segments=job.segments)
-    rows = np.arange(len(tables[0].fuzzy[0]))
-    return RecordMatcher.of_rows(run, job.metrics, tables[0], rows, segments=job.segments)
+    return RecordMatcher.of_rows(run, job.metrics, tables[0], None, segments=job.segments)
 
 
 def _blank_settled(

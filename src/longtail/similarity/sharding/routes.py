@@ -26,7 +26,7 @@ from longtail.similarity.metrics.base import NEVER, EditMetric, Metric, Partitio
 from longtail.similarity.metrics.quantity import QuantityMetric
 from longtail.similarity.searching.base import spans
 from longtail.similarity.sharding.cells import mixed
-from longtail.similarity.strings.alphabet import Alphabet, Numbering, as_sets
+from longtail.similarity.strings.alphabet import Alphabet, Numbering
 from longtail.similarity.strings.decimals import Decimals
 from longtail.similarity.strings.partitions import LONGEST
 
@@ -181,7 +181,7 @@ class Prefixes(NamedTuple):
         counts = self.counts[np.minimum(self.tokens.find(spelled), len(self.counts) - 1)]
         order = np.lexsort((hashed, counts))
         alphabet.adopt(Numbering.of(self.metric, np.argsort(order)), slice(None))
-        sets = as_sets(alphabet.bags(0))
+        sets = alphabet.spell(0)
         sizes, which = np.unique(sets.lengths, return_inverse=True)
         lengths = np.array(list(map(self._prefix_length, sizes.tolist())), np.int64)[which]
         cells, places = spans(sets.offsets[:-1], sets.offsets[:-1] + lengths)

@@ -180,7 +180,7 @@ def _informed(run: Run, metric: Metric, column: int, ranges: list[StoredRows]) -
 
 
 def _ends(metric: QuantityMetric, column: int, cells: StoredRows) -> list[Fraction]:
-    return QuantityColumn(metric, [columns_of(cells.get()).fuzzy[column]], None).ends()
+    return QuantityColumn(None, metric, [columns_of(cells.get()).fuzzy[column]], None).ends()
 
 
 class _Census(NamedTuple):

@@ -90,9 +90,11 @@ def number_values(
 def _send_values(store: Store, partitions: int, cells: StoredRows) -> _Sent:
     """Only a range's distinct values are sent, so that a common one fills no partition."""
     batch = numbered(cells)
-    values, codes = clustering.distinct_values(columns_of(batch), np.arange(len(batch)))
+    values, codes = clustering.distinct_values(
+        None, columns_of(batch), np.ones(len(batch), np.bool_)
+    )
     distinct = batch.take(arrow.column(values.first_rows))
-    distinct = distinct.append_column(_COUNT, arrow.column(values.counts))
+    distinct = distinct.append_column(_COUNT, arrow.column(values.counts.astype(np.int64)))
     hashed = hash_rows([*itertools.chain(*columns_of(distinct))], len(distinct))
     bounds, order = exchange.by_partition(hashed % partitions, partitions)
     return _Sent(
@@ -107,7 +109,9 @@ def _merge_values(
     """The ranges' values come in order, so the first of equal ones has the first row."""
     share, bounds = task
     batch = exchange.gather_rows(share, head.append_column(_COUNT, head[NUMBER]))
-    values, codes = clustering.distinct_values(columns_of(batch), np.arange(len(batch)))
+    values, codes = clustering.distinct_values(
+        None, columns_of(batch), np.ones(len(batch), np.bool_)
+    )
     distinct = batch.take(arrow.column(values.first_rows))
     counts = np.bincount(codes, numbers_in(batch, _COUNT)).astype(np.int64)
     return Partition(

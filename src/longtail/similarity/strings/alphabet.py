@@ -6,37 +6,19 @@ So a set's rarest tokens come first, as the prefix filter wants.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from longtail.errors import TooLargeError
+from longtail.engine.base import Run
 from longtail.kernels import arrow, ragged
-from longtail.kernels.arrays import (
-    NO_ID,
-    NO_IDS,
-    Array,
-    Bytes,
-    Flags,
-    Ids,
-    Longs,
-    Ragged,
-    offsets_of,
-)
+from longtail.kernels.arrays import NO_ID, Array, Bytes, Ids, Longs, Ragged, offsets_of
 from longtail.kernels.interner import Interner
 from longtail.kernels.jit import kernel
-from longtail.kernels.simd import LANES
-from longtail.kernels.strings import copy_string
 from longtail.similarity.metrics.base import Metric
-from longtail.similarity.strings.partitions import (
-    LONGEST,
-    EncodedColumn,
-    Strings,
-    check_rows,
-    make_partitions,
-)
+from longtail.similarity.strings.pieces import in_pieces
 from longtail.similarity.strings.tokenizer import decode, tokenize
 
 _ASCII = 0x80
@@ -67,11 +49,11 @@ class Alphabet:
     """The symbols of some columns of text.
 
     On a cluster each split has its own. The driver adds up their `census`, and each then `adopt`s
-    one numbering.
+    one numbering. With a `run`, long columns are shared among its threads.
     """
 
-    def __init__(self, metric: Metric, columns: Sequence[pa.Array]) -> None:
-        self._metric = metric
+    def __init__(self, metric: Metric, columns: Sequence[pa.Array], run: Run | None = None) -> None:
+        self._metric, self._run = metric, run
         if metric.is_set:
             self._tokens = Interner()
             self._columns = [self._token_ids(column) for column in columns]
@@ -81,21 +63,25 @@ class Alphabet:
             self._counts: Longs = np.sum(counts, axis=0)
             self.adopt(Numbering.of(metric, self._counts), slice(None))
             return
-        # The text stays as bytes. Unless it is ASCII, its offsets are redone in characters.
+        # The text stays as bytes, with offsets of its characters beside it.
         self._columns = list(map(arrow.as_bytes, columns))
-        widest = max(each.values.max(initial=0) for each in self._columns)
+        self._offsets = [each.offsets for each in self._columns]
+        widest = max(data[at[0] : at[-1]].max(initial=0) for at, data in self._columns)
         self._is_ascii = bool(widest < _ASCII)
         if self._is_ascii:
             self.size, self._dtype = _ASCII + 1, "uint8"
             self._numbers = np.arange(_ASCII + 1, dtype=np.uint32)
             return
-        self._columns = [
-            each._replace(offsets=np.zeros_like(each.offsets)) for each in self._columns
-        ]
-        # With no byte from 0xE0 up, no character has over two bytes, and a small table will do.
-        self._counts = np.zeros(0x800 if widest < 0xE0 else 0x110000, np.int64)
-        for column, read in zip(columns, self._columns, strict=True):
-            _count_characters(*arrow.as_bytes(column), self._counts, read.offsets)
+        # With no byte from 0xF0 up, no character has over three bytes, and a small table will do.
+        self._counts = np.zeros(
+            0x800 if widest < 0xE0 else 0x10000 if widest < 0xF0 else 0x110000, np.int64
+        )
+        for at, text in enumerate(self._columns):
+            lengths = arrow.empty(text.rows, np.int64)
+            count = partial(_count_characters, text, len(self._counts), lengths)
+            for counts in in_pieces(run, "Spelling", count, text.rows):
+                self._counts += counts
+            self._offsets[at] = offsets_of(lengths)
         self.adopt(Numbering.of(metric, self._counts[self._counts > 0]), slice(None))
 
     def census(self) -> tuple[Ragged, Longs]:
@@ -120,53 +106,30 @@ class Alphabet:
             self._counts = np.sum([np.bincount(text, minlength=_ASCII) for text in texts], axis=0)
         return self._counts
 
-    def encode(
-        self,
-        column: pa.Array,
-        wanted: Flags,
-        *,
-        position: int | None = 0,
-        groups: Ids = NO_IDS,
-        rows_before: int = 0,
-    ) -> EncodedColumn:
-        """Encode the `wanted` rows of `column`, which was at `position` among this one's columns.
+    def spell(self, position: int) -> Ragged:
+        """Each row's symbols in one of its columns."""
+        if self._metric.is_set:
+            return as_sets(self.bags(position))
+        text, offsets = self._columns[position], self._offsets[position]
+        return text if self._is_ascii else self._numbered(self._run, text, offsets - offsets[0])
 
-        With no position it is a column to look up, as in `encode_query`. `groups` has each row's
-        blocking key. Row numbers start from `rows_before`.
-        """
-        check_rows(len(column))
+    def spell_other(self, column: pa.Array) -> Ragged:
+        """As `spell`, for text to look up. What the alphabet lacks matches no symbol of it."""
         if self._metric.is_set:
-            read = as_sets(self.bags_of(column) if position is None else self.bags(position))
-        else:
-            read = _in_characters(column) if position is None else self._columns[position]
-        lengths = read.lengths
-        if (longest := int(lengths.max(initial=0))) > LONGEST:
-            raise TooLargeError(
-                f"Row {rows_before + lengths.argmax()} has over {LONGEST:,} characters or tokens. "
-                "Shorten it, or leave it out with --where."
-            )
-        # Sort rows by length. Those that are not wanted go last, and are cut off.
-        keys = lengths.astype(np.uint32)
-        keys[~wanted] = longest + 1
-        firsts, rows = ragged.group_by(keys, longest + 2)
-        rows, sizes = rows[: firsts[-2]], np.diff(firsts[:-1])
-        present = np.flatnonzero(sizes)
-        partitions = make_partitions(present, sizes[present])
-        starts = arrow.empty(len(column), np.int64)
-        if self._metric.is_set:
-            offsets, symbols = ragged.take(read, rows)
-            starts[rows] = offsets[:-1]
-        else:
-            # `copy_string` writes whole vectors, and so may pass the end.
-            symbols = arrow.empty(int(present @ sizes[present]) + LANES, self._dtype)
-            bounds, data = arrow.as_bytes(column)
-            if self._is_ascii and position is not None:
-                _copy_ascii(bounds, data, rows, symbols, starts)
-            else:
-                _number_characters(bounds, data, rows, self._numbers, symbols, starts)
-        groups = ragged.look_up(groups, rows) if len(groups) else groups
-        rows += np.uint32(rows_before)
-        return EncodedColumn(Strings(symbols, rows, groups), partitions, starts, lengths)
+            return as_sets(self.bags_of(column))
+        text = arrow.as_bytes(column)
+        _count_characters(text, 1, lengths := np.empty(text.rows, np.int64), slice(0, text.rows))
+        return self._numbered(None, text, offsets_of(lengths))
+
+    def _numbered(self, run: Run | None, text: Ragged, offsets: Longs) -> Ragged:
+        symbols = arrow.empty(int(offsets[-1]), self._dtype)
+
+        def number(piece: slice) -> None:
+            data = text.values[text.offsets[piece.start] : text.offsets[piece.stop]]
+            _number_characters(data, self._numbers, symbols[offsets[piece.start] :])
+
+        in_pieces(run, "Spelling", number, text.rows)
+        return Ragged(offsets, symbols)
 
     def encode_query(self, text: str) -> Array:
         """Encode a string to look up. What the alphabet lacks gets a symbol that matches none."""
@@ -217,43 +180,30 @@ def as_sets(bags: Ragged) -> Ragged:
     return Ragged(offsets_of(is_new)[offsets], values[is_new[:-1]])
 
 
-def _in_characters(column: pa.Array) -> Ragged:
-    """A column's bytes, with offsets that count characters."""
-    lengths = arrow.numbers(pc.utf8_length(column), np.int64) * arrow.flags(column.is_valid())
-    return Ragged(offsets_of(lengths), arrow.as_bytes(column).values)
+def _count_characters(text: Ragged, size: int, lengths: Longs, piece: slice) -> Longs:
+    """Count the code points of some rows in `size` cells, and fill in those rows' `lengths`."""
+    counts = np.zeros(size, np.int64)
+    _count_points(text.offsets[piece.start : piece.stop + 1], text.values, counts, lengths[piece])
+    return counts
 
 
 @kernel
-def _count_characters(bounds: Longs, data: Bytes, counts: Longs, offsets: Longs) -> None:
-    """Count each code point, and fill `offsets` with the rows' offsets in characters."""
-    for row in range(len(bounds) - 1):
-        at, length = bounds[row], bounds[row + 1] - bounds[row]
-        while at < bounds[row + 1]:
-            point, after = decode(data, at)
-            counts[point] += 1
-            at, length = after, length - (after - at - 1)
-        offsets[row + 1] = offsets[row] + length
-
-
-@kernel
-def _copy_ascii(bounds: Longs, data: Bytes, rows: Ids, symbols: Bytes, starts: Longs) -> None:
-    """Lay the text of `rows` end to end in `symbols`, and note by row where each starts."""
-    used = 0
-    for row in rows:
-        starts[row], length = used, bounds[row + 1] - bounds[row]
-        copy_string(data, bounds[row], symbols, used, length)
-        used += length
-
-
-@kernel
-def _number_characters(
-    bounds: Longs, data: Bytes, rows: Ids, numbers: Ids, symbols: Array, starts: Longs
-) -> None:
-    """Do as `_copy_ascii` does, but write each code point's number from `numbers`, or its last."""
-    used = 0
-    for row in rows:
-        at, starts[row] = bounds[row], used
+def _count_points(bounds: Longs, data: Bytes, counts: Longs, lengths: Longs) -> None:
+    """A code point beyond `counts` counts as its last."""
+    for row in range(len(lengths)):
+        at, length = bounds[row], 0
         while at < bounds[row + 1]:
             point, at = decode(data, at)
-            symbols[used] = numbers[min(point, len(numbers) - 1)]
-            used += 1
+            counts[min(point, len(counts) - 1)] += 1
+            length += 1
+        lengths[row] = length
+
+
+@kernel
+def _number_characters(data: Bytes, numbers: Ids, symbols: Array) -> None:
+    """Write each code point's number from `numbers`, or its last."""
+    at = used = 0
+    while at < len(data):
+        point, at = decode(data, at)
+        symbols[used] = numbers[min(point, len(numbers) - 1)]
+        used += 1

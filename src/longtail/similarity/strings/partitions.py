@@ -15,6 +15,7 @@ from longtail.kernels.jit import helper
 
 #: The most symbols in a string, and the most rows in a table.
 LONGEST, _MOST_ROWS = 1_000_000, 2**31 - 1
+_CHECKED_TOGETHER = 256
 #: A length partition: every `step`-th string from position `first` to `stop`, all of one `length`.
 #: Only a sample has a step above 1. The first's symbols begin at `start`. In a partition that
 #: probes an index, `limit` is the metric's limit for the two lengths.
@@ -32,14 +33,31 @@ class Strings(NamedTuple):
     groups: Ids
 
 
+class Pairs(NamedTuple):
+    """The rows of strings that match, and their values. From an index, the left are probes."""
+
+    left: Ids
+    right: Ids
+    values: Ids
+
+
 class EncodedColumn(NamedTuple):
     """A column of text as strings, with one partition for each length that occurs."""
 
     strings: Strings
     partitions: Array
-    #: By row. A row that is left out has no string, whatever these say.
-    starts: Longs
-    lengths: Longs
+    #: How many there are, with those that are left out.
+    rows: int
+
+
+def check_lengths(offsets: Longs, rows_before: int = 0) -> None:
+    """Refuse a string that is too long. Strings are looked at only where many are, together."""
+    ends = np.append(offsets[::_CHECKED_TOGETHER], offsets[-1])
+    if (ends[1:] - ends[:-1]).max() > LONGEST and (lengths := np.diff(offsets)).max() > LONGEST:
+        raise TooLargeError(
+            f"Row {rows_before + lengths.argmax()} has over {LONGEST:,} characters or tokens. "
+            "Shorten it, or leave it out with --where."
+        )
 
 
 def check_rows(rows: int) -> None:
