@@ -42,6 +42,12 @@ def as_table(given: Any) -> Table:
 def find_vertices(graph: GraphSnapshot, ids: pa.Array) -> Longs:
     """Return the number of the vertex that each id names. An unknown one is refused."""
     ids = columns.as_ids(ids, columns.positions("ids"))
+    if ids.type == graph.ids.type == pa.int64() and len(ids) and len(graph.ids):
+        known, sought = columns.as_numpy(graph.ids), columns.as_numpy(ids)
+        first, last = known.item(0), known.item(-1)
+        # Consecutive ids need no search.
+        if last - first == len(known) - 1 and first <= sought.min() and sought.max() <= last:
+            return sought - first  # type: ignore[no-any-return]
     if ids.type == graph.ids.type and not (found := pc.index_in(ids, graph.ids)).null_count:
         return arrow.numbers(found, np.int32).astype(np.int64)
     return np.array(vertex_numbers(graph.ids, wanted_ids(graph), ids.to_pylist()), np.int64)
@@ -110,9 +116,7 @@ def _spread(values: Mapping[str, pa.Array], rows: Longs, name: str | None) -> Ta
             f"name= is for one column, but the table has {listed([*values])}. "
             "Leave it out, or select one."
         )
-    # A null index takes a null.
-    buffers = [arrow.mask(rows >= 0).buffers()[1], pa.py_buffer(rows)]
-    known = pa.Array.from_buffers(pa.int64(), len(rows), buffers)
+    known = arrow.with_nulls(rows, rows < 0)  # A null index takes a null.
     return {name or own: column.take(known) for own, column in values.items()}
 
 

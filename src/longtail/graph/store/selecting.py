@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from longtail.errors import InputError, OptionError, flag
 from longtail.graph.store.inputs import columns
 from longtail.graph.store.joining import as_table, find_vertices
-from longtail.graph.store.snapshot import GraphSnapshot
+from longtail.graph.store.snapshot import GraphSnapshot, Numbers
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Flags
+from longtail.kernels.arrays import Array, Flags
 from longtail.tables.names import listed
 
 #: The column by which the rows that meet a condition are known again.
@@ -35,10 +35,13 @@ class Selection(NamedTuple):
     def flags(self, graph: GraphSnapshot) -> tuple[Flags, Flags]:
         """Return which vertices, and which edges, pass every test."""
         vertices = self._vertices(graph)
-        edges = self._edges(graph) & vertices[graph.sources] & vertices[graph.targets]
+        edges = self._edges(graph)
+        for ends in () if vertices.all() else (graph.sources, graph.targets):
+            edges &= _looked_up(vertices, ends)
         if not self.keep_isolated:
             vertices = np.zeros_like(vertices)
-            vertices[graph.sources[edges]] = vertices[graph.targets[edges]] = True
+            kept = np.flatnonzero(edges)
+            vertices[graph.sources.take(kept)] = vertices[graph.targets.take(kept)] = True
         return vertices, edges
 
     def _vertices(self, graph: GraphSnapshot) -> Flags:
@@ -69,12 +72,13 @@ class Selection(NamedTuple):
 def keep(graph: GraphSnapshot, *, edges: Flags, vertices: Flags | None = None) -> GraphSnapshot:
     """Return some edges and vertices, in their order. The ends of those edges must be kept."""
     if not edges.all():
+        kept = np.flatnonzero(edges)  # Indexing by flags would mispredict a branch for each.
         graph = replace(
             graph,
-            sources=graph.sources[edges],
-            targets=graph.targets[edges],
+            sources=graph.sources.take(kept),
+            targets=graph.targets.take(kept),
             edge_properties=_filtered(graph.edge_properties, edges),
-            edge_ids=graph.edge_ids.keeping(np.flatnonzero(edges), len(edges)),
+            edge_ids=graph.edge_ids.keeping(kept, len(edges)),
         )
     if vertices is None or vertices.all():
         return graph
@@ -82,11 +86,18 @@ def keep(graph: GraphSnapshot, *, edges: Flags, vertices: Flags | None = None) -
     return replace(
         graph,
         ids=graph.ids.filter(arrow.mask(vertices)),
-        sources=renumbered[graph.sources],
-        targets=renumbered[graph.targets],
+        sources=_looked_up(renumbered, graph.sources),
+        targets=_looked_up(renumbered, graph.targets),
         vertex_properties=_filtered(graph.vertex_properties, vertices),
         made_up=None if graph.made_up is None else graph.made_up[vertices],
     )
+
+
+def _looked_up(by_vertex: Array, ends: Numbers) -> Array:
+    """Return `by_vertex[ends]`. NumPy would first widen the ends, which takes longer than this."""
+    cells = by_vertex.view(f"i{by_vertex.itemsize}")
+    found = pc.take(arrow.column(cells), arrow.column(ends), boundscheck=False)
+    return arrow.numbers(found, by_vertex.dtype)
 
 
 def _filtered(properties: Mapping[str, pa.Array], kept: Flags) -> dict[str, pa.Array]:

@@ -72,8 +72,7 @@ def rows_of_listed(name: str, listed: Column, numbers: Numbers, count: int) -> L
 
 def take_listed(column: pa.Array, rows: Longs) -> pa.Array:
     """A column's values in these rows, and null for a row of -1."""
-    buffers = [arrow.mask(rows >= 0).buffers()[1], pa.py_buffer(rows)]
-    return column.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers))
+    return column.take(arrow.with_nulls(rows, rows < 0))
 
 
 def check_id_types(sources: Column, targets: Column, further: Column) -> pa.DataType:
