@@ -21,6 +21,9 @@ IDS = [
     st.integers(-(2**63), 2**63 - 1),
     st.text("ab0é😀 ", min_size=1, max_size=3).filter(str.strip),
     st.from_regex(r"\Auser (123456(78)?)?[a\0é]{0,3}\Z"),
+    st.integers(0, 2),
+    st.integers(2**32 - 9, 2**32 + 9),
+    st.integers(2**31 - 9, 2**31 + 9),
     st.integers(2**63 - 70, 2**63 - 1),
 ]
 
@@ -37,6 +40,12 @@ def test_edges_are_kept_in_order(worth_kernels, drawn):
         graph = from_edges([s for s, _ in edges], [t for _, t in edges], vertices=further)
     assert edges_of(graph) == edges
     assert graph.ids.to_pylist() == sorted({*further, *(end for edge in edges for end in edge)})
+
+
+@pytest.mark.parametrize("odd", [True, False, 2**63, "7", None, 0.5])
+def test_one_odd_value_among_integers_is_refused(odd):
+    with pytest.raises(InputError):
+        from_edges([5, 0, 1, odd], [1, 2, 3, 4])
 
 
 @pytest.mark.parametrize("worth_kernels", [1, 1 << 20])

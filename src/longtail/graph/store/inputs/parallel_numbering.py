@@ -7,7 +7,7 @@ distinct ones are sorted. Either way, each thread first finds the ids in its *sh
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +34,9 @@ _MOST_SHARES = 4
 _FEWEST_SLOTS, _AHEAD = 1 << 12, 24
 #: A bitmap may have this many bits for each id that is given.
 _BITS_PER_ID = 16
+_LOW_HALF = 0xFFFF_FFFF
+
+Item = TypeVar("Item")
 
 
 class _Block(NamedTuple):
@@ -59,49 +62,51 @@ def number_many(
                 blocks.append(_Block(ids, rest[: len(ids)]))
                 rest = rest[len(ids) :]
     with (engine if isinstance(engine, Threads) else Threads()).start() as run:
-        count = min(run.workers, _MOST_SHARES, len(blocks))
-        shares = [
-            blocks[len(blocks) * at // count : len(blocks) * (at + 1) // count]
-            for at in range(count)
-        ]
+        shares = _dealt(blocks, min(run.workers, _MOST_SHARES))
         if kind == TEXT:
             return _number_texts(run, shares), numbers
-        lows, highs = zip(*run.map(_STEP, _bounds_of, shares), strict=True)
-        if (span := max(highs) - min(lows) + 1) > _BITS_PER_ID * sum(map(len, numbers)):
+        bounds = run.map(_STEP, _narrow_all, _dealt(blocks, run.workers))
+        least, most = min(low for low, _ in bounds), max(high for _, high in bounds)
+        if most - least >= min(_BITS_PER_ID * sum(map(len, numbers)), _LOW_HALF):
             return _number_by_hashing(run, shares), numbers
-        return _number_by_bitmap(run, shares, min(lows), span), numbers
+        return _number_by_bitmap(run, numbers, least, most), numbers
 
 
-def _bounds_of(share: _Share) -> tuple[int, int]:
-    lows, highs = zip(*(_bounds(as_numpy(block.ids)) for block in share), strict=True)
-    return min(lows), max(highs)
+def _dealt(items: list[Item], most: int) -> list[list[Item]]:
+    """Cut a list into at most so many equal parts."""
+    count = min(most, len(items))
+    return [items[len(items) * at // count : len(items) * (at + 1) // count] for at in range(count)]
 
 
-def _number_by_bitmap(run: Run, shares: list[_Share], least: int, span: int) -> pa.Array:
-    """Fill in the numbers of integers among the `span` from `least` on, and return the ids."""
+def _narrow_all(share: _Share) -> tuple[int, int]:
+    bounds = [_narrow(as_numpy(block.ids), block.numbers) for block in share]
+    return min(low for low, _ in bounds), max(high for _, high in bounds)
 
-    def mark(share: _Share) -> Ids:
-        bitmap = np.zeros(span // 32 + 1, np.uint32)
+
+def _number_by_bitmap(run: Run, columns: list[Numbers], least: int, most: int) -> pa.Array:
+    """Replace the low halves of integers from `least` to `most` with numbers. Return the ids."""
+    step = 4 * _BLOCK
+    blocks = [each[at : at + step] for each in columns for at in range(0, len(each), step)]
+
+    def mark(share: list[Numbers]) -> Ids:
+        bitmap = np.zeros((most - least) // 32 + 1, np.uint32)
         for block in share:
             run.store.check()
-            _mark(as_numpy(block.ids), least, bitmap)
+            _mark(block, least, bitmap)
         return bitmap
 
-    def rank(share: _Share) -> None:
-        for block in share:
-            _rank(as_numpy(block.ids), least, table, block.numbers)
-
-    bitmap, *others = run.map(_STEP, mark, shares)
+    bitmap, *others = run.map(_STEP, mark, _dealt(blocks, min(run.workers, _MOST_SHARES)))
     while others:
         bitmap |= others.pop()
     table = np.empty(len(bitmap), np.int64)
     ids = arrow.empty(_count_bits(bitmap, table), np.int64)
     _list_bits(bitmap, least, ids)
-    run.map(_STEP, rank, shares)
+    if len(ids) <= most or least:  # Otherwise the ids are 0, 1, 2 and so on: their own numbers.
+        run.map(_STEP, lambda block: _rank(block, least, table), blocks)
     return arrow.column(ids)
 
 
-def _number_by_hashing(run: Run, shares: list[_Share]) -> pa.Array:
+def _number_by_hashing(run: Run, shares: Sequence[_Share]) -> pa.Array:
     """Fill in the numbers of any integers, and return the ids."""
 
     def collect(share: _Share) -> tuple[_IntegerTable, Longs]:
@@ -126,7 +131,7 @@ def _number_by_hashing(run: Run, shares: list[_Share]) -> pa.Array:
     return arrow.column(ids)
 
 
-def _number_texts(run: Run, shares: list[_Share]) -> pa.Array:
+def _number_texts(run: Run, shares: Sequence[_Share]) -> pa.Array:
     """Fill in the numbers of texts, and return the ids."""
 
     def collect(share: _Share) -> Interner:
@@ -223,19 +228,20 @@ def _match(own: Longs, codes: Numbers, ids: Longs, number_of: Numbers) -> None:
 
 
 @kernel
-def _bounds(values: Array) -> tuple[int, int]:
-    """Return the least and the greatest of the values, of which there is at least one."""
+def _narrow(values: Array, halves: Numbers) -> tuple[int, int]:
+    """Copy the low halves of at least one value, and return the least and the greatest value."""
     least = most = values[0]
     for row in range(len(values)):
+        halves[row] = values[row]
         least, most = min(least, values[row]), max(most, values[row])
     return least, most
 
 
 @kernel
-def _mark(values: Array, least: int, bitmap: Ids) -> None:
-    """Set the bit of each value less `least`."""
-    for row in range(len(values)):
-        bit = values[row] - least
+def _mark(halves: Numbers, least: int, bitmap: Ids) -> None:
+    """Set the bit of each value less `least`, which is under 2**32 and so needs no high half."""
+    for row in range(len(halves)):
+        bit = (halves[row] - least) & _LOW_HALF
         bitmap[bit >> 5] |= 1 << (bit & 31)
 
 
@@ -261,10 +267,10 @@ def _list_bits(bitmap: Ids, least: int, ids: Longs) -> None:
 
 
 @kernel
-def _rank(values: Array, least: int, table: Longs, numbers: Numbers) -> None:
-    """Fill in how many bits are set before each value's, from the table of `_count_bits`."""
-    for row in range(len(values)):
-        bit = values[row] - least
+def _rank(numbers: Numbers, least: int, table: Longs) -> None:
+    """Replace each low half with how many bits are set before its own. See `_count_bits`."""
+    for row in range(len(numbers)):
+        bit = (numbers[row] - least) & _LOW_HALF
         word = table[bit >> 5]
         numbers[row] = (word >> 32) + popcount(word & ((1 << (bit & 31)) - 1))
 
