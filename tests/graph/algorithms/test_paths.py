@@ -38,6 +38,14 @@ def test_all_pairs(way):
         assert {(u, w): far for u, w, far in rows(found)} == distances(made)
 
 
+@pytest.mark.parametrize("weights", [(0,), (0, 0, 1, 2), (0.1, 0.2, 0.7, 1e-300, 1e9), (1, 10**15)])
+def test_buckets_of_distances_do_not_change_them(way, weights):
+    made, pick = nx.gnm_random_graph(16, 36, seed=1, directed=True), random.Random(1)
+    nx.set_edge_attributes(made, {edge: pick.choice(weights) for edge in made.edges}, "weight")
+    found = lt.algorithms.all_pairs_dijkstra_path_length(lt.Graph.from_networkx(made), **way)
+    assert {(u, w): far for u, w, far in rows(found)} == distances(made)
+
+
 def test_more_sources_than_one_batch(way):
     made = nx.connected_watts_strogatz_graph(70, 4, 0.3, seed=1)
     graph = lt.Graph.from_networkx(made)

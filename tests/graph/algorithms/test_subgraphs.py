@@ -23,6 +23,8 @@ def test_induced_subgraph(way, directed):
         assert ends(rows(found), directed) == ends(graph.subgraph(chosen).edges(), directed)
     path = lt.Graph.from_edges([1, 2], [2, 3])
     assert rows(lt.algorithms.induced_subgraph(path, [2, 3, 9], **way)) == [(1, 2, 3)]
+    long_path = lt.Graph.from_edges(range(50), range(1, 51))  # Few of its edges are looked at.
+    assert rows(lt.algorithms.induced_subgraph(long_path, [8, 7], **way)) == [(7, 7, 8)]
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,22 @@ def vertex_ids(given: Any) -> list[Any]:
     """Return a list of ids, given one id, several, or None for none."""
     from longtail.tables.values.items import as_list
 
-    return list(map(vertex_id, as_list(given)))
+    ids = as_list(given)
+    return ids if set(map(type, ids)) <= {int, str} else list(map(vertex_id, ids))
+
+
+def some_ids(option: str, given: Any) -> list[Any]:
+    """Return a list of at least one id, given one or several."""
+    if not (ids := vertex_ids(given)):
+        raise OptionError(f"Give at least one id in {flag(option)}.")
+    return ids
+
+
+def positive_fraction(option: str, value: float) -> float:
+    """Return `value` if it is above 0, and at most 1."""
+    if (checked := fraction(option, value)) == 0:
+        raise OptionError(f"{flag(option)} must be more than 0.")
+    return checked
 
 
 def stopping_tolerance(option: str, tolerance: float) -> float:

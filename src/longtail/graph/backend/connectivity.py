@@ -104,7 +104,7 @@ def color(graph: Converted) -> dict[Node, int]:
     decline(graph.directed, "a directed graph")
     with requiring("not bipartite"):
         sides = array(algorithms.bipartite_sides(graph.graph)["side"])
-    has_edge = np.bincount(np.r_[graph.sources, graph.targets], minlength=len(graph)) > 0
+    has_edge = graph.degrees() > 0
     return dict(zip(graph.nodes, ((1 - sides) * has_edge).tolist(), strict=True))
 
 

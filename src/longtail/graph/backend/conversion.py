@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.graph.backend.refusals import decline, require
-from longtail.graph.backend.rows import INTEGERS, Attributes, Rows, values_in
+from longtail.graph.backend.rows import INTEGERS, Attributes, Node, Rows, values_in
 from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.graph.graph import Graph
 from longtail.graph.store.inputs.columns import as_numpy
@@ -22,8 +22,6 @@ from longtail.graph.store.joining import pair_keys
 from longtail.graph.store.snapshot import GraphSnapshot, Numbers
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags
-
-Node = Hashable
 
 #: Up to this, sums of integers are exact even as floats.
 _EXACT = 2**53
@@ -166,6 +164,10 @@ class Converted:
     @functools.cached_property
     def _reversed(self) -> Graph[pa.Table]:
         return graph_of(len(self), self.targets, self.sources, directed=True)
+
+    def degrees(self) -> Array:
+        """Return by node how many ends of edges it has. A self-loop has two."""
+        return np.bincount(np.r_[self.sources, self.targets], minlength=len(self))
 
     @functools.cached_property
     def has_loops(self) -> bool:

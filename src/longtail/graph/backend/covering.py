@@ -6,7 +6,7 @@ import numpy as np
 
 from longtail.graph import algorithms
 from longtail.graph.backend.connectivity import is_connected
-from longtail.graph.backend.conversion import Converted, Node, array, draw_seed
+from longtail.graph.backend.conversion import Converted, Node, array, draw_seed, stable_order
 from longtail.graph.backend.refusals import decline, require, requiring
 from longtail.kernels.arrays import Array
 
@@ -21,8 +21,7 @@ def greedy_color(graph: Converted, strategy: Any, interchange: bool) -> dict[Nod
     require(len(graph))
     decline(strategy != "largest_first" or interchange, "another strategy, or interchange")
     colours = colours_of(graph)
-    degrees = np.bincount(np.r_[graph.sources, graph.targets], minlength=len(graph))
-    order = np.argsort(-degrees, kind="stable")
+    order = stable_order(-graph.degrees())
     return dict(zip(graph.named(order), colours[order].tolist(), strict=True))
 
 

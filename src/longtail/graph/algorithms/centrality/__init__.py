@@ -14,8 +14,8 @@ from longtail.graph.algorithms.arguments import (
     boolean,
     check_graph,
     finite_number,
+    some_ids,
     stopping_tolerance,
-    vertex_ids,
 )
 from longtail.graph.algorithms.programs import algorithm, run
 from longtail.graph.flash.keywords import RunKeywords
@@ -100,14 +100,12 @@ def personalized_pagerank(
         2   3   0.24
         3   4   0.10
     """
-    if not (homes := vertex_ids(sources)):
-        raise OptionError("Give at least one id in --sources.")
     return run(
         "centrality/personalized_pagerank",
         _fill_missing_weights(graph, weight),
         options,
         weight,
-        sources=homes,
+        sources=some_ids("sources", sources),
         damping=finite_number("damping", fraction("damping", damping), most=0.9999),
         tolerance=stopping_tolerance("tolerance", tolerance),
     )
@@ -358,10 +356,8 @@ def _starts(graph: AnyGraph, k: int | None, sources: object, seed: int) -> dict[
     """Return the parameters by which a program chooses where its searches start."""
     if sources is not None and k is not None:
         raise OptionError("Give --k or --sources, but not both.")
-    if sources is not None and not (sources := vertex_ids(sources)):
-        raise OptionError("Give at least one id in --sources.")
     return {
         "k": check_graph(graph).vertex_count if k is None else whole_number("k", k),
-        "sources": sources,
+        "sources": None if sources is None else some_ids("sources", sources),
         "seed": whole_number("seed", seed, least=0),
     }

@@ -2,8 +2,13 @@
 
 from typing import Annotated, Unpack
 
-from longtail.errors import OptionError, fraction, one_of, whole_number
-from longtail.graph.algorithms.arguments import AnyGraph, check_graph, distance_limit
+from longtail.errors import one_of, whole_number
+from longtail.graph.algorithms.arguments import (
+    AnyGraph,
+    check_graph,
+    distance_limit,
+    positive_fraction,
+)
 from longtail.graph.algorithms.programs import algorithm, run
 from longtail.graph.flash.keywords import RunKeywords
 from longtail.signatures import Result
@@ -299,12 +304,10 @@ def uncertain_core_number(
         >>> lt.algorithms.uncertain_core_number(graph, eta=0.5).to_pydict()
         {'id': [1, 2, 3, 4], 'core': [2, 2, 2, 0]}
     """
-    if (eta := fraction("eta", eta)) == 0:
-        raise OptionError("--eta must be more than 0.")
     return run(
         "cohesion/uncertain_core_number",
         check_graph(graph, directed=False),
         options,
         probability,
-        eta=eta,
+        eta=positive_fraction("eta", eta),
     )

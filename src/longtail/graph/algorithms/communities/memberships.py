@@ -18,7 +18,7 @@ from longtail.kernels.arrays import Longs
 
 
 def community_numbers(graph: Graph[Any], communities: object) -> Longs:
-    """Return each vertex's community as a number from 0, in the order of the vertices' ids.
+    """Return each vertex's community as a number from 0 up to the count of vertices.
 
     Args:
         communities: A vertex property's name, a table, `{id: community}`, or groups of ids.
@@ -31,6 +31,10 @@ def community_numbers(graph: Graph[Any], communities: object) -> Longs:
     if names.null_count:
         lacking = stored.snapshot.ids.filter(names.is_null())[0].as_py()
         raise InputError(f"The vertex {lacking!r} is in no community. Each must be in one.")
+    if names.type == pa.int64() and len(names):
+        numbers = arrow.numbers(names, np.int64)
+        if numbers.min() >= 0 and numbers.max() < len(numbers):
+            return numbers
     try:
         numbers = pc.dictionary_encode(names).indices
     except pa.ArrowNotImplementedError:

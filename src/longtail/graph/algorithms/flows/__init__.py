@@ -10,8 +10,8 @@ from longtail.graph.algorithms.arguments import (
     Target,
     Weight,
     check_graph,
+    some_ids,
     vertex_id,
-    vertex_ids,
 )
 from longtail.graph.algorithms.programs import algorithm, run
 from longtail.graph.flash.keywords import RunKeywords
@@ -237,8 +237,7 @@ def steiner_component(
         >>> lt.algorithms.steiner_component(graph, terminals=[1, 2]).to_pydict()
         {'id': [1, 2, 3], 'connectivity': [2, 2, 2]}
     """
-    if not (terminals := vertex_ids(terminals)):
-        raise OptionError("Give at least one vertex in --terminals.")
+    terminals = some_ids("terminals", terminals)
     graph = check_graph(graph, directed=False)
     return run("flows/steiner_component", graph, options, terminals=terminals)
 

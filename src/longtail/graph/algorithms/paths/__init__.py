@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Unpack
 
-from longtail.errors import InputError, OptionError, fraction, whole_number
+from longtail.errors import InputError, whole_number
 from longtail.graph.algorithms.arguments import (
     AnyGraph,
     Id,
@@ -11,6 +11,7 @@ from longtail.graph.algorithms.arguments import (
     Weight,
     boolean,
     optional_id,
+    positive_fraction,
     vertex_id,
     vertex_ids,
 )
@@ -303,9 +304,7 @@ def voronoi_partition(
         >>> lt.algorithms.voronoi_partition(graph, radius=1).to_pydict()
         {'id': [1, 2, 3, 4, 5, 6], 'center': [2, 2, 2, 4, 4, 6], 'distance': [1, 0, 1, 0, 1, 0]}
     """
-    given: dict[str, Any] = {"probability": fraction("probability", probability)}
-    if given["probability"] == 0:
-        raise OptionError("--probability must be more than 0.")
+    given: dict[str, Any] = {"probability": positive_fraction("probability", probability)}
     given["radius"] = None if radius is None else whole_number("radius", radius, least=0)
     given["seed"] = whole_number("seed", seed, least=0)
     return run("paths/voronoi_partition", graph, options, **given)

@@ -46,12 +46,11 @@ def induced_subgraph(
     from longtail.tables.values.items import as_type
 
     stored = check_graph(graph)._stored
-    kind = stored.snapshot.ids.type
+    ids = stored.snapshot.ids
+    given = real_ids(ids, stored.wanted_ids, vertex_ids(nbunch))
+    own = int if ids.type == "int64" else str
     # Ids may be given in another type than the graph's, as all are text on the command line.
-    chosen = [
-        each if type(each) is (int if kind == "int64" else str) else as_type(each, kind)
-        for each in real_ids(stored.snapshot.ids, stored.wanted_ids, vertex_ids(nbunch))
-    ]
+    chosen = [each if type(each) is own else as_type(each, ids.type) for each in given]
     return run("subgraphs/induced_subgraph", graph, options, chosen=chosen)
 
 
