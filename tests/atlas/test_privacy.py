@@ -158,6 +158,8 @@ def test_a_user_key_that_first_appears_late_in_json_lines(write, tmp_path):
     late = [{"session": -user, "query": "tent", "userId": user} for user in (1, 2)]
     log = write("".join(json.dumps(row) + "\n" for row in early + late), "log.jsonl")
     assert stored(log, tmp_path) == ["tent"]
+    run("build", "-", "-o", tmp_path / "piped", input=log.read_text())
+    assert dump(tmp_path / "piped") == dump(tmp_path / "a")
 
 
 def test_a_long_id_is_one_user_as_a_float_and_as_text(tmp_path):

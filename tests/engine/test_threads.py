@@ -111,3 +111,12 @@ def test_a_cluster_without_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(lt.LongtailError, match=r"pip install 'longtail\[cluster\]'"):
         lt.Ray("local")
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_later_tasks_may_wait_for_one_that_was_begun(threads):
+    with lt.Threads(threads).start() as run:
+        result = run.begin("First", abs, -3)
+        assert run.map("Later", lambda more: result() + more, [1, 2, 3]) == [4, 5, 6]
+        with pytest.raises(TypeError):
+            run.begin("Failing", abs, "text")()

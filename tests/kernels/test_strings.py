@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longtail.kernels import arrow, strings
+from longtail.kernels.encoding import encode
 from longtail.kernels.interner import Interner
 
 byte_strings = st.lists(st.text("a\0", max_size=20).map(str.encode), max_size=60)
@@ -48,3 +49,14 @@ def test_hashes_spread_strings_that_differ_in_one_byte():
     assert len(set(hashes)) == len(values)
     for shift in (0, 28, 60):
         assert np.bincount(hashes >> shift & 15).min() > 0.85 * len(values) / 16
+
+
+@given(
+    st.lists(
+        st.sampled_from([0, -1, 2**63 - 1, -(2**63)]) | st.integers(-(2**40), 2**40), min_size=1
+    )
+)
+def test_wide_integers_are_numbered_in_order_of_appearance(numbers):
+    codes, distinct = encode(pa.array([2**62, *numbers]))
+    assert distinct.to_pylist() == list(dict.fromkeys([2**62, *numbers]))
+    assert distinct.take(codes).to_pylist() == [2**62, *numbers]

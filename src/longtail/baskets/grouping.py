@@ -13,7 +13,6 @@ from longtail.errors import InputError
 from longtail.kernels import arrow, heap, ragged, strings
 from longtail.kernels.arrays import NO_ID, Array, Ids, Longs, Ragged
 from longtail.kernels.encoding import encode_together
-from longtail.kernels.interner import intern
 from longtail.kernels.jit import kernel
 from longtail.tables.values import cells
 
@@ -59,7 +58,8 @@ class Baskets(NamedTuple):
 def spread(hashes: Longs, partitions: int) -> Iterator[Ids]:
     """For each partition, the rows whose hash falls in it."""
     # Hash tables use the top bits, which must not be alike within a partition.
-    chosen = ((hashes & 0xFFFF_FFFF) * partitions >> 32).astype(np.uint32)
+    chosen = np.empty(len(hashes), np.uint32)
+    _choose_partitions(hashes, partitions, chosen)
     offsets, rows = ragged.group_by(chosen, partitions)
     return (rows[offsets[at] : offsets[at + 1]] for at in range(partitions))
 
@@ -71,7 +71,18 @@ def partition_rows(roles: Roles, partitions: int, rows: pa.RecordBatch) -> Itera
         users = arrow.numbers(rows["user"], np.int64)
     if not users.all():
         users = np.where(users == NOBODY, hash_keys(key_columns(rows)), users)
-    return (rows.take(arrow.column(chosen)) for chosen in spread(users, partitions))
+    for chosen in spread(users, partitions):
+        columns = [_take(column, chosen) for column in rows.columns]
+        yield pa.RecordBatch.from_arrays(columns, schema=rows.schema)
+
+
+def _take(column: pa.Array, rows: Ids) -> pa.Array:
+    """Arrow's `take` checks each row's number, which for a column of numbers is half the work."""
+    if column.type == pa.null():
+        return pa.nulls(len(rows))
+    if column.type in (pa.uint32(), pa.int64()) and not column.null_count:
+        return arrow.column(ragged.look_up(arrow.numbers(column, str(column.type)), rows))
+    return column.take(arrow.column(rows))
 
 
 def hash_keys(keys: list[pa.Array]) -> Longs:
@@ -90,8 +101,7 @@ def spread_by_user(users: Longs, partitions: int) -> Iterator[Ids]:
 
 def order_by_user(users: Longs) -> Ids:
     """An order of baskets in which each user's are next to each other."""
-    codes, distinct = intern(arrow.as_bytes(arrow.column(users)))
-    return ragged.group_by(codes, distinct.rows).values
+    return ragged.group_by(*encode_together([arrow.column(users)])).values
 
 
 def group_rows(roles: Roles, rows: pa.RecordBatch) -> tuple[Baskets, Ids]:
@@ -120,9 +130,9 @@ def group_rows(roles: Roles, rows: pa.RecordBatch) -> tuple[Baskets, Ids]:
         item_weights = ordered.item_weights
     else:
         items = Ragged(starts, ragged.look_up(items.values, order))
-    first_rows = order[starts[:-1]]
+    first_rows = order.take(starts[:-1])
     if roles.user_is_key:
-        users = users.take(first_rows)
+        users = ragged.look_up(users, first_rows)
     elif roles.users:
         if "user_column" in rows.schema.names:
             users = _of_first_column(users, arrow.numbers(rows["user_column"], "u1"), starts, order)
@@ -135,8 +145,10 @@ def group_rows(roles: Roles, rows: pa.RecordBatch) -> tuple[Baskets, Ids]:
     if roles.weight:
         problem = f"several weights in {roles.weight!r}. A weight is for the whole basket"
         weights = _one_value_each(weights, starts, order, keys, problem)
-    span = (times[first_rows], times[order[starts[1:] - 1]]) if len(times) else (times, times)
-    return Baskets(items, users, weights, *span, item_weights), first_rows
+    span = [times, times]
+    if len(times):
+        span = [ragged.look_up(times, ends) for ends in (first_rows, order.take(starts[1:] - 1))]
+    return Baskets(items, users, weights, span[0], span[1], item_weights), first_rows
 
 
 def _items(column: pa.Array) -> Ragged:
@@ -149,15 +161,21 @@ def _items(column: pa.Array) -> Ragged:
 
 
 def key_columns(rows: pa.RecordBatch) -> list[pa.Array]:
-    """The columns `key0`, `key1` and so on of scanned rows."""
-    return [rows[name] for name in rows.schema.names if name.startswith("key")]
+    """The columns `key0`, `key1` and so on of scanned rows.
+
+    One of Arrow's type for nulls stands for the column `user`, which is so not copied twice.
+    """
+    keys = [rows[name] for name in rows.schema.names if name.startswith("key")]
+    return [rows["user"] if key.type == pa.null() else key for key in keys]
 
 
 def _cut_at_gaps(starts: Longs, order: Ids, times: Longs, gap: int) -> Longs:
     """Put each key's rows in order of time, and return where its sessions start in `order`."""
     sessions = np.empty(len(order) + 1, np.int64)
     entries = np.empty(np.diff(starts).max(initial=0), heap.ENTRY)
-    return sessions[: _sessions(starts, order, times[order], gap, entries, sessions) + 1]
+    return sessions[
+        : _sessions(starts, order, ragged.look_up(times, order), gap, entries, sessions) + 1
+    ]
 
 
 def _of_first_column(users: Longs, columns: Array, starts: Longs, order: Ids) -> Longs:
@@ -176,6 +194,12 @@ def _one_value_each(
         basket = ", ".join(repr(key[row].as_py()) for key in keys)
         raise InputError(f"The basket {basket} has {problem}.")
     return shared
+
+
+@kernel
+def _choose_partitions(hashes: Longs, partitions: int, chosen: Ids) -> None:
+    for at in range(len(hashes)):
+        chosen[at] = ((hashes[at] & 0xFFFF_FFFF) * partitions) >> 32
 
 
 @kernel

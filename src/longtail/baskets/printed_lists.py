@@ -26,7 +26,8 @@ _MISSING = ("null", "NULL", "None", "nan", "NaN")
 def are_lists(text: pa.Array) -> bool:
     """Whether most of these cells are printed lists, and some could be nothing else."""
     text = text.filter(arrow.mask(has_key(text)))
-    if 2 * pc.match_substring_regex(text, r"[\]})]$").true_count <= len(text):
+    offsets, data = arrow.as_bytes(text)
+    if 2 * sum(map(data[offsets[1:] - 1].tobytes().count, b"]})")) <= len(text):
         return False
     lists = text.filter(pc.match_substring_regex(_without_set(text), _LIST))
     is_telling = pc.match_substring_regex(lists, r"""[,'"]""")  # `[deleted]` is not.

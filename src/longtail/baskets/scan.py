@@ -72,9 +72,8 @@ def _scan_batch(
         has_item |= cells.present(batch.columns[roles.target])
     batch.skip("no_item", unless=has_item)
     for key in roles.keys:
-        rows[f"gap in {key}"] = len(batch) - int(
-            np.count_nonzero(cells.present(batch.columns[key]))
-        )
+        filled = np.count_nonzero(cells.present(batch.columns[key]))
+        rows[f"gap in {key}"] = len(batch) - int(filled)
     for key in roles.keys:
         if key not in roles.users:
             is_id = headers.is_basket(key) or headers.person_columns([key])
@@ -144,11 +143,10 @@ def _with_keys(
         if not roles.user_is_key:
             if len(roles.users) > 1:
                 columns["user_column"] = arrow.column(users.columns)
-        elif any(headers.is_basket(key) for key in roles.keys):
-            keys.append(columns["user"])
         else:
-            keys.append(users.ids)
-            alone = unknown
+            keys.append(pa.nulls(len(batch)))  # See `key_columns`.
+            if not any(headers.is_basket(key) for key in roles.keys):
+                alone = unknown
     loose, guests = pa.record_batch(columns), int(np.count_nonzero(unknown))
     if not keys:
         return None, loose, guests

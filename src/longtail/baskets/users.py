@@ -34,8 +34,6 @@ _TO_LOWER = ord("a") - _A
 class Users(NamedTuple):
     """Each row's user."""
 
-    #: The id in its one spelling. It has no meaning where the user is NOBODY.
-    ids: pa.Array
     hashes: Longs
     #: Which of the user columns named them, from 0; for NOBODY, the number of columns.
     columns: Bytes
@@ -45,19 +43,17 @@ def identify(columns: Sequence[pa.Array], anonymous: Sequence[str]) -> Users:
     """Take each row's user from the first of the plain columns that names one."""
     if len(columns) > 1:
         columns = [each if each.type == cells.TEXT else as_text(each) for each in columns]
-    ids, hashes = _known_ids(columns[0], anonymous)
+    hashes = _hashes(columns[0], anonymous)
     sources = (hashes == NOBODY).astype(np.uint8)
     for column in columns[1:]:
-        known, (other_ids, other_hashes) = hashes != NOBODY, _known_ids(column, anonymous)
-        ids = pc.if_else(arrow.mask(known), ids, other_ids)
-        hashes = np.where(known, hashes, other_hashes)
+        hashes = np.where(hashes != NOBODY, hashes, _hashes(column, anonymous))
         sources += hashes == NOBODY
-    return Users(ids, hashes, sources)
+    return Users(hashes, sources)
 
 
 def hash_ids(ids: pa.Array) -> Longs:
     """The hashes of a plain column of ids, or NOBODY. The number 777 is the text "777"."""
-    return _known_ids(ids if ids.type == cells.TEXT else as_text(ids), anonymous=())[1]
+    return _hashes(ids if ids.type == cells.TEXT else as_text(ids), anonymous=())
 
 
 def are_in(hashes: Longs, ordered: Longs) -> Flags:
@@ -77,16 +73,15 @@ def has_key(keys: pa.Array) -> Flags:
     found = cells.present(keys)
     if keys.type == cells.TEXT and found.any():
         # Nearly every real key is long or ends in a digit, and so needs no closer look.
-        text = arrow.as_bytes(keys)
-        last = text.values[text.offsets[1:] - 1]
-        doubtful = found & (text.lengths <= _LONGEST_PLACEHOLDER) & (last - _ZERO > 9)
-        lowered = _one_spelling(keys.filter(arrow.mask(doubtful)))
-        found[doubtful] = ~arrow.flags(pc.is_in(lowered, arrow.text(_PLACEHOLDERS)))
+        doubtful = np.empty(len(keys), np.bool_)
+        if _flag_words(arrow.as_bytes(keys), doubtful):
+            lowered = _one_spelling(keys.filter(arrow.mask(doubtful)))
+            found[doubtful] &= ~arrow.flags(pc.is_in(lowered, arrow.text(_PLACEHOLDERS)))
     return found
 
 
-def _known_ids(column: pa.Array, anonymous: Sequence[str]) -> tuple[pa.Array, Longs]:
-    """Each id in its one spelling, and its hash, or NOBODY."""
+def _hashes(column: pa.Array, anonymous: Sequence[str]) -> Longs:
+    """The hash of each id in its one spelling, or NOBODY."""
     nobody = _one_spelling(arrow.text(anonymous))
     if column.type == cells.TEXT:
         column = _one_spelling(column)
@@ -100,7 +95,9 @@ def _known_ids(column: pa.Array, anonymous: Sequence[str]) -> tuple[pa.Array, Lo
     endings[strings.hashes(arrow.as_bytes(nobody)) & (_ENDINGS - 1)] = True
     doubtful = np.flatnonzero(endings[hashes & (_ENDINGS - 1)])
     known[doubtful] &= ~arrow.flags(pc.is_in(column.take(arrow.column(doubtful)), nobody))
-    return column, (hashes | 1) * known
+    hashes |= 1
+    hashes[~known] = NOBODY
+    return hashes
 
 
 def _one_spelling(ids: pa.Array) -> pa.Array:
@@ -115,6 +112,18 @@ def _one_spelling(ids: pa.Array) -> pa.Array:
     respelled = Ragged(np.empty_like(text.offsets), np.empty(text.lengths.sum(), np.uint8))
     _respell(text, respelled)
     return arrow.from_bytes(respelled, cells.TEXT)
+
+
+@kernel
+def _flag_words(text: Ragged, flagged: Flags) -> int:
+    """Flag the strings that are as short as a placeholder and end in no digit. Count them."""
+    count = 0
+    for row in range(len(flagged)):
+        end = text.offsets[row + 1]
+        is_short = 0 < end - text.offsets[row] <= _LONGEST_PLACEHOLDER
+        flagged[row] = is_short and not _ZERO <= text.values[end - 1] <= _NINE
+        count += flagged[row]
+    return count
 
 
 @kernel

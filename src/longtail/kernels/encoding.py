@@ -6,8 +6,16 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Ids, Ragged
+from longtail.kernels.arrays import Array, Ids, Longs, Ragged
+from longtail.kernels.bits import folded_product, prefetch
 from longtail.kernels.interner import intern
+from longtail.kernels.jit import kernel
+from longtail.kernels.probing import next_slot
+from longtail.kernels.strings import MIXER
+
+#: A slot holds the word itself, so a look-up is one load. Its code is from 1, or 0 if it is free.
+_SLOT = np.dtype([("word", "i8"), ("code", "i8")])
+_AHEAD = 16
 
 
 def encode(column: pa.Array) -> tuple[Ids, pa.Array]:
@@ -22,6 +30,9 @@ def encode(column: pa.Array) -> tuple[Ids, pa.Array]:
             codes = values.astype(np.uint32)
             codes -= np.uint32(least % 2**32)
             return codes, arrow.column(np.arange(least, most + 1, dtype=values.dtype))
+        if values.itemsize == 8:
+            codes, words = _number_words(values.view(np.int64))
+            return codes, arrow.column(words.view(values.dtype))
     codes, distinct = intern(arrow.as_bytes(column))
     return codes, arrow.from_bytes(distinct, column.type)
 
@@ -49,3 +60,40 @@ def unpair(pairs: Ragged) -> tuple[Ids, Ids]:
     """Split pairs back into their left and right codes: the inverse of `pair_up`."""
     both = pairs.values.view(np.uint32)
     return both[0::2].copy(), both[1::2].copy()
+
+
+def _number_words(words: Longs) -> tuple[Ids, Longs]:
+    """Number 64-bit integers in order of first appearance."""
+    codes, distinct = np.empty(len(words), np.uint32), np.empty(len(words), np.int64)
+    done = found = 0
+    size = 2 << (len(words) // 8).bit_length()
+    while done < len(words):
+        slots = np.zeros(size, _SLOT)
+        _insert_words(distinct[:found], 0, slots, 0, np.empty(found, np.uint32), distinct)
+        done, found = _insert_words(words, done, slots, found, codes, distinct)
+        size *= 4
+    return codes, distinct[:found].copy()
+
+
+@kernel
+def _insert_words(
+    words: Longs, first: int, slots: Array, found: int, codes: Ids, distinct: Longs
+) -> tuple[int, int]:
+    """Give `codes` to the words from `first`, until the table is half full.
+
+    Returns the next word's position, and how many `distinct` words have been `found`.
+    """
+    mask = len(slots) - 1
+    for row in range(first, len(words)):
+        if 2 * found > mask:
+            return row, found
+        prefetch(slots, folded_product(words[min(row + _AHEAD, len(words) - 1)], MIXER) & mask)
+        at = folded_product(words[row], MIXER) & mask
+        while (slots[at].word != words[row]) & (slots[at].code != 0):
+            at = next_slot(at, len(slots))
+        # A known word is written too, and then overwritten, which saves a branch.
+        slot, distinct[found] = slots[at], words[row]
+        found += slot.code == 0
+        slot.word, slot.code = words[row], slot.code if slot.code else found
+        codes[row] = slot.code - 1
+    return len(words), found

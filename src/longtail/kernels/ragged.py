@@ -59,9 +59,9 @@ def recode(rows: Ragged, codes: Ids) -> Ragged:
     return Ragged(offsets, values[: offsets[-1]])
 
 
-def look_up(table: Ids, ids: Ids) -> Ids:
+def look_up(table: Array, ids: Ids) -> Array:
     """`table[ids]`, without NumPy's 64-bit copy of the ids."""
-    found = np.empty(len(ids), np.uint32)
+    found = np.empty(len(ids), table.dtype)
     _look_up(table, ids, found)
     return found
 

@@ -1,11 +1,16 @@
+import contextlib
+import itertools
 from datetime import UTC, date, datetime, timedelta
 
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import longtail as lt
 from longtail.tables.table import Batch
 from longtail.tables.values import times
+from longtail.tables.values.iso_times import parse_iso
 
 MOMENT = datetime(2026, 3, 25, 14, 5, tzinfo=UTC)
 SECONDS = int(MOMENT.timestamp())
@@ -160,3 +165,25 @@ def test_a_year_of_two_digits_may_stand_first():
         parse(["26/03/25 14:05"])
     assert parse(["26/03/25 14:05", "26-03-25 14:05"], time_format="year-first") == [SECONDS] * 2
     assert parse(["25/03/26 14:05"], ["31/03/26 14:05"])[0] == SECONDS
+
+
+def by_arrow(text):
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return text.cast(kind).cast(pa.int64())
+
+
+@given(st.lists(st.datetimes(), min_size=1), st.sampled_from(" T"), st.sampled_from(["", "Z"]))
+def test_the_usual_form_is_read_as_arrow_reads_it(moments, mark, zone):
+    text = pa.array([each.isoformat(mark) + zone for each in moments], pa.large_string())
+    assert parse_iso(text) == by_arrow(text)
+
+
+def test_the_usual_form_takes_nothing_that_arrow_refuses():
+    whole, taken = "2024-02-29T23:59:59.123450Z", 0
+    for at, mark in itertools.product(range(len(whole) + 1), ["", *"01234569:-/.TZ é"]):
+        for changed in (whole[:at] + mark + whole[at + 1 :], whole[:at] + mark):
+            text = pa.array([whole, changed], pa.large_string())
+            taken += (found := parse_iso(text)) is not None
+            assert found is None or found == by_arrow(text), changed
+    assert taken > 100

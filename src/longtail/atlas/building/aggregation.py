@@ -23,7 +23,7 @@ from longtail.kernels.interner import Interner
 from longtail.patterns.per_item.neighbourhoods import Neighbourhoods
 from longtail.patterns.pfp.groups import ShardPart
 
-_COPIES_OF_A_PARTITION, _IDEAL_PARTITION = 3, 128 << 20
+_COPIES_OF_A_PARTITION, _IDEAL_PARTITION = 3, 64 << 20
 
 
 class _Numbered(NamedTuple):

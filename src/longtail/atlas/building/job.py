@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from longtail.atlas.building.blocking import remove_blocked
 from longtail.atlas.building.controls import Controls
 from longtail.atlas.building.weighting import check_kinds
 from longtail.baskets import advice
@@ -87,6 +86,8 @@ class AtlasJob:
         self.controls.warn_of_mistakes(self.roles, baskets)
         if not (entries := self.controls.block):
             return self, baskets
+        from longtail.atlas.building.blocking import remove_blocked  # Few builds need it.
+
         baskets, blocked = remove_blocked(
             run, baskets, self.roles, self.criteria, entries, self.controls.vetoes
         )

@@ -9,7 +9,7 @@ from longtail.atlas.building.addresses import are_addresses
 from longtail.atlas.building.contexts import ContextTest
 from longtail.atlas.building.job import AtlasJob
 from longtail.atlas.building.spelling import Spellings, find_spellings
-from longtail.atlas.building.tokenizer import TokenizedItems, map_texts, tokenize
+from longtail.atlas.building.tokenizer import TokenizedItems, passing_texts, tokenize
 from longtail.baskets.catalog import Catalog, make_catalog
 from longtail.baskets.gather import CountedBaskets
 from longtail.baskets.recounting import merge_items
@@ -79,7 +79,7 @@ def choose_storable(run: Run, baskets: CountedBaskets, job: AtlasJob) -> tuple[C
     candidates = int(np.count_nonzero(kept))
     if job.roles.is_typed:
         typed = kept & _of_kinds(items, [kind.is_typed for kind in job.roles.kinds])
-        kept[typed] = ~arrow.flags(map_texts(run, are_addresses, items.filter(arrow.mask(typed))))
+        kept[typed] = ~passing_texts(run, are_addresses, items.filter(arrow.mask(typed)))
     catalog = make_catalog(items, baskets.counts, kept)
     return catalog, candidates - len(catalog.items)
 

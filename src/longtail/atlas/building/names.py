@@ -62,7 +62,7 @@ def index_names(given: Names) -> BackoffIndex:
     holders = np.bincount(words.values, minlength=len(tokens.words))
     vectors = Ragged(words.offsets, np.empty(len(words.values), WORD))
     _weigh(words, np.log(max(len(counts), 1) / np.maximum(holders, 1)), vectors.values)
-    is_idle = arrow.flags(pc.is_in(tokens.words, common)) | tokens.where(r"\pN")
+    is_idle = arrow.flags(pc.is_in(tokens.words, common)) | tokens.where(r"\pN", if_plain=False)
     postings = _posting_lists(vectors, holders * ~is_idle, counts, is_typo)
     heads, no_boosts = Ragged.empty(NEIGHBOUR), np.empty(0)
     return BackoffIndex(heads, vectors, postings, meant, is_typo, is_target, no_boosts)

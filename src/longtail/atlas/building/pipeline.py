@@ -53,7 +53,7 @@ def write_atlas(run: Run, log: MergedLog, target: Target) -> None:
     """Mine and write the atlas.
 
     Each step that is one task has other work beside it: the baskets are indexed during the fit,
-    and the large tables are written while the topics are found.
+    and each large table is written while the next is made.
     """
     job, facts, catalog = log.job, _facts(log), log.catalog
     target.check(facts)
@@ -67,12 +67,14 @@ def write_atlas(run: Run, log: MergedLog, target: Target) -> None:
         plan = planning.finish(run, baskets)
         del baskets, planning
         found = list(mined)
+        patterns, links = number_patterns(run, found, len(items))
+        pattern_rows = writer.append("patterns", patterns)
+        writer.append("item_patterns", links)
+        writer.save()
         related = ranking.related_rows(run, found, plan.blend, plan.backoff, k=job.criteria.related)
         facts["blend"] = plan.blend.weights if job.infer else None
-        facts["related"] = writer.append("related", related)
-        patterns, links = number_patterns(run, found, len(items))
-        facts["patterns"] = writer.append("patterns", patterns)
-        writer.append("item_patterns", links)
+        facts["related"], facts["patterns"] = writer.append("related", related), pattern_rows
+        writer.save()
         topics = find_topics(run, found, catalog.counts, facts["baskets"])
         names, members = topic_rows(topics, items)
         facts["topics"] = writer.append("topics", [names])

@@ -14,11 +14,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.atlas.building.contexts import ContextTest
-from longtail.atlas.building.tokenizer import TokenizedItems, have, map_texts
+from longtail.atlas.building.tokenizer import (
+    TokenizedItems,
+    are_plain,
+    have,
+    passing_texts,
+    unless_plain,
+)
 from longtail.atlas.normalising import is_code, respaced, squashed
 from longtail.engine.base import Run
 from longtail.kernels import arrow, ragged
-from longtail.kernels.arrays import Flags, Ids, Longs
+from longtail.kernels.arrays import Flags, Ids, Longs, Ragged
 from longtail.kernels.encoding import encode, encode_together
 from longtail.similarity.options import make_metric
 from longtail.similarity.records.cells import MatchColumns
@@ -28,7 +34,8 @@ from longtail.similarity.strings.partitions import LONGEST
 #: What was meant is at least this many times as frequent as its typo.
 TIMES = 5
 #: In scripts where a character is a syllable or a word, one edit is no slip.
-LONG_WORD = r"^[\p{Latin}\p{Cyrillic}\p{Greek}]{6,}$"
+_LONG = 6
+LONG_WORD = rf"^[\p{{Latin}}\p{{Cyrillic}}\p{{Greek}}]{{{_LONG},}}$"
 _LOW_HALF = 0xFFFF_FFFF
 
 
@@ -61,7 +68,7 @@ def find_spellings(
             f"--veto names no item of the atlas. Its first spelling reads {vetoes[0].as_py()!r}."
         )
     unvetoed &= is_text
-    folded = _find_folds(run, keys, counts, unvetoed, contexts)
+    folded = _find_folds(run, keys, tokens, counts, unvetoed, contexts)
     totals = np.bincount(folded, counts, len(keys)).astype(np.int64)[folded]
     test, best = _TypoTest(tokens, counts), _priorities(totals, own)
     for typos, meant in _likely_typos(run, keys, totals, test.have(test.is_long), unvetoed[folded]):
@@ -77,7 +84,12 @@ def find_spellings(
 
 
 def _find_folds(
-    run: Run, keys: pa.Array, counts: Longs, unvetoed: Flags, contexts: ContextTest
+    run: Run,
+    keys: pa.Array,
+    tokens: TokenizedItems,
+    counts: Longs,
+    unvetoed: Flags,
+    contexts: ContextTest,
 ) -> Longs:
     """For each item, the one that it is merged into, or itself.
 
@@ -85,7 +97,7 @@ def _find_folds(
     can make another word, so those spellings must also keep the same company.
     """
     own = np.arange(len(keys))
-    groups, _ = encode(map_texts(run, squashed, keys))
+    groups, _ = encode(_squash(run, keys, tokens))
     rivalled = np.flatnonzero(np.bincount(groups)[groups] > 1)
     if not len(rivalled):
         return own
@@ -101,6 +113,15 @@ def _find_folds(
         folded = np.where(is_shared, rivals, own)[folded]
         unsettled = np.flatnonzero((rivals != own) & ~is_shared)
     return folded
+
+
+def _squash(run: Run, keys: pa.Array, tokens: TokenizedItems) -> pa.Array:
+    """The `squashed` keys. A plain one of five letters or more is just its words end to end."""
+    offsets, words = tokens.of_items
+    spelled = arrow.as_bytes(tokens.words.take(arrow.column(words)))
+    joined = Ragged(spelled.offsets[offsets], spelled.values)
+    is_simple = are_plain(keys) & (joined.lengths >= 5)
+    return unless_plain(run, squashed, keys, is_simple, arrow.from_bytes(joined, keys.type))
 
 
 def _commonest(ids: Longs, groups: Ids, counts: Longs) -> Longs:
@@ -124,7 +145,7 @@ def _likely_typos(
     run: Run, keys: pa.Array, counts: Longs, eligible: Flags, unvetoed: Flags
 ) -> Iterator[tuple[Longs, Longs]]:
     """Yield pairs of an `unvetoed` item and a far more frequent one. Neither is a code or huge."""
-    eligible = eligible & ~arrow.flags(map_texts(run, is_code, keys))
+    eligible = eligible & ~passing_texts(run, is_code, keys)
     eligible &= arrow.as_bytes(keys).lengths <= LONGEST
     rare = np.flatnonzero(eligible & unvetoed & (counts * TIMES <= counts.max(initial=0)))
     common = np.flatnonzero(eligible & (counts >= TIMES * counts[rare].min(initial=2**40)))
@@ -157,7 +178,9 @@ class _TypoTest:
         self._lengths = self._of_items.lengths
         weights = np.repeat(counts, self._lengths)
         self._uses = np.bincount(self._of_items.values, weights, len(self._words))
-        self.is_long = tokens.where(LONG_WORD)
+        self.is_long = tokens.where(
+            LONG_WORD, if_plain=arrow.as_bytes(self._words).lengths >= _LONG
+        )
         #: The words that `passing` has found to be typos.
         self.is_misspelt = np.zeros(len(self._words), bool)
 

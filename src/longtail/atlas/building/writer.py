@@ -13,6 +13,7 @@ import duckdb
 import pyarrow as pa
 
 from longtail.atlas import file
+from longtail.kernels import arrow
 from longtail.tables import sql
 from longtail.tables.files import atomic
 
@@ -22,6 +23,8 @@ _LEAST_MEMORY, _LARGEST_INSERT = 256 << 20, 128 << 20
 #: DuckDB tries every method of compression on every column. These save too little to be tried, and
 #: so do the others with few items, since a file is a whole number of large blocks.
 _SLOW_METHODS, _SLOW_WITH_FEW, _FEW_ITEMS = "dictionary,rle,alp", ",alprd,fsst", 10_000
+#: With fewer, another checkpoint costs more than it saves.
+_FEW_ROWS = 200_000
 
 
 class AtlasWriter:
@@ -34,7 +37,7 @@ class AtlasWriter:
         self._draft, self._memory = draft, max(memory // 2, _LEAST_MEMORY)
         self._threads = min(threads, self._memory // _LEAST_MEMORY)
         self._insert_bytes = min(self._memory // 8, _LARGEST_INSERT)
-        self._has_spare_core = threads > 1
+        self._has_spare_core, self._rows = threads > 1, 0
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="longtail-writer")
         #: The steps that may not have ended, each with the bytes of its rows.
         self._steps: deque[tuple[Future[object], int]] = deque()
@@ -58,20 +61,26 @@ class AtlasWriter:
                 held, size = [], 0
         if held:
             self._later(partial(self._insert, table, held), size)
+        self._rows += rows
         return rows
 
     def describe(self, facts: dict[str, Any]) -> None:
         """Fill the table `longtail`, which `Atlas.info` reads."""
         facts = {"format_version": file.FORMAT_VERSION} | facts
-        columns = [list(facts), [json.dumps(value) for value in facts.values()]]
-        statement = "INSERT INTO longtail SELECT unnest(?), unnest(?)"
-        self._later(lambda: self._connection.execute(statement, columns))
+        columns = [arrow.text(list(facts)), arrow.text(list(map(json.dumps, facts.values())))]
+        self.append("longtail", [pa.record_batch(columns, ["name", "value"])])
 
-    def finish(self) -> None:
-        """Wait until all is in the file."""
+    def save(self) -> None:
+        """Have the rows so far compressed and put on the disk, which leaves less for `finish`."""
+        if self._rows > _FEW_ROWS:
+            self._later(lambda: self._connection.execute("COMMIT; CHECKPOINT atlas; BEGIN"))
+
+    def finish(self, meanwhile: Callable[[], None]) -> None:
+        """Wait until all is in the file. `meanwhile` is called during the last step."""
+        self._wait()
         self._later(lambda: self._connection.execute("COMMIT; CHECKPOINT atlas"))
-        while self._steps:
-            self._steps.popleft()[0].result()
+        meanwhile()
+        self._wait()
 
     def close(self) -> None:
         """Let go of the file, whether or not it is whole."""
@@ -87,6 +96,10 @@ class AtlasWriter:
             or not self._has_spare_core
             or sum(held for _, held in self._steps) - size > self._insert_bytes
         ):
+            self._steps.popleft()[0].result()
+
+    def _wait(self) -> None:
+        while self._steps:
             self._steps.popleft()[0].result()
 
     def _create(self, items: pa.Table) -> None:
@@ -115,10 +128,9 @@ def writing(
             with closing(AtlasWriter(draft, threads=threads, memory=memory)) as writer:
                 writer.start(items)
                 yield writer
-                writer.finish()
+                writer.finish(meanwhile=check)
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             # The user is shown the cause, such as a full disk, with which the message ends.
             raise OSError(sql.first_line(error).rpartition(": ")[2]) from error
-        check()
         for log in file.write_ahead_logs(path):
             log.unlink(missing_ok=True)

@@ -29,7 +29,7 @@ class Replay(Generic[T]):
         for item in self._rest:
             try:
                 self._places.append(self._file.seek(0, 2))
-                pickle.dump(item, self._file)
+                pickle.dump(item, self._file, protocol=5)  # This one does not copy arrays first.
                 self._file.flush()
             except OSError as error:
                 raise OutputError(

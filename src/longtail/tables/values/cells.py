@@ -64,7 +64,8 @@ def present(column: pa.Array) -> Flags:
     else:
         found = np.ones(len(column), np.bool_)
     if column.type == TEXT:
-        found &= arrow.as_bytes(column).lengths > 0
+        offsets = arrow.as_bytes(column).offsets
+        found &= offsets[1:] > offsets[:-1]
     return found
 
 

@@ -19,6 +19,7 @@ from longtail.kernels.arrays import Array, Longs
 from longtail.tables import sql
 from longtail.tables.table import Batch
 from longtail.tables.values import cells, dates, epochs
+from longtail.tables.values.iso_times import parse_iso
 
 #: The reading of times that can only be read in one way.
 CERTAIN = "certain"
@@ -186,6 +187,8 @@ def possible_readings(
         return {CERTAIN: _from_pattern(column, time_format)}
     if kind != cells.TEXT:
         return _from_numbers(column, column.cast(pa.float64(), safe=False), time_format, wanted)
+    if (usual := parse_iso(column)) is not None:
+        return {CERTAIN: usual}
     # A cast that fails is slow, so each is tried on the first value before the whole column.
     for target in (pa.timestamp("us"), pa.timestamp("us", "UTC"), pa.float64()):
         try:

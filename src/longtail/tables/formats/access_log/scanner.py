@@ -12,6 +12,7 @@ from longtail.kernels.jit import helper, kernel
 from longtail.kernels.simd import find_byte
 from longtail.kernels.strings import Spans, copy_string
 from longtail.tables.values.escapes import LOWER_CASE, fetch_ahead, hex_number, peek, skip_digits
+from longtail.tables.values.iso_times import NO_TIME, day_number, two_digits
 from longtail.tables.values.urls import is_protocol
 
 #: The fields of text, in the order in which `find_fields` gives their bounds.
@@ -28,10 +29,6 @@ _ANY = ord("?")
 _MONTHS = tuple(
     int.from_bytes(b"janfebmaraprmayjunjulaugsepoctnovdec"[at : at + 3]) for at in range(0, 36, 3)
 )
-_DAYS_BEFORE = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365)
-#: The days from the first of the year 1 to the first of 1970.
-_EPOCH = 719_162
-_NO_TIME = -(2**63)
 
 
 @kernel
@@ -49,12 +46,12 @@ def find_fields(lines: Spans, bounds: Longs, times: Longs, broken: Flags) -> Non
         stamp = find_byte(data, start, end, _OPEN, _QUOTE)
         # A bracket may also stand in a user's name, or in a prefix from syslog.
         time = _read_time(data, stamp, end)
-        while time == _NO_TIME and stamp < end:
+        while time == NO_TIME and stamp < end:
             stamp = find_byte(data, stamp + 1, end, _OPEN, _OPEN)
             time = _read_time(data, stamp, end)
         times[row] = time
         broken[row] = not (
-            time != _NO_TIME
+            time != NO_TIME
             and _find_address(data, start, stamp, bounds, row)
             and _find_rest(data, stamp + len(_STAMP), end, bounds, row)
         )
@@ -176,9 +173,9 @@ def _number_end(data: Bytes, at: int, end: int) -> int:
 
 @helper
 def _read_time(data: Bytes, at: int, end: int) -> int:
-    """The microseconds since 1970 of the `_STAMP` at `at`, or `_NO_TIME`."""
+    """The microseconds since 1970 of the `_STAMP` at `at`, or `NO_TIME`."""
     if at + len(_STAMP) > end:
-        return _NO_TIME
+        return NO_TIME
     fits = True
     for place in range(len(_STAMP)):
         byte, wanted = signed(data[at + place]), _STAMP[place]
@@ -190,29 +187,13 @@ def _read_time(data: Bytes, at: int, end: int) -> int:
     month = 0
     while month < len(_MONTHS) and _MONTHS[month] != name:
         month += 1
-    year = 100 * _two_digits(data, at + 8) + _two_digits(data, at + 10)
-    hour, minute = _two_digits(data, at + 13), _two_digits(data, at + 16)
-    second, sign = _two_digits(data, at + 19), data[at + 22]
-    fits &= (month < len(_MONTHS)) & (year > 0) & ((sign == _PLUS) | (sign == _DASH))
+    year = 100 * two_digits(data, at + 8) + two_digits(data, at + 10)
+    hour, minute = two_digits(data, at + 13), two_digits(data, at + 16)
+    second, sign = two_digits(data, at + 19), data[at + 22]
+    day = day_number(year, month + 1, two_digits(data, at + 1))
+    fits &= (day != NO_TIME) & ((sign == _PLUS) | (sign == _DASH))
     if not (fits and hour < 24 and minute < 60 and second <= 60):
-        return _NO_TIME
-    day = _days_before(year, month) + _two_digits(data, at + 1) - 1
-    if not _days_before(year, month) <= day < _days_before(year, month + 1):
-        return _NO_TIME
-    zone = 60 * _two_digits(data, at + 23) + _two_digits(data, at + 25)
+        return NO_TIME
+    zone = 60 * two_digits(data, at + 23) + two_digits(data, at + 25)
     minutes = (day * 24 + hour) * 60 + minute + (zone if sign == _DASH else -zone)
     return (minutes * 60 + second) * 1_000_000
-
-
-@helper
-def _days_before(year: int, month: int) -> int:
-    """The days from 1970 to the start of a month, counted from 0. Month 12 is the year's end."""
-    # The years whose 29 February, if they have one, is past.
-    years = year - (month < 2)
-    leap_days = years // 4 - years // 100 + years // 400
-    return 365 * (year - 1) + leap_days + _DAYS_BEFORE[month] - _EPOCH
-
-
-@helper
-def _two_digits(data: Bytes, at: int) -> int:
-    return 10 * (signed(data[at]) - _ZERO) + signed(data[at + 1]) - _ZERO

@@ -55,6 +55,7 @@ class JsonLinesTable(TextTable):
         self._is_document = documents.is_document(file)
         #: A copy of a stream that was searched for keys.
         self._replay: Replay[_Part] | None = None
+        self._keeps_copy = False
         self.is_schema_complete = len(file.head) < WINDOW
         text = file.head_text()
         if re.fullmatch(r"\s*(\[\s*\]\s*)?", text):
@@ -80,9 +81,8 @@ class JsonLinesTable(TextTable):
                 self._learn(ahead(pool, self._keys_in, self._look_ahead(), most=threads))
 
     def watch(self, watch: Watch | None) -> None:
-        if self.size is None:
-            self.complete_schema()
-        keys = None
+        # A stream can be read twice only from a copy, which is made as it is read.
+        self._keeps_copy, keys = self.size is None, None
         if watch and not self.is_schema_complete:
             leaves = [each.name for each in self.schema if not Place.of(each).is_parent]
             keys = KeyWatch(watch, frozenset(self.schema.names), watch(leaves))
@@ -98,6 +98,8 @@ class JsonLinesTable(TextTable):
         return next((TextPiece(part, parser) for part in self._look_ahead()), None)
 
     def pieces(self, size: int, *, alone: bool) -> Iterable[Piece]:
+        if self._keeps_copy and not self.is_schema_complete:
+            return (TextPiece(part, self.parse) for part in self._look_ahead(size))
         if self._replay is None and not self._is_document:
             return super().pieces(size, alone=alone)
         return (TextPiece(part, self.parse) for part in self._replay or self._parts(size))
@@ -175,8 +177,8 @@ class JsonLinesTable(TextTable):
             return documents.record_chunks(self.file, size)
         return self.file.parts(self.file.start, size, FRAMING, alone=True)
 
-    def _look_ahead(self) -> Iterable[_Part]:
+    def _look_ahead(self, size: int = _SCANNED_AT_ONCE) -> Iterable[_Part]:
         """The whole file, which can still be read afterwards."""
         if self.size is None and self._replay is None:
-            self._replay = Replay(self._parts(_SCANNED_AT_ONCE))
-        return self._parts(_SCANNED_AT_ONCE) if self._replay is None else self._replay.ahead()
+            self._replay = Replay(self._parts(size))
+        return self._parts(size) if self._replay is None else self._replay.ahead()
