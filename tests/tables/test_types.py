@@ -146,3 +146,27 @@ def test_a_pipe_that_is_read_whole_is_not_taken_for_cut_short(monkeypatch, caplo
         source = Source("-", ReadOptions(), [])
         assert len(read_table(run, source, TableRequest.of(source, ["name"]))) == 1100
     assert not caplog.text
+
+
+@pytest.mark.parametrize("has_statistics", [True, False])
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ([1, -(2**53)], [1.0, 2.5], [1.0, -(2.0**53), 1.0, 2.5]),
+        ([1, -(2**53) - 1], [1.0], ["1", str(-(2**53) - 1), "1"]),
+        (pa.array([3], pa.int32()), pa.array([0.1], pa.float32()), [3.0, 0.1]),
+        (pa.array([None], pa.int64()), [0.5], [None, 0.5]),
+        ([[1, 2]], [[0.5]], [[1.0, 2.0], [0.5]]),
+        ([[2**60 + 1]], [[0.5]], [[str(2**60 + 1)], ["0.5"]]),
+        (pa.array([Decimal("19.99")], pa.decimal128(18, 2)), [0.5], [19.99, 0.5]),
+        ([Decimal("0.12345678901234567891")], [0.5], ["0.12345678901234567891", "0.5"]),
+        (pa.array([7], pa.uint64()), [-7], [7, -7]),
+        (pa.array([2**63], pa.uint64()), pa.array([7], pa.uint8()), [2**63, 7]),
+        (pa.array([2**63], pa.uint64()), [-7], [Decimal(2**63), Decimal(-7)]),
+    ],
+)
+def test_numbers_stay_numbers_if_none_is_rounded(tmp_path, first, second, expected, has_statistics):
+    for name, values in (("a", first), ("b", second)):
+        path = tmp_path / f"{name}.parquet"
+        pq.write_table(pa.table({"x": values}), path, write_statistics=has_statistics)
+    assert repr([value for (value,) in read(tmp_path / "*")]) == repr(expected)

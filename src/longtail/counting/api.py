@@ -1,6 +1,6 @@
 """The most frequent terms of a file, a column or a stream."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Unpack
 
@@ -28,6 +28,7 @@ from longtail.tables.names import listed, simplify
 from longtail.tables.notes import report_columns, report_rows, rows_used
 from longtail.tables.source import Source
 from longtail.tables.spark import takes_spark
+from longtail.tables.splits import Split
 from longtail.tables.table import LINE
 from longtail.tables.values import cells
 from longtail.tables.values.folding import aspects
@@ -186,36 +187,53 @@ def _empty_batch(reader: TermReader, fractional: bool) -> pa.RecordBatch:
 def _most_frequent(run: Run, source: Source, reader: TermReader, k: int) -> pa.RecordBatch:
     """Find the top `k` of all terms: by heavy hitters if it can, and the rest by partitions."""
     cut = partial(source.splits, reader.columns, run.workers, run.task_memory)
-    table, counted = None, None
-    if source.size is not None and reader.weight is None:
-        splits = cut(heavy_hitters.split_size(source))
-        if isinstance(splits, list):  # A stream cannot be sampled ahead, or read twice.
-            table = heavy_hitters.choose_candidates(run, reader, splits, source.size, k)
-    if table is None:
-        mapped = hash_aggregation.map_terms(run, reader.read, cut())
-    else:
-        counted, unproven = heavy_hitters.scan(run, reader, list(splits), table, k)
-        read = partial(heavy_hitters.unproven_terms, reader, run.store.put((table, unproven)))
-        mapped = hash_aggregation.map_terms(run, read, cut() if unproven.any() else [])
+    counted, rest = _count_directly(run, source, reader, k, cut)
+    mapped = hash_aggregation.map_terms(run, rest, cut()) if rest else hash_aggregation.NOTHING
     # The sample and a second scan read rows again, so only the first scan's tally counts.
     tally = counted.tally if counted else mapped.tally
     report_rows(source, tally)
 
-    top_k = RunningTopK(k, _empty_batch(reader, mapped.has_fractions))
+    top_k = RunningTopK(k, partial(_empty_batch, reader, mapped.has_fractions))
     if counted:
         top_k.add(ranking.best_rows(reader, k, fractional=False, cutoff=None, terms=counted))
-    # Each task starts from the best that is known when it is handed out.
-    tasks = (
-        (share, top_k.cutoff) for share in hash_aggregation.shares(mapped.blocks, run.task_memory)
-    )
-    reducer = partial(_best_of_share, run.store, run.task_memory, reader, k, mapped.has_fractions)
-    for batches in run.stream("Counting", reducer, tasks):
-        for batch in batches:
-            top_k.add(batch)
+    if mapped.blocks:
+        # Each task starts from the best that is known when it is handed out.
+        shares = hash_aggregation.shares(mapped.blocks, run.task_memory)
+        tasks = ((share, top_k.cutoff) for share in shares)
+        reducer = partial(
+            _best_of_share, run.store, run.task_memory, reader, k, mapped.has_fractions
+        )
+        for batches in run.stream("Counting", reducer, tasks):
+            for batch in batches:
+                top_k.add(batch)
     best = top_k.best()
     if len(best) and rows_used(tally) > 1:
         suggest_weight(source, reader, is_each_once=best.columns[-1][0].as_py() == 1)
     return best
+
+
+def _count_directly(
+    run: Run, source: Source, reader: TermReader, k: int, cut: Callable[[int], Iterable[Split]]
+) -> tuple[TermBatch | None, Callable[[Split], Iterable[TermBatch]] | None]:
+    """Count what needs no partitions: all of a small input, or the heavy hitters of a large one.
+
+    Returns those totals, and how to read the terms that are left to count, if any are.
+    """
+    if source.size is None or reader.weight is not None:
+        return None, reader.read
+    splits = cut(heavy_hitters.split_size(source))
+    if not isinstance(splits, list):  # A stream cannot be sampled ahead, or read twice.
+        return None, reader.read
+    if hash_aggregation.is_one_task(source.size, run.task_memory):
+        return run.map("Counting", partial(hash_aggregation.count_whole, reader.read), [splits])[
+            0
+        ], None
+    if (table := heavy_hitters.choose_candidates(run, reader, splits, source.size, k)) is None:
+        return None, reader.read
+    counted, unproven = heavy_hitters.scan(run, reader, splits, table, k)
+    if not unproven.any():
+        return counted, None
+    return counted, partial(heavy_hitters.unproven_terms, reader, run.store.put((table, unproven)))
 
 
 def _best_of_share(

@@ -28,6 +28,7 @@ _PROBED, _FEW_REPEATS = 1 << 13, 0.85
 _IDEAL_REDUCER = 1 << 19
 #: A byte of records takes up to this many once it is parsed and counted.
 _GROWTH = 24
+_SMALL_INPUT, _FEW_TERMS = 2 << 20, 4000
 
 
 class PartitionedTerms(NamedTuple):
@@ -38,6 +39,24 @@ class PartitionedTerms(NamedTuple):
     has_fractions: bool
     #: The sum of the weights' sizes, which bounds every count.
     weight: float
+
+
+NOTHING = PartitionedTerms([], RowTally(), has_fractions=False, weight=0)
+
+
+def is_one_task(size: int, task_memory: int) -> bool:
+    """Whether an input of so many bytes is counted sooner in one table than it is partitioned."""
+    return size <= min(_SMALL_INPUT, task_memory // _GROWTH)
+
+
+def count_whole(read: Callable[[Split], Iterable[TermBatch]], splits: Sequence[Split]) -> TermBatch:
+    """The distinct terms of all the splits with their totals, and the tally of the rows."""
+    counter, tally = TermCounter(_FEW_TERMS), RowTally()
+    for split in splits:
+        for terms in read(split):
+            counter.add(terms)
+            tally += terms.tally
+    return counter.totals._replace(tally=tally)
 
 
 def map_terms(

@@ -22,8 +22,6 @@ from longtail.tables.source import Source
 from longtail.tables.splits import CACHED_BYTES, Split
 from longtail.tables.table import RowTally
 
-#: Smaller input is not worth a sample.
-_SMALLEST_INPUT = 4 << 20
 _LEAST_SAMPLE, _SAMPLE_PER_TERM, _SAMPLED_SHARE, _PLACES = 1 << 19, 8000, 8, 32
 #: The K-th term must be seen this often in the sample, and a candidate a third as often.
 _LEAST_SEEN, _MARGIN = 9, 3
@@ -52,7 +50,7 @@ def choose_candidates(
     """Choose candidates from a sample, or return None if it shows no clear winners."""
     wanted = max(_LEAST_SAMPLE, k * _SAMPLE_PER_TERM)
     sampled = min(wanted, size // _SAMPLED_SHARE, run.driver_memory // 4)
-    if size < _SMALLEST_INPUT or wanted > 3 * sampled:
+    if wanted > 3 * sampled:
         return None
     chosen = splits[:: max(1, len(splits) // max(_PLACES, 2 * sampled * len(splits) // size))]
     heads = [split.head(sampled // len(chosen) + 1) for split in chosen]

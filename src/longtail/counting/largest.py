@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.counting.external_sort import first_of_groups, sort_beyond_memory, storage_schema
 from longtail.counting.terms import TermReader
 from longtail.engine.base import Block, Run, Store
 from longtail.engine.listing import RowBatches
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.tables import sql
 from longtail.tables.notes import add_up, report_rows
 from longtail.tables.source import Source

@@ -1,18 +1,20 @@
 """The last step: counted terms in order, by count and then by term."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.counting.terms import TermBatch, TermReader
 from longtail.kernels import arrow, strings
+from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Array, Bytes, Flags
 from longtail.kernels.jit import kernel
 from longtail.kernels.strings import Spans
 
 _ORDER = [("count", "descending"), ("term", "ascending")]
+_FEW = 256
 
 
 class Cutoff(NamedTuple):
@@ -46,19 +48,24 @@ def best_rows(
         _drop_later_ties(terms.spans, counts == least, arrow.view(cutoff.term.as_buffer()), wanted)
     chosen = np.flatnonzero(wanted)
     rows = as_rows(reader, terms.select(chosen), counts[chosen])
-    return rows if len(rows) <= k else rows.take(pc.select_k_unstable(rows, k, _ORDER))
+    if len(rows) <= k:
+        return rows
+    return (
+        _first(rows, k) if len(rows) <= _FEW else rows.take(pc.select_k_unstable(rows, k, _ORDER))
+    )
 
 
 class RunningTopK:
     """The best K rows of those that have been added.
 
     Rows are held until there are twice K, so each sort is paid for by K new ones. `cutoff` is the
-    K-th row at the last sort.
+    K-th row at the last sort. `nothing` makes the result if no rows are added.
     """
 
-    def __init__(self, k: int, empty_batch: pa.RecordBatch) -> None:
+    def __init__(self, k: int, nothing: Callable[[], pa.RecordBatch]) -> None:
         self.cutoff: Cutoff | None = None
-        self._k, self._held, self._rows = k, [empty_batch], 0
+        self._k, self._nothing, self._rows = k, nothing, 0
+        self._held: list[pa.RecordBatch] = []
 
     def add(self, rows: pa.RecordBatch) -> None:
         self._held.append(rows)
@@ -70,8 +77,24 @@ class RunningTopK:
 
     def best(self) -> pa.RecordBatch:
         """Return the top K so far, in order."""
-        rows = pa.concat_batches(self._held)
-        return rows.take(pc.sort_indices(rows, _ORDER)[: self._k])
+        return _first(pa.concat_batches(self._held), self._k) if self._held else self._nothing()
+
+
+def _first(rows: pa.RecordBatch, k: int) -> pa.RecordBatch:
+    """The first `k` rows in the result's order."""
+    terms, counts = rows.columns
+    if len(rows) > _FEW or terms.type != arrow.TEXT:
+        return rows.take(pc.sort_indices(rows, _ORDER)[:k])
+    # Python orders bytes as Arrow does, and is done long before `compute` would be imported.
+    texts, numbers = (
+        terms.view(pa.large_binary()).to_pylist(),
+        arrow.numbers(counts, str(counts.type)),
+    )
+    keys = list(zip((-numbers).tolist(), texts, strict=True))
+    order = np.array(sorted(range(len(rows)), key=keys.__getitem__)[:k], np.int64)
+    chosen = strings.pack(strings.as_spans(arrow.as_bytes(terms)).select(order))
+    columns = [arrow.from_bytes(chosen, terms.type), arrow.column(numbers[order])]
+    return pa.record_batch(columns, schema=rows.schema)
 
 
 @kernel

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.counting import decimals
 from longtail.errors import InputError
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Array, Flags, Longs, Ragged, offsets_of
 from longtail.kernels.strings import Spans, as_spans
 from longtail.tables.notes import rows_used

@@ -15,6 +15,7 @@ from longtail.kernels.arrays import Array, Flags, Ragged, offsets_of
 #: The one type in which all text is held.
 TEXT = pa.large_string()
 
+_OFFSETS = {pa.string(): np.int32, TEXT: np.int64}
 _SMALL = 1 << 13
 _type_of = functools.cache(pa.from_numpy_dtype)
 
@@ -71,6 +72,21 @@ def from_bytes(strings: Ragged, kind: pa.DataType) -> pa.Array:
     else:
         buffers = [None, pa.py_buffer(strings.values[strings.offsets[0] :])]
     return pa.Array.from_buffers(kind, strings.rows, buffers)
+
+
+def cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    """As `values.cast(kind)`, but between the two types of text with no import of `compute`."""
+    if values.type == kind:
+        return values
+    is_text = all(each in tuple(_OFFSETS) for each in (values.type, kind))
+    if not is_text or values.null_count or not len(values):
+        return values.cast(kind)
+    _, offsets, data = values.buffers()
+    if data is None or data.size >= 2**31:
+        return values.cast(kind)
+    converted = empty(len(values) + 1, _OFFSETS[kind])
+    converted[:] = view(offsets, _OFFSETS[values.type])[values.offset :][: len(converted)]
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(converted), data])
 
 
 def column(values: Array) -> pa.Array:

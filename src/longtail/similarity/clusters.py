@@ -39,6 +39,7 @@ from longtail.similarity.records.inputs import InputRoles, JoinInput, name_added
 from longtail.similarity.records.matches import score_column, score_names
 from longtail.similarity.records.matching import RecordMatcher
 from longtail.similarity.sharding.budget import read_inputs
+from longtail.tables import libraries
 from longtail.tables.spark import takes_spark
 from longtail.tables.table import LINE
 from longtail.tables.values import cells
@@ -89,7 +90,7 @@ def dedupe(
         [1, 0, 0, 0]
     """
     reading, engine, output, stream = split_keywords(options)
-    library = frames.library_of(source) if output is None and not stream else None
+    library = libraries.library_of(source) if output is None and not stream else None
     opened = JoinInput.open(source, reading, on=as_list(on), exact=as_list(exact), library=library)
     metrics = make_metrics(
         opened.on, metric, max_distance=max_distance, min_similarity=min_similarity, q=q

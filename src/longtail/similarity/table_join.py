@@ -44,6 +44,7 @@ from longtail.similarity.records.joining import (
 from longtail.similarity.records.matches import Matches, score_names
 from longtail.similarity.records.matching import RecordMatcher
 from longtail.similarity.sharding.budget import read_inputs
+from longtail.tables import libraries
 from longtail.tables.spark import takes_spark
 from longtail.tables.values.items import as_list
 from longtail.tables.writing import frames
@@ -113,7 +114,7 @@ def fuzzy_join(
     right_reading = replace(reading, encoding=right_encoding or reading.encoding)
     if (len(on), len(exact)) != (len(right_on), len(right_exact)):
         raise OptionError("--right-on and --right-exact need as many columns as --on and --exact.")
-    library = frames.library_of(left) if output is None and not stream else None
+    library = libraries.library_of(left) if output is None and not stream else None
     sides = [
         JoinInput.open(left, reading, on=on, exact=exact, library=library),
         JoinInput.open(right, right_reading, on=right_on, exact=right_exact, library=library),

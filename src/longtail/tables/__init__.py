@@ -10,5 +10,5 @@ From the top down, each line imports only from those below it:
     derived, nesting                 columns made of others; nested fields, and lists as rows
     files, values                    bytes on their way in and out, and what cells hold
     table, options, names, sql       the interface of a format, and what all parts share
-    registry                         the list of formats
+    registry, libraries              the list of formats; telling frames apart
 """

@@ -1,16 +1,20 @@
 """The columns of several tables that are read as one: their names, their types and their places."""
 
+import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import pyarrow as pa
 
 from longtail.errors import OptionError
+from longtail.kernels import compute as pc
 from longtail.tables import derived, names
 from longtail.tables.formats.partitions import without_partitions_if_one
 from longtail.tables.nesting import Place
 from longtail.tables.table import Table, Watch
 from longtail.tables.values import cells, promotion
+
+_SCANNED_AT_ONCE = 16 << 20
 
 
 class SourceColumns:
@@ -23,6 +27,7 @@ class SourceColumns:
     def __init__(self, tables: list[Table], url_parameter: str | None, *, is_carried: bool) -> None:
         self._tables, self._is_carried = tables, is_carried
         self.name, self.url_parameter = tables[0].name, url_parameter
+        self._magnitudes: dict[str, float] = {}
         if is_carried:
             self.complete_schemas()
         else:
@@ -68,7 +73,10 @@ class SourceColumns:
 
     def spelling(self, seen: str) -> str:
         """As `find`, for a column that some file is known to have. No other file is searched."""
-        return names.find(seen, self._known, self.name)
+        name = names.find(seen, self._known, self.name)
+        if self._tables[0].settle(name):  # Only a frame needs this, and it is a source's one table.
+            self._set_tables(self._tables)
+        return name
 
     def decoded(self, column: str) -> str:
         """Where a column's items are: in itself, or in a new one with its URLs' `url_parameter`."""
@@ -108,7 +116,7 @@ class SourceColumns:
     def type_of(self, column: str) -> pa.DataType:
         """A column's plain type. Where files disagree on it, it is one that holds all values."""
         column = self.find(column)
-        return promotion.common_type(column, self._stored_types(column))
+        return self._common_type(column, self._stored_types(column))
 
     def stored_type(self, column: str) -> pa.DataType:
         """A column's type, as the first file that has it holds it."""
@@ -153,6 +161,17 @@ class SourceColumns:
         """How one table spells a column of the source, or None if it lacks it."""
         return names.pair_names(self._known, tuple(table.schema.names)).get(column)
 
+    def _common_type(self, column: str, stored: set[pa.DataType]) -> pa.DataType:
+        return promotion.common_type(column, stored, partial(self._largest, column))
+
+    def _largest(self, column: str) -> float:
+        """The greatest magnitude of a column in the files that store it as integers or decimals."""
+        if column not in self._magnitudes:
+            own_names = ((table, self._own_name(table, column)) for table in self._tables)
+            found = (_largest_in(table, own) for table, own in own_names if own is not None)
+            self._magnitudes[column] = max(found, default=0)
+        return self._magnitudes[column]
+
     def _stored_types(self, column: str) -> set[pa.DataType]:
         """The types that a column has in the files that have it."""
         return {
@@ -160,3 +179,26 @@ class SourceColumns:
             for table in self._tables
             if (own := self._own_name(table, column)) is not None
         }
+
+
+def _largest_in(table: Table, column: str) -> float:
+    """The greatest magnitude in a column, if it is of an exact type. It is read only if need be."""
+    kind = cells.plain_type(table.schema.field(column).type)
+    while cells.is_list(kind):
+        kind = kind.value_type
+    if not promotion.is_exact(kind):
+        return 0
+    if (known := table.largest(column)) is not None:
+        return known
+    if table.size is None:
+        return math.inf
+    largest = 0
+    for piece in table.pieces(_SCANNED_AT_ONCE, alone=True):
+        for batch in piece.read([column]):
+            values = cells.plain(batch.columns[column])
+            while cells.is_list(values.type):
+                values = values.flatten()
+            largest = max(
+                [largest, *(abs(end or 0) for end in pc.min_max(values).as_py().values())]
+            )
+    return largest

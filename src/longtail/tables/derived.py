@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.tables.nesting import Place
 from longtail.tables.table import Batch, Piece, Table, Watch
 from longtail.tables.values import cells, promotion, urls
@@ -40,7 +40,6 @@ class DerivedTable(Table):
         self.name, self.size = table.name, table.size
         self.is_inferred, self.has_nulls = table.is_inferred, table.has_nulls
         self.stores_numbers = table.stores_numbers
-        self.stores_numbers = table.stores_numbers
         self._follow()
 
     def pieces(self, size: int, *, alone: bool) -> Iterable[Piece]:
@@ -52,8 +51,16 @@ class DerivedTable(Table):
         piece = self._table.first_piece(size)
         return None if piece is None else _DerivedPiece(piece, self._derived)
 
+    def largest(self, column: str) -> float | None:
+        return None if column in self._derived else self._table.largest(column)
+
     def is_settled(self, column: str) -> bool:
         return column in self._derived or self._table.is_settled(column)
+
+    def settle(self, column: str) -> bool:
+        if has_changed := self._table.settle(column):
+            self._follow()
+        return has_changed
 
     def complete_schema(self) -> None:
         self._table.complete_schema()

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Longs
 from longtail.tables.values import cells
 

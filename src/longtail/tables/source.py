@@ -176,7 +176,7 @@ class Source(SourceColumns):
         """For each table, the function that makes a split of one of its pieces."""
         found = {name: self.find(name) for name in [*columns, *used.values()] if name != ROW}
         stored = {name: self._stored_types(column) for name, column in found.items()}
-        targets = {name: self._target(name, kinds) for name, kinds in stored.items()}
+        targets = {name: self._target(found[name], kinds) for name, kinds in stored.items()}
         plans: list[Callable[[Piece], Split]] = []
         for table in self._tables:
             own_names, types, lists = {}, {}, {}
@@ -209,7 +209,7 @@ class Source(SourceColumns):
         """The type in which a column is delivered, and whether its text needs one spelling."""
         if len(kinds := stored - {pa.null()}) == 1:
             return kinds.pop(), False
-        kind = promotion.common_type(name, stored)
+        kind = self._common_type(name, stored)
         is_text = (kind.value_type if cells.is_list(kind) else kind) == cells.TEXT
         is_respelled = is_text and promotion.needs_respelling(stored)
         if self._is_carried and (is_respelled or len(set(map(cells.plain_type, kinds))) > 1):

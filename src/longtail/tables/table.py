@@ -171,9 +171,17 @@ class Table(ABC):
         head = None if whole is None else whole.head(size)
         return head or next(iter(self.pieces(size, alone=True)), None)
 
+    def largest(self, column: str) -> float | None:
+        """A bound on the magnitudes in a column of numbers, if one is known without reading."""
+        return None
+
     def is_settled(self, column: str) -> bool:
         """Whether the schema shows all that `complete_schema` could learn about a column."""
         return self.is_schema_complete
+
+    def settle(self, column: str) -> bool:
+        """Get ready for a column to be read. Return whether that may have changed its type."""
+        return False
 
     def complete_schema(self) -> None:  # noqa: B027
         """Find every column, even if that takes a pass over the rows. They can still be read."""

@@ -13,6 +13,7 @@ from longtail.kernels.arrays import Longs
 from longtail.kernels.strings import as_spans, pack
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.records.quantities import QuantityParser, parsed_name
+from longtail.tables import libraries
 from longtail.tables.names import listed
 from longtail.tables.notes import report_columns
 from longtail.tables.options import ReadOptions
@@ -61,8 +62,8 @@ class JoinInput(NamedTuple):
 
         `library` is that of the result, if that is a frame.
         """
-        frame, source = None, frames.collected(source)
-        if library and frames.library_of(source) == library:
+        frame, source = None, libraries.collected(source)
+        if library and libraries.library_of(source) == library:
             frame = frames.as_table(source)
         elif (widened := frames.with_index_as_columns(source)) is not source:
             on = on or list(source.columns) * (len(source.columns) == 1)

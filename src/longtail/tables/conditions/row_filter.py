@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.tables import sql
 from longtail.tables.conditions import row_times, syntax
 from longtail.tables.conditions.binder import CellCheck

@@ -14,6 +14,8 @@ from longtail.tables.nesting import KeyPath
 from longtail.tables.options import ReadOptions
 from longtail.tables.table import Batch, Piece, Table
 
+_VIEWS = pa.string_view(), pa.binary_view()
+
 
 def row_place(name: str, rows_before: int, row: int, *, unit: str = "row") -> str:
     """Where a row is, for a message about a table that has no lines, or a line for each row."""
@@ -21,7 +23,7 @@ def row_place(name: str, rows_before: int, row: int, *, unit: str = "row") -> st
 
 
 @dataclass(frozen=True)
-class _TableSlice:
+class TableSlice:
     """A piece of a table in memory, which holds about `size` bytes."""
 
     name: str
@@ -44,7 +46,7 @@ class _TableSlice:
         batch.count_totals(self.totals)
         yield batch
 
-    def head(self, size: int) -> Piece:
+    def head(self, size: int) -> "TableSlice":
         return replace(self, table=self.table[: len(self.table) * size // self.size + 1])
 
 
@@ -64,18 +66,21 @@ class MemoryTable(Table):
         totals: int = 0,
         unit: str = "row",
     ) -> None:
-        self.name, self.size = name, _size_of(table)
+        self.name, self.size = name, sum(map(size_of, table.columns))
         self.schema, self._paths = nesting.with_inner_fields(table.schema)
         self._totals, self._unit = totals, unit
         self._table, self._options, self._rows_before = table, options, rows_before
 
     def pieces(self, size: int, *, alone: bool) -> list[Piece]:
+        return list(self._slices(size))
+
+    def _slices(self, size: int) -> list[TableSlice]:
         rows = len(self._table)
         count = max(1, round((self.size or 0) / size))
         step = max(1, math.ceil(rows / count))
         skip = self._options.skip_bad_rows
         return [
-            _TableSlice(
+            TableSlice(
                 self.name,
                 self._table.slice(start, step),
                 self._rows_before + start,
@@ -112,7 +117,7 @@ class StreamTable(Table):
         for table in itertools.chain(self._tables, [None]):  # None marks the end.
             if table is not None:
                 held.append(table)
-                held_size += _size_of(table)
+                held_size += sum(map(size_of, table.columns))
             if held and (table is None or held_size >= size):
                 rows = pa.concat_tables(held)
                 yield from MemoryTable(self.name, rows, self._options, rows_before).pieces(
@@ -121,10 +126,7 @@ class StreamTable(Table):
                 held, held_size, rows_before = [], 0, rows_before + len(rows)
 
 
-def _size_of(table: pa.Table) -> int:
+def size_of(column: pa.Array | pa.ChunkedArray) -> int:
     """About its bytes. Before version 24, Arrow has no `nbytes` for views, which Polars gives."""
-    views = pa.string_view(), pa.binary_view()
-    return sum(
-        each.get_total_buffer_size() if each.type.num_fields or each.type in views else each.nbytes
-        for each in table.columns
-    )
+    has_views = column.type.num_fields or column.type in _VIEWS
+    return int(column.get_total_buffer_size() if has_views else column.nbytes)

@@ -11,9 +11,9 @@ from typing import TypeVar
 import fastexcel
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.tables.files.archives import Readable
 from longtail.tables.files.locations import explain_read_errors
 from longtail.tables.values import cells

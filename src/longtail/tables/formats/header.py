@@ -1,10 +1,9 @@
 """Finding a table's header among its first rows, and the separator of a text table."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from longtail.tables.names import simplify
@@ -18,6 +17,7 @@ SAMPLE_ROWS, _MOST_TITLES = 200, 30
 #: Starts the name that a column is given if its header is blank.
 UNNAMED = "unnamed "
 SEPARATORS = ",;\t|"
+_LINE = re.compile(r"[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n")
 _COMMA_BESIDE_WORD = re.compile(r"(?<!\d),|,(?!\d)")
 
 Rows = Sequence[Sequence[str]]
@@ -63,17 +63,17 @@ def find_header(rows: Rows, expected: Collection[str]) -> int | None:
     A title fills fewer cells than the rows below it, and a header does not. Where that is not
     enough, the header is the row that has one of the `expected` names.
     """
-    filled = {at: sum(bool(cell.strip()) for cell in row) for at, row in enumerate(rows)}
-    used = [at for at, count in filled.items() if count]
+    filled = [len(row) - [*map(str.strip, row)].count("") for row in rows]
+    used = [at for at, count in enumerate(filled) if count]
     if not used:
         return None
     width = commonest([len(rows[at]) for at in used])
     usual = commonest([filled[at] for at in used])
     top = used[:_MOST_TITLES]
-    named = [at for at in top if has_expected(rows[at], expected)]
     full = [at for at in top if len(rows[at]) == width and 2 * filled[at] > usual]
     # Below two full rows is data, whatever words it holds.
-    named = [at for at in named if len(full) < 3 or at <= full[2]]
+    above = [at for at in top if len(full) < 3 or at <= full[2]]
+    named = [at for at in above if has_expected(rows[at], expected)]
     return ([at for at in named if at in full or filled[at] > 1] or named or full or top)[0]
 
 
@@ -83,7 +83,10 @@ def find_text_header(
     """Choose the separator under which `text` looks most like a table, `usual` if several do."""
     best: tuple[tuple[bool, bool, float, bool], TextHeader] | None = None
     has_header = options.header is not False
-    for candidate in options.separator or usual + SEPARATORS.replace(usual, ""):
+    candidates = options.separator or usual + SEPARATORS.replace(usual, "")
+    # All that do not occur would give the same single column.
+    absent = [each for each in candidates if each not in text]
+    for candidate in (each for each in candidates if each not in absent[1:]):
         rows, lines = parse_rows(text, candidate, options.quoting is not False)
         if (at := find_header(rows, expected) if has_header else find_first_data(rows)) is None:
             continue
@@ -111,10 +114,15 @@ def commonest(values: Iterable[int]) -> int:
     return max((count, value) for value, count in Counter(values).items())[1]
 
 
+def lines_of(text: str) -> Iterator[str]:
+    """Yield lines with their ends, and look no further than is asked."""
+    return map(re.Match.group, _LINE.finditer(text))
+
+
 def slow_reader(text: str, separator: str, quoting: bool) -> "Reader":
     """Python's parser, which allows rows of any width and knows their lines."""
     return csv.reader(
-        io.StringIO(text, newline=""),
+        lines_of(text),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
         skipinitialspace=separator != " ",

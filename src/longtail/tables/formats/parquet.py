@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from longtail.errors import InputError
 from longtail.tables import nesting
-from longtail.tables.files.locations import Location, explain_read_errors
+from longtail.tables.files.locations import Location, Remote, explain_read_errors
 from longtail.tables.files.paths import FrameParts
 from longtail.tables.files.versions import FileVersion
 from longtail.tables.formats.arrow_tables import row_place
@@ -23,6 +23,7 @@ from longtail.tables.table import Batch, EmptyTableError, Piece, Table
 _VALUE_BYTES = 16
 #: A column that takes less than this for each value is stored as codes throughout.
 _CODED_BYTES = 4
+_BUFFER = 1 << 18
 
 
 def open_parts(parts: FrameParts, request: OpenRequest) -> list[Table]:
@@ -68,6 +69,16 @@ class ParquetTable(Table):
             for group in groups
         ]
         self.size = sum(self._sizes)
+
+    def largest(self, column: str) -> float | None:
+        with _open(self._file) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        found = [each.statistics for each in chunks if each.path_in_schema == column]
+        if not (found and all(each is not None and each.has_min_max for each in found)):
+            return None
+        largest: float = max(max(-each.min, each.max) for each in found)
+        return largest
 
     def pieces(self, size: int, *, alone: bool) -> list[Piece]:
         pieces: list[Piece] = []
@@ -154,7 +165,15 @@ def _open(file: FileVersion, encoded: list[str] | None = None) -> Iterator[pq.Pa
     try:
         with file.opened() as source:
             file.check(source)
-            # INT96 times would be read as nanoseconds, which wrap around beyond the year 2262.
-            yield pq.ParquetFile(source, read_dictionary=encoded, coerce_int96_timestamp_unit="us")
+            # At a URL each read is a request. From a disk, small reads reuse the same memory.
+            is_remote = isinstance(file.path, Remote)
+            yield pq.ParquetFile(
+                source,
+                read_dictionary=encoded,
+                pre_buffer=is_remote,
+                buffer_size=0 if is_remote else _BUFFER,
+                # INT96 times would be read as nanoseconds, which wrap around beyond the year 2262.
+                coerce_int96_timestamp_unit="us",
+            )
     except (OSError, pa.ArrowInvalid) as error:
         raise InputError(f"Cannot read {file.name} as Parquet: {error}") from None

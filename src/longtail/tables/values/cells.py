@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.errors import OptionError
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Bytes, Flags, Longs, Ragged, offsets_of
 from longtail.kernels.jit import kernel
 from longtail.tables import sql
@@ -52,7 +52,7 @@ def plain(column: pa.Array) -> pa.Array:
         return pa.LargeListArray.from_arrays(
             arrow.column(offsets), plain(values), mask=column.is_null()
         )
-    return column.cast(plain_type(column.type))
+    return arrow.cast(column, plain_type(column.type))
 
 
 def present(column: pa.Array) -> Flags:

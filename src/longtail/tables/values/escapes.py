@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Bytes, Longs, Ragged
 from longtail.kernels.bits import prefetch, signed
 from longtail.kernels.jit import helper

@@ -4,10 +4,10 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.errors import one_of
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.tables.values.items import as_list
 
 _ASPECTS = ("case", "accents", "blanks", "punctuation")

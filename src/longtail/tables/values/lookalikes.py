@@ -5,9 +5,9 @@ Web pages and spreadsheets put a no-break space where people type a space, and m
 """
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Bytes
 from longtail.kernels.jit import kernel
 from longtail.kernels.strings import Spans, as_spans, pack

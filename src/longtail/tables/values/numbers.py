@@ -1,9 +1,9 @@
 """Numbers in a column of any type."""
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Flags
 from longtail.tables import sql
 from longtail.tables.table import SKIP_HINT, Batch

@@ -4,16 +4,18 @@ Where no type of number or of time holds all the values, that is text, in which 
 spelling: 22100 and 22100.0 are both `22100`.
 """
 
+import math
 from collections.abc import Callable, Collection
 from decimal import Decimal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.tables.values import cells
 
+_FLOAT_DIGITS = 15
 _UNITS = ("s", "ms", "us", "ns")
 _ZEROS_OF_NUMBER = r"^(-?(?:0|[1-9]\d*))(?:\.0*|(\.\d*[1-9])0+)$"
 _EXPONENT = r"^-?[1-9](\.\d+)?[eE][+-]\d{1,3}$"
@@ -27,8 +29,14 @@ _BARE_TIME = (
 )
 
 
-def common_type(name: str, stored: Collection[pa.DataType]) -> pa.DataType:
-    """A plain type for all the stored ones. A column of nothing but nulls fits any."""
+def common_type(
+    name: str, stored: Collection[pa.DataType], largest: Callable[[], float] = lambda: math.inf
+) -> pa.DataType:
+    """A plain type for all the stored ones. A column of nothing but nulls fits any.
+
+    Args:
+        largest: Finds the greatest magnitude among its integers and decimals, if that matters.
+    """
     kinds = {cells.plain_type(kind) for kind in stored if kind != pa.null()}
     if len(kinds) <= 1:
         return kinds.pop() if kinds else cells.TEXT
@@ -38,15 +46,18 @@ def common_type(name: str, stored: Collection[pa.DataType]) -> pa.DataType:
 
     if each_is(cells.is_list):
         items = [kind.value_type for kind in stored if cells.is_list(kind)]
-        return pa.large_list(common_type(name, items))
+        return pa.large_list(common_type(name, items, largest))
     if any(map(pa.types.is_nested, kinds)):
         what = "lists" if any(map(cells.is_list, kinds)) else "these fields"
         raise InputError(f"The column {name!r} holds {what} in only some of the files.")
-    if each_is(pa.types.is_floating):
-        return pa.float64()
-    if each_is(pa.types.is_integer) and pa.uint64() not in kinds:
+    if each_is(pa.types.is_floating, is_exact) and not each_is(is_exact):
+        exact = filter(is_exact, kinds)
+        return pa.float64() if all(_fits_float(kind, largest) for kind in exact) else cells.TEXT
+    if each_is(pa.types.is_integer) and (pa.uint64() not in kinds or largest() < 2**63):
         return pa.int64()
-    if each_is(pa.types.is_integer, pa.types.is_decimal):
+    if each_is(pa.types.is_unsigned_integer):
+        return pa.uint64()
+    if each_is(is_exact):
         scale = max(getattr(kind, "scale", 0) for kind in kinds)
         digits = scale + max(getattr(k, "precision", 20) - getattr(k, "scale", 0) for k in kinds)
         return pa.decimal128(digits, scale) if digits <= 38 else cells.TEXT
@@ -61,6 +72,18 @@ def common_type(name: str, stored: Collection[pa.DataType]) -> pa.DataType:
     if each_is(pa.types.is_time):
         return pa.time64("ns" if unit == "ns" else "us")
     return cells.TEXT
+
+
+def is_exact(kind: pa.DataType) -> bool:
+    """Whether a type is of integers or decimals."""
+    return bool(pa.types.is_integer(kind) or pa.types.is_decimal(kind))
+
+
+def _fits_float(kind: pa.DataType, largest: Callable[[], float]) -> bool:
+    """Whether each value of an exact type would come back the same from a float64."""
+    if pa.types.is_integer(kind):
+        return kind.bit_width <= 32 or largest() <= 2**53
+    return bool(kind.precision <= _FLOAT_DIGITS or largest() < 10 ** (_FLOAT_DIGITS - kind.scale))
 
 
 def needs_respelling(stored: Collection[pa.DataType]) -> bool:
@@ -81,7 +104,10 @@ def convert(name: str, column: pa.Array, kind: pa.DataType) -> pa.Array:
     try:
         if kind == cells.TEXT:
             return as_text(column)
-        if column.type == pa.float32():  # Its 0.1 is not the double 0.10000000149.
+        # A float32 0.1 is not the double 0.10000000149, and Arrow may round a decimal wrongly.
+        if kind == pa.float64() and (
+            column.type == pa.float32() or pa.types.is_decimal(column.type)
+        ):
             column = column.cast(cells.TEXT)
         return column.cast(kind)
     except pa.ArrowException as error:

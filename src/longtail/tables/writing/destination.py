@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from longtail.errors import OptionError
+from longtail.kernels import arrow
 from longtail.signatures import Result
+from longtail.tables import libraries
 from longtail.tables.files.locations import Location, locate
 from longtail.tables.files.spark_exchange import Exchange, FrameCopy
-from longtail.tables.writing import frames
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +54,7 @@ def text_as_string(columns: Mapping[str, pa.Array]) -> pa.RecordBatch:
     """A batch of results, with text in the type that most of Arrow's users expect."""
     return pa.record_batch(
         {
-            name: each.cast(pa.string()) if each.type == pa.large_string() else each
+            name: arrow.cast(each, pa.string()) if each.type == pa.large_string() else each
             for name, each in columns.items()
         }
     )
@@ -165,7 +166,7 @@ def as_frame(
         return Destination(like, [], output=None, stream=False).deliver(batches_of(table))
     import narwhals as nw
 
-    if frames.library_of(like) == "pandas" and like.ndim == 2:
+    if libraries.library_of(like) == "pandas" and like.ndim == 2:
         like = like.iloc[:0, :0]  # Narwhals refuses columns that share a name.
     frame = nw.from_native(like, pass_through=True, allow_series=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame | nw.Series):

@@ -4,7 +4,6 @@ Such rows are taken from the frame itself. On a way through Arrow, they would lo
 their column labels that are not text, and dtypes such as nullable integers and objects.
 """
 
-import sys
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -12,26 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.kernels import arrow
+from longtail.tables.libraries import is_series, library_of
 from longtail.tables.table import LINE
-
-
-def library_of(source: Any) -> str | None:
-    """The library of a frame or series of pandas or Polars, or None for any other source."""
-    for name in ("pandas", "polars"):
-        kinds = ("DataFrame", "Series", "LazyFrame")
-        if any(isinstance(source, getattr(sys.modules.get(name), kind, ())) for kind in kinds):
-            return name
-    return None
-
-
-def collected(source: Any) -> Any:
-    """Run a lazy frame once, since its rows may come in another order each time."""
-    is_lazy = library_of(source) == "polars" and hasattr(source, "collect")
-    return source.collect() if is_lazy else source
-
-
-def is_series(source: Any) -> bool:
-    return len(source.shape) == 1
 
 
 def as_table(source: Any) -> Any:

@@ -5,11 +5,11 @@ import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from longtail.errors import OutputError
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.kernels.arrow import TEXT
 from longtail.tables import sql
 from longtail.tables.values import extensions
@@ -77,7 +77,7 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_duration(column.type):
         return _iso_durations(column)
     try:
-        return column.cast(TEXT)
+        return arrow.cast(column, TEXT)
     except pa.ArrowInvalid:
         raise OutputError("CSV cannot hold binary data that is not text. Write Parquet.") from None
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from longtail.kernels import compute as pc
 from longtail.tables.files import atomic, temporary
 from longtail.tables.files.locations import Location
 from longtail.tables.files.spark_exchange import Exchange, as_pattern
@@ -104,8 +105,6 @@ def _spark_type(kind: pa.DataType) -> pa.DataType:
 
 
 def _converted(column: pa.Array, kind: pa.DataType) -> pa.Array:
-    import pyarrow.compute as pc
-
     if isinstance(column, pa.ExtensionArray):
         column = extensions.unwrap(column)
     # Spark has no nanoseconds.

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
+from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Bytes
 from longtail.kernels.strings import Spans
 from longtail.tables.files.chunks import Chunk, Framing, line_start
@@ -186,8 +187,6 @@ class RowParser(CellParser):
         except pa.ArrowInvalid as error:
             raise InputError(self._first_broken(chunk) or f"{chunk.name}: {error}") from None
         if text != data:
-            import pyarrow.compute as pc
-
             found = {
                 name: pc.replace_substring(column, _NOT_TEXT, b"\xff")
                 for name, column in found.items()

@@ -1,6 +1,5 @@
 """Opening CSV and TSV. Every cell is text, and only the separator and the header are guessed."""
 
-import io
 import itertools
 import logging
 from collections.abc import Iterable
@@ -15,7 +14,7 @@ from longtail.tables.formats.delimited.parser import RowParser, text_schema
 from longtail.tables.formats.delimited.sample import Sample
 from longtail.tables.formats.delimited.sections import find_section
 from longtail.tables.formats.first_row import numbered, refuse_data_as_header
-from longtail.tables.formats.header import fill_names, find_text_header
+from longtail.tables.formats.header import fill_names, find_text_header, lines_of
 from longtail.tables.formats.request import OpenRequest
 from longtail.tables.formats.text import TextPiece, TextTable
 from longtail.tables.table import EmptyTableError, Piece
@@ -29,8 +28,7 @@ def open_csv(file: TextFile, request: OpenRequest, *, usual: str = ",") -> TextT
     header = find_text_header(text, options, usual, request.expected)
     if header is None:
         raise EmptyTableError(file.name)
-    lines = io.StringIO(text, newline="")
-    top = list(itertools.islice(lines, header.line))
+    top = list(itertools.islice(lines_of(text), header.line))
     names = numbered(header.width) if options.header is False else header.rows[0]
     schema = text_schema(file.name, fill_names(names))
     if options.header is None:
@@ -38,7 +36,7 @@ def open_csv(file: TextFile, request: OpenRequest, *, usual: str = ",") -> TextT
     if options.header is not False and (above or any(line.strip() for line in top[:-1])):
         line = len(above.splitlines()) + header.line
         logging.getLogger("longtail").info(f"{file.name}: the header is line {line}.")
-    rows = lines.read()
+    rows = text[sum(map(len, top)) :]
     quoting = options.quoting
     if quoting is None:
         # Tab-separated logs do not quote. A file that does shows it in its header or its name.

@@ -12,9 +12,6 @@ from longtail.kernels.arrays import Array, offsets_of
 from longtail.tables.formats.objects.sequences import from_values
 from longtail.tables.table import LINE
 
-#: Tells apart, for a while, the columns of a frame that share a name.
-COPY_MARK = "\0"
-
 
 def from_matrix(matrix: Any, names: pa.Array | None = None) -> pa.Table:
     """Read each row as the basket of the columns that are not zero: their names, or numbers."""
@@ -42,14 +39,14 @@ def _are_flags(values: Array) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
 
-def from_flags(frame: nw.DataFrame[Any]) -> pa.Table | None:
+def from_flags(native: Any) -> pa.Table | None:
     """Read a one-hot frame, or return None for any other frame. A null is not set."""
-    native = frame.to_native()
-    if not frame.columns or COPY_MARK in str(frame.columns[0]):
+    frame = nw.from_native(native, eager_only=True)
+    if not frame.columns:
         return None
     if frame.implementation.is_pandas_like() and hasattr(native, "sparse"):
         if any(dtype.fill_value != 0 for dtype in native.dtypes):
-            return from_flags(nw.from_native(native.sparse.to_dense(), eager_only=True))
+            return from_flags(native.sparse.to_dense())
         return from_matrix(native.sparse.to_coo(), _column_names(frame))
     if not all(kind == nw.Boolean or kind.is_numeric() for kind in frame.schema.dtypes()):
         return None

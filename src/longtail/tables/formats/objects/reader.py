@@ -1,25 +1,26 @@
 """Opening a Python object as a table."""
 
-import functools
 import itertools
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
 from longtail.errors import InputError
 from longtail.tables.formats.arrow_tables import MemoryTable, StreamTable
-from longtail.tables.formats.objects.one_hot import COPY_MARK, from_flags, from_matrix
-from longtail.tables.formats.objects.sequences import CONVERSION_ERRORS, from_values
+from longtail.tables.formats.objects.frames import FrameTable, Values
+from longtail.tables.formats.objects.sequences import from_column, from_values
+from longtail.tables.libraries import collected, is_series, library_of
 from longtail.tables.names import simplify
 from longtail.tables.options import ReadOptions
 from longtail.tables.table import EVERY_COLUMN, LINE, Table
 from longtail.tables.values import cells
 
 _NAME = "the input"
+#: Sources that are no frame of another library. Asking Narwhals takes longer than a small job.
+_PLAIN = list, tuple, np.ndarray, pa.Table, pa.Array, pa.ChunkedArray
 _ROWS_AT_ONCE = 1 << 17
 
 
@@ -36,18 +37,29 @@ def open_object(
     if (sparse and sparse.issparse(source)) or (
         isinstance(source, np.ndarray) and source.ndim == 2
     ):
+        from longtail.tables.formats.objects.one_hot import from_matrix
+
         return MemoryTable(_NAME, from_matrix(source), options)
-    frame = nw.from_native(_with_unique_names(source), pass_through=True, allow_series=True)
-    if isinstance(frame, nw.LazyFrame) and not hasattr(source, "__arrow_c_stream__"):
-        frame = frame.collect()
-    if isinstance(frame, nw.DataFrame):
-        flags = from_flags(frame) if one_hot else None
-        table = _from_frame(frame, expected, options) if flags is None else flags
-        names = [name.partition(COPY_MARK)[0] for name in table.column_names]
-        return MemoryTable(_NAME, table.rename_columns(names), options)
-    if isinstance(frame, nw.Series):
-        return MemoryTable(_NAME, pa.table({LINE: _from_series(frame)}), options)
-    if isinstance(source, pa.Array):
+    source = _collected(source)
+    columns = _columns_of(source)
+    if one_hot and (flags := _from_flags(source, columns)) is not None:
+        return MemoryTable(_NAME, flags, options)
+    if columns is not None:
+        condition = simplify(options.where or "")
+
+        def is_needed(name: str) -> bool:
+            name = simplify(name)
+            return (
+                len(columns) == 1
+                or EVERY_COLUMN in expected
+                or name in expected
+                or name in condition
+            )
+
+        return FrameTable(_NAME, columns, options, is_needed)
+    if isinstance(source, pa.Table):
+        return MemoryTable(_NAME, source, options)
+    if isinstance(source, pa.Array | pa.ChunkedArray):
         return MemoryTable(_NAME, pa.table({LINE: source}), options)
     if hasattr(source, "__arrow_c_stream__"):
         reader = pa.RecordBatchReader.from_stream(source)
@@ -57,8 +69,6 @@ def open_object(
             f"Cannot read a {type(source).__name__}. Pass a path, a data frame, an Arrow stream, "
             "or an iterable of strings or of baskets."
         )
-    if isinstance(source, Sequence | np.ndarray):
-        return MemoryTable(_NAME, pa.table({LINE: from_values(source)}), options)
     return _from_iterator(iter(source), options)
 
 
@@ -66,60 +76,57 @@ def as_arrow(source: Any) -> pa.Table | None:
     """A data frame or an Arrow batch as a table of all its columns. None for anything else."""
     if isinstance(source, pa.Table | pa.RecordBatch):
         return pa.table(source)
-    frame = nw.from_native(source, pass_through=True)
-    is_frame = isinstance(frame, nw.DataFrame)
-    return _from_frame(frame, [EVERY_COLUMN], ReadOptions()) if is_frame else None
+    frame = _collected(source)
+    if library_of(frame) is None or is_series(frame):
+        return frame if isinstance(frame, pa.Table) else None
+    return pa.table({name: from_column(values) for name, values in _columns_of(frame) or ()})
 
 
-def _with_unique_names(source: Any) -> Any:
-    """Narwhals refuses a frame with a name that is repeated, even if that column is not needed."""
-    pandas = sys.modules.get("pandas")
-    if isinstance(source, pa.Table):
-        names, renamed = source.column_names, source.rename_columns
-    elif pandas and isinstance(source, pandas.DataFrame):
-        names, renamed = list(source.columns), functools.partial(source.set_axis, axis=1)
+def _collected(source: Any) -> Any:
+    """A lazy frame's rows, or another library's frame or series in Arrow, or else the source."""
+    if library_of(source) or isinstance(source, _PLAIN):
+        return collected(source)
+    import narwhals as nw
+
+    frame = nw.from_native(source, pass_through=True, allow_series=True)
+    if isinstance(frame, nw.LazyFrame) and not hasattr(source, "__arrow_c_stream__"):
+        frame = frame.collect()
+    return frame.to_arrow() if isinstance(frame, nw.DataFrame | nw.Series) else source
+
+
+def _columns_of(source: Any) -> list[tuple[str, Values]] | None:
+    """The names and values of a frame, a series or a sequence, or None for any other source."""
+    if (library := library_of(source)) is None:
+        is_sequence = isinstance(source, Sequence | np.ndarray) and not isinstance(source, bytes)
+        if not is_sequence:
+            return None
+        return [(LINE, source if isinstance(source, list | tuple | np.ndarray) else list(source))]
+    if is_series(source):
+        named = [(LINE, source)]
     else:
-        return source
-    if len(set(names)) == len(names):
-        return source
-    return renamed([f"{name}{COPY_MARK}{at}" for at, name in enumerate(names)])
+        named = (
+            source.items() if library == "pandas" else ((s.name, s) for s in source.get_columns())
+        )
+    return [(str(name), _of_pandas(each) if library == "pandas" else each) for name, each in named]
 
 
-def _from_frame(
-    frame: nw.DataFrame[Any], expected: Collection[str], options: ReadOptions
-) -> pa.Table:
-    if not frame.implementation.is_pandas_like() and not any(
-        map(_is_foreign, frame.schema.dtypes())
-    ):
-        return pa.table(frame.to_native())
-    # A column of mixed objects cannot be converted. That matters only if it is needed.
-    columns = {}
-    for name in frame.columns:
-        try:
-            columns[str(name)] = _from_series(frame.get_column(name))
-        except InputError:
-            if (
-                EVERY_COLUMN in expected
-                or simplify(str(name)) in expected
-                or simplify(str(name)) in simplify(options.where or "")
-            ):
-                raise
-    return pa.table(columns)
+def _of_pandas(series: Any) -> Values:
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series
 
 
-def _is_foreign(kind: nw.dtypes.DType) -> bool:
-    """Whether Arrow lacks a type of Polars. Integers of 128 bits are read as their digits."""
-    return kind in (nw.Int128, nw.UInt128, nw.Object)
+def _from_flags(source: Any, columns: list[tuple[str, Values]] | None) -> pa.Table | None:
+    """Read a frame as one-hot, or return None if it is no such frame."""
+    if isinstance(source, pa.Table):
+        names = source.column_names
+    elif columns is not None and library_of(source) and not is_series(source):
+        names = [name for name, _ in columns]
+    else:
+        return None
+    if len(set(names)) < len(names):  # Narwhals would refuse it.
+        return None
+    from longtail.tables.formats.objects.one_hot import from_flags
 
-
-def _from_series(series: nw.Series[Any]) -> pa.Array:
-    if series.implementation.is_polars() and _is_foreign(series.dtype):
-        is_object = series.dtype == nw.Object
-        return from_values(series.to_list()) if is_object else series.cast(nw.String).to_arrow()
-    try:
-        return series.to_arrow()
-    except CONVERSION_ERRORS:
-        return from_values(series.to_list())
+    return from_flags(source)
 
 
 def _from_iterator(rows: Iterator[Any], options: ReadOptions) -> StreamTable:
