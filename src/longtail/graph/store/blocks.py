@@ -3,17 +3,26 @@
 An array is reserved at its greatest size, and the system gives pages only as they are used. It is
 handed out in blocks whose sizes are powers of two. A freed block waits in a list of those of its
 size, linked through their first cells, so a steady stream reuses the same memory for ever.
+
+Vertices with neighbouring numbers form a *region*, whose small blocks lie together. Taking a batch
+region by region keeps to a few pages at a time, which is two or three times as fast as taking it
+in its own order.
 """
 
 import numpy as np
 
 from longtail.graph.store.snapshot import MOST_ELEMENTS, Numbers
-from longtail.kernels.arrays import Longs
-from longtail.kernels.bits import lowest_bit
-from longtail.kernels.jit import helper
+from longtail.kernels.arrays import Array, Longs
+from longtail.kernels.bits import lowest_bit, prefetch
+from longtail.kernels.jit import helper, kernel
 
-#: A pool has the first free block of each size, and then the first cell that was never used.
-TOP = 32
+#: A pool has the first cell that was never used, and for each region the first free block of each
+#: of the `_SIZES`.
+TOP, _SIZES = 0, 32
+#: A region has 2 ** `_REGION_BITS` vertices, and takes `_SLAB` cells at a time for small blocks.
+_REGION_BITS, _SLAB = 13, 1 << 10
+#: A batch is sorted into so many parts, which distant regions share.
+_PARTS = 256
 #: No block starts at 0, so that can mean "none".
 NONE, SMALLEST = 0, 4
 
@@ -22,15 +31,16 @@ class Full(Exception):
     """The reserved memory is used up."""
 
 
-def new_pool() -> Longs:
-    pool = np.zeros(TOP + 1, np.int64)
+def new_pool(vertices: int) -> Longs:
+    """A pool for the blocks of so many vertices."""
+    pool = np.zeros(_SIZES * ((vertices >> _REGION_BITS) + 1), np.int64)
     pool[TOP] = 16  # A cache line, so that small blocks straddle few.
     return pool
 
 
 def affordable(budget: int, size: int) -> int:
     """How many things of `size` bytes to reserve."""
-    return min(budget // size + 1024, MOST_ELEMENTS)
+    return min(budget // size + 8 * _SLAB, MOST_ELEMENTS)
 
 
 @helper
@@ -42,19 +52,49 @@ def room_for(cells: int) -> int:
     return room
 
 
+def by_region(vertices: Array) -> Numbers:
+    """The stable order that brings the vertices of each region together."""
+    order = np.empty(len(vertices), np.int32)
+    _sort_by_region(vertices.astype(np.int32, copy=False), np.zeros(_PARTS + 1, np.int32), order)
+    return order
+
+
+@kernel
+def _sort_by_region(vertices: Numbers, starts: Numbers, order: Numbers) -> None:
+    """A counting sort. `starts` is zeros."""
+    for vertex in vertices:
+        starts[((vertex >> _REGION_BITS) & (_PARTS - 1)) + 1] += 1
+    for part in range(_PARTS):
+        starts[part + 1] += starts[part]
+    for row in range(len(vertices)):
+        part = (vertices[row] >> _REGION_BITS) & (_PARTS - 1)
+        order[starts[part]] = row
+        starts[part] += 1
+
+
 @helper
-def take_block(pool: Longs, cells: Numbers, room: int) -> int:
+def _list_of(vertex: int, room: int) -> int:
+    """Where a pool has the first free block of a size. All regions share the large ones."""
+    return _SIZES * (vertex >> _REGION_BITS) * (room < _SLAB) + lowest_bit(room)
+
+
+@helper
+def take_block(pool: Longs, cells: Numbers, vertex: int, room: int) -> int:
     """Allocate a block of `cells`, and return where it starts, or NONE if there is no room."""
-    block = pool[lowest_bit(room)]
-    if block != NONE:
-        pool[lowest_bit(room)] = cells[block]
-    elif pool[TOP] + room <= len(cells):
-        block = pool[TOP]
-        pool[TOP] += room
+    free, size = _list_of(vertex, room), max(room, _SLAB)
+    if pool[free] == NONE:
+        if pool[TOP] + size > len(cells):
+            return NONE
+        for block in range(pool[TOP] + size - room, pool[TOP] - 1, -room):
+            free_block(pool, cells, vertex, block, room)
+        pool[TOP] += size
+    block = pool[free]
+    pool[free] = cells[block]
+    prefetch(cells, pool[free])
     return block  # type: ignore[no-any-return]
 
 
 @helper
-def free_block(pool: Longs, cells: Numbers, block: int, room: int) -> None:
-    cells[block] = pool[lowest_bit(room)]
-    pool[lowest_bit(room)] = block
+def free_block(pool: Longs, cells: Numbers, vertex: int, block: int, room: int) -> None:
+    cells[block] = pool[_list_of(vertex, room)]
+    pool[_list_of(vertex, room)] = block

@@ -14,6 +14,7 @@ from longtail.graph.store.blocks import (
     TOP,
     Full,
     affordable,
+    by_region,
     free_block,
     new_pool,
     room_for,
@@ -48,7 +49,7 @@ class VertexTable:
         self.most = affordable(budget, _VERTEX_BYTES) // 2
         self._buckets = np.zeros(2 * self.most + 1, np.int32)
         self._records = np.zeros(_RECORD * self.most, np.int32)
-        self._cells, self._pool = np.empty(affordable(budget, _CELL), np.int32), new_pool()
+        self._cells, self._pool = np.empty(affordable(budget, _CELL), np.int32), new_pool(self.most)
         self._counts = np.zeros(_COUNTS, np.int64)
         self._counts[_BUCKETS], self._has_integers = 1, False
 
@@ -98,7 +99,7 @@ class VertexTable:
 
     def release(self, numbers: Numbers) -> None:
         """Count one use less of each vertex. One that has none left is forgotten."""
-        _release(*self._arrays, numbers)
+        _release(*self._arrays, numbers.take(by_region(numbers)))
 
     @property
     def _arrays(self) -> tuple[Longs, Numbers, Numbers, Longs, Numbers]:
@@ -245,7 +246,8 @@ def _use(
                 break
             link = records[at + _NEXT]
         if link == _NO_LINK:
-            link, block = _new_link(counts, records), take_block(pool, cells, _room_of(length))
+            link = _new_link(counts, records)
+            block = take_block(pool, cells, max(link - 1, 0), _room_of(length))
             if link == _NO_LINK or block == NONE:
                 return False
             for offset in range(length):
@@ -278,7 +280,9 @@ def _release(
                     before = _record_of(records[before + _NEXT])
                 records[before + _NEXT] = records[at + _NEXT]
             if records[at + _HASH] >= 0:
-                free_block(pool, cells, records[at + _BLOCK], _room_of(records[at + _LENGTH]))
+                free_block(
+                    pool, cells, link - 1, records[at + _BLOCK], _room_of(records[at + _LENGTH])
+                )
             records[at + _NEXT] = counts[_FREE]
             counts[_FREE] = link
             counts[_LIVING] -= 1

@@ -15,6 +15,7 @@ from longtail.graph.query.match.formulas import constant_of
 from longtail.graph.query.match.planner import Walk
 from longtail.graph.query.plan import Hop
 from longtail.graph.query.values.objects import Edge, Vertex
+from longtail.graph.store.blocks import by_region
 from longtail.graph.store.queues import NeighbourQueues
 from longtail.graph.store.snapshot import Numbers
 from longtail.graph.watching.anchors import OLDEST, Anchor, Route, anchors_of, is_undirected
@@ -172,22 +173,25 @@ class Searcher:
         So an edge between a shop and a customer is searched from the customer's side. If the queue
         of either route is empty, there is no match.
         """
-        if len(anchor.routes) == 1:
+        walks = [each.first for each in anchor.routes if each.first]
+        ends = ("source" if each.start == anchor.hop.left else "target" for each in walks)
+        starts = [self._new[end][seeds].astype(np.int32) for end in ends]
+        degrees = [self._degrees(variant, *each) for each in zip(walks, starts, strict=True)]
+        if not degrees:
             return [seeds]
-        one, other = (
-            each.cost * self._degrees(variant, anchor.hop, each.first, seeds)  # type: ignore[arg-type]
-            for each in anchor.routes
-        )
-        choices = (one > 0) & (one <= other), (other > 0) & (other < one)
-        return [seeds.compress(each) for each in choices]
+        choices = [each > 0 for each in degrees]
+        if len(degrees) > 1:
+            one, other = (r.cost * each for r, each in zip(anchor.routes, degrees, strict=True))
+            choices = [choices[0] & (one <= other), choices[1] & (other < one)]
+        chosen = map(np.flatnonzero, choices)
+        return [seeds[e[by_region(own[e])]] for e, own in zip(chosen, starts, strict=True)]
 
-    def _degrees(self, variant: Variant, anchor: Hop, walk: Walk, seeds: Longs) -> Array:
-        """For each new edge, how many edges a walk from one of its ends can take."""
-        starts = self._new["source" if walk.start == anchor.left else "target"]
+    def _degrees(self, variant: Variant, walk: Walk, starts: Numbers) -> Array:
+        """How many edges a walk can take from each of some vertices."""
         ways = {
             way for name, way in _directions(variant).items() if walk.direction in (name, "either")
         }
-        return reduce(np.add, (self.queues.degrees(way, starts, seeds) for way in ways))
+        return reduce(np.add, (self.queues.degrees(way, starts) for way in ways))
 
 
 _TURNED = {"source": "target", "target": "source"}
