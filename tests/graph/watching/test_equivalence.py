@@ -155,6 +155,12 @@ def test_quantified_patterns_and_conditions_on_vertices(pattern):
     assert sum(check(seed, query=query) for seed in range(4))
 
 
+RINGS = """MATCH (a)-[e]->(b)-[f]->(c)-[g]->(a) WHERE f.time < e.time AND g.time < e.time
+    AND abs(f.amount - e.amount) <= 0.1 * e.amount
+    AND abs(g.amount - e.amount) <= 0.1 * e.amount
+    RETURN e.time, f.time, g.time"""
+
+
 def rings_by_hand(sources, targets, amounts, window):
     """The edges of each ring of three whose amounts are near that of the last, which is first."""
     leaving, found = {}, []
@@ -180,14 +186,32 @@ def test_compiled_kernels_with_hubs_and_vertices_that_come_and_go(as_text):
     amounts = draw.integers(50, 100, count)
     ids = np.char.add("an account with a long name, number ", ends.astype(str)) if as_text else ends
     edges = pa.table({"from": ids[0], "to": ids[1], "time": np.arange(count), "amount": amounts})
-    query = """MATCH (a)-[e]->(b)-[f]->(c)-[g]->(a) WHERE f.time < e.time AND g.time < e.time
-        AND abs(f.amount - e.amount) <= 0.1 * e.amount
-        AND abs(g.amount - e.amount) <= 0.1 * e.amount
-        RETURN e.time, f.time, g.time"""
-    found = lt.watch(query, iter(edges.to_batches(700)), time="time", window=window).read_all()
+    found = lt.watch(RINGS, iter(edges.to_batches(700)), time="time", window=window).read_all()
     expected = rings_by_hand(*ends.tolist(), amounts.tolist(), window)
     assert list(zip(*found.to_pydict().values(), strict=True)) == expected
     assert len(expected) > 1000
+
+
+@pytest.mark.parametrize("ids", ["small", "growing", "negative", "text"])
+def test_threads_that_work_ahead_on_several_regions(monkeypatch, tmp_path, ids):
+    """Small ids are their own numbers, and growing ones stop being so in mid-stream."""
+    monkeypatch.setattr("longtail.graph.watching.events._BATCH_BYTES", 1 << 14)
+    monkeypatch.setattr("longtail.graph.watching.watcher._LARGE_BATCH", 100)
+    monkeypatch.setattr("longtail.graph.watching.searching._WORTH_THREADS", 100)
+    draw, count, window = np.random.default_rng(1), 12_000, 900
+    ends = 7 * draw.integers(0, 60, (2, count)) ** 2 + np.arange(count) // 3000 * 7
+    ends += (ends % 2) * {"growing": np.arange(count) // 6000 << 40, "negative": -99}.get(ids, 0)
+    amounts = draw.integers(80, 100, count)
+    named = np.char.add("n", ends.astype(str)) if ids == "text" else ends
+    edges = {"from": named[0], "to": named[1], "time": np.arange(count), "amount": amounts}
+    pd.DataFrame(edges).to_csv(path := tmp_path / "edges.csv", index=False)
+    with path.open("a") as file:
+        file.write("1,2,0,3\n")
+    found, matches = [], lt.watch(RINGS, path, time="time", window=window, engine=lt.Threads(2))
+    with pytest.raises(lt.InputError, match="line 12002: the edge is out of time order"):
+        found.extend(tuple(row.values()) for batch in matches for row in batch.to_pylist())
+    assert found == rings_by_hand(*ends.tolist(), amounts.tolist(), window)
+    assert len(found) > 5000
 
 
 def test_union_with_and_unwind():

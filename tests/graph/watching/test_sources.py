@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import json
+import os
 import re
 import threading
 from datetime import datetime, timedelta
@@ -310,6 +311,20 @@ def test_json_values_of_several_types(pipe, size):
 def test_a_property_that_nothing_has_is_warned_of(caplog):
     assert rows(ROWS, "MATCH (a)-[e]->() WHERE e.amuont > 1 OR a.id < e.time * 0 RETURN 1") == []
     assert caplog.messages == ["No edge has the property 'amuont' so far, so it is null."]
+
+
+def test_rows_from_a_pipe_do_not_wait_for_the_batch_that_is_read_ahead(monkeypatch):
+    monkeypatch.setattr("longtail.graph.watching.watcher._LARGE_BATCH", 1)
+    reading, writing = os.pipe()
+    with open(reading) as stdin, open(writing, "w") as feed:
+        monkeypatch.setattr("sys.stdin", stdin)
+        print(CSV, end="", file=feed, flush=True)
+        with watch("-", engine=lt.Threads(2)) as matches:
+            assert next(matches).to_pydict() == {"a": [0, 2], "c": [2, 4]}
+            print("4,5,122", file=feed, flush=True)
+            assert next(matches).to_pydict() == {"a": [3], "c": [5]}
+            feed.close()
+            assert list(matches) == []
 
 
 def test_a_burst_of_matches_comes_in_parts_that_fit_the_memory():

@@ -31,6 +31,9 @@ _TARGET = CompileTarget(
     is_growing=True,
 )
 _FEWEST_VERTICES = 1 << 10
+#: The degree from which the scheduler guesses a row's cost. It is kept low, since conditions prune
+#: most of the loops, and threads would delay a small batch.
+_DEGREE = 3
 #: What is made of a returned list takes so many times its memory.
 _COPIES_OF_A_TUPLE = 8
 
@@ -110,9 +113,8 @@ class GrowingProgram:
             elif slot.role in ("offsets", "rows"):
                 is_header = slot.role == "offsets"
                 arrays[slot] = graph.headers[slot.owner] if is_header else graph.neighbours
-        # The count of edges serves only the scheduler's guess of a row's cost. It is kept low,
-        # since conditions prune most of the loops, and threads would delay a small batch.
-        share = Share(0, dict.fromkeys((VERTEX, EDGE), np.array([0, vertices])), arrays, {})
+        counts = {VERTEX: np.array([0, vertices]), EDGE: np.array([0, _DEGREE * vertices])}
+        share = Share(0, counts, arrays, {})
         given = {each: [graph.columns[each.domain, each.name]] for each in program.columns}
         budget = run.memory // _COPIES_OF_A_TUPLE
         return MachineSetup(program, share, True, given, budget, run.workers, self._compiled)()

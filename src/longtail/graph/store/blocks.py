@@ -16,9 +16,9 @@ from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.bits import lowest_bit, prefetch
 from longtail.kernels.jit import helper, kernel
 
-#: A pool has the first cell that was never used, and for each region the first free block of each
-#: of the `_SIZES`.
-TOP, _SIZES = 0, 32
+#: A pool has, for each region, the first free block of each of the `_SIZES`. In the place of two
+#: sizes that no block has, and of the last, are its range of cells and the first never used.
+_FIRST, _TOP, _END, _SIZES = 0, 1, 31, 32
 #: A region has 2 ** `_REGION_BITS` vertices, and takes `_SLAB` cells at a time for small blocks.
 _REGION_BITS, _SLAB = 13, 1 << 10
 #: A batch is sorted into so many parts, which distant regions share.
@@ -31,16 +31,22 @@ class Full(Exception):
     """The reserved memory is used up."""
 
 
-def new_pool(vertices: int) -> Longs:
-    """A pool for the blocks of so many vertices."""
+def new_pool(vertices: int, cells: range) -> Longs:
+    """A pool for the blocks of so many vertices, which lie in a range of an array."""
     pool = np.zeros(_SIZES * ((vertices >> _REGION_BITS) + 1), np.int64)
-    pool[TOP] = 16  # A cache line, so that small blocks straddle few.
+    # It starts at a cache line, so that small blocks straddle few.
+    pool[_FIRST] = pool[_TOP] = (cells.start | 15) + 1
+    pool[_END] = cells.stop
     return pool
+
+
+def cells_taken(pool: Longs) -> int:
+    return int(pool[_TOP] - pool[_FIRST])
 
 
 def affordable(budget: int, size: int) -> int:
     """How many things of `size` bytes to reserve."""
-    return min(budget // size + 8 * _SLAB, MOST_ELEMENTS)
+    return min(budget // size + 32 * _SLAB, MOST_ELEMENTS)
 
 
 @helper
@@ -83,11 +89,11 @@ def take_block(pool: Longs, cells: Numbers, vertex: int, room: int) -> int:
     """Allocate a block of `cells`, and return where it starts, or NONE if there is no room."""
     free, size = _list_of(vertex, room), max(room, _SLAB)
     if pool[free] == NONE:
-        if pool[TOP] + size > len(cells):
+        if pool[_TOP] + size > pool[_END]:
             return NONE
-        for block in range(pool[TOP] + size - room, pool[TOP] - 1, -room):
+        for block in range(pool[_TOP] + size - room, pool[_TOP] - 1, -room):
             free_block(pool, cells, vertex, block, room)
-        pool[TOP] += size
+        pool[_TOP] += size
     block = pool[free]
     pool[free] = cells[block]
     prefetch(cells, pool[free])

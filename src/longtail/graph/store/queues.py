@@ -7,15 +7,17 @@ the few numbers that kernels test.
 """
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 
+from longtail.engine.base import Run
 from longtail.graph.store.blocks import (
     NONE,
-    TOP,
     Full,
     affordable,
     by_region,
+    cells_taken,
     free_block,
     new_pool,
     room_for,
@@ -54,60 +56,66 @@ class NeighbourQueues:
         places = affordable(budget if directions else 0, self._size)
         self.headers = {each: np.zeros(HEADER * vertices, np.int32) for each in directions}
         self.neighbours, self.keys = np.empty(places, np.int32), np.empty((keys, places), np.int64)
-        self._pool, self.entries, self.longest = new_pool(vertices), 0, 0
-        self.busiest_share = 1.0
+        # Each direction has its own part of those, so that two threads can change them at once.
+        share = places // max(len(directions), 1)
+        self._pools = {
+            each: new_pool(vertices, range(at * share, (at + 1) * share))
+            for at, each in enumerate(directions)
+        }
+        self.entries, self.longest, self.busiest_share = 0, 0, 1.0
 
     @property
     def nbytes(self) -> int:
         """The bytes that the queues have taken, without their headers."""
-        return int(self._pool[TOP]) * self._size
+        return sum(map(cells_taken, self._pools.values())) * self._size
 
     def load_kernels(self) -> None:
         """Load now what would otherwise hold up the first edges."""
-        none = np.zeros(0, np.int64)
-        self.add(ends := none.astype(np.int32), ends, none)
-        self.remove(ends, ends)
+        none = np.zeros((2, 0), np.int32)
         for direction in self.headers:
-            self.degrees(direction, ends)
+            self._update(none, none, np.zeros(0, np.int64), direction)
+            self.degrees(direction, none[0], none[0])
 
-    def add(self, sources: Numbers, targets: Numbers, keys: Longs) -> None:
-        """Add edges, whose `keys` have the shape (keys, edges)."""
-        self.entries += len(sources)
-        storage, busiest = (self._pool, self.neighbours, self.keys.ravel()), 1
-        for direction, headers in self.headers.items():
-            owners, others, own_keys = _arcs(direction, sources, targets, keys)
-            longest = _append(
-                headers, *storage, by_region(owners), owners, others, own_keys.ravel()
-            )
-            if longest < 0:
-                raise Full
-            busiest = max(busiest, longest)
+    def update(self, gone: Numbers, new: Numbers, keys: Longs, run: Run) -> None:
+        """Remove the oldest edges, and add new ones.
+
+        Args:
+            gone, new: Of shape (2, edges): their sources, and their targets.
+            keys: Those of the new edges, of shape (keys, edges).
+            run: It has a task for each direction.
+        """
+        update = partial(self._update, gone, new, keys)
+        lengths = run.map("Adding edges", update, list(self.headers))
+        self.entries += new.shape[1] - gone.shape[1]
+        busiest = max([1, *lengths])
         self.longest, self.busiest_share = max(self.longest, busiest), busiest / (self.entries + 1)
 
-    def remove(self, sources: Numbers, targets: Numbers) -> None:
-        """Remove the oldest edges, which have these ends."""
-        self.entries -= len(sources)
-        for direction, headers in self.headers.items():
-            owners = _arcs(direction, sources, targets, sources)[0]
-            _pop(headers, self._pool, self.neighbours, self.keys.ravel(), by_region(owners), owners)
+    def _update(self, gone: Numbers, new: Numbers, keys: Longs, direction: str) -> int:
+        """Update one direction. Return the length of the longest queue that was added to."""
+        queues = self.headers[direction], self._pools[direction], self.neighbours, self.keys.ravel()
+        owners = _arcs(direction, gone, gone)[0]
+        _pop(*queues, by_region(owners), owners)
+        owners, others, keys = _arcs(direction, new, keys)
+        if (longest := _append(*queues, by_region(owners), owners, others, keys.ravel())) < 0:
+            raise Full
+        return longest
 
-    def degrees(self, direction: str, vertices: Numbers) -> Numbers:
-        """The length of each vertex's queue."""
+    def degrees(self, direction: str, vertices: Numbers, order: Numbers) -> Numbers:
+        """The length of each vertex's queue. `order` is `by_region` of the vertices."""
         found = np.empty(len(vertices), np.int32)
-        _measure(self.headers[direction], by_region(vertices), vertices, found)
+        _measure(self.headers[direction], order, vertices, found)
         return found
 
 
-def _arcs(
-    direction: str, sources: Numbers, targets: Numbers, keys: Array
-) -> tuple[Numbers, Numbers, Array]:
+def _arcs(direction: str, edges: Numbers, keys: Array) -> tuple[Numbers, Numbers, Array]:
     """For each entry that edges make in a direction: its owner, its neighbour, and its keys."""
+    sources, targets = edges
     if direction != "any":
         return (sources, targets, keys) if direction == "out" else (targets, sources, keys)
     ends = np.column_stack([sources, targets])
     is_listed = np.column_stack([np.ones(len(ends), np.bool_), sources != targets])
-    edges = np.flatnonzero(is_listed) // 2
-    return ends[is_listed], ends[:, ::-1][is_listed], keys.take(edges, axis=-1)
+    rows = np.flatnonzero(is_listed) // 2
+    return ends[is_listed], ends[:, ::-1][is_listed], keys.take(rows, axis=-1)
 
 
 @helper

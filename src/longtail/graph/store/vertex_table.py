@@ -3,6 +3,8 @@
 It is a chained hash table under *linear hashing*: it grows by splitting one bucket at a time, so no
 insertion waits for the others to be moved. `kernels.interner` is faster, but can neither forget a
 string nor grow without a pause.
+
+As long as all ids are small integers, each is its own number, and the table stays empty.
 """
 
 import numpy as np
@@ -11,10 +13,10 @@ import pyarrow.compute as pc
 
 from longtail.graph.store.blocks import (
     NONE,
-    TOP,
     Full,
     affordable,
     by_region,
+    cells_taken,
     free_block,
     new_pool,
     room_for,
@@ -32,35 +34,43 @@ from longtail.kernels.strings import MIXER, same_string
 #: the place of those two, with its halves, and its hash is negative to show that.
 _HASH, _NEXT, _USES, _BLOCK, _LENGTH = range(_RECORD := 5)
 #: The table's counts: of buckets, and the mask that covers them; of the vertices in use, and of
-#: those ever used; and the first free vertex.
-_BUCKETS, _MASK, _LIVING, _MADE, _FREE = range(_COUNTS := 5)
+#: those ever used; the first free vertex; and how many of the first are their own numbers.
+_BUCKETS, _MASK, _LIVING, _MADE, _FREE, _OWN = range(_COUNTS := 6)
 #: Links hold a vertex's number plus one, so that fresh memory means "none".
 _NO_LINK = 0
 #: The bytes of a cell of a block, and about those that a vertex takes here and in the queues.
 _CELL, _VERTEX_BYTES = 4, 80
 _AHEAD = 8
+#: An id is small if it is below the first of these, and below so many for each use so far.
+_MOST_OWN, _OWN_FOR_A_USE = 1 << 21, 256
 _INTEGER = r"^(0|-?[1-9]\d{0,18})$"
 
 
 class VertexTable:
-    """The vertices that are in use, within a `budget` of bytes. Their numbers are below `most`."""
+    """The vertices that are in use, within a `budget` of bytes. Their numbers are below `most`.
 
-    def __init__(self, budget: int) -> None:
+    Args:
+        is_dense: Whether numbers must be given in turn, from 0, with none left out.
+    """
+
+    def __init__(self, budget: int, *, is_dense: bool) -> None:
         self.most = affordable(budget, _VERTEX_BYTES) // 2
+        self._most_own, self._uses = 0 if is_dense else min(self.most // 8, _MOST_OWN), 0
         self._buckets = np.zeros(2 * self.most + 1, np.int32)
         self._records = np.zeros(_RECORD * self.most, np.int32)
-        self._cells, self._pool = np.empty(affordable(budget, _CELL), np.int32), new_pool(self.most)
+        self._cells = np.empty(affordable(budget, _CELL), np.int32)
+        self._pool = new_pool(self.most, range(len(self._cells)))
         self._counts = np.zeros(_COUNTS, np.int64)
         self._counts[_BUCKETS], self._has_integers = 1, False
 
     @property
     def count(self) -> int:
-        """A bound on the numbers so far: the most vertices that were ever in use at once."""
+        """A bound on the numbers so far."""
         return int(self._counts[_MADE])
 
     @property
     def nbytes(self) -> int:
-        return self.count * _VERTEX_BYTES + int(self._pool[TOP]) * _CELL
+        return self.count * _VERTEX_BYTES + cells_taken(self._pool) * _CELL
 
     def load_kernels(self) -> None:
         """Load now what would otherwise hold up the first edges."""
@@ -68,7 +78,7 @@ class VertexTable:
         self.release(self._use_integers(np.zeros(0, np.int64)))
 
     def use(self, ids: pa.Array) -> Numbers:
-        """Count one more use of each vertex, and return its number. The first are 0, 1, 2..."""
+        """Count one more use of each vertex, and return its number."""
         if ids.type != arrow.TEXT:
             self._has_integers |= len(ids) > 0
             return self._use_integers(arrow.numbers(ids, np.int64))
@@ -85,12 +95,20 @@ class VertexTable:
         return numbers
 
     def _use_integers(self, ids: Longs) -> Numbers:
+        if self._most_own and len(ids):
+            self._uses += len(ids)
+            bound = int(ids.view(np.uint64).max()) + 1  # A negative id is a large one.
+            if bound <= min(self._most_own, _OWN_FOR_A_USE * self._uses):
+                self._counts[_OWN] = self._counts[_MADE] = max(self.count, bound)
+                return ids.astype(np.int32)
+            self._most_own = 0
         numbers = np.empty(len(ids), np.int32)
         if not _use_integers(self._counts, self._buckets, self._records, ids, numbers):
             raise Full
         return numbers
 
     def _use_texts(self, ids: pa.Array) -> Numbers:
+        self._most_own *= not len(ids)
         spans = strings.as_spans(arrow.as_bytes(ids))
         numbers, table = np.empty(len(ids), np.int32), self._arrays
         if not _use(*table, self._cells.view(np.uint8), *spans, strings.hashes(spans), numbers):
@@ -99,7 +117,8 @@ class VertexTable:
 
     def release(self, numbers: Numbers) -> None:
         """Count one use less of each vertex. One that has none left is forgotten."""
-        _release(*self._arrays, numbers.take(by_region(numbers)))
+        if self._counts[_LIVING] or not len(numbers):
+            _release(*self._arrays, numbers.take(by_region(numbers)))
 
     @property
     def _arrays(self) -> tuple[Longs, Numbers, Numbers, Longs, Numbers]:
@@ -193,6 +212,9 @@ def _use_integers(
         prefetch(records, _record_of(soon) + _LENGTH)
         sooner = buckets[_bucket_of(counts, _hash_of(ids[min(row + _AHEAD, last)]))]
         prefetch(records, _record_of(records[_record_of(sooner) + _NEXT]))
+        if 0 <= ids[row] < counts[_OWN]:
+            numbers[row] = ids[row]
+            continue
         hashed, low, high = _hash_of(ids[row]), (ids[row] << 32) >> 32, ids[row] >> 32
         link = buckets[_bucket_of(counts, hashed)]
         while link != _NO_LINK:
@@ -268,6 +290,8 @@ def _release(
         prefetch(records, _RECORD * numbers[min(row + 2 * _AHEAD, len(numbers) - 1)])
         soon = _RECORD * numbers[min(row + _AHEAD, len(numbers) - 1)]
         prefetch(buckets, _bucket_of(counts, records[soon + _HASH]))
+        if numbers[row] < counts[_OWN]:
+            continue
         link, at = numbers[row] + 1, _RECORD * numbers[row]
         records[at + _USES] -= 1
         if records[at + _USES] == 0:

@@ -8,9 +8,11 @@ once, however the stream is cut into batches.
 |---|---|
 | The public function, and its result | `api` |
 | Sources as checked batches of edges | `events`, `sources`, `clock`, `column_types` |
-| A batch's way through the window, the programs and the evaluator | `watcher` |
-| The query, and the evaluator's part in it | `query` |
+| A batch's way through the next three, on threads | `watcher`, `background` |
+| Numbering new edges' ends, and working out their keys | `admitting` |
 | Running the programs from new edges | `searching` |
+| What those find, as rows | `finishing` |
+| The query, and the evaluator's part in it; what it reads and divides | `query`; `tracing` |
 | The query as patterns and what follows them, or a refusal | `patterns` |
 | Paths as single edges, and the conditions that those must then meet | `unrolling` |
 | Conditions as tests of keys; the matcher's loops from each anchor | `keys`; `anchors` |

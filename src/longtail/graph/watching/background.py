@@ -5,8 +5,9 @@ Python joins an executor's threads when it exits, so the engine's pool cannot be
 
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import Any, TypeVar
 
@@ -22,6 +23,7 @@ class Background:
     def __init__(self) -> None:
         self._tasks = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
         self._thread = threading.Thread(target=self._work, name="longtail-watch", daemon=True)
+        self._is_closed = False
 
     def submit(self, task: Callable[[], Item]) -> Future[Item]:
         self._tasks.put((task, future := Future[Item]()))
@@ -30,6 +32,7 @@ class Background:
         return future
 
     def close(self) -> None:
+        self._is_closed = True
         self._tasks.put(None)
         if self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join(_LONGEST_CLOSING)
@@ -37,6 +40,8 @@ class Background:
     def _work(self) -> None:
         for task, future in iter(self._tasks.get, None):
             try:
+                if self._is_closed:
+                    raise CancelledError
                 future.set_result(task())
             except BaseException as error:
                 future.set_exception(error)
@@ -50,28 +55,37 @@ def result_of(future: Future[Item]) -> Item:
 
 
 class Ahead(Iterator[Item]):
-    """An iterator's items. While the caller works on a large one, the next is made in a thread.
+    """An iterator's items. While the caller works on a large one, a thread makes the `most` next.
 
     Small items show that the source is no faster than the caller. Those stay in the caller's
     thread, where no hand-over delays them.
     """
 
-    def __init__(self, items: Iterator[Item], is_large: Callable[[Item], bool]) -> None:
-        self._items, self._is_large, self._thread = items, is_large, Background()
-        self._following: Future[Item] | None = None
+    def __init__(
+        self, items: Iterator[Item], is_large: Callable[[Item], bool], *, most: int
+    ) -> None:
+        self._items, self._is_large, self._most = items, is_large, most
+        self._thread, self._following = Background(), deque[Future[Item]]()
 
     def __next__(self) -> Item:
-        following, self._following = self._following, None
-        item = next(self._items) if following is None else result_of(following)
-        if self._is_large(item):
-            self._following = self._thread.submit(partial(next, self._items))
+        item = result_of(self._following.popleft()) if self._following else next(self._items)
+        for _ in range(self._most - len(self._following) if self._is_large(item) else 0):
+            self._following.append(self._thread.submit(partial(next, self._items)))
         return item
 
     @property
     def is_ready(self) -> bool:
         """Whether there is a next item, and it has been made."""
         following = self._following
-        return following is not None and following.done() and not following.exception()
+        return bool(following) and following[0].done() and not following[0].exception()
+
+    def as_they_come(self) -> Iterator[list[Item]]:
+        """Yield each item together with the later ones that are ready."""
+        for first in self:
+            some = [first]
+            while self.is_ready and len(some) < self._most:
+                some.append(next(self))
+            yield some
 
     def close(self) -> None:
         self._thread.close()

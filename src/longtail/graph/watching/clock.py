@@ -47,6 +47,11 @@ class Clock:
         #: The first ISO text with a time of day, whose form the others must have.
         self._model: str | None = None
 
+    def is_certain(self, kind: pa.DataType) -> bool:
+        """Whether times of a type can be read in only one way, and so need no `survey`."""
+        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+        return bool(is_number if self._is_plain else pa.types.is_temporal(kind))
+
     def survey(self, batch: Batch, name: str) -> None:
         """Learn from a batch how the column is spelled, before any is `read`. Threads may."""
         if self._is_plain:
@@ -101,11 +106,12 @@ class Clock:
 
     def too_late(self, read: Array) -> tuple[Flags, Array]:
         """For the next edges: which are out of order by over the lateness, and by how much."""
-        reached = np.maximum.accumulate(read)
+        reached = read if (read[1:] >= read[:-1]).all() else np.maximum.accumulate(read)
         if self._latest is not None:
             reached = np.maximum(reached, self._latest)
         self._latest = reached[-1]
-        return reached - read > self.lateness, reached - read
+        delays = reached - read
+        return delays > self.lateness, delays
 
     def spell(self, span: float) -> str:
         """A span as the options take it, rounded up."""

@@ -1,6 +1,6 @@
 """A source as batches of edges that are typed, timed and known to be in order.
 
-What can be read twice is, so that its columns and times are read just as `Graph.read` would read
+A text file is read twice, so that its columns and times are just as `Graph.read` would have
 them. A stream's types are those of its rows so far.
 """
 
@@ -87,7 +87,13 @@ class EdgeReader:
         layouts = list(map(self._choose_columns, parts))
         # Standard input that is a file has no size, but is opened anew for each pass.
         is_once = any(e.table.size is None and [*map(str, e.table.files)] != ["-"] for e in parts)
+        is_once |= len(parts) == 1 and self._is_known(layouts[0])
         return self._edges(layouts) if is_once else self._read_twice(layouts)
+
+    def _is_known(self, layout: _Layout) -> bool:
+        """Whether a table's schema says all that a first reading would."""
+        kind = layout.part.table.type_of(layout.time)
+        return layout.part.has_schema and self._clock.is_certain(kind)
 
     def _read_twice(self, layouts: list[_Layout]) -> Edges:
         tasks = ((layout, split) for layout in layouts for split in self._splits(layout))

@@ -25,7 +25,9 @@ from longtail.graph.watching.unrolling import Variant
 from longtail.kernels.arrays import Array, Flags, Longs
 
 #: The most new edges that are searched from at once, and the bytes of the budget for each.
-_MOST_NEW, _BUDGET_OF_A_NEW = 1 << 17, 1 << 11
+_MOST_NEW, _BUDGET_OF_A_NEW = 1 << 18, 1 << 11
+#: The new edges from which the work around the programs is shared among threads.
+_WORTH_THREADS = 1 << 13
 
 
 class _Search(NamedTuple):
@@ -61,6 +63,7 @@ class Searcher:
         compiled: bool | None,
     ) -> None:
         self._variants, self._keys, self._run, self._compiled = variants, keys, run, compiled
+        self._serial = run.serial()
         for variant in variants:
             keys.constraints(variant)  # This gathers the keys that they read.
         self._bits = list(map(keys.bits, variants))
@@ -119,8 +122,10 @@ class Searcher:
                     found |= self._fit(hop, bits, flags, way)
         return found
 
-    def add(self, ends: Numbers, keys: Mapping[str, Array], oldest: Longs) -> None:
-        """Add edges, which become the new ones. `oldest` is as the key OLDEST."""
+    def update(
+        self, gone: Numbers, ends: Numbers, keys: Mapping[str, Array], oldest: Longs
+    ) -> None:
+        """Remove old edges and add new ones, by their ends. `oldest` is as the key OLDEST."""
         self._count = count = len(oldest)
         given = {**keys, "source": ends[0], "target": ends[1], OLDEST: oldest}
         for name, column in self._new.items():
@@ -129,7 +134,7 @@ class Searcher:
             for name, column in self._new.items():
                 column[count : 2 * count] = given[_TURNED.get(name, name)]
         stored = np.stack([self._new[name][:count].view(np.int64) for name in self._kinds])
-        self.queues.add(ends[0], ends[1], stored)
+        self.queues.update(gone, ends, stored, self._run_for(count))
 
     def search(self, start: int, stop: int, *, vertices: int) -> Iterator[Candidates]:
         """Yield the matches of each variant that has any, for a range of the new edges."""
@@ -173,25 +178,30 @@ class Searcher:
         So an edge between a shop and a customer is searched from the customer's side. If the queue
         of either route is empty, there is no match.
         """
-        walks = [each.first for each in anchor.routes if each.first]
-        ends = ("source" if each.start == anchor.hop.left else "target" for each in walks)
-        starts = [self._new[end][seeds].astype(np.int32) for end in ends]
-        degrees = [self._degrees(variant, *each) for each in zip(walks, starts, strict=True)]
-        if not degrees:
+        if not (walks := [each.first for each in anchor.routes if each.first]):
             return [seeds]
+        run, measure = self._run_for(len(seeds)), partial(self._degrees, variant, anchor.hop, seeds)
+        orders, degrees = zip(*run.map("Searching", measure, walks), strict=True)
         choices = [each > 0 for each in degrees]
-        if len(degrees) > 1:
-            one, other = (r.cost * each for r, each in zip(anchor.routes, degrees, strict=True))
-            choices = [choices[0] & (one <= other), choices[1] & (other < one)]
-        chosen = map(np.flatnonzero, choices)
-        return [seeds[e[by_region(own[e])]] for e, own in zip(chosen, starts, strict=True)]
+        if len(walks) > 1:
+            is_first = degrees[0] * (anchor.routes[0].cost / anchor.routes[1].cost) <= degrees[1]
+            choices = [choices[0] & is_first, choices[1] & ~is_first]
+        pairs = zip(orders, choices, strict=True)
+        return [seeds.take(order.compress(is_chosen.take(order))) for order, is_chosen in pairs]
 
-    def _degrees(self, variant: Variant, walk: Walk, starts: Numbers) -> Array:
-        """How many edges a walk can take from each of some vertices."""
+    def _degrees(
+        self, variant: Variant, anchor: Hop, seeds: Longs, walk: Walk
+    ) -> tuple[Numbers, Numbers]:
+        """The best order for a walk from new edges, and how many edges it can take from each."""
+        ends = self._new["source" if walk.start == anchor.left else "target"]
+        order = by_region(starts := ends.take(seeds).astype(np.int32))
         ways = {
             way for name, way in _directions(variant).items() if walk.direction in (name, "either")
         }
-        return reduce(np.add, (self.queues.degrees(way, starts) for way in ways))
+        return order, reduce(np.add, (self.queues.degrees(way, starts, order) for way in ways))
+
+    def _run_for(self, edges: int) -> Run:
+        return self._run if edges >= _WORTH_THREADS else self._serial
 
 
 _TURNED = {"source": "target", "target": "source"}

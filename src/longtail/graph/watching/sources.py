@@ -19,7 +19,6 @@ from longtail.tables.files.chunks import Framing
 from longtail.tables.files.live import LiveText, is_live
 from longtail.tables.files.paths import find_files
 from longtail.tables.formats.arrow_tables import MemoryTable
-from longtail.tables.formats.objects.reader import as_arrow
 from longtail.tables.formats.opening import format_of, open_text
 from longtail.tables.formats.request import OpenRequest
 from longtail.tables.options import ReadOptions
@@ -153,6 +152,8 @@ def _is_row(item: object) -> bool:
 
 def _columns_of(batch: Any) -> _Arrival:
     """A list of dictionaries, a dictionary of columns or a frame as columns."""
+    from longtail.tables.formats.objects.reader import as_arrow
+
     if isinstance(batch, list | tuple) and all(isinstance(each, Mapping) for each in batch):
         return _Arrival(len(batch), properties.of_attributes(batch))
     # Arrow and Polars have one. The chunks that pandas reads each have the types of their own rows.

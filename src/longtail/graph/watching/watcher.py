@@ -26,7 +26,7 @@ from longtail.graph.watching.finishing import Found, matches_too_large, tables_o
 from longtail.graph.watching.keys import ORDER, Keys
 from longtail.graph.watching.query import Candidates, StandingQuery
 from longtail.graph.watching.searching import Searcher
-from longtail.graph.watching.window import EdgeWindow, times_of
+from longtail.graph.watching.window import EdgeWindow, joined, times_of
 from longtail.kernels.arrays import Array, Longs
 
 #: A search passes over the later edges of its own step too. So a step adds at most half a window,
@@ -39,6 +39,8 @@ _EXPIRY, _LEAST_EXPIRY = 4, 1 << 12
 _MATCHES_AT_ONCE = 1 << 17
 #: Working ahead pays after a batch of so many rows, and is afforded by a budget of so many bytes.
 _LARGE_BATCH, _AMPLE_MEMORY = 1 << 12, 1 << 27
+#: So many batches are read ahead. Those that have had to wait are then taken as one.
+_BATCHES_AHEAD = 4
 #: Up to one edge in so many of a window's may be searched although it is too old.
 _SLACK = 256
 
@@ -63,7 +65,9 @@ class Watcher:
         compiled: bool | None,
     ) -> None:
         self._clock, self._run = clock, run
-        self._window, self._vertices = EdgeWindow(), VertexTable(run.memory)
+        # The listed vertices' numbers are their rows, and a pattern in parts tries every number.
+        is_dense = listed is not None or any(each.parts > 1 for each in query.variants)
+        self._window, self._vertices = EdgeWindow(), VertexTable(run.memory, is_dense=is_dense)
         self._tables_of = partial(tables_of, query, listed, span=clock.window, budget=run.memory)
         self._reached, self._seeds_at_once = np.zeros(0, np.int64), _LEAST_STEP
         ascending = time if query.compares(time) and not clock.lateness else None
@@ -92,8 +96,9 @@ class Watcher:
         """Add edges, and yield the rows that they complete. No row waits for a later batch."""
         can_share = self._run.workers > 1 and self._run.memory >= _AMPLE_MEMORY
         least = _LARGE_BATCH if reads_ahead and can_share else np.inf
-        read = Ahead(batches, lambda edges: len(edges) >= least)
-        admitted = Ahead(self._admitter.admit(read), lambda each: each.rows >= least)
+        read = Ahead(batches, lambda edges: len(edges) >= least, most=_BATCHES_AHEAD)
+        arrived = self._admitter.admit(map(joined, read.as_they_come()))
+        admitted = Ahead(arrived, lambda each: each.rows >= least, most=1)
         finishing: Future[list[pa.Table]] | None = None
         with ExitStack() as threads:
             *_, finisher = (
@@ -133,8 +138,10 @@ class Watcher:
         if not len(edges):
             return
         times, first = times_of(edges), window.stop
-        reached = np.maximum.accumulate(np.append(self._reached, times))[-len(times) :]
-        self._reached, span = reached[-1:], self._clock.window + self._clock.lateness
+        reached, span = times, self._clock.window + self._clock.lateness
+        if self._clock.lateness:  # Otherwise the times ascend.
+            reached = np.maximum.accumulate(np.append(self._reached, times))[-len(times) :]
+            self._reached = reached[-1:]
         window.add(edges, ends, reached)
         done = 0
         while done < len(edges):
@@ -144,11 +151,10 @@ class Watcher:
             step = slice(done, min(done + size, len(edges)))
             most = window.start + _EXPIRY * (step.stop - done) + _LEAST_EXPIRY
             gone = window.expire(min(needed, most))
-            searcher.queues.remove(gone[0], gone[1])
-            self._admitter.expired.append(gone)
             own = {name: each[step] for name, each in keys.items()}
             own[ORDER] = np.arange(first + done, first + step.stop)
-            searcher.add(ends[:, step], own, self._oldest(times[step], held))
+            searcher.update(gone, ends[:, step], own, self._oldest(times[step], held))
+            self._admitter.expired.append(gone)
             if window.nbytes + searcher.queues.nbytes + self._vertices.nbytes > self._run.memory:
                 raise self._too_large()
             yield step.stop - done

@@ -71,7 +71,7 @@ class EdgeWindow:
             sizes = len(older.edges), len(newer.edges)
             if sizes[0] > 2 * sizes[1] or sum(sizes) > _CHUNK:
                 break
-            edges = _joined([older.edges, newer.edges])
+            edges = joined([older.edges, newer.edges])
             ends, reached = (np.hstack(pair) for pair in zip(older[2:], newer[2:], strict=True))
             self._chunks[-2:] = [_Chunk(older.first, edges, ends, reached)]
         if len(edges) > _CHUNK // 4:
@@ -114,10 +114,10 @@ class EdgeWindow:
             chunk, rows = self._chunks[at], orders[cuts[at] : cuts[at + 1]] - firsts[at]
             edges.append(chunk.edges.take(arrow.column(rows)))
             ends.append(chunk.ends.take(rows, axis=1))
-        return _joined(edges), np.hstack(ends)
+        return joined(edges), np.hstack(ends)
 
 
-def _joined(parts: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+def joined(parts: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
     """Batches as one, with the columns of the last."""
     if len(parts) == 1:
         return parts[0]
