@@ -76,8 +76,10 @@ def main() -> None:
         # Starting up makes many objects and no garbage.
         gc.set_threshold(200_000)
 
+        from longtail.cli.allocator import reuse_freed_memory
         from longtail.cli.app import make_app
 
+        reuse_freed_memory(sys.argv[1:])
         make_app(sys.argv[1:])(prog_name="longtail")
     except BaseException as error:
         is_success = isinstance(error, SystemExit) and not error.code

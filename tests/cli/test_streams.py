@@ -1,6 +1,7 @@
 """Standard input and output that are files, and Ctrl-C."""
 
 import os
+import platform
 import subprocess
 import sys
 
@@ -109,3 +110,18 @@ longtail.__main__.main()
     done = subprocess.run(given, capture_output=True, cwd=tmp_path, timeout=60)
     assert (done.returncode, done.stdout) == (0, b"with no line end")
     assert os.listdir(tmp_path) == ["log.csv"]
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
+@pytest.mark.parametrize(("arguments", "is_kept"), [("top", True), ("top --memory=1GB", False)])
+def test_a_command_keeps_freed_memory_unless_it_has_a_budget(arguments, is_kept):
+    code = """
+import os, psutil, sys
+from longtail.cli.allocator import reuse_freed_memory
+os.sched_setaffinity(0, list(os.sched_getaffinity(0))[:2])
+reuse_freed_memory(sys.argv[1:])
+len(os.urandom(1) * 100_000_000)
+print(psutil.Process().memory_info().rss > 100_000_000)
+"""
+    shown = subprocess.check_output([sys.executable, "-c", code, *arguments.split()], text=True)
+    assert shown == f"{is_kept}\n"
