@@ -1,4 +1,5 @@
 import math
+import random
 from collections import Counter
 
 import pyarrow as pa
@@ -145,6 +146,54 @@ def test_every_form_of_database_equals_brute_force(kind, count, items, longest, 
     tight = lt.Threads(3, "300KB")
     assert lt.itemsets(baskets, min_count=min_count, kind=kind, engine=tight).equals(found)
     assert lt.itemsets(baskets[::-1], min_count=min_count, kind=kind, groups=5).equals(found)
+
+
+def closed_by_intersection(weighted, min_count, kind):
+    """Closed itemsets are the intersections of baskets, however many subsets those have."""
+    closed = set()
+    for basket in {basket for basket, _ in weighted}:
+        closed |= {basket} | {basket & each for each in closed}
+    counts = {each: sum(n for basket, n in weighted if each <= basket) for each in closed if each}
+    frequent = {each: count for each, count in counts.items() if count >= min_count}
+    return {
+        tuple(sorted(each)): count
+        for each, count in frequent.items()
+        if kind == "closed" or not any(each < other for other in frequent)
+    }
+
+
+@pytest.mark.parametrize("kind", ["closed", "maximal"])
+@pytest.mark.parametrize(
+    ("items", "rows", "heaviest"), [(40, 700, 1), (100, 700, 1), (200, 300, 9), (90, 400, 2**35)]
+)
+def test_dense_baskets_equal_their_intersections(kind, items, rows, heaviest):
+    rng = random.Random(items)
+    # Each basket is one of a few long ones, with rare items that keep it from merging.
+    shapes = [{item for item in range(items) if rng.random() < 0.6} for _ in range(9)]
+    rare = range(items, items + 12)
+    weighted = [
+        (frozenset(rng.choice(shapes) | set(rng.sample(rare, 1))), rng.randint(1, heaviest))
+        for _ in range(rows)
+    ]
+    table = pa.table({"items": [sorted(b) for b, _ in weighted], "n": [n for _, n in weighted]})
+    for share in (0.02, 0.3):
+        min_count = int(share * sum(n for _, n in weighted))
+        options = {"weight": "n", "min_count": min_count, "kind": kind}
+        found = lt.itemsets(table, **options)
+        assert obvious.counts_of(found) == closed_by_intersection(weighted, min_count, kind)
+        assert lt.itemsets(table, groups=7, **options).equals(found)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("items", "min_count"), [(30, 60), (70, 60), (130, 100)])
+def test_many_dense_baskets_equal_apriori(kind, items, min_count):
+    rng = random.Random(items)
+    baskets = [[item for item in range(items) if rng.random() < 0.3] for _ in range(2000)]
+    baskets += baskets[:500] * 2
+    found = lt.itemsets(baskets, min_count=min_count, kind=kind)
+    by_levels = lt.itemsets(baskets, min_count=min_count, kind=kind, algorithm="apriori")
+    assert obvious.counts_of(found) == obvious.counts_of(by_levels)
+    assert lt.itemsets(baskets, min_count=min_count, kind=kind, groups=9).equals(found)
 
 
 def test_the_papers_example():

@@ -1,19 +1,21 @@
 """FP-Growth's conditional databases, each kept in the form that is fastest at its size.
 
 A pattern's conditional database (the paper's "conditional pattern base") is the baskets that hold
-it. Where the paper makes a conditional FP-tree of those, this makes flat arrays in one of four
+it. Where the paper makes a conditional FP-tree of those, this makes flat arrays in one of five
 forms:
 
     LISTS   Over 64 items: rows of items, and for each item the rows that hold it (`lists.py`).
     MASKS   Up to 64 items: a word of item bits for each row (`masks.py`). Rows that agree on the
             items that are left are merged and their weights added, as in an FP-tree's paths.
+    BITSETS In the place of LISTS that are dense, and for maximal itemsets of MASKS too: a column of
+            row bits for each item (`bitsets.py`).
     WORDS   Up to 64 baskets: a word of basket bits for each item.
     TABLE   Up to 10 items, none excluded: the count of each subset, in `CountingBuffers.table`.
 
 A database's items, the paper's "header table", are its *extensions*, most frequent first, and then
 any *excluded* items: those that the search has already passed, kept only to test whether a pattern
 is closed or maximal. Projecting on one item, the *pivot*, makes those before it the new extensions,
-and those after it excluded. Forms and orders depend on counts alone, so the order of results does
+and those after it excluded. The items' order depends on counts alone, so that of the results does
 not depend on the shards.
 """
 
@@ -26,25 +28,26 @@ from longtail.kernels.bits import popcount, shift_right
 from longtail.kernels.jit import helper
 
 # The forms of a database.
-LISTS, MASKS, WORDS, TABLE = range(4)
+LISTS, MASKS, BITSETS, WORDS, TABLE = range(5)
 # The bits in a word, and the most items in a TABLE.
 WORD, TABLE_ITEMS = 64, 10
 # `CountingBuffers.merged` has 2 to this power slots.
 MERGE_BITS = 16
 
 #: In LISTS, an item's occurrences are `rows` from `word`, and cover `volume` cells. In MASKS and
-#: WORDS, `word` is its bits. In TABLE, it has the bits of the items that the pattern lacks.
+#: WORDS, `word` is its bits, and in BITSETS where they start. In TABLE, it has the bits of the
+#: items that the pattern lacks.
 ITEM = np.dtype([("name", "u4"), ("rows", "u4"), ("count", "i8"), ("word", "i8"), ("volume", "i8")])
 #: One level of the search. Its database is `width` items from `first_item`, and the rows from
 #: `first_row` to `last_row`; `count` is their weight. `next` to `stop` are still to visit.
-#: In MASKS, `alive` has every item's bit, and `common` those of the items in most baskets;
-#: its rows were last merged on `merged_on` items.
+#: In MASKS, `alive` has every item's bit, and `common` those of the items in most baskets.
 FRAME = np.dtype(
     [
         (field, "i8")
         for field in (
             *("form", "first_item", "width", "first_row", "last_row", "count", "next", "stop"),
-            *("alive", "common", "merged_on", "free_item", "free_row", "path_length", "size"),
+            *("alive", "common", "planes", "free_item", "free_row", "path_length", "size"),
+            "is_root",
         )
     ]
 )

@@ -13,7 +13,6 @@ from longtail.kernels.arrays import Array, Ids, Longs
 from longtail.kernels.bits import popcount, prefetch
 from longtail.kernels.jit import helper
 from longtail.kernels.simd import LANES, copy_lanes, fill_lanes
-from longtail.patterns.fpgrowth import masks
 from longtail.patterns.fpgrowth.databases import (
     WORD,
     CountingBuffers,
@@ -108,9 +107,9 @@ def count(
 
 @helper
 def to_masks(
-    item: Any, key: int, child: StackFrame, stack: Database, work: CountingBuffers, flat: FlatRows
+    item: Any, child: StackFrame, stack: Database, work: CountingBuffers, flat: FlatRows
 ) -> int:
-    """Write what `gather` copied as MASKS, merged on the `key` bits. Return where its rows end.
+    """Write what `gather` copied as MASKS, and return where its rows end.
 
     Each item's word changes from its position in the source to its bit.
     """
@@ -125,7 +124,7 @@ def to_masks(
         stack.masks[first + flat.rows[at]] |= bit_of[flat.cells[at]]
     for at in range(child.width):
         bit_of[work.touched[at]] = 0
-    return masks.merge(stack, first, first + item.rows, key, work.merged)
+    return int(first + item.rows)
 
 
 @helper

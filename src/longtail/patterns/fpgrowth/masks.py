@@ -22,8 +22,6 @@ from longtail.patterns.fpgrowth.databases import (
 
 #: From this many rows, counting by bytes repays the summing of their histograms.
 _MANY_ROWS = 48
-# With `exact`, rows are merged again only once this many items have gone.
-_ITEMS_GONE = 6
 
 
 @helper
@@ -62,18 +60,9 @@ def merge(stack: Database, first: int, stop: int, key: int, merged: Ids) -> int:
 
 @helper
 def project(
-    source: Database,
-    frame: StackFrame,
-    child: StackFrame,
-    pivot: int,
-    exact: bool,
-    stack: Database,
-    work: CountingBuffers,
+    source: Database, frame: StackFrame, pivot: int, stack: Database, work: CountingBuffers
 ) -> int:
-    """Copy the rows that hold item `pivot`, and return where they end.
-
-    With `exact`, only rows that also agree on the excluded items are merged.
-    """
+    """Copy the rows that hold item `pivot`, merged on the items before it. Return their end."""
     bit = source.items[frame.first_item + pivot].word
     last = frame.free_row
     for row in range(frame.first_row, frame.last_row):
@@ -81,14 +70,7 @@ def project(
         stack.masks[last], stack.weights[last] = mask, source.weights[row]
         # Every row is written, and the next overwrites it unless it holds the pivot.
         last += (mask & bit) != 0
-    # Rows are merged if they agree on these bits: all items, or only those before the pivot.
-    key = frame.alive if exact else frame.alive & (bit - 1)
-    # Few rows have become equal unless several items have gone since they were last merged.
-    child.merged_on = frame.merged_on
-    if last == frame.free_row or (exact and frame.merged_on - popcount(key) < _ITEMS_GONE):
-        return int(last)
-    child.merged_on = popcount(key)
-    return merge(stack, frame.free_row, last, key, work.merged)
+    return merge(stack, frame.free_row, last, frame.alive & (bit - 1), work.merged)
 
 
 @helper
@@ -187,40 +169,3 @@ def to_table(frame: StackFrame, stack: Database, table: Longs) -> None:
             for lacking in range(block, block + (1 << at)):
                 table[lacking + (1 << at)] += table[lacking]
     frame.form = TABLE
-
-
-@helper
-def frequent_prefix(
-    frame: StackFrame, stack: Database, min_count: int, work: CountingBuffers
-) -> tuple[int, int, int]:
-    """In MASKS, how many of the first extensions are frequent together; their count and word.
-
-    If that is all of them, only the rows that hold them are kept, and the last stands for them all.
-    """
-    lost = work.tally
-    for row in range(frame.first_row, frame.last_row):
-        # A row is lost at the first item that it lacks. One that lacks none goes to cell 64.
-        lost[lowest_bit(frame.alive & ~stack.masks[row])] += stack.weights[row]
-    left, together, bits = frame.count, 0, 0
-    while together < frame.stop:
-        bit = stack.items[frame.first_item + together].word
-        if left - lost[lowest_bit(bit)] < min_count:
-            break
-        left, together, bits = left - lost[lowest_bit(bit)], together + 1, bits | bit
-    for bit in range(WORD + 1):
-        lost[bit] = 0
-    if together == frame.stop:
-        _keep_rows(frame, stack, bits)
-    return together, left, stack.items[frame.first_item + together - 1].word
-
-
-@helper
-def _keep_rows(frame: StackFrame, stack: Database, bits: int) -> None:
-    """Keep only the rows that have all the `bits`, and of those items only the last."""
-    last = frame.first_row
-    for row in range(frame.first_row, frame.last_row):
-        mask = stack.masks[row]
-        stack.masks[last], stack.weights[last] = mask, stack.weights[row]
-        last += (mask & bits) == bits
-    frame.last_row = frame.free_row = last
-    frame.alive &= ~bits | (1 << highest_bit(bits))

@@ -9,17 +9,17 @@ all itemsets it is optional there, so one record stands for an itemset for each 
 A pattern with an excluded item in all its baskets is not closed, and neither is any that extends
 it. That is LCM's prefix-preserving test (Uno, Kiyomi and Arimura, "LCM ver. 2", 2004). A closed
 pattern is maximal if no other item is frequent with it. So each range of items is mined with no
-knowledge of what the others found.
+knowledge of what the others found. Pruning by those would gain little: with `_look_ahead`, the
+search of dense data visits only a few patterns for each maximal one.
 """
-
-from typing import Any
 
 from longtail.kernels.arrays import Array, Ids
 from longtail.kernels.bits import signed
 from longtail.kernels.jit import helper
 from longtail.kernels.simd import LANES
-from longtail.patterns.fpgrowth import databases, lists, masks
+from longtail.patterns.fpgrowth import bitsets, databases, lists, masks
 from longtail.patterns.fpgrowth.databases import (
+    BITSETS,
     LISTS,
     MASKS,
     TABLE,
@@ -42,14 +42,22 @@ from longtail.patterns.results.records import (
 
 
 @helper
-def room_needed(source: Database, frame: StackFrame, stack: Database) -> tuple[int, int]:
+def room_needed(source: Database, frame: StackFrame, kind: int, stack: Database) -> tuple[int, int]:
     """The size of stack that the next visit may need, and about how many steps it will take."""
     rows, width, end = frame.last_row - frame.first_row, frame.width, 0
     steps = rows + width
-    if frame.form == LISTS:
+    # In BITSETS, there may be two selections and the planes beside the items' columns.
+    if frame.form == BITSETS:
+        rows, steps = (max(width, WORD) + 4) * rows, width * rows
+    elif frame.form == LISTS:
         item = source.items[frame.first_item + frame.next]
         rows, steps = signed(item.rows), item.volume
-        width, end = min(width, steps), stack.offsets[frame.free_row] + steps + LANES
+        width, end = (
+            min(width, steps),
+            max(stack.offsets[frame.free_row], frame.free_row) + steps + LANES,
+        )
+        if kind == MAXIMAL:
+            rows = max(rows, (WORD + 3) * bitsets.most_words(rows, item.count))
     return max(frame.free_item + width, frame.free_row + rows, end) + 2, steps
 
 
@@ -88,8 +96,10 @@ def visit(
     elif frame.form == TABLE:
         counted = databases.count_table(frame, pivot, min_count, stack.items, work.table)
     elif frame.form == MASKS:
-        last_row = masks.project(source, frame, child, pivot, search.kind == MAXIMAL, stack, work)
+        last_row = masks.project(source, frame, pivot, stack, work)
         counted = masks.count(source, frame, pivot, reach, min_count, last_row, stack, work)
+    elif frame.form == BITSETS:
+        counted = bitsets.count(source, frame, reach, min_count, stack, work)
     else:
         lists.gather(source, item, flat)
         counted = lists.count(source, frame, pivot, min_count, stack, work, flat)
@@ -102,17 +112,17 @@ def visit(
         child.free_item = child.first_item + child.width
         child.first_row = child.last_row = child.free_row = frame.free_row
         child.form = TABLE if frame.form == TABLE else WORDS
-        if item.count > WORD and frame.form != TABLE:
-            _store_rows(frame, item, child, last_row, search.kind, stack, work, flat)
+        if frame.form == BITSETS or (item.count > WORD and frame.form != TABLE):
+            _store_rows(source, frame, child, last_row, search.kind, stack, work, flat)
         if search.kind == MAXIMAL and child.form != LISTS:
-            _look_ahead(child, path, min_count, stack, work)
+            _look_ahead(child, path, min_count, stack)
     return bool(search.kind != MAXIMAL or child.width == 0)
 
 
 @helper
 def _store_rows(
+    source: Database,
     frame: StackFrame,
-    item: Any,
     child: StackFrame,
     last_row: int,
     kind: int,
@@ -120,25 +130,37 @@ def _store_rows(
     work: CountingBuffers,
     flat: FlatRows,
 ) -> None:
-    """Store the rows of a projection that has too many baskets for WORDS, and choose its form."""
-    child.form = MASKS if child.width <= WORD else LISTS
-    if child.form == LISTS:
-        last_row = lists.to_lists(item, kind != ALL, child, stack, work, flat)
-    elif frame.form == LISTS:
-        # Merge on the extensions' bits, or for maximal itemsets, which need exact counts, on all.
-        key = -1 if kind == MAXIMAL or child.stop == WORD else (1 << child.stop) - 1
-        last_row, child.merged_on = lists.to_masks(item, key, child, stack, work, flat), child.width
-    child.last_row = child.free_row = last_row
-    if kind == ALL and 1 < child.width <= TABLE_ITEMS:
-        masks.to_table(child, stack, work.table)
-    elif child.form == MASKS:
-        masks.summarise_items(child, stack.items)
+    """Choose the form of a projection that is not WORDS, and store its rows."""
+    item, is_wide = source.items[frame.first_item + frame.next], child.width > WORD
+    if frame.form == BITSETS and (is_wide or kind == MAXIMAL):
+        bitsets.keep(source, frame, child, stack)
+    elif frame.form == LISTS and bitsets.suits(
+        child, kind, stack.items, signed(item.rows), item.volume
+    ):
+        occurrences = source.occurrences[item.word : item.word + item.rows]
+        bitsets.from_rows(source, occurrences, child, stack, work.tally, work.histogram)
+    elif is_wide:
+        child.form = LISTS
+        child.last_row = child.free_row = lists.to_lists(
+            item, kind != ALL, child, stack, work, flat
+        )
+    else:
+        if frame.form != MASKS:
+            if frame.form == LISTS:
+                last_row = lists.to_masks(item, child, stack, work, flat)
+            else:
+                last_row = bitsets.to_masks(source, frame, child, stack, work.histogram)
+            extensions = -1 if child.stop == WORD else (1 << child.stop) - 1
+            last_row = masks.merge(stack, child.first_row, last_row, extensions, work.merged)
+        child.form, child.last_row, child.free_row = MASKS, last_row, last_row
+        if kind == ALL and 1 < child.width <= TABLE_ITEMS:
+            masks.to_table(child, stack, work.table)
+        else:
+            masks.summarise_items(child, stack.items)
 
 
 @helper
-def _look_ahead(
-    frame: StackFrame, path: Ids, min_count: int, stack: Database, work: CountingBuffers
-) -> None:
+def _look_ahead(frame: StackFrame, path: Ids, min_count: int, stack: Database) -> None:
     """Prune the search for maximal itemsets by the longest frequent prefix of the extensions.
 
     No proper part of that prefix is maximal, so the search starts at its last item. If the prefix
@@ -147,7 +169,7 @@ def _look_ahead(
     if frame.form == WORDS:
         together, count, word = databases.frequent_prefix(frame, stack.items, min_count)
     else:
-        together, count, word = masks.frequent_prefix(frame, stack, min_count, work)
+        together, count, word = bitsets.frequent_prefix(frame, stack, min_count)
     skipped = frame.next = together - 1
     if together == frame.stop:
         for at in range(skipped):

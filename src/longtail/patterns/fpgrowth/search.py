@@ -13,7 +13,7 @@ from longtail.kernels import arrow, heap
 from longtail.kernels.arrays import Array, Ids, Longs, Ragged, copy_records, grow_array
 from longtail.kernels.jit import kernel
 from longtail.kernels.simd import LANES, copy_at_least
-from longtail.patterns.fpgrowth import databases, lists, masks
+from longtail.patterns.fpgrowth import bitsets, databases, lists, masks
 from longtail.patterns.fpgrowth.databases import (
     FRAME,
     ITEM,
@@ -49,8 +49,17 @@ def build_shard(
     items, root = np.zeros(len(names), ITEM), np.zeros(1, FRAME)
     items["name"], items["count"] = names, counts
     root["width"], root["last_row"], root["count"] = len(names), baskets.rows, weights.sum()
-    if len(names) <= WORD:
-        root["form"], root["merged_on"] = MASKS, len(names)
+    root["is_root"] = True
+    if size := _room_for_bitsets(root, kind, items, len(baskets.values)):
+        items["word"] = np.arange(len(names))
+        database = Database(items, weights, np.empty(size, np.int64), *baskets, weights[:0])
+        rows = np.arange(baskets.rows) << 32 | baskets.lengths
+        _fill_bitsets(
+            database, root, rows, np.zeros(len(names), np.int64), np.zeros(WORD, np.int64)
+        )
+        root["free_row"] = 0  # The stack is apart from the shard.
+    elif len(names) <= WORD:
+        root["form"] = MASKS
         items["word"] = 1 << np.arange(len(names))
         database = Database(items, weights, np.empty(baskets.rows, np.int64), *baskets, weights[:0])
         _fill_masks(database, root)
@@ -131,6 +140,21 @@ def _fill_masks(database: Database, root: Array) -> None:
 
 
 @kernel
+def _room_for_bitsets(root: Array, kind: int, items: Array, cells: int) -> int:
+    """The words that a shard may take as BITSETS, or 0 if they do not suit it."""
+    frame = root[0]
+    size = (frame.width + 2) * bitsets.most_words(frame.last_row, frame.count) + 1
+    return size if bitsets.suits(frame, kind, items, frame.last_row, cells) else 0
+
+
+@kernel
+def _fill_bitsets(
+    database: Database, root: Array, rows: Longs, column_of: Longs, cursors: Longs
+) -> None:
+    bitsets.from_rows(database, rows, root[0], database, column_of, cursors)
+
+
+@kernel
 def _index_lists(database: Database, whole_rows: bool) -> None:
     lists.index_rows(database, whole_rows)
 
@@ -164,7 +188,7 @@ def _search(
             continue
         # Return to Python before a step that might not fit in some buffer.
         source = shard if depth == 0 else stack
-        needed, work_ahead = room_needed(source, frame, stack)
+        needed, work_ahead = room_needed(source, frame, search.kind, stack)
         steps += work_ahead
         if (
             needed > len(stack.items)
@@ -175,6 +199,7 @@ def _search(
         ):
             break
         child = frames[depth + 1]
+        child.is_root = False
         # What the next record shares with the last: the shortest path since then.
         shared = min(shared, frame.path_length)
         is_result = visit(source, frame, child, path, search, stack, work, flat)

@@ -58,10 +58,8 @@ def rank_baskets(
 def _rank(store: Store, ranks: Block[Ids], items: int, block: Block[Baskets]) -> StoredPart:
     """Turn one block's codes into ranks, drop the other items, and merge equal baskets."""
     baskets = block.get()
-    recoded = ragged.recode(baskets.items, ranks.get())
-    # Transposing twice sorts every basket, in linear time.
-    ascending = ragged.transpose(ragged.transpose(recoded, items), recoded.rows)
-    weights = baskets.weights if len(baskets.weights) else np.ones(recoded.rows, np.int64)
+    ascending = ragged.recode_ascending(baskets.items, ranks.get(), items)
+    weights = baskets.weights if len(baskets.weights) else np.ones(ascending.rows, np.int64)
     return store_part(store, merge_equal(ShardPart(ascending, (weights,))), items, prefixes=True)
 
 
