@@ -221,3 +221,22 @@ def test_broken_rows_can_be_skipped(write, caplog):
 def test_real_graphs(shared_data, names, counts):
     graph = from_tables(*(shared_data / "graphs" / name for name in names))
     assert (len(graph.ids), len(graph.sources)) == counts
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "expected"),
+    [
+        ("1", "2", [1, 2]),
+        ("1.5", "2.5", [1.5, 2.5]),
+        ("1", "2.5", [1.0, 2.5]),
+        ("1.50", "007", ["1.50", "007"]),
+        ("", "2", [None, 2]),
+        ("x", "2", ["x", "2"]),
+    ],
+)
+def test_a_property_has_one_type_over_all_splits(tmp_path, first, last, expected):
+    paths = [tmp_path / "first.csv", tmp_path / "last.csv"]
+    for path, cell in zip(paths, (first, last), strict=True):
+        path.write_text(f"source,target,size\n1,2,{cell}\n")
+    found = from_tables(paths).edge_properties["size"].to_pylist()
+    assert list(map(repr, found)) == list(map(repr, expected))

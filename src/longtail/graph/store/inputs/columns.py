@@ -136,6 +136,12 @@ def missing(column: pa.Array) -> Flags:
     return found
 
 
+def has_missing(column: pa.Array) -> bool:
+    """Whether any value is `missing`."""
+    is_integer = pa.types.is_integer(column.type)
+    return bool(column.null_count if is_integer else missing(column).any())
+
+
 def as_ids(column: pa.Array, place: Place) -> pa.Array:
     """Return int32, int64 or large_string, with no value missing."""
     kind = column.type

@@ -1,7 +1,7 @@
 """Numbering vertices in the order of their ids, and making the snapshot."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ WORTH_KERNELS = 1 << 18
 _CELLS_PER_ID = 8
 
 #: Ids as `as_ids` returns them, whole or in chunks.
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class EdgeColumns(NamedTuple):

@@ -143,7 +143,7 @@ def _number_texts(run: Run, shares: Sequence[_Share]) -> pa.Array:
 
     first, *others = run.map(_STEP, collect, shares)
     # By each share's codes, the first one's.
-    merged = [np.arange(first.size), *(first.add(each.strings) for each in others)]
+    merged: list[Array] = [np.arange(first.size), *(first.add(each.strings) for each in others)]
     distinct = arrow.from_bytes(first.strings, TEXT)
     del first, others
     order, ids = text_order(distinct, partial(run.map, _STEP))
