@@ -224,7 +224,12 @@ def _kinds_in(columns: dict[str, pa.Array]) -> set[int]:
 
 
 def _are_flags(columns: dict[str, pa.Array]) -> bool:
-    return _kinds_in(columns) <= {row_items.EMPTY, row_items.ZERO, row_items.ONE}
+    """The first few cells rule out most columns, and spare a look at every distinct value."""
+    flags = {row_items.EMPTY, row_items.ZERO, row_items.ONE}
+    return all(
+        _kinds_in({name: column[rows] for name, column in columns.items()}) <= flags
+        for rows in (slice(16), slice(None))
+    )
 
 
 def _without_keys(source: Source, shape: str, columns: list[str]) -> list[str]:

@@ -1,9 +1,12 @@
 """Reading JSON: against Python's parser, as an array, past its limits, and with late keys."""
 
+import io
 import json
 import logging
 import re
+import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from hypothesis import strategies as st
 
 import longtail as lt
 from longtail.kernels.strings import Spans
+from longtail.tables.formats.jsonlines import reader
 from longtail.tables.formats.jsonlines.reader import JsonLinesTable
 from longtail.tables.formats.jsonlines.scanner import DEEPEST
 from longtail.tables.formats.jsonlines.values import find_values
@@ -161,3 +165,23 @@ def test_a_surer_user_after_the_first_rows_is_taken(write, tmp_path, caplog, whe
 def test_a_list_after_the_first_rows_is_read_by_a_build(write, tmp_path):
     path = long_log(write, lambda at: {"user": at}, {"query": ["q0", "q2"]})
     assert lt.build(path, tmp_path / "a.atlas").info["items_seen"] == 3
+
+
+@pytest.mark.parametrize("most_copied", [1 << 30, 1])
+def test_a_build_from_a_pipe_starts_again_as_far_as_it_has_a_copy(
+    most_copied, tmp_path, monkeypatch
+):
+    rows = [{"userId": at % 3, "tags": "tent"} for at in range(50_000)]
+    rows += [{"userId": user, "tags": ["tarp", "pegs"]} for user in (1, 2)]
+    text = "".join(json.dumps(row) + "\n" for row in rows)
+    monkeypatch.setattr(reader, "_MOST_COPIED", most_copied)
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode())))
+    )
+    build = partial(lt.build, "-", tmp_path / "a", engine=lt.Threads(2, memory="8MB"))
+    if most_copied == 1:
+        with pytest.raises(lt.InputError, match="Read it from a file"):
+            build()
+    else:
+        with build() as atlas:
+            assert sorted(atlas.top()["item"].to_pylist()) == ["pegs", "tarp", "tent"]

@@ -22,25 +22,36 @@ class Replay(Generic[T]):
         self._rest, self._places = iter(items), list[int]()
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        #: The bytes of the copy, and whether items are still added to it.
+        self.size, self._is_copying = 0, True
 
     def ahead(self) -> Iterator[T]:
         """Yield the items from the first, without using them up."""
         yield from self._seen()
         for item in self._rest:
-            try:
-                self._places.append(self._file.seek(0, 2))
-                pickle.dump(item, self._file, protocol=5)  # This one does not copy arrays first.
-                self._file.flush()
-            except OSError as error:
-                raise OutputError(
-                    f"Cannot keep a copy of the input in {tempfile.gettempdir()}: "
-                    f"{error.strerror}. Set TMPDIR to another folder, or read from a file."
-                ) from None
+            if self._is_copying:
+                self._copy(item)
             yield item
+
+    def stop_copying(self) -> None:
+        """From now on, `ahead` uses the items up."""
+        self._is_copying = False
 
     def __iter__(self) -> Iterator[T]:
         yield from self._seen()
         yield from self._rest
+
+    def _copy(self, item: T) -> None:
+        try:
+            self._places.append(self._file.seek(0, 2))
+            pickle.dump(item, self._file, protocol=5)  # This one does not copy arrays first.
+            self._file.flush()
+        except OSError as error:
+            raise OutputError(
+                f"Cannot keep a copy of the input in {tempfile.gettempdir()}: "
+                f"{error.strerror}. Set TMPDIR to another folder, or read from a file."
+            ) from None
+        self.size = self._file.tell()
 
     def _seen(self) -> Iterator[T]:
         for place in self._places:

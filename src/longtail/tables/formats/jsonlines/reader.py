@@ -35,6 +35,8 @@ from longtail.tables.table import ENCODING_HINT, EmptyTableError, Piece, Watch
 from longtail.tables.values import cells
 
 _SCANNED_AT_ONCE = 2 << 20
+#: How much of a stream is kept if no late key could matter, but only a late list.
+_MOST_COPIED = 64 << 20
 _Part = ByteRange | SequentialText | Chunk
 
 
@@ -55,7 +57,8 @@ class JsonLinesTable(TextTable):
         self._is_document = documents.is_document(file)
         #: A copy of a stream that was searched for keys.
         self._replay: Replay[_Part] | None = None
-        self._keeps_copy = False
+        #: Whether a stream is copied as it is read, and whether it was read beyond that copy.
+        self._keeps_copy = self._is_spent = False
         self.is_schema_complete = len(file.head) < WINDOW
         text = file.head_text()
         if re.fullmatch(r"\s*(\[\s*\]\s*)?", text):
@@ -74,7 +77,7 @@ class JsonLinesTable(TextTable):
         return bool(found) and self.schema.field(found[0]).type != pa.null()
 
     def complete_schema(self) -> None:
-        if not self.is_schema_complete:
+        if not (self.is_schema_complete or self._is_spent):
             self.is_schema_complete = True
             threads = pa.cpu_count()
             with ThreadPoolExecutor(threads) as pool:
@@ -98,8 +101,14 @@ class JsonLinesTable(TextTable):
         return next((TextPiece(part, parser) for part in self._look_ahead()), None)
 
     def pieces(self, size: int, *, alone: bool) -> Iterable[Piece]:
+        if self._is_spent:
+            raise InputError(
+                f"A key of {self.name} holds a list, but only single values in the first "
+                f"{_MOST_COPIED >> 20} MiB. Read it from a file, or move a line with a list to "
+                "the top."
+            )
         if self._keeps_copy and not self.is_schema_complete:
-            return (TextPiece(part, self.parse) for part in self._look_ahead(size))
+            return (TextPiece(part, self.parse) for part in self._copied(size))
         if self._replay is None and not self._is_document:
             return super().pieces(size, alone=alone)
         return (TextPiece(part, self.parse) for part in self._replay or self._parts(size))
@@ -176,6 +185,16 @@ class JsonLinesTable(TextTable):
         if self._is_document:
             return documents.record_chunks(self.file, size)
         return self.file.parts(self.file.start, size, FRAMING, alone=True)
+
+    def _copied(self, size: int) -> Iterator[_Part]:
+        """A stream's parts, with a copy kept for as long as that is worth its time."""
+        parts = self._look_ahead(size)
+        assert self._replay is not None
+        for part in parts:
+            yield part
+            if self._replay.size > _MOST_COPIED and not self._parser.watch:
+                self._is_spent = True
+                self._replay.stop_copying()
 
     def _look_ahead(self, size: int = _SCANNED_AT_ONCE) -> Iterable[_Part]:
         """The whole file, which can still be read afterwards."""
