@@ -107,8 +107,9 @@ class AtlasWriter:
         methods = _SLOW_METHODS + _SLOW_WITH_FEW * (len(items) <= _FEW_ITEMS)
         # A draft is never recovered, so it needs no write-ahead log.
         options = f"STORAGE_VERSION '{_STORAGE_VERSION}', RECOVERY_MODE no_wal_writes"
+        # Nor has it deleted rows, and a vacuum would only write its short row groups a second time.
         self._connection.execute(
-            f"SET disabled_compression_methods = '{methods}';"
+            f"SET disabled_compression_methods = '{methods}'; SET max_vacuum_tasks = 0;"
             f"ATTACH {file.sql_literal(self._draft)} AS atlas ({options}); USE atlas; BEGIN"
         )
         self._connection.register("new_items", items)
