@@ -164,14 +164,9 @@ def as_frame(
         return table
     if _exchange_of(like):
         return Destination(like, [], output=None, stream=False).deliver(batches_of(table))
-    import narwhals as nw
-
-    if libraries.library_of(like) == "pandas" and like.ndim == 2:
-        like = like.iloc[:0, :0]  # Narwhals refuses columns that share a name.
-    frame = nw.from_native(like, pass_through=True, allow_series=True)
-    if not isinstance(frame, nw.DataFrame | nw.LazyFrame | nw.Series):
-        return table
-    if frame.implementation.is_pandas():
+    # A frame of Narwhals stands for the one that it wraps.
+    library = libraries.library_of(like.to_native() if hasattr(type(like), "to_native") else like)
+    if library == "pandas":
         from pandas import ArrowDtype
 
         # Lists stay in Arrow: as Python objects they would cost more than mining them did.
@@ -185,6 +180,8 @@ def as_frame(
                 exact = column.to_pandas(types_mapper=ArrowDtype)
                 converted.isetitem(at, exact.convert_dtypes(dtype_backend="numpy_nullable").array)
         return converted
-    if frame.implementation.is_polars():
-        return nw.from_arrow(table, backend="polars").to_native()
+    if library == "polars":
+        import polars
+
+        return polars.DataFrame(table)
     return table
