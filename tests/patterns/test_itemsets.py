@@ -1,13 +1,17 @@
+import itertools
 import math
 import random
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import longtail as lt
+from longtail.kernels.arrays import NO_ID, Ragged, offsets_of
+from longtail.patterns.pfp.sorting import sorted_ranks
 from tests import obvious
 
 KINDS = ["all", "closed", "maximal"]
@@ -194,6 +198,23 @@ def test_many_dense_baskets_equal_apriori(kind, items, min_count):
     by_levels = lt.itemsets(baskets, min_count=min_count, kind=kind, algorithm="apriori")
     assert obvious.counts_of(found) == obvious.counts_of(by_levels)
     assert lt.itemsets(baskets, min_count=min_count, kind=kind, groups=9).equals(found)
+
+
+@given(
+    baskets=st.lists(st.sets(st.integers(0, 299), max_size=40), max_size=5),
+    items=st.sampled_from([3, 64, 65, 280]),
+    has_long=st.booleans(),
+)
+def test_baskets_are_sorted_by_rank(baskets, items, has_long):
+    baskets = [*map(list, baskets), *[list(range(300))] * has_long]
+    ranks = np.random.default_rng(0).permutation(300).astype(np.uint32)
+    ranks[ranks >= items] = NO_ID
+    codes = np.array([code for basket in baskets for code in basket], np.uint32)
+    offsets = offsets_of(np.array(list(map(len, baskets)), np.int64))
+    offsets, values = sorted_ranks(Ragged(offsets, codes), ranks, items)
+    assert [list(values[start:stop]) for start, stop in itertools.pairwise(offsets)] == [
+        sorted(set(ranks[basket]) - {NO_ID}) for basket in baskets
+    ]
 
 
 def test_the_papers_example():

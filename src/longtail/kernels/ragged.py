@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from longtail.kernels.arrays import NO_ID, Array, Ids, Longs, Ragged, offsets_of
-from longtail.kernels.bits import lowest_bit, signed
 from longtail.kernels.jit import kernel
 
 _CACHED_KEYS, _CACHED_VALUES, _ROUGH_BITS = 1 << 14, 1 << 21, 8
-_WORD = 64
 
 
 def concatenate(parts: Sequence[Ragged]) -> Ragged:
@@ -58,17 +56,6 @@ def recode(rows: Ragged, codes: Ids) -> Ragged:
     offsets = np.empty(len(rows.offsets), np.int64)
     values = np.empty(rows.offsets[-1] - rows.offsets[0] + 1, np.uint32)
     _recode(rows.offsets, rows.values, codes, offsets, values)
-    return Ragged(offsets, values[: offsets[-1]])
-
-
-def recode_ascending(rows: Ragged, codes: Ids, size: int) -> Ragged:
-    """As `recode`, and sort each row. Its codes are distinct, and below `size`."""
-    if size > _WORD:
-        # Transposing twice sorts every row, in linear time.
-        return transpose(transpose(recode(rows, codes), size), rows.rows)
-    offsets = np.empty(len(rows.offsets), np.int64)
-    values = np.empty(rows.offsets[-1] - rows.offsets[0], np.uint32)
-    _recode_by_bits(rows.offsets, rows.values, codes, offsets, values)
     return Ragged(offsets, values[: offsets[-1]])
 
 
@@ -135,23 +122,6 @@ def _recode(offsets: Longs, values: Ids, codes: Ids, new_offsets: Longs, new_val
             code = codes[value]
             new_values[used] = code
             used += code != NO_ID
-        new_offsets[row + 1] = used
-
-
-@kernel
-def _recode_by_bits(
-    offsets: Longs, values: Ids, codes: Ids, new_offsets: Longs, new_values: Ids
-) -> None:
-    """Sort each row's codes by setting their bits in a word, and reading those in order."""
-    used = new_offsets[0] = 0
-    for row in range(len(offsets) - 1):
-        bits = 0
-        for value in values[offsets[row] : offsets[row + 1]]:
-            code = signed(codes[value])
-            bits |= (code != NO_ID) << (code & 63)
-        while bits:
-            new_values[used] = lowest_bit(bits)
-            used, bits = used + 1, bits & (bits - 1)
         new_offsets[row + 1] = used
 
 

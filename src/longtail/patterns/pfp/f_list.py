@@ -8,10 +8,10 @@ import numpy as np
 from longtail.baskets.catalog import Catalog
 from longtail.baskets.grouping import Baskets
 from longtail.engine.base import Block, Run, Store, TaskQueue
-from longtail.kernels import ragged
 from longtail.kernels.arrays import NO_ID, Flags, Ids, Longs
 from longtail.kernels.interner import intern_rows
 from longtail.patterns.pfp.groups import ShardPart, StoredPart, store_part, total_volumes
+from longtail.patterns.pfp.sorting import sorted_ranks
 
 
 class FList(NamedTuple):
@@ -58,7 +58,7 @@ def rank_baskets(
 def _rank(store: Store, ranks: Block[Ids], items: int, block: Block[Baskets]) -> StoredPart:
     """Turn one block's codes into ranks, drop the other items, and merge equal baskets."""
     baskets = block.get()
-    ascending = ragged.recode_ascending(baskets.items, ranks.get(), items)
+    ascending = sorted_ranks(baskets.items, ranks.get(), items)
     weights = baskets.weights if len(baskets.weights) else np.ones(ascending.rows, np.int64)
     return store_part(store, merge_equal(ShardPart(ascending, (weights,))), items, prefixes=True)
 

@@ -12,7 +12,8 @@ import numpy as np
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.bits import highest_bit, lowest_bit, popcount, signed
 from longtail.kernels.jit import helper, kernel
-from longtail.kernels.simd import LANES, copy_at_least, copy_lanes, fill_lanes, insert_lanes
+from longtail.kernels.simd import LANES, copy_at_least, copy_lanes, insert_lanes
+from longtail.patterns.pfp.sorting import LEAST, insert_in_order
 from longtail.patterns.results.records import (
     AT_MOST,
     MOST_OPTIONAL,
@@ -25,7 +26,6 @@ from longtail.patterns.results.records import (
 
 #: Paths of this length or more share one level, and are sorted again from the level below it.
 _DEEP = 64
-_LEAST, _MOST = -(2**31), 2**31 - 1
 
 
 class _Path(NamedTuple):
@@ -77,19 +77,8 @@ def _longest_path(records: Array) -> int:
 
 @helper
 def _insert(path: _Path, level: int, target_level: int, size: int, code: int) -> None:
-    """Copy a level of `size` items to another, with `code` put in its place.
-
-    The lanes after a level's items hold _MOST, so they sort last.
-    """
-    levels, source, target = path.levels, level * path.stride, target_level * path.stride
-    # Work from the last block of lanes down, so each block reads the one before unchanged.
-    at = size & -LANES
-    if at == size:
-        fill_lanes(levels, source + at, _MOST)
-    while at > 0:
-        insert_lanes(levels, source + at, levels, target + at, levels[source + at - 1], code)
-        at -= LANES
-    insert_lanes(levels, source, levels, target, _LEAST, code)
+    """Copy a level of `size` items to another, with `code` put in its place."""
+    insert_in_order(path.levels, level * path.stride, target_level * path.stride, size, code)
 
 
 @helper
@@ -133,7 +122,7 @@ def _list_all(path: _Path, size: int, offsets: Array, values: Array) -> int:
         bit = lowest_bit(choice)
         # Counting up sets one bit and clears the `bit` that are below it.
         size += 1 - bit
-        insert_lanes(levels, (size - 1) * stride, levels, size * stride, _LEAST, path.optional[bit])
+        insert_lanes(levels, (size - 1) * stride, levels, size * stride, LEAST, path.optional[bit])
         copy_lanes(levels, size * stride, values, used)
         offsets[choice + 1] = used = used + size
     return used

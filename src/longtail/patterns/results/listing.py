@@ -25,6 +25,8 @@ from longtail.tables.writing.destination import Batches, Destination
 #: A row's offset, count and support.
 ROW_BYTES = 20
 _LARGEST_BATCH = 16 << 20
+#: So many items are listed in less time than it takes to share them among threads.
+_FEW_ITEMS = 1 << 18
 
 
 class StoredRecords(NamedTuple):
@@ -123,11 +125,24 @@ def list_itemsets(
     empty_batch = itemset_batch(
         pa.nulls(0, names.type), np.zeros(1, np.int32), np.empty(0, np.int64), total
     )
+    if len(kept) > 1 and sum(each.extent.items for each in kept) <= _FEW_ITEMS:
+        kept[:] = [_joined(run.store, kept)]
     tasks = cut_slices(
         run, TaskQueue(kept), names.most, lambda size: ROW_BYTES + names.width * size
     )
     list_slice = partial(_list, search, names, total)
     return list_rows(run, destination, empty_batch, list_slice, TaskQueue(tasks))
+
+
+def _joined(store: Store, kept: list[StoredRecords]) -> StoredRecords:
+    """Several blocks as one. That is valid, since the first record of each shares nothing."""
+    parts = [each.records.get() for each in kept]
+    joined = Records(
+        np.concatenate([part.records.view(np.uint8) for part in parts]).view(records.RECORD),
+        np.concatenate([part.entries for part in parts]),
+    )
+    itemsets, items, longest = zip(*(each.extent for each in kept), strict=True)
+    return StoredRecords(store.put(joined), Extent(sum(itemsets), sum(items), max(longest)))
 
 
 def itemset_batch(items: pa.Array, offsets: Array, counts: Longs, total: int) -> pa.RecordBatch:
