@@ -1,8 +1,10 @@
 """Python's strings, numbers and baskets as Arrow columns."""
 
+import array
 import functools
 import operator
 import struct
+from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -134,7 +136,7 @@ def _from_plain_baskets(rows: Sequence[Any] | Array) -> pa.Array | None:
     chunks: list[pa.Array] = []
     for start in range(0, len(rows), _BASKETS_AT_ONCE):
         some = rows[start : start + _BASKETS_AT_ONCE]
-        values = _from_plain_items(functools.reduce(operator.iadd, some, []))
+        values = _from_natural_numbers(some) or _from_plain_items(some)
         if values is None or (chunks and values.type != chunks[0].type.value_type):
             return None
         offsets = offsets_of(np.fromiter(map(len, some), np.int64, len(some)))
@@ -142,8 +144,21 @@ def _from_plain_baskets(rows: Sequence[Any] | Array) -> pa.Array | None:
     return pa.chunked_array(chunks) if chunks else None
 
 
-def _from_plain_items(items: list[Any]) -> pa.Array | None:
-    """Convert a list of nothing but integers, or nothing but text, or else return None."""
+def _from_natural_numbers(rows: Sequence[Any]) -> pa.Array | None:
+    """Convert the items of lists of integers from 0 in one pass, or else return None."""
+    packed = array.array("Q")
+    try:
+        if type(next(filter(None, rows), [None])[0]) is int:
+            deque(map(packed.fromlist, rows), maxlen=0)
+    except (TypeError, OverflowError):
+        return None
+    numbers = np.frombuffer(packed, np.int64)
+    return arrow.column(numbers) if len(numbers) and numbers.min() >= 0 else None
+
+
+def _from_plain_items(rows: Sequence[Any]) -> pa.Array | None:
+    """Convert the items if they are all integers, or all text, or else return None."""
+    items: list[Any] = functools.reduce(operator.iadd, rows, [])
     try:
         if items and type(items[0]) is int:
             return arrow.integers(items)
