@@ -54,6 +54,27 @@ def spans(starts: Array, lengths: Array) -> Longs:
     return positions
 
 
+def among(values: Array, ordered: Array) -> Flags:
+    """`np.isin` for a sorted second array, without its fixed cost."""
+    if not len(ordered):
+        return np.zeros(len(values), np.bool_)
+    return np.equal(ordered.take(ordered.searchsorted(values), mode="clip"), values)
+
+
+def run_starts(ordered: Array) -> Longs:
+    """Where each run of equal values starts."""
+    is_first = np.empty(len(ordered), np.bool_)
+    is_first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return is_first.nonzero()[0]
+
+
+def distinct(values: Array) -> Array:
+    """`np.unique`, which since NumPy 2.3 hashes, at several times the cost of this."""
+    ordered = np.sort(values)
+    return ordered.take(run_starts(ordered))
+
+
 def copy_records(array: Array) -> Array:
     """Return a copy, made as bytes, since NumPy copies records a field at a time."""
     return array.view(np.uint8).copy().view(array.dtype)

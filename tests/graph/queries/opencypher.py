@@ -177,7 +177,8 @@ def run(scenario, folder, **options):
     """Raises the query's error, or an `AssertionError` if an answer is wrong."""
     graph, parameters = lt.Graph(directed=True), {}
     while _REGISTERED:
-        registry.unregister(_REGISTERED.pop())
+        registry._PROCEDURES.pop(_REGISTERED.pop().lower(), None)
+        registry._generation += 1
     for words, text, table in scenario.lines:
         if named := re.fullmatch(r"the ([\w-]+) graph", words):
             graph.cypher((folder / "graphs" / named[1] / f"{named[1]}.cypher").read_text())

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longtail.atlas.lookup.columns import among, distinct
 from longtail.atlas.lookup.listed import TOGETHER, UNKNOWN, Filter, Listed
 from longtail.atlas.lookup.reader import AtlasReader
-from longtail.kernels.arrays import Array
+from longtail.kernels.arrays import Array, among, distinct
 
 #: A rule's confidence is taken as if this many more baskets had gone against it.
 _DOUBT = 5

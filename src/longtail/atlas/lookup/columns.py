@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Flags, Longs
+from longtail.kernels.arrays import Array, distinct
 
 #: How many of a sorted column's values are kept as objects, and how many are made at once.
 _MOST_SAMPLES, _SAMPLES_AT_ONCE = 1 << 14, 1 << 10
@@ -66,27 +66,6 @@ def _getter(array: pa.Array) -> Callable[[int], Any]:
     offsets = arrow.view(ends, np.int32 if array.type == pa.string() else np.int64)
     starts, data = offsets[array.offset :].data, arrow.view(text).data
     return lambda at: str(data[starts[at] : starts[at + 1]], "utf-8")
-
-
-def among(values: Array, ordered: Array) -> Flags:
-    """`np.isin` for a sorted second array, without its fixed cost."""
-    if not len(ordered):
-        return np.zeros(len(values), np.bool_)
-    return np.equal(ordered.take(ordered.searchsorted(values), mode="clip"), values)
-
-
-def run_starts(ordered: Array) -> Longs:
-    """Where each run of equal values starts."""
-    is_first = np.empty(len(ordered), np.bool_)
-    is_first[:1] = True
-    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
-    return is_first.nonzero()[0]
-
-
-def distinct(values: Array) -> Array:
-    """`np.unique`, which since NumPy 2.3 hashes, at several times the cost of this."""
-    ordered = np.sort(values)
-    return ordered[run_starts(ordered)]
 
 
 def least(values: Array, n: int) -> Array:

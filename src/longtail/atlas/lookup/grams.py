@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.atlas.lookup import names
-from longtail.atlas.lookup.columns import distinct, run_starts
 from longtail.atlas.lookup.reader import AtlasReader
 from longtail.kernels import arrow
-from longtail.kernels.arrays import NO_IDS, Array, Ids, spans
+from longtail.kernels.arrays import NO_IDS, Array, Ids, distinct, run_starts, spans
 
 #: The length of a posting list, the postings read for one text, and the cosines worked out.
 _LONGEST_LIST, _MOST_POSTINGS, _MOST_CANDIDATES = 256, 2048, 14

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtail.atlas.file import REASONS
-from longtail.atlas.lookup.columns import among, run_starts
-from longtail.kernels.arrays import Array
+from longtail.kernels.arrays import Array, among, run_starts
 
 #: The values of the column `why`.
 WHY = (*REASONS, "popular")

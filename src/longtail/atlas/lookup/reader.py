@@ -16,10 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.atlas.file import explain_damage, open_atlas, users_column
-from longtail.atlas.lookup.columns import Column, SortedColumn, distinct
+from longtail.atlas.lookup.columns import Column, SortedColumn
 from longtail.errors import AtlasError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Ids, spans
+from longtail.kernels.arrays import Array, Ids, distinct, spans
 
 Made = TypeVar("Made")
 

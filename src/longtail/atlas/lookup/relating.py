@@ -6,11 +6,10 @@ import numpy as np
 
 from longtail.atlas.lookup import guessing, resolving, typed
 from longtail.atlas.lookup.baskets import complete_basket
-from longtail.atlas.lookup.columns import among, distinct
 from longtail.atlas.lookup.listed import NEIGHBOURS, NOTHING, POPULAR, TYPO, WORDS, Filter, Listed
 from longtail.atlas.lookup.reader import AtlasReader, by_count, users
 from longtail.errors import OptionError, whole_number
-from longtail.kernels.arrays import Array, Ids
+from longtail.kernels.arrays import Array, Ids, among, distinct
 from longtail.tables.values.items import as_list
 
 #: Of a basket with no known item, this many are guessed at.

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from longtail.atlas.lookup import names, typed
-from longtail.atlas.lookup.columns import distinct, least
+from longtail.atlas.lookup.columns import least
 from longtail.atlas.lookup.prefixes import PrefixIndex
 from longtail.atlas.lookup.reader import AtlasReader, by_users, keys
 from longtail.atlas.lookup.suggesting import suggestions
 from longtail.errors import OptionError, UnknownItemError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import NO_IDS, Array
+from longtail.kernels.arrays import NO_IDS, Array, distinct
 from longtail.tables.values.items import TARGET_MARK, as_type
 
 _MOST_NAMED, _MOST_OFFERED = 5, 3

@@ -11,12 +11,13 @@ from longtail.engine.base import Run
 from longtail.engine.limits import ResultLimit
 from longtail.kernels import ragged
 from longtail.kernels.arrays import Array, Flags, Longs
+from longtail.kernels.arrow import with_nulls
 from longtail.kernels.jit import kernel
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.copies import first_copies
 from longtail.similarity.records.inputs import take_rows
-from longtail.similarity.records.matches import Matches, score_column, with_nulls
+from longtail.similarity.records.matches import Matches, score_column
 from longtail.similarity.records.matching import RecordMatcher
 from longtail.similarity.searching.base import ranks_of
 

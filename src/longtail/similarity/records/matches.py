@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Flags, Longs
+from longtail.kernels.arrays import Array, Longs
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.records.columns import NO_SCORE
 
@@ -22,14 +22,7 @@ def score_names(metrics: Sequence[Metric], on: Sequence[str]) -> list[str]:
 
 def score_column(scores: Array) -> pa.Array:
     """Scores for a result, in which `NO_SCORE` is null."""
-    is_missing = scores == NO_SCORE
-    return with_nulls(scores, is_missing) if is_missing.any() else arrow.column(scores)
-
-
-def with_nulls(values: Array, is_null: Flags) -> pa.Array:
-    """A column of numbers. Unlike `pa.array`, this does not import pandas."""
-    column, validity = arrow.column(values), arrow.mask(~is_null).buffers()[1]
-    return pa.Array.from_buffers(column.type, len(column), [validity, column.buffers()[1]])
+    return arrow.with_nulls(scores, scores == NO_SCORE)
 
 
 class Matches(NamedTuple):

@@ -138,5 +138,4 @@ def _as_column(microseconds: Array) -> pa.Array:
     """Floats as int64, and null for NaN and for what is out of range."""
     valid = np.abs(microseconds) < 2**62
     times = np.where(valid, microseconds, 0).round().astype(np.int64)
-    buffers = [None if valid.all() else arrow.mask(valid).buffers()[1], pa.py_buffer(times)]
-    return pa.Array.from_buffers(pa.int64(), len(times), buffers)
+    return arrow.with_nulls(times, ~valid)

@@ -189,10 +189,4 @@ def from_words(words: Words, kind: Type) -> pa.Array:
             leaves, list(map(str, range(len(leaves)))), mask=leaves[0].is_null()
         )
     values = np.ascontiguousarray(words[0])
-    column = arrow.column(values)
-    is_valid = values == values if kind == FLOAT else values != NULL
-    if is_valid.all():
-        return column
-    return pa.Array.from_buffers(
-        column.type, len(column), [arrow.mask(is_valid).buffers()[1], column.buffers()[1]]
-    )
+    return arrow.with_nulls(values, values != values if kind == FLOAT else values == NULL)

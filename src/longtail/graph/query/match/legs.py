@@ -21,8 +21,7 @@ from longtail.graph.query.values.batches import RowBatch
 from longtail.graph.query.values.columns import TYPED, Elements
 from longtail.graph.query.values.grouping import distinct_numbers
 from longtail.graph.query.values.objects import Edge, Vertex
-from longtail.graph.query.values.seen import are_in
-from longtail.kernels.arrays import Longs
+from longtail.kernels.arrays import Longs, among
 
 #: A variable that holds row numbers, as if they were vertices.
 ROW = "row number"
@@ -92,7 +91,7 @@ class Leg:
         else:
             _, edges, found = self.moves(places)
             taken = (found // self.count << EDGE_BITS)[:, None] | edges
-            found = found[~are_in(taken.ravel(), self.avoided).reshape(taken.shape).any(axis=1)]
+            found = found[~among(taken.ravel(), self.avoided).reshape(taken.shape).any(axis=1)]
         return distinct_numbers(found, self.count * self.sources.count)
 
     def moves(self, places: Longs) -> tuple[Longs, Longs, Longs]:

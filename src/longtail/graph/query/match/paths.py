@@ -23,8 +23,8 @@ from longtail.graph.query.values.batches import RowBatch, stack
 from longtail.graph.query.values.columns import TYPED, Column, Elements, Lists
 from longtail.graph.query.values.grouping import ONE_GROUP, distinct_numbers, group_by
 from longtail.graph.query.values.objects import STRICT, Edge, Vertex
-from longtail.graph.query.values.seen import VisitedSet, are_in
-from longtail.kernels.arrays import Flags, Longs
+from longtail.graph.query.values.seen import VisitedSet
+from longtail.kernels.arrays import Flags, Longs, among
 
 #: Ordered rows are searched from together if they have at most so many paths.
 _FEW_PATHS = 10_000
@@ -98,7 +98,7 @@ class _Search:
             return
         search = TrailSearch(self._leg, self._starts, wanted)
         for trails in search.in_parts(is_wanted) if in_parts else search.by_length():
-            yield self.rows(*(trails if wanted is None else trails.take(are_in(trails[0], wanted))))
+            yield self.rows(*(trails if wanted is None else trails.take(among(trails[0], wanted))))
 
     def whole(self, parts: Iterator[RowBatch]) -> RowBatch:
         """All the parts as one batch, within the memory budget."""
@@ -164,7 +164,7 @@ class _Search:
             levels.append(found)
             self._context.check_size(TYPED * seen.count)
             if wanted is not None:
-                is_reached = are_in(wanted, found)
+                is_reached = among(wanted, found)
                 found, wanted = wanted[is_reached], wanted[~is_reached]
             is_traced = hop.shortest == "all" or self._stage.is_listed
             yield self._trace_back(found, levels) if is_traced and len(found) else self.rows(found)
@@ -174,7 +174,7 @@ class _Search:
         places, edges = ends, np.empty((len(ends), 0), np.int64)
         for level in levels[-2::-1]:
             later, edge, places = self._leg.reversed().moves(places)
-            chosen = np.flatnonzero(are_in(places, level))
+            chosen = np.flatnonzero(among(places, level))
             if self._walk.hop.shortest == "one":
                 chosen = chosen[np.unique(later[chosen], return_index=True)[1]]
             self._context.check_size(len(chosen) * len(levels) * TYPED)
@@ -193,7 +193,7 @@ class _Search:
         firsts, depth = np.full(len(is_found), -1), 0
         while len(places) and 2 * depth < self._most:
             earlier, edge, reached = self._leg.moves(places)
-            is_onward = ~are_in(reached, before)
+            is_onward = ~among(reached, before)
             both = np.concatenate([places, reached[is_onward]])
             firsts = np.concatenate([firsts, (firsts[earlier] if depth else edge[:, 0])[is_onward]])
             groups, heads = group_by([Elements(Vertex, both)], ONE_GROUP, len(both))

@@ -77,12 +77,6 @@ def register(procedure: Procedure) -> None:
     _generation += is_replaced
 
 
-def unregister(name: str) -> None:
-    global _generation
-    _PROCEDURES.pop(name.lower(), None)
-    _generation += 1
-
-
 def declare(name: str, /, **outputs: Kinds) -> Callable[[Implementation], Implementation]:
     """Register a function of a context and arguments, which gives these columns."""
 

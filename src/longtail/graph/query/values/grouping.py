@@ -27,7 +27,7 @@ from longtail.graph.query.values.mixed import Mixed
 from longtail.graph.query.values.objects import CYPHER, STRICT, Ranks, key_of
 from longtail.graph.query.values.temporal.arrays import main_part, sorts_by_ticks
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Longs, offsets_of
+from longtail.kernels.arrays import Array, Longs, distinct, offsets_of
 from longtail.kernels.routines import call, routine
 
 #: A code for each row, and a number that is above all the codes.
@@ -134,8 +134,7 @@ def distinct_numbers(numbers: Longs, bound: int) -> Longs:
         return numbers
     # Sort them if they are sparse. Otherwise a flag for every number below `bound` is quicker.
     if len(numbers) * 16 < bound:
-        numbers = np.sort(numbers)
-        return numbers.compress(np.append(True, numbers[1:] != numbers[:-1]))
+        return distinct(numbers)
     is_present = np.zeros(bound, np.bool_)
     is_present[numbers] = True
     return np.flatnonzero(is_present)

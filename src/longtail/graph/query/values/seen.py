@@ -2,14 +2,7 @@
 
 import numpy as np
 
-from longtail.kernels.arrays import Flags, Longs
-
-
-def are_in(numbers: Longs, ascending: Longs) -> Flags:
-    """For each number, whether it is in the sorted array."""
-    if not len(ascending):
-        return np.zeros(len(numbers), np.bool_)
-    return ascending.take(ascending.searchsorted(numbers), mode="clip") == numbers  # type: ignore[no-any-return]
+from longtail.kernels.arrays import Flags, Longs, among
 
 
 class VisitedSet:
@@ -37,7 +30,7 @@ class VisitedSet:
     def _add_large(self, distinct: Longs) -> Flags:
         is_new = np.ones(len(distinct), np.bool_)
         for run in self._runs:
-            is_new &= ~are_in(distinct, run)
+            is_new &= ~among(distinct, run)
         run = distinct[is_new]
         self.count += len(run)
         while self._runs and len(self._runs[-1]) <= 2 * len(run):
