@@ -4,7 +4,7 @@ A shuffle carries either Arrow's rows or *records*, which are the cells of a Num
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -136,6 +136,13 @@ def gather_rows(share: ReducerInput, head: pa.RecordBatch) -> pa.RecordBatch:
     return pa.record_batch(columns, schema=head.schema)
 
 
+class Received(NamedTuple):
+    """One partition, with where the records of each map task start in it, and then end."""
+
+    share: ReducerInput
+    starts: Longs
+
+
 class Shuffled:
     """The outputs of a step's map tasks, from which the driver makes its reducers' inputs."""
 
@@ -152,9 +159,11 @@ class Shuffled:
         """The partitions from `first` to `stop`."""
         return self._share(np.flatnonzero(self._sizes_in(first, stop)), first, stop)
 
-    def starts_in(self, partition: int) -> Longs:
-        """Where the records of each map task start in a partition, and then where they end."""
-        return offsets_of(self._records[:, partition + 1] - self._records[:, partition])
+    def partitions(self) -> Iterator[Received]:
+        """Yield each partition, for a reducer that answers those who sent to it."""
+        for at in range(len(self.sizes)):
+            counts = self._records[:, at + 1] - self._records[:, at]
+            yield Received(self.share(at, at + 1), offsets_of(counts))
 
     def chunks(self, partition: int, size: float) -> list[ReducerInput]:
         """Cut one partition, between map tasks, into inputs of at most about `size` bytes."""
@@ -188,19 +197,15 @@ def answer(
     run: Run, owners: Sequence[StoredRows], asked: Sequence[MapOutput]
 ) -> list[ReducerInput]:
     """Send each task the rows that it asked for, which `gather_rows` then gives in that order."""
-    requests = Shuffled(asked, len(owners))
-    tasks = (
-        (owner, requests.share(at, at + 1), requests.starts_in(at))
-        for at, owner in enumerate(owners)
-    )
+    tasks = zip(owners, Shuffled(asked, len(owners)).partitions(), strict=True)
     sent = run.stream("Fetching", partial(_answer, run.store), tasks)
     answers = Shuffled([output for outputs in sent for output in outputs], len(asked))
     return [answers.share(at, at + 1) for at in range(len(asked))]
 
 
-def _answer(store: Store, task: tuple[StoredRows, ReducerInput, Longs]) -> list[MapOutput]:
+def _answer(store: Store, task: tuple[StoredRows, Received]) -> list[MapOutput]:
     """Answer a few askers at a time, since each of them might want every row."""
-    owner, requests, starts = task
+    owner, (requests, starts) = task
     if not starts[-1]:
         return []
     table, pieces, outputs, counts = owner.get(), requests.pieces(), [], np.diff(starts)

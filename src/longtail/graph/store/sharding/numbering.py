@@ -7,7 +7,6 @@
 """
 
 import bisect
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.engine.base import Block, Run, Store, TaskQueue
-from longtail.engine.mapreduce import partition_count
+from longtail.engine.exchange import (
+    Received,
+    Shuffled,
+    gather_records,
+    gather_rows,
+    scatter_records,
+    scatter_rows,
+)
+from longtail.engine.mapreduce import MapOutput, partition_count
 from longtail.engine.threads import Threads
 from longtail.graph.store.inputs import text_columns
 from longtail.graph.store.inputs.columns import plain
@@ -48,15 +55,15 @@ class _Numbered(NamedTuple):
     """A shard's columns as places among its own distinct ids, and those ids by range."""
 
     numbers: Block[list[Numbers]]
-    pieces: list[Block[pa.Array]]
+    sent: MapOutput
 
 
 class _Range(NamedTuple):
-    """The distinct ids of a range, and for each shard the places of those that it sent."""
+    """The distinct ids of a range, and by shard the places of those that it sent."""
 
     ids: Block[pa.Array]
     size: int
-    places: list[Block[Numbers]]
+    places: MapOutput
     #: The few ids by which `check_spellings` can judge all.
     telling: pa.Array
 
@@ -76,19 +83,21 @@ def number_shards(run: Run, edges: ShardedTable, vertices: ShardedTable | None) 
         table.shards.clear()
     number = partial(_number_shard, run.store, splitters)
     numbered = list(run.stream(_STEP, number, TaskQueue(shards)))
-    pieces = list(zip(*(each.pieces for each in numbered), strict=True))
+    sent = Shuffled([each.sent for each in numbered], len(splitters) + 1)
     numbers = [each.numbers for each in numbered]
     del numbered
-    merge = partial(_merge_range, run.store, listed, name)
-    ranges = list(run.stream(_STEP, merge, TaskQueue(pieces)))
+    merge = partial(_merge_range, run.store, _as_rows(sample[:0]), listed, name)
+    ranges = list(run.stream(_STEP, merge, sent.partitions()))
+    del sent
     firsts = offsets_of(np.array([each.size for each in ranges]))
     check_size(int(firsts[-1]), "vertices")
     if any(table.head.is_text for table in tables):
         text_columns.check_spellings(pa.concat_arrays([each.telling for each in ranges]))
-    answers = list(zip(numbers, zip(*(each.places for each in ranges), strict=True), strict=True))
+    answers = Shuffled([each.places for each in ranges], len(numbers))
     step = 2 * int(starts[-1]) // SAMPLE_SIZE + 1
     renumber = partial(_renumber, run.store, firsts, step)
-    blocks, samples = zip(*run.stream(_STEP, renumber, TaskQueue(answers)), strict=True)
+    tasks = zip(TaskQueue(numbers), answers.partitions(), strict=True)
+    blocks, samples = zip(*run.stream(_STEP, renumber, tasks), strict=True)
     return ShardedGraph(
         ShardedIds(ShardedColumn(sample.type, [each.ids for each in ranges]), firsts),
         blocks[:listed],
@@ -122,9 +131,12 @@ def _number_shard(store: Store, splitters: pa.Array, shard: _Unnumbered) -> _Num
         rows_of_listed(shard.listed_in, columns[0], numbers[0], len(ids))
     # Python orders texts by their code points, as Arrow does by their bytes.
     cuts = [bisect.bisect_left(ids, each, key=_value) for each in splitters.to_pylist()]
-    bounds = zip([0, *cuts], [*cuts, len(ids)], strict=True)
-    pieces = [store.put(ids[start:stop]) for start, stop in bounds]
-    return _Numbered(store.put(numbers[: len(columns)]), pieces)
+    sent = scatter_rows(store, _as_rows(ids.cast(kind)), np.array([0, *cuts, len(ids)]))
+    return _Numbered(store.put(numbers[: len(columns)]), sent)
+
+
+def _as_rows(ids: pa.Array) -> pa.RecordBatch:
+    return pa.record_batch([ids], ["id"])
 
 
 def _value(scalar: pa.Scalar) -> Any:
@@ -132,32 +144,26 @@ def _value(scalar: pa.Scalar) -> Any:
 
 
 def _merge_range(
-    store: Store, first_listed: int, name: str | None, blocks: Sequence[Block[pa.Array]]
+    store: Store, head: pa.RecordBatch, first_listed: int, name: str | None, sent: Received
 ) -> _Range:
     """The shards from `first_listed` on are of the table of vertices, which has this `name`."""
-    pieces = [block.get() for block in blocks]
-    nothing, sizes = pieces[0][:0], list(map(len, pieces))
-    ends, listed = pa.concat_arrays(pieces[:first_listed]), pieces[first_listed:]
-    del pieces
-    listed = pa.concat_arrays([nothing, *listed])
+    every, nothing = gather_rows(sent.share, head).column(0), head.column(0)
+    ends, listed = every[: sent.starts[first_listed]], every[sent.starts[first_listed] :]
     ids, (of_ends, _, of_listed) = number_vertices(ends, nothing, listed, Threads(1))
     ids = ids.cast(nothing.type)
     rows_of_listed(name or "", listed, of_listed, len(ids))
-    places = np.split(np.append(of_ends, of_listed), np.cumsum(sizes)[:-1])
+    places = scatter_records(store, np.append(of_ends, of_listed), sent.starts)
     telling = text_columns.telling_spellings(ids)
-    return _Range(store.put(ids), len(ids), list(map(store.put, places)), telling)
+    return _Range(store.put(ids), len(ids), places, telling)
 
 
 def _renumber(
-    store: Store,
-    firsts: Longs,
-    step: int,
-    shard: tuple[Block[list[Numbers]], Sequence[Block[Numbers]]],
+    store: Store, firsts: Longs, step: int, shard: tuple[Block[list[Numbers]], Received]
 ) -> tuple[Block[Any], Numbers]:
     """Store a shard's ends, or its listed vertices. Return the block, and every `step`-th."""
-    own, places = shard
-    pairs = zip(places, firsts.tolist(), strict=False)
-    table = arrow.column(np.concatenate([block.get() + first for block, first in pairs]))
+    own, answered = shard
+    places = gather_records(answered.share, np.int32)
+    table = arrow.column(places + firsts[:-1].astype(np.int32).repeat(np.diff(answered.starts)))
     columns = [
         arrow.numbers(pc.take(table, arrow.column(each), boundscheck=False), np.int32)
         for each in own.get()
