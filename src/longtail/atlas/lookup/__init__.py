@@ -2,7 +2,7 @@
 
 | Layer, from the top | Modules |
 |---|---|
-| Answers as Arrow tables; the commonest as plain rows, for a server | `atlas`; `rows` |
+| Answers as Arrow tables; the commonest as plain rows, for a server | `atlas`, `topics`, `exporting`, on `answers`; `rows` |
 | Related items, for one, a basket or an unknown text | `relating`, `baskets`, `guessing` |
 | From a text to items | `resolving`, `suggesting` |
 | Names by their words, n-grams and prefixes | `matching`, `grams`, `names`, `prefixes` |

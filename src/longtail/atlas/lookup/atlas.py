@@ -1,23 +1,23 @@
 """Asking an atlas what is related. Nothing here loads the compiler."""
 
 from pathlib import Path
-from typing import Any, Literal, Self, overload
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from longtail.atlas.lookup import exporting, grams, names, relating, resolving, suggesting
+from longtail.atlas.lookup import grams, names, relating, resolving, suggesting
+from longtail.atlas.lookup.answers import as_table, limit
+from longtail.atlas.lookup.exporting import ExportMethods
 from longtail.atlas.lookup.listed import UNKNOWN, WHY
 from longtail.atlas.lookup.reader import AtlasReader, by_count
-from longtail.atlas.lookup.topics import read_topics
-from longtail.errors import OptionError, UnknownItemError, whole_number
+from longtail.atlas.lookup.topics import TopicMethods, read_topics
+from longtail.errors import OptionError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Ragged, offsets_of
-from longtail.signatures import FilePath, Result
+from longtail.kernels.arrays import Ragged, offsets_of
+from longtail.signatures import FilePath
 from longtail.tables.values.items import TARGET_MARK
-from longtail.tables.writing.destination import Destination, Output
 
-_ALL = 2**31
 _WHY = arrow.text(WHY).cast(pa.string())
 #: What `load` makes, besides the tables.
 _INDEXES = (
@@ -27,7 +27,7 @@ _INDEXES = (
 )
 
 
-class Atlas:
+class Atlas(TopicMethods, ExportMethods):
     """An atlas file, as it was when it was opened. Several threads may use one at once.
 
     The first look-up queries the file. Later ones load what they need into memory, and are fast.
@@ -156,11 +156,11 @@ class Atlas:
             >>> atlas.patterns("tent", n=2).to_pylist()
             [{'items': ['tent'], 'count': 55}, {'items': ['sleeping bag', 'tent'], 'count': 18}]
         """
-        (ids,) = self._reader.list_of("item_patterns", self._id(item), _limit("n", n))
+        (ids,) = self._reader.list_of("item_patterns", self._id(item), limit("n", n))
         lengths, (members,) = self._reader.lists_of("pattern_items", ids)
         items, labels = self._lists(Ragged(offsets_of(lengths), members))
         counts = arrow.column(self._reader.counts("patterns", ids))
-        return _as_table({"items": items, "count": counts} | labels)
+        return as_table({"items": items, "count": counts} | labels)
 
     def item(self, item: object) -> pa.Table:
         """An item's own row, as `top` would show it.
@@ -193,7 +193,7 @@ class Atlas:
             >>> atlas.top(2).to_pydict()
             {'item': ['apple', 'iphone'], 'count': [308, 173]}
         """
-        n, offset = _limit("n", n), _limit("offset", offset)
+        n, offset = limit("n", n), limit("offset", offset)
         if self._reader.in_memory:
             return self._with_counts(self._reader.cached(by_count)[offset : offset + n])
         text = "SELECT id FROM items ORDER BY count DESC, id LIMIT ? OFFSET ?"
@@ -220,7 +220,7 @@ class Atlas:
         """
         if not isinstance(text, str):
             raise OptionError(f"Suggestions need text, not {text!r}.")
-        n, self._reader.in_memory = _limit("n", n), True
+        n, self._reader.in_memory = limit("n", n), True
         return self._with_counts(suggesting.suggestions(self._reader, text, n, enough=n))
 
     def did_you_mean(self, item: object) -> str | None:
@@ -254,145 +254,3 @@ class Atlas:
         text = """SELECT ltrim(spelling, ?) AS spelling, spellings.count, item, kind, merged
             FROM spellings JOIN items ON id = item_id ORDER BY spellings.count DESC, spelling"""
         return pa.Table.from_batches([self._reader.query(text, TARGET_MARK)])
-
-    def topics(
-        self, n: int | None = None, items: int | None = None, *, offset: int = 0
-    ) -> pa.Table:
-        """The groups of items that go together, from the most frequent.
-
-        Args:
-            n: How many topics to give. By default, all.
-            items: How many of each one's items to list, from the most frequent. By default, all.
-            offset: How many topics to skip first.
-
-        Returns:
-            The columns `topic`, which is a number from 1, `name` and `items`.
-
-        Example:
-            >>> atlas = lt.build("examples/searches.csv", "searches.atlas")
-            >>> atlas.topics(n=1, items=2).to_pylist()
-            [{'topic': 1, 'name': 'apple, banana, pears', 'items': ['apple', 'banana']}]
-        """
-        topics, self._reader.in_memory = self._reader.cached(read_topics), True
-        offset = min(_limit("offset", offset), topics.members.rows)
-        later = Ragged(topics.members.offsets[offset:], topics.members.values)
-        first = later.leading(_limit("items", items), _limit("n", n))
-        lists, labels = self._lists(first)
-        numbers = arrow.column(np.arange(first.rows) + offset + 1)
-        titles = topics.names[offset : offset + first.rows]
-        return _as_table({"topic": numbers, "name": titles, "items": lists} | labels)
-
-    def topic(self, topic: int, n: int | None = None, *, offset: int = 0) -> pa.Table:
-        """A topic's items, from the most frequent.
-
-        Args:
-            topic: Its number.
-            n: How many to give. By default, all.
-            offset: How many to skip first.
-
-        Returns:
-            The columns `item` and `count`.
-
-        Example:
-            >>> atlas = lt.build("examples/searches.csv", "searches.atlas")
-            >>> atlas.topic(1, n=2)["item"].to_pylist()
-            ['apple', 'banana']
-        """
-        members, self._reader.in_memory = self._reader.cached(read_topics).members, True
-        if (topic := whole_number("topic", topic)) > members.rows:
-            raise UnknownItemError(f"There is no topic {topic}: the atlas has {members.rows:,}.")
-        items = members.values[members.offsets[topic - 1] : members.offsets[topic]]
-        return self._with_counts(items[_limit("offset", offset) :][: _limit("n", n)])
-
-    def topic_of(self, item: object) -> tuple[int, str] | None:
-        """The topic that an item is in.
-
-        Args:
-            item: An item, another spelling of it, or its label.
-
-        Returns:
-            Its number and its name, or None if the item is in none.
-
-        Example:
-            >>> atlas = lt.build("examples/searches.csv", "searches.atlas")
-            >>> atlas.topic_of("tarp")
-            (8, 'tent, sleeping bag, sleeping mat')
-        """
-        topics = self._reader.cached(read_topics)
-        topic = int(topics.of_item[self._id(item)])
-        return (topic, topics.names[topic - 1].as_py()) if topic else None
-
-    @overload
-    def export(self, output: FilePath, *, n: int | None = None, grouped: bool = False) -> None: ...
-    @overload
-    def export(
-        self, *, n: int | None = None, grouped: bool = False, stream: Literal[True]
-    ) -> pa.RecordBatchReader: ...
-    @overload
-    def export(
-        self,
-        output: None = None,
-        *,
-        n: int | None = None,
-        grouped: bool = False,
-        stream: bool = False,
-    ) -> pa.Table: ...
-
-    def export(
-        self,
-        output: Output = None,
-        *,
-        n: int | None = None,
-        grouped: bool = False,
-        stream: bool = False,
-    ) -> Result:
-        """Every item's related items, as one table.
-
-        Args:
-            output: A .csv, .jsonl or .parquet file, which is written a batch at a time.
-            n: How many to give for each item. By default, all.
-            grouped: Give one row for each item, with its whole list, as for a key-value store.
-            stream: Return a `pyarrow.RecordBatchReader` instead of a table.
-
-        Returns:
-            The columns `item`, `rank`, `related`, `score`, `count` and `inferred`, by item and
-            rank. Labels add `label` and `related_label`. If `grouped`, they are `item` and the
-            lists `related`, `scores`, `counts` and `inferred`, and `label` and `related_labels`.
-
-        Example:
-            >>> atlas = lt.build("examples/searches.csv", "searches.atlas")
-            >>> atlas.export(n=1).select(["item", "related"]).to_pylist()[0]
-            {'item': 'acoustic guitar', 'related': 'guitar strings'}
-            >>> atlas.export(n=1, grouped=True)["related"].to_pylist()[0]
-            ['guitar strings']
-        """
-        destination = Destination([], [self.path], output, stream)
-        batches = exporting.grouped_batches if grouped else exporting.pair_batches
-        return destination.deliver(batches(self._reader, _limit("n", n)))
-
-    def _with_counts(self, ids: Array) -> pa.Table:
-        return self._table(ids, count=arrow.column(self._reader.counts("items", ids)))
-
-    def _table(self, ids: Array, **columns: pa.Array) -> pa.Table:
-        described = self._reader.take(ids, self._reader.described)
-        return _as_table({"item": described.pop("item")} | columns | described)
-
-    def _lists(self, ids: Ragged) -> tuple[pa.Array, dict[str, pa.Array]]:
-        """Lists of items, and the columns of their labels and roles if there are any."""
-        lists = {
-            f"{name}s": arrow.list_column(ids.offsets, column)
-            for name, column in self._reader.take(ids.values, self._reader.described).items()
-        }
-        return lists.pop("items"), lists
-
-    def _id(self, item: object) -> int:
-        self._reader.note_look_up()
-        return resolving.find(self._reader, item)
-
-
-def _limit(option: str, n: int | None) -> int:
-    return _ALL if n is None else min(whole_number(option, n, least=0), _ALL)
-
-
-def _as_table(columns: dict[str, pa.Array]) -> pa.Table:
-    return pa.Table.from_arrays(list(columns.values()), list(columns))
