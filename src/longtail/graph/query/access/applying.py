@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from longtail.graph.query.access import limits
 from longtail.graph.query.access.changes import Change, Changes, EdgeBatch, Key
+from longtail.graph.query.access.changing import with_block, with_changes
 from longtail.graph.query.access.compaction import compacted
 from longtail.graph.query.access.properties import Field
 from longtail.graph.query.access.view import ID, LABEL, GraphView
@@ -42,14 +43,14 @@ def _with_changes(old: GraphView, changes: Changes) -> GraphView:
         else:
             fields[Vertex, ID] = old.ids.twin()
     if changes.ids:
-        view.ids = old.ids.with_changes(counts[Vertex], changes.ids, is_label=False)
+        view.ids = with_changes(old.ids, counts[Vertex], changes.ids, is_label=False)
         if fields[Vertex, ID] is old.ids:
             fields[Vertex, ID] = view.ids
     if changes.made_up:
-        view.made_up = old.made_up.with_changes(counts[Vertex], changes.made_up, is_label=False)
+        view.made_up = with_changes(old.made_up, counts[Vertex], changes.made_up, is_label=False)
     for key, some in cells.items():
         field = fields.get(key) or Field(_NO_VALUES)
-        fields[key] = field.with_changes(counts[key[0]], some, is_label=key[1] == LABEL)
+        fields[key] = with_changes(field, counts[key[0]], some, is_label=key[1] == LABEL)
     if changes.schema is not None:
         view.schema = changes.schema
     return _with_fields(view, fields, is_longer=bool(changes.vertices or changes.ends))
@@ -65,16 +66,16 @@ def _with_batch(old: GraphView, batch: EdgeBatch) -> GraphView:
     count = old.count(Vertex) + len(batch.new_ids)
     view.topology = old.topology.later(count, batch.ends, old.dead[Edge])
     if len(batch.new_ids):
-        view.ids = old.ids.with_block(batch.new_ids, is_label=False)
+        view.ids = with_block(old.ids, batch.new_ids, is_label=False)
         own = fields[Vertex, ID]
         if own is old.ids:
             fields[Vertex, ID] = view.ids
         elif batch.sets_id:
-            fields[Vertex, ID] = own.with_block(batch.new_ids, is_label=False)
+            fields[Vertex, ID] = with_block(own, batch.new_ids, is_label=False)
     view.weight_name = batch.weight_name
     for name, array in batch.properties.items():
         field = fields.get((Edge, name)) or Field(_NO_VALUES, is_given=True).padded(old.count(Edge))
-        fields[Edge, name] = field.with_block(array, is_label=name == LABEL)
+        fields[Edge, name] = with_block(field, array, is_label=name == LABEL)
     if len(fields) > len(old.fields):
         view.lasting = {}  # It has the spellings of the properties that tables have given.
     return _with_fields(view, fields, is_longer=True)
