@@ -2,7 +2,8 @@
 
 | Layer, from the top | Modules |
 |---|---|
-| Answers as Arrow tables; the commonest as plain rows, for a server | `atlas`, `topics`, `exporting`, on `answers`; `rows` |
+| The commonest answers as plain rows, for a server | `rows` |
+| The methods of `Atlas`, which give Arrow tables | `atlas`, `topics`, `exporting`, `answers` |
 | Related items, for one, a basket or an unknown text | `relating`, `baskets`, `guessing` |
 | From a text to items | `resolving`, `suggesting` |
 | Names by their words, n-grams and prefixes | `matching`, `grams`, `names`, `prefixes` |

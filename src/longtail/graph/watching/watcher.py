@@ -7,7 +7,7 @@ only they can take so long that Ctrl-C must stop them.
 
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -100,10 +100,7 @@ class Watcher:
         arrived = self._admitter.admit(map(joined, read.as_they_come()))
         admitted = Ahead(arrived, lambda each: each.rows >= least, most=1)
         finishing: Future[list[pa.Table]] | None = None
-        with ExitStack() as threads:
-            *_, finisher = (
-                threads.enter_context(closing(e)) for e in (read, admitted, Background())
-            )
+        with closing(read), closing(admitted), closing(Background()) as finisher:
             try:
                 for found in (each for arrivals in admitted for each in self._found(arrivals)):
                     earlier, finishing = finishing, None

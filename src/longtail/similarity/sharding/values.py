@@ -80,7 +80,7 @@ def number_values(
         [each.places for each in sent],
         Shuffled([each.output for each in sent], count),
     )
-    tasks = [(shuffled.share(at, at + 1), shuffled.starts_in(at)) for at in range(count)]
+    tasks = list(shuffled.partitions())
     partitions = run.map("Grouping", partial(_merge_values, store, head), tasks)
     del sent, shuffled, tasks
     (order,) = run.map("Ordering", partial(_order_values, store), [partitions])
@@ -103,9 +103,7 @@ def _send_values(store: Store, partitions: int, cells: StoredRows) -> _Sent:
     )
 
 
-def _merge_values(
-    store: Store, head: pa.RecordBatch, task: tuple[ReducerInput, Longs]
-) -> Partition:
+def _merge_values(store: Store, head: pa.RecordBatch, task: exchange.Received) -> Partition:
     """The ranges' values come in order, so the first of equal ones has the first row."""
     share, bounds = task
     batch = exchange.gather_rows(share, head.append_column(_COUNT, head[NUMBER]))
