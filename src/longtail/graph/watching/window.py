@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from longtail.graph.query.values.columns import gather
+from longtail.graph.query.values.arrays import gather
 from longtail.graph.store.edge_ids import EdgeIds
 from longtail.graph.store.inputs.numbering import number_vertices
 from longtail.graph.store.snapshot import GraphSnapshot, Numbers

@@ -8,14 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.graph.query.values.columns import (
-    ARROW_TYPES,
-    MIXED,
-    ArrowColumn,
-    array_of,
-    flatten,
-    gather,
-)
+from longtail.graph.query.values.arrays import array_of, gather
+from longtail.graph.query.values.columns import ARROW_TYPES, MIXED, ArrowColumn, flatten
 from longtail.graph.query.values.objects import TEMPORAL, EvaluationError, kind_of
 from longtail.graph.query.values.tagged import tag_in, to_json
 from longtail.graph.query.values.temporal.arrays import temporal_array

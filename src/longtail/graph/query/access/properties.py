@@ -17,7 +17,8 @@ from longtail.graph.query.access.cells import CellLog, KeysOf
 from longtail.graph.query.access.encoding import encode_as, with_cells
 from longtail.graph.query.access.indexes import SortKeys
 from longtail.graph.query.access.tombstones import Tombstones
-from longtail.graph.query.values.columns import INTEGER, ArrowColumn, Broadcast, Column, gather
+from longtail.graph.query.values.arrays import gather
+from longtail.graph.query.values.columns import INTEGER, ArrowColumn, Broadcast, Column
 from longtail.graph.query.values.objects import equal, key_of
 from longtail.kernels.arrays import Flags, Longs
 

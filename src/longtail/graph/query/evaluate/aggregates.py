@@ -19,10 +19,10 @@ from longtail.graph.query.values.columns import (
     Lists,
     booleans,
     column_of,
-    concatenate,
     integers,
     materialize,
 )
+from longtail.graph.query.values.concatenation import concatenate
 from longtail.graph.query.values.grouping import Groups, first_rows, sort_order
 from longtail.graph.query.values.objects import (
     INT64_MAX,

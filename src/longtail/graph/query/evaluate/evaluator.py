@@ -22,9 +22,9 @@ from longtail.graph.query.values.columns import (
     Column,
     Lists,
     column_of,
-    concatenate,
     flatten,
 )
+from longtail.graph.query.values.concatenation import concatenate
 from longtail.graph.query.values.grouping import ONE_GROUP, Groups, origin_groups
 from longtail.graph.query.values.objects import EvaluationError, describe
 from longtail.kernels import arrow

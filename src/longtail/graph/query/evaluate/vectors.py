@@ -17,6 +17,7 @@ from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.operators import MATHEMATICS
 from longtail.graph.query.evaluate.registry import Implementation
 from longtail.graph.query.evaluate.temporal.vectors import SHORTCUTS
+from longtail.graph.query.values.arrays import array_of
 from longtail.graph.query.values.columns import (
     ARROW_TYPES,
     BOOLEAN,
@@ -28,7 +29,6 @@ from longtail.graph.query.values.columns import (
     Column,
     Elements,
     Lists,
-    array_of,
     booleans,
     column_of,
     integers,

@@ -14,6 +14,7 @@ from longtail.graph.query.evaluate import elements
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.vectors import apply_vectorised
 from longtail.graph.query.execute.temporal_results import temporal_result, zones_apart
+from longtail.graph.query.values.arrays import array_of
 from longtail.graph.query.values.columns import (
     BOXED,
     MIXED,
@@ -21,7 +22,6 @@ from longtail.graph.query.values.columns import (
     Column,
     Elements,
     Lists,
-    array_of,
     column_of,
     flatten,
     materialize,

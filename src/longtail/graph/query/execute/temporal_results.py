@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from longtail.graph.query.values.columns import array_of
+from longtail.graph.query.values.arrays import array_of
 from longtail.graph.query.values.temporal import arrays
 from longtail.graph.query.values.temporal.types import DateTime, Duration
 

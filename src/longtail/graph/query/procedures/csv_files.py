@@ -23,13 +23,13 @@ import pyarrow.compute as pc
 from longtail.errors import InputError
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.procedures.registry import Argument, Columns, Procedure, kinds
+from longtail.graph.query.values.arrays import array_of
 from longtail.graph.query.values.columns import (
     TEXT,
     ArrowColumn,
     Broadcast,
     Column,
     Lists,
-    array_of,
     column_of,
     integers,
 )

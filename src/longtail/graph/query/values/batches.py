@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from longtail.errors import TooLargeError
-from longtail.graph.query.values.columns import TYPED, Broadcast, Column, concatenate
+from longtail.graph.query.values.columns import TYPED, Broadcast, Column
+from longtail.graph.query.values.concatenation import concatenate
 from longtail.kernels.arrays import Array, Flags, Longs
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from longtail.graph.query.values.arrays import array_of, dictionary_codes, gather, has_negatives
 from longtail.graph.query.values.objects import CYPHER, Domain, Edge, Path, Ranks, Vertex, key_of
 from longtail.graph.query.values.tagged import from_json
 from longtail.graph.query.values.temporal.arrays import main_part, sorts_by_ticks, values_of
@@ -27,7 +27,7 @@ ARROW_TYPES = {bool: BOOLEAN, int: INTEGER, float: FLOAT, str: TEXT}
 #: For the memory budget: the bytes of a value in an array, with its working copies, and of a value
 #: as a Python object.
 TYPED, BOXED = 24, 80
-_FEW, _MANY_TEXTS = 4096, 100_000
+_FEW = 4096
 
 
 class Column(ABC):
@@ -218,7 +218,7 @@ class ArrowColumn(Column):
             if self.picks is not None and len(self) * 2 < len(self.base):
                 # Few rows are picked, so encoding them is cheaper than encoding all of `base`.
                 return ArrowColumn(self.array()).codes()
-            self._known["codes"] = _dictionary_codes(main_part(self.base))
+            self._known["codes"] = dictionary_codes(main_part(self.base))
         codes, bound = self._known["codes"]
         return self._by_row(codes, of_null=bound - 1), bound
 
@@ -262,47 +262,6 @@ class Lists(Column):
         return np.zeros(len(self), np.bool_)
 
 
-def _dictionary_codes(array: pa.Array) -> tuple[Array, int]:
-    """A code for each value, and the number of codes. Null has the last code."""
-    if array.type == FLOAT:  # Zero has two spellings, and NaN many.
-        floats = arrow.numbers(array, np.float64)
-        # Adding 0.0 turns -0.0 into 0.0.
-        floats = np.where(floats == floats, floats + 0.0, np.nan)
-        array = arrow.with_nulls(floats, arrow.flags(array.is_null()))
-    encoded = array.dictionary_encode()
-    codes, count = arrow.numbers(encoded.indices, np.int32), len(encoded.dictionary)
-    if array.null_count:
-        codes = np.where(arrow.flags(array.is_null()), count, codes)
-    return codes, count + 1
-
-
-def gather(array: pa.Array, picks: Longs) -> pa.Array:
-    """The array's values at these indexes. A negative index gives null."""
-    indices = arrow.with_nulls(picks, picks < 0) if has_negatives(picks) else arrow.column(picks)
-    return pc.call_function("array_take", [array, indices])
-
-
-def has_negatives(numbers: Longs) -> bool:
-    """Whether any is below zero. On short arrays, `argmin` is quicker than `min`."""
-    return len(numbers) > 0 and bool(numbers[numbers.argmin()] < 0)
-
-
-def array_of(values: Sequence[Any], kind: type) -> pa.Array:
-    """An Arrow array of Python values of one type, or nulls.
-
-    `pa.array` imports pandas, so it is used only where that is a small part of the time.
-    """
-    if kind is str and len(values) > _MANY_TEXTS:
-        return pa.array(values, TEXT)
-    nulls = np.array([each is None for each in values], np.bool_)
-    if nulls.any():
-        values = [kind() if each is None else each for each in values]
-    if kind is not str:
-        return arrow.with_nulls(np.array(values, kind), nulls)
-    texts = arrow.text(values)
-    return gather(texts, np.where(nulls, -1, np.arange(len(nulls)))) if nulls.any() else texts
-
-
 def column_of(values: list[Any]) -> Column:
     """A column of these Python values, in the most compact form that holds them all."""
     kinds = set(map(type, values)) - {NoneType}
@@ -333,35 +292,3 @@ def flatten(lists: list[Any]) -> Lists:
     """Python lists as one `Lists` column."""
     lengths = np.array(list(map(len, lists)), np.int64)
     return Lists(offsets_of(lengths), column_of([item for each in lists for item in each]))
-
-
-def shape_of(column: Column) -> tuple[type, Any]:
-    """A column's class, and its domain or Arrow type. Columns of one shape can share an array."""
-    return type(column), getattr(column, "domain", getattr(column, "type", None))
-
-
-def concatenate(columns: Sequence[Column]) -> Column:
-    """The columns one after another. They stay in arrays if they all have one type."""
-    some = [each for each in columns if len(each)]
-    if some and all(isinstance(each, Broadcast) and each.value is some[0].value for each in some):  # type: ignore[attr-defined]
-        return Broadcast(some[0].value, sum(map(len, some)))  # type: ignore[attr-defined]
-    some = list(map(materialize, some))
-    if len(some) <= 1:
-        return some[0] if some else Broadcast(None, 0)
-    for column in {type(each): each for each in some}.values():
-        if (joined := column.concatenate(some)) is not None:
-            return joined
-    # After `materialize`, a column that is still a `Broadcast` is all null, and fits any type.
-    known: list[Any] = [each for each in some if not isinstance(each, Broadcast)]
-    shapes = set(map(shape_of, known))
-    form, kind = shapes.pop() if len(shapes) == 1 else (Boxed, None)
-    if form is Elements:
-        parts = [each.numbers if each in known else np.full(len(each), -1) for each in some]  # type: ignore[attr-defined]
-        return Elements(kind, np.concatenate(parts))  # type: ignore[arg-type]
-    if form is ArrowColumn:
-        parts = [each.array() if each in known else pa.nulls(len(each), kind) for each in some]  # type: ignore[attr-defined]
-        return ArrowColumn(pa.concat_arrays(parts))
-    if form is Lists and len(known) == len(some):
-        lengths = np.concatenate([each.lengths for each in known])
-        return Lists(offsets_of(lengths), concatenate([each.items for each in known]))
-    return column_of([value for each in some for value in each.values()])

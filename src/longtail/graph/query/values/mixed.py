@@ -5,15 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from longtail.graph.query.values.columns import (
-    ARROW_TYPES,
-    FLOAT,
-    INTEGER,
-    Column,
-    concatenate,
-    materialize,
-    shape_of,
-)
+from longtail.graph.query.values.columns import ARROW_TYPES, FLOAT, INTEGER, Column, materialize
+from longtail.graph.query.values.concatenation import concatenate, shape_of
 from longtail.graph.query.values.objects import Edge, Vertex
 from longtail.kernels.arrays import Flags, Longs
 
