@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.graph.backend.refusals import decline, require
-from longtail.graph.backend.rows import INTEGERS, Attributes, Node, Rows, values_in
+from longtail.graph.backend.rows import INTEGERS, Attributes, Rows, values_in
 from longtail.graph.flash.types import EDGE, VERTEX
 from longtail.graph.graph import Graph
 from longtail.graph.store.inputs.columns import as_numpy
@@ -22,6 +22,8 @@ from longtail.graph.store.joining import pair_keys
 from longtail.graph.store.snapshot import GraphSnapshot, Numbers
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Flags
+
+Node = Hashable
 
 #: Up to this, sums of integers are exact even as floats.
 _EXACT = 2**53

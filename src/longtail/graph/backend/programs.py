@@ -1,7 +1,7 @@
 """The FLASH programs for what NetworkX defines otherwise than the catalogue does."""
 
+import functools
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,22 +11,22 @@ from longtail.graph.graph import Graph
 from longtail.kernels.arrays import Array
 
 
-def _run(name: str, graph: Graph[pa.Table], **parameters: Any) -> pa.Table:
-    text = (Path(__file__).parent / f"{name}.flash").read_text("utf-8")
-    return graph.run(OwnProgram(text), parameters)
+@functools.cache
+def _program(name: str) -> OwnProgram:
+    return OwnProgram((Path(__file__).parent / f"{name}.flash").read_text("utf-8"))
 
 
 def pagerank(
     graph: Graph[pa.Table], shares: list[Array], *, damping: float, max_iter: int, tolerance: float
 ) -> pa.Table:
-    """Return `id` and `score`. The `shares` are the program's `first`, `homes` and `exits`."""
-    named = dict(zip(("first", "homes", "exits"), shares, strict=True))
-    return _run("pagerank", graph, damping=damping, max_iter=max_iter, tolerance=tolerance, **named)
+    """Return `id` and `score`. The `shares` are the program's three distributions."""
+    parameters = {"damping": damping, "max_iter": max_iter, "tolerance": tolerance}
+    return graph.run(_program("pagerank"), {**parameters, "shares": np.concatenate(shares)})
 
 
 def label_propagation(graph: Graph[pa.Table], colours: Array) -> pa.Table:
     """Return `id` and `community`, which is its least id."""
-    return _run("label_propagation", graph, colours=colours)
+    return graph.run(_program("label_propagation"), {"colours": colours})
 
 
 def run_examples() -> None:

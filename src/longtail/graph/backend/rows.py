@@ -22,7 +22,6 @@ from longtail.kernels.arrays import Flags, offsets_of
 from longtail.kernels.interner import Interner
 from longtail.kernels.strings import Spans
 
-Node = Hashable
 Attributes = dict[Any, Any]
 #: Turns nodes into bytes, and the bytes of any number of nodes into their numbers.
 _Coding = tuple[Callable[[list[Any]], bytes], Callable[[bytes], Numbers]]
@@ -70,7 +69,7 @@ class Rows:
         return set(map(type, self.nodes))
 
     @functools.cached_property
-    def positions(self) -> dict[Node, int]:
+    def positions(self) -> dict[Hashable, int]:
         return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
 
     def neighbours(self) -> Numbers:
