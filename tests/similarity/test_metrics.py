@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import longtail as lt
 from longtail.similarity.job import rows as row_joins
 from longtail.similarity.metrics.registry import METRICS
-from longtail.similarity.records import partitioned
+from longtail.similarity.records.families import partitioned
 from tests.engine.apart import Apart
 from tests.obvious import engines, rows
 from tests.similarity import brute

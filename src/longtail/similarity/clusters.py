@@ -109,12 +109,14 @@ def _as_frame(found: pa.Table, opened: JoinInput, metrics: list[Metric]) -> Any:
     """Make the caller's kind of frame. `found` has rows, clusters, their rows, and scores."""
     frame, position = opened.frame, _position_in_frame(opened)
     parts = [
-        frames.rows_at(frame, found.column(0)),
-        as_frame(found.select([1]), frame),
+        frames.all_rows(frame)
+        if len(found) == len(frame)
+        else frames.rows_at(frame, found.column(0)),
+        found.column(1),
         as_frame(found.select([2]), frame)
         if position is None
-        else frames.rows_at(frames.column_at(frame, position), found.column(2)),
-        as_frame(found.select(range(3, found.num_columns)), frame),
+        else frames.cells_at(frame, position, found.column(2)),
+        *found.columns[3:],
     ]
     added = [*_ADDED, *score_names(metrics, opened.on)]
     return frames.side_by_side(parts, name_added_columns(list(frame.columns), added))

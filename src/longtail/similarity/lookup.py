@@ -32,9 +32,9 @@ from longtail.similarity.options import (
     read_fold,
 )
 from longtail.similarity.records.cells import fold_for, read_cells, valid_rows
+from longtail.similarity.records.families import make_column
+from longtail.similarity.records.families.partitioned import PartitionedColumn
 from longtail.similarity.records.inputs import open_column
-from longtail.similarity.records.matching import make_column
-from longtail.similarity.records.partitioned import PartitionedColumn
 from longtail.similarity.searching.base import Request, ScoredPairs, nearest_of
 from longtail.similarity.strings.partitions import LONGEST
 from longtail.tables.options import ReadKeywords, ReadOptions
@@ -160,7 +160,7 @@ class FuzzyIndex:
             cells, _ = read_cells(run, opened, name, self._metric, self._ignored)
             limit = ResultLimit("matches", _ADVICE, run.memory)
             pair_bytes = _PAIR_BYTES + self._texts.nbytes / (len(self) + 1)
-            parts, pairs = [self._column.no_pairs()], 0
+            parts, pairs = [ScoredPairs.none(self._metric)], 0
             if n != 0:
                 estimate, batches = self._plan(run, cells, n)
                 limit.foresee(estimate, estimate * pair_bytes)
@@ -191,7 +191,7 @@ class FuzzyIndex:
         assert self._by_lengths
         some = cells.take(arrow.column(rows))
         queries = self._column.read(some), valid_rows(some)
-        parts, held = [self._column.no_pairs()], 0
+        parts, held = [ScoredPairs.none(self._metric)], 0
         for left, right, scores in self._by_lengths.search(*queries):
             run.store.check()
             parts.append(ScoredPairs(rows[left], right, scores))

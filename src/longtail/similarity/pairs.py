@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
 import pyarrow as pa
 
 from longtail.engine.base import Block, Engine
@@ -14,7 +13,6 @@ from longtail.engine.listing import list_rows, start_run
 from longtail.kernels import arrow
 from longtail.signatures import Result, miner
 from longtail.similarity.job.join import Join, UnsortedPairs
-from longtail.similarity.job.shuffle import SortedPairs
 from longtail.similarity.metrics.base import Metric, PartitionedMetric
 from longtail.similarity.metrics.registry import DEFAULT_METRIC
 from longtail.similarity.options import (
@@ -30,10 +28,8 @@ from longtail.similarity.options import (
     why_no_pairs,
 )
 from longtail.similarity.records.cells import read_cells
-from longtail.similarity.records.columns import Scope
 from longtail.similarity.records.inputs import open_column
 from longtail.similarity.records.loading import NO_DETAILS, PairOptions, RowDetails, load_columns
-from longtail.similarity.records.matching import make_column
 from longtail.similarity.searching.base import ScoredPairs
 from longtail.tables.notes import explain_if_empty
 from longtail.tables.source import Source
@@ -116,11 +112,14 @@ def _by_lengths(
         row_bytes = _PAIR_BYTES + 2 * text_bytes * request.with_text
         limit = ResultLimit.of("pairs", _ADVICE, run.memory, destination)
         limit.foresee(join.estimate, join.estimate * row_bytes)
-        none = np.empty(0, np.int64)
         rows = list_rows(
             run,
             destination,
-            _scored_batch(request, SortedPairs(none, none, none), NO_DETAILS, NO_DETAILS),
+            _as_batch(
+                request.metric,
+                ScoredPairs.none(request.metric),
+                [NO_DETAILS.texts] * request.with_text,
+            ),
             partial(_list_pairs, request, [details for _, details in sides]),
             join.find(),
             lambda pairs, _: limit.foresee(pairs, pairs * row_bytes),
@@ -142,6 +141,9 @@ def _by_rows(
     with_text: bool,
 ) -> Batches:
     """As `_by_lengths`, for a metric whose index is searched a row at a time."""
+    from longtail.similarity.records.columns import Scope
+    from longtail.similarity.records.families import make_column
+
     with start_run(engine, destination, job="similarity") as run:
         read = [
             read_cells(run, *each, metric, ignored) for each in zip(sources, names, strict=True)
@@ -157,7 +159,7 @@ def _by_rows(
         rows = list_rows(
             run,
             destination,
-            as_rows(column.no_pairs())[0],
+            as_rows(ScoredPairs.none(metric))[0],
             as_rows,
             (found for found in search.pairs() if len(found.left)),
             lambda pairs, _: limit.foresee(pairs, pairs * row_bytes),
@@ -170,23 +172,17 @@ def _list_pairs(
     request: PairOptions, details: list[Block[RowDetails]], pairs: UnsortedPairs
 ) -> list[pa.RecordBatch]:
     """The reduce task: sort some pairs, and make rows of them."""
-    return [_scored_batch(request, pairs.sort(), details[0].get(), details[-1].get())]
+    found, metric, left, right = pairs.sort(), request.metric, details[0].get(), details[-1].get()
+    if metric.max_distance is None:
+        lengths = left.lengths[found.left], right.lengths[found.right]
+        found = found._replace(scores=metric.similarities(found.scores, *lengths))
+    return [_as_batch(metric, found, [left.texts, right.texts] * request.with_text)]
 
 
 def _list_scored(
     metric: Metric, texts: Block[list[pa.Array]], found: ScoredPairs
 ) -> list[pa.RecordBatch]:
     return [_as_batch(metric, found, texts.get())]
-
-
-def _scored_batch(
-    request: PairOptions, found: SortedPairs, left: RowDetails, right: RowDetails
-) -> pa.RecordBatch:
-    metric, scores = request.metric, found.values
-    if metric.max_distance is None:
-        scores = metric.similarities(scores, left.lengths[found.left], right.lengths[found.right])
-    texts = [left.texts, right.texts] * request.with_text
-    return _as_batch(metric, ScoredPairs(found.left, found.right, scores), texts)
 
 
 def _as_batch(metric: Metric, found: ScoredPairs, texts: list[pa.Array]) -> pa.RecordBatch:

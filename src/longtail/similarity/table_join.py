@@ -41,7 +41,7 @@ from longtail.similarity.records.joining import (
     nearest_first,
     one_to_one,
 )
-from longtail.similarity.records.matches import Matches, score_names
+from longtail.similarity.records.matches import Matches, no_matches, score_names
 from longtail.similarity.records.matching import RecordMatcher
 from longtail.similarity.sharding.budget import read_inputs
 from longtail.tables import libraries
@@ -195,14 +195,14 @@ def _in_memory(
         limit.foresee(matcher.estimate, matcher.estimate * row_bytes)
     names = _batch_names(left, right, sides[0], request)
     as_rows = partial(joined_rows, left, right, names, request.how)
-    yield as_rows(matcher.none())
+    yield as_rows(no_matches(request.metrics))
     kept = _apply_keep(run, matcher, request)
     if all(each.complete.any() for each in columns):  # Or the notes on the rows have said why.
         kept = _warn_if_none(kept, reason)
 
     def batches() -> Iterator[Matches]:
         rows = 0
-        for found in apply_how(kept, matcher.none(), len(left), request.how):
+        for found in apply_how(kept, no_matches(request.metrics), len(left), request.how):
             rows += len(found.left)
             limit.foresee(rows, rows * row_bytes)
             yield from in_batches(found)
@@ -224,7 +224,7 @@ def _apply_keep(run: Run, matcher: RecordMatcher, request: JoinRequest) -> Itera
         return
     limit = held_pairs_limit(run.memory)
     limit.foresee(matcher.estimate, matcher.estimate * _HELD_PAIR_BYTES)
-    parts, rows = [matcher.none()], 0
+    parts, rows = [no_matches(request.metrics)], 0
     for found in matcher:
         parts.append(found)
         rows += len(found.left)
@@ -273,6 +273,5 @@ def _as_frame(found: pa.Table, sides: list[JoinInput], request: JoinRequest) -> 
         right = as_frame(found.select(range(1, first_score)), left, nullable=True)
     else:
         right = frames.rows_at(frames.with_index_as_columns(sides[1].frame), found.column(1))
-    scores = as_frame(found.select(range(first_score, found.num_columns)), left)
     names = _column_names(list(left.columns), list(right.columns), sides[0].on, request)
-    return frames.side_by_side([left, right, scores], names)
+    return frames.side_by_side([left, right, *found.columns[first_score:]], names)

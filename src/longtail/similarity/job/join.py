@@ -18,9 +18,10 @@ from longtail.errors import whole_number
 from longtail.kernels.arrays import Array
 from longtail.similarity.job import shuffle
 from longtail.similarity.job.by_halving import HalvingPlan
-from longtail.similarity.job.shuffle import PairEncoding, SortedPairs
+from longtail.similarity.job.shuffle import PairEncoding
 from longtail.similarity.job.storage import DistributedStrings, SharedStrings, StoredStrings
 from longtail.similarity.metrics.base import PartitionedMetric
+from longtail.similarity.searching.base import ScoredPairs
 from longtail.similarity.strings.partitions import Pairs
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class UnsortedPairs(NamedTuple):
     #: Whether a self join was run as a join of two sides, and so found pairs from both ends.
     has_mirrors: bool
 
-    def sort(self) -> SortedPairs:
+    def sort(self) -> ScoredPairs:
         found = shuffle.sort_share(self.encoding, self.share)
         return found.select(found.left < found.right) if self.has_mirrors else found
 
@@ -73,7 +74,7 @@ class Join:
         if self.nanoseconds < _BRIEF:
             self._run = run.serial()
 
-    def pairs(self) -> Iterator[SortedPairs]:
+    def pairs(self) -> Iterator[ScoredPairs]:
         """Find the pairs, in order of their rows."""
         return self._run.stream("Sorting", UnsortedPairs.sort, self.find())
 

@@ -15,23 +15,13 @@ from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs, offsets_of
 from longtail.kernels.bits import signed
 from longtail.kernels.jit import kernel
+from longtail.similarity.searching.base import ScoredPairs
 from longtail.similarity.strings.partitions import LONGEST, Pairs
 
 #: A partition should hold about two to this power of pairs.
 _PAIR_BITS = 14
 #: No distance or overlap exceeds the length of the two longest strings together.
 _VALUE_BITS = (2 * LONGEST).bit_length()
-
-
-class SortedPairs(NamedTuple):
-    """Pairs by left row, then right row. All those of one left row come together."""
-
-    left: Longs
-    right: Longs
-    values: Longs
-
-    def select(self, chosen: Array | slice) -> "SortedPairs":
-        return SortedPairs(self.left[chosen], self.right[chosen], self.values[chosen])
 
 
 class PairEncoding(NamedTuple):
@@ -64,16 +54,16 @@ def scatter(
     return MapOutput(store.put_bytes(words.view(np.uint8)), offsets[:-1] * 8, offsets[:-1])
 
 
-def sort_share(encoding: PairEncoding, share: ReducerInput) -> SortedPairs:
-    """The reduce side: sort the words of some partitions, and unpack them."""
+def sort_share(encoding: PairEncoding, share: ReducerInput) -> ScoredPairs:
+    """The reduce side: sort the words of some partitions, and unpack them. Scores are values."""
     counts = np.diff(share.records)
     words = np.concatenate([data for data, _ in share.pieces()]).view(np.int64)
-    ordered = SortedPairs(*(arrow.empty(len(words), np.int64) for _ in SortedPairs._fields))
+    ordered = ScoredPairs(*(arrow.empty(len(words), np.int64) for _ in ScoredPairs._fields))
     ends = offsets_of(counts.sum(axis=0))
-    _by_partition(words, counts, ends.copy(), ordered.values)
+    _by_partition(words, counts, ends.copy(), ordered.scores)
     for first, stop in itertools.pairwise(ends.tolist()):
         if stop - first > 1:
-            ordered.values[first:stop].sort()
+            ordered.scores[first:stop].sort()
     return ordered.select(slice(_unpack(encoding, share.first, ends, ordered)))
 
 
@@ -116,17 +106,17 @@ def _by_partition(words: Longs, counts: Longs, cursors: Longs, ordered: Longs) -
 
 
 @kernel
-def _unpack(encoding: PairEncoding, first: int, ends: Longs, pairs: SortedPairs) -> int:
-    """Turn the words in `pairs.values` into pairs, each once. Return their number."""
+def _unpack(encoding: PairEncoding, first: int, ends: Longs, pairs: ScoredPairs) -> int:
+    """Turn the words in `pairs.scores` into pairs, each once. Return their number."""
     found = 0
     for partition in range(len(ends) - 1):
         previous = -1
         for at in range(ends[partition], ends[partition + 1]):
-            word = pairs.values[at]
+            word = pairs.scores[at]
             rows, high = word >> _VALUE_BITS, (first + partition) << encoding.low_bits
             pairs.left[found] = high | (rows >> encoding.right_bits)
             pairs.right[found] = rows & ((1 << encoding.right_bits) - 1)
-            pairs.values[found] = word & ((1 << _VALUE_BITS) - 1)
+            pairs.scores[found] = word & ((1 << _VALUE_BITS) - 1)
             # Indexes that split a task's keys can each find the same pair.
             found, previous = found + (word != previous), word
     return found

@@ -63,6 +63,11 @@ class Metric:
         return "similarity" if self.max_distance is None else "distance"
 
     @property
+    def best_score(self) -> Any:
+        """The score of equal cells, in the type of all scores."""
+        return np.float64(1) if self.max_distance is None else np.int64(0)
+
+    @property
     def has_threshold(self) -> bool:
         return self.max_distance not in (None, ANY_DISTANCE) or self.min_similarity > 0
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 
 from longtail.similarity.metrics.base import ANY_DISTANCE, Metric
@@ -27,6 +28,10 @@ class QuantityMetric(Metric, ABC):
     def of(cls, *, max_distance: Any, min_similarity: float | str | None, q: int | None) -> Self:
         tolerance = None if max_distance is None else cls.read_tolerance(max_distance)
         return cls(ANY_DISTANCE, 0.0, None, tolerance, str(max_distance))
+
+    @property
+    def best_score(self) -> Any:
+        return np.float64(0)
 
     @property
     def has_threshold(self) -> bool:

@@ -14,9 +14,9 @@ from longtail.kernels.bits import prefetch
 from longtail.kernels.jit import kernel
 from longtail.kernels.unionfind import flatten, unite
 from longtail.similarity.records.cells import MatchColumns
-from longtail.similarity.records.columns import NO_SCORE, Column
+from longtail.similarity.records.columns import Column
 from longtail.similarity.records.copies import first_copies
-from longtail.similarity.records.matches import Matches
+from longtail.similarity.records.matches import NO_SCORE, Matches
 from longtail.similarity.strings.pieces import in_pieces
 
 _AHEAD = 16
@@ -125,11 +125,11 @@ def choose_representatives(matches: Iterable[Matches], values: int, *, chain: bo
 def scores_from(run: Run | None, column: Column[Any], representatives: Longs) -> Array:
     """Score each value beside its representative. In a chain that may be past the threshold."""
     (filled,) = column.filled
-    scores, is_full = arrow.empty(len(filled), column.best_score.dtype), filled.all()
+    scores, is_full = arrow.empty(len(filled), column.metric.best_score.dtype), filled.all()
 
     def score(piece: slice) -> None:
         own, leaders = scores[piece], representatives[piece]
-        own[:] = column.best_score
+        own[:] = column.metric.best_score
         members = np.flatnonzero(leaders != np.arange(piece.start, piece.stop))
         if not is_full:
             own[~(filled[piece] & filled[leaders])] = NO_SCORE

@@ -9,7 +9,9 @@ import pyarrow as pa
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs
 from longtail.similarity.metrics.base import Metric
-from longtail.similarity.records.columns import NO_SCORE
+
+#: The score of a pair that fails the threshold, or that has an empty cell.
+NO_SCORE = -1
 
 
 def score_names(metrics: Sequence[Metric], on: Sequence[str]) -> list[str]:
@@ -42,3 +44,9 @@ class Matches(NamedTuple):
     def select(self, chosen: Array | slice) -> "Matches":
         scores = [each[chosen] for each in self.scores]
         return Matches(self.left[chosen], self.right[chosen], self.gaps[chosen], scores)
+
+
+def no_matches(metrics: Sequence[Metric]) -> Matches:
+    """No pairs, with scores of the right types."""
+    rows = np.empty(0, np.int64)
+    return Matches(rows, rows, np.empty(0), [np.full(0, each.best_score) for each in metrics])

@@ -9,45 +9,22 @@ Pairs are ranked by their *gap*, the sum of their columns' gaps. A column with a
 as just beyond its threshold, so that a row gains nothing by saying less.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from longtail.engine.base import Run
 from longtail.kernels.arrays import Array, Flags, Longs
-from longtail.similarity.metrics.base import (
-    EditMetric,
-    Metric,
-    ScannedMetric,
-    SetMetric,
-    WeightedMetric,
-)
-from longtail.similarity.metrics.quantity import QuantityMetric
+from longtail.similarity.metrics.base import Metric
 from longtail.similarity.metrics.scorers import SLACK
 from longtail.similarity.records.cells import MatchColumns, blocking_keys
-from longtail.similarity.records.columns import (
-    NO_SCORE,
-    Column,
-    QuantityColumn,
-    ScannedColumn,
-    Scope,
-    Search,
-    WeightedColumn,
-)
-from longtail.similarity.records.matches import Matches
-from longtail.similarity.records.partitioned import EditColumn, SetColumn
+from longtail.similarity.records.columns import Column, Scope, Search
+from longtail.similarity.records.families import make_column
+from longtail.similarity.records.matches import NO_SCORE, Matches
 from longtail.similarity.searching.base import ScoredPairs, merge, ranks_of
 
-_COLUMNS: dict[type[Metric], type[Column[Any]]] = {
-    EditMetric: EditColumn,
-    SetMetric: SetColumn,
-    ScannedMetric: ScannedColumn,
-    WeightedMetric: WeightedColumn,
-    QuantityMetric: QuantityColumn,
-}
 #: How far beyond its threshold a column with an empty cell counts.
 _JUST_BEYOND = 1e-6
 #: Nanoseconds to check a pair in the other columns.
@@ -60,14 +37,6 @@ _STEPS = (0.0, 0.25)
 _MOST_SCOPES = 4
 #: Fewer pairs than this are taken at their upper bound. Otherwise about so many are checked.
 _SAMPLED_PAIRS, _LEAST_SAMPLE = 500_000, 32
-
-
-def make_column(
-    run: Run | None, metric: Metric, cells: Sequence[pa.Array], rows: Longs | None = None
-) -> Column[Any]:
-    """Make the `Column` of a metric's family. It uses the threads of `run`, if there is one."""
-    kind = next(kind for family, kind in _COLUMNS.items() if isinstance(metric, family))
-    return kind(run, metric, cells, rows)
 
 
 class _Part(NamedTuple):
@@ -145,11 +114,6 @@ class RecordMatcher:
         searches = self._searches + list(self._sweeps())
         return merge([self._checked(part, search) for part, search in searches])
 
-    def none(self) -> Matches:
-        """No pairs, with scores of the right types."""
-        empty = [column.no_pairs() for column in self.columns]
-        return Matches(empty[0].left, empty[0].right, np.empty(0), [each.scores for each in empty])
-
     @cached_property
     def estimate(self) -> float:
         """About how many pairs match, and are kept."""
@@ -206,7 +170,7 @@ class RecordMatcher:
         for column in self.columns:
             if column is not part.column:
                 is_compared = column.filled[0][left] & column.filled[-1][right]
-                scores[column] = own = np.full_like(left, NO_SCORE, column.best_score.dtype)
+                scores[column] = own = np.full_like(left, NO_SCORE, column.metric.best_score.dtype)
                 if column not in part.earlier:  # Or else another part has the pair.
                     own[is_compared] = column.scores(left[is_compared], right[is_compared])
                 passes = (own != NO_SCORE) | ~is_compared

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from longtail.kernels.arrays import Array, Ids, Longs
+from longtail.similarity.metrics.base import Metric
 
 
 class ScoredPairs(NamedTuple):
@@ -14,6 +15,12 @@ class ScoredPairs(NamedTuple):
     left: Longs
     right: Longs
     scores: Array
+
+    @classmethod
+    def none(cls, metric: Metric) -> "ScoredPairs":
+        """No pairs, with scores of the metric's type."""
+        rows = np.empty(0, np.int64)
+        return cls(rows, rows, np.full(0, metric.best_score))
 
     @classmethod
     def concatenate(cls, parts: list["ScoredPairs"]) -> "ScoredPairs":

@@ -23,13 +23,12 @@ from longtail.kernels.arrays import Array, Longs
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.records import clustering
 from longtail.similarity.records.cells import MatchColumns
-from longtail.similarity.records.columns import NO_SCORE
 from longtail.similarity.records.copies import first_copies
-from longtail.similarity.records.matches import Matches, score_column
-from longtail.similarity.records.matching import make_column
+from longtail.similarity.records.families import make_column
+from longtail.similarity.records.matches import NO_SCORE, Matches, no_matches, score_column
 from longtail.similarity.sharding.cells import as_batch, columns_of
 from longtail.similarity.sharding.matching import find_pairs
-from longtail.similarity.sharding.pairs import RangePairs, no_matches
+from longtail.similarity.sharding.pairs import RangePairs
 from longtail.similarity.sharding.tables import SHOWN, MatchJob, ShardedInput
 from longtail.similarity.sharding.values import Order, Partition, number_values
 from longtail.tables.writing.destination import Batches, Destination
@@ -158,7 +157,7 @@ def _scores(
     pairs, complete = side_by_side(members), own.complete
     for metric, text, both in zip(metrics, own.fuzzy, pairs.fuzzy, strict=True):
         column = make_column(None, metric, [both])
-        scores = np.where(complete & arrow.flags(text.is_valid()), column.best_score, NO_SCORE)
+        scores = np.where(complete & arrow.flags(text.is_valid()), metric.best_score, NO_SCORE)
         found = clustering.scores_from(None, column, np.tile(np.arange(len(members)), 2))
         scores[members] = found[len(members) :]
         yield scores

@@ -16,9 +16,9 @@ from longtail.engine.mapreduce import MapOutput, ReducerInput
 from longtail.kernels.arrays import Flags, Longs, offsets_of
 from longtail.similarity.records import joining
 from longtail.similarity.records.joining import ONE_TO_ONE, JoinRequest
-from longtail.similarity.records.matches import Matches
+from longtail.similarity.records.matches import Matches, no_matches
 from longtail.similarity.sharding.matching import find_pairs
-from longtail.similarity.sharding.pairs import RangePairs, no_matches
+from longtail.similarity.sharding.pairs import RangePairs
 from longtail.similarity.sharding.tables import MatchJob, ShardedInput
 from longtail.tables.writing.destination import Batches, Destination
 

@@ -21,10 +21,10 @@ from longtail.kernels.arrays import Longs
 from longtail.similarity.metrics.base import EditMetric, Metric
 from longtail.similarity.metrics.quantity import QuantityMetric
 from longtail.similarity.records.cells import MatchColumns
+from longtail.similarity.records.families.partitioned import tighter_metrics
 from longtail.similarity.records.joining import match_tables, nearest_first
 from longtail.similarity.records.matches import Matches
 from longtail.similarity.records.matching import RecordMatcher
-from longtail.similarity.records.partitioned import tighter_metrics
 from longtail.similarity.records.quantities import scatter
 from longtail.similarity.sharding.cells import (
     as_batch,

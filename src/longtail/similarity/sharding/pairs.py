@@ -1,7 +1,6 @@
 """The shuffle that brings pairs to their left rows, in ranges that each suit a task."""
 
 import itertools
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,9 +11,7 @@ from longtail.engine.base import Run, Store
 from longtail.engine.exchange import Shuffled, StoredRows
 from longtail.engine.mapreduce import MapOutput, ReducerInput
 from longtail.kernels.arrays import Longs
-from longtail.similarity.metrics.base import Metric
-from longtail.similarity.metrics.quantity import QuantityMetric
-from longtail.similarity.records.matches import Matches
+from longtail.similarity.records.matches import Matches, no_matches
 from longtail.similarity.sharding.tables import MatchJob
 
 #: Pairs go to so many partitions for each task that is expected to read them, within these bounds.
@@ -76,16 +73,6 @@ class PairShuffle:
         cut = self._run.map("Sorting", partial(_cut, most), large) if large else []
         by_first = {some[0].first: some for some in cut}
         return [part for each in ranges for part in by_first.get(each.first, [each])]
-
-
-def no_matches(metrics: Sequence[Metric]) -> Matches:
-    """No pairs, with scores of the right types."""
-    none = np.empty(0, np.int64)
-    scores = [
-        np.empty(0) if each.max_distance is None or isinstance(each, QuantityMetric) else none
-        for each in metrics
-    ]
-    return Matches(none, none, np.empty(0), scores)
 
 
 def scatter_pairs(store: Store, found: Matches, bounds: Longs) -> MapOutput:

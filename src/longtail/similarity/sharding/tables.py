@@ -20,7 +20,7 @@ from longtail.similarity.metrics.base import Corpus, Metric, WeightedMetric
 from longtail.similarity.metrics.quantity import QuantityMetric
 from longtail.similarity.records import exact
 from longtail.similarity.records.cells import MatchColumns
-from longtail.similarity.records.columns import QuantityColumn, span_of_ends
+from longtail.similarity.records.families.quantity import QuantityColumn, span_of_ends
 from longtail.similarity.records.inputs import InputRoles, JoinInput
 from longtail.similarity.searching.vectors import count_holders
 from longtail.similarity.sharding.budget import TaskBudget

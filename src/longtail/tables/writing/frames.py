@@ -14,6 +14,9 @@ from longtail.kernels import arrow
 from longtail.tables.libraries import is_series, library_of
 from longtail.tables.table import LINE
 
+#: pandas warns of a frame that has many more columns than this in arrays of their own.
+_MOST_APART = 64
+
 
 def as_table(source: Any) -> Any:
     """A frame as it is, or a series as a frame of one column."""
@@ -30,9 +33,16 @@ def with_index_as_columns(frame: Any) -> Any:
     return frame.reset_index(named) if named else frame
 
 
-def column_at(frame: Any, position: int) -> Any:
-    """A frame of one column."""
-    return frame.iloc[:, [position]] if library_of(frame) == "pandas" else frame[:, [position]]
+def cells_at(frame: Any, column: int, positions: pa.ChunkedArray) -> Any:
+    """A frame of one column's cells at these positions, of which none is null."""
+    if library_of(frame) == "polars":
+        return rows_at(frame[:, [column]], positions)
+    import pandas as pd
+
+    series, rows = frame.iloc[:, column], arrow.numbers(arrow.single(positions), np.int64)
+    # NumPy takes Python's strings in half of pandas' time.
+    values = series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+    return pd.Series(values.take(rows), dtype=series.dtype, copy=False).to_frame()
 
 
 def rows_at(frame: Any, positions: pa.ChunkedArray) -> Any:
@@ -40,10 +50,10 @@ def rows_at(frame: Any, positions: pa.ChunkedArray) -> Any:
     if library_of(frame) == "polars":
         import polars as pl
 
-        return frame.select(pl.all().gather(pl.Series(positions)))
-    rows = arrow.numbers(arrow.single(positions.fill_null(-1)), np.int64)
+        return frame[pl.Series(positions)]
     if not positions.null_count:
-        return frame.take(rows)
+        return frame.take(arrow.numbers(arrow.single(positions), np.int64))
+    rows = arrow.numbers(arrow.single(positions.fill_null(-1)), np.int64)
     frame = frame.reset_index(drop=True)
     for at, kind in enumerate(frame.dtypes):
         # NumPy's integers have no missing value, so they would become floats, and be rounded.
@@ -52,19 +62,40 @@ def rows_at(frame: Any, positions: pa.ChunkedArray) -> Any:
     return frame.reindex(rows)
 
 
+def all_rows(frame: Any) -> Any:
+    """The frame's rows, in memory that a result may own."""
+    return frame.copy() if library_of(frame) == "pandas" else frame
+
+
 def side_by_side(parts: Sequence[Any], labels: Sequence[Hashable]) -> Any:
-    """One frame of the columns of all parts, with the index of the first."""
+    """One frame of the columns of all parts, with the index of the first.
+
+    A later part may be an Arrow column of numbers. Parts are not copied, and lose their indexes.
+    """
     first = parts[0]
+    columns: list[Any] = []
     if library_of(first) == "polars":
         import polars as pl
 
-        columns = [column for part in parts for column in part.get_columns()]
+        for part in parts:
+            columns += (
+                [pl.Series(part)] if isinstance(part, pa.ChunkedArray) else part.get_columns()
+            )
         return pl.DataFrame(dict(zip(map(str, labels), columns, strict=True)))
     import pandas as pd
 
-    numbered = [part.set_axis(range(part.shape[1]), axis=1) for part in parts]
-    frame = pd.concat([part.reset_index(drop=True) for part in numbered], axis=1)
-    frame.index = first.index
+    index, numbers = first.index, pd.RangeIndex(len(first))
+    for part in parts:
+        if isinstance(part, pa.ChunkedArray):
+            columns.append(np.require(part.to_numpy(), requirements="W"))
+        else:
+            part.index = numbers
+            columns += [column for _, column in part.items()]
+    # `pd.concat` would copy all columns, which for Python's strings takes as long as a join.
+    frame = first._constructor(
+        dict(enumerate(columns)), index=numbers, copy=len(columns) > _MOST_APART
+    )
+    frame.index = index
     if (levels := first.columns.nlevels) > 1:
         tuples = [label if isinstance(label, tuple) else (label,) for label in labels]
         padded = [label + ("",) * (levels - len(label)) for label in tuples]

@@ -12,7 +12,8 @@ from longtail.similarity.job.join import Join
 from longtail.similarity.job.storage import SharedStrings
 from longtail.similarity.metrics.base import EditMetric, PartitionedMetric, SetMetric
 from longtail.similarity.metrics.verifiers import verify_pairs
-from longtail.similarity.records.columns import NO_SCORE, Scope, Search, SpelledColumn
+from longtail.similarity.records.columns import Scope, Search, SpelledColumn
+from longtail.similarity.records.matches import NO_SCORE
 from longtail.similarity.searching.base import (
     RowIndex,
     ScoredPairs,
@@ -21,8 +22,6 @@ from longtail.similarity.searching.base import (
     merge,
     nearest_of,
 )
-from longtail.similarity.searching.scan import ScanIndex
-from longtail.similarity.searching.sets import SetIndex
 from longtail.similarity.strings.sorting import sort_by_length
 
 #: With more pairs than this for each that is kept, it is cheaper to search only for the nearest.
@@ -68,11 +67,15 @@ class PartitionedColumn(SpelledColumn[Family], ABC):
 
 class SetColumn(PartitionedColumn[SetMetric]):
     def index(self, rows: Longs, groups: Ids) -> RowIndex:
+        from longtail.similarity.searching.sets import SetIndex
+
         return SetIndex.of(self.metric, self.alphabet.size, self.texts[-1], rows, groups)
 
 
 class EditColumn(PartitionedColumn[EditMetric]):
     def index(self, rows: Longs, groups: Ids) -> RowIndex:
+        from longtail.similarity.searching.scan import ScanIndex
+
         return ScanIndex.of(self.metric, self.alphabet.size, self.texts[-1], rows, groups)
 
     def widest_gaps(self, left: Longs) -> Array:
@@ -100,7 +103,7 @@ class EditColumn(PartitionedColumn[EditMetric]):
             found = [
                 each.select(nearest_of(each, self.gaps(each.scores), keep)) for each in join.pairs()
             ]
-            pairs = ScoredPairs.concatenate([self.no_pairs(), *found])
+            pairs = ScoredPairs.concatenate([ScoredPairs.none(self.metric), *found])
             is_done = np.bincount(pairs.left, minlength=len(scope.left)) == keep
             is_done |= metric == self.metric
             settled.append(in_order(pairs.select(is_done[pairs.left])))
