@@ -274,3 +274,16 @@ def test_a_written_table_differs_only_in_its_formulas(write, tmp_path):
         "anna,+43 316 0000,-2e4,0,anna,0",
         "anne,'=2*3,1,0,anna,1",
     ]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("width", [1, 120])
+def test_a_frame_of_matches_is_its_own(width):
+    days = pd.Series([pd.Timestamp(2024, 5, 1)] * 2, dtype=object)
+    frame = pd.DataFrame({"name": ["smith", "smyth"], "day": days} | dict.fromkeys(range(width), 7))
+    frame.index, options = ["a", "a"], {"on": "name", "max_distance": 1}
+    before = frame.copy()
+    for found in (lt.dedupe(frame, **options), lt.fuzzy_join(frame, frame[:1], **options)):
+        pd.testing.assert_frame_equal(found.iloc[:, : width + 2], before)
+        found.iloc[0, 0], found.iloc[0, 2], found.iloc[0, -1], found["more"] = "jones", 8, 9, 1
+        pd.testing.assert_frame_equal(frame, before)

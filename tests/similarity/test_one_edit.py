@@ -89,3 +89,11 @@ def test_threads_change_no_cluster(request, chain, are_distinct):
     expected = lt.dedupe(texts, max_distance=1, chain=chain, matching_segments=1)
     request.getfixturevalue("in_small_steps")
     assert lt.dedupe(texts, max_distance=1, chain=chain, engine=lt.Threads(3)).equals(expected)
+
+
+def test_a_small_budget_deals_long_strings_in_parts():
+    texts = brute.variants(5, 1200, 2000, 1, alphabet="ab")
+    texts = [each[:1500] for each in texts]
+    expected = lt.similar(texts, max_distance=1, matching_segments=2)
+    assert len(expected)
+    assert lt.similar(texts, max_distance=1, engine=lt.Threads(2, "1MB")).equals(expected)

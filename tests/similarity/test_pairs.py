@@ -11,6 +11,9 @@ from hypothesis import strategies as st
 import longtail as lt
 from longtail.similarity.indexing import probe
 from longtail.similarity.job import join, scheduler
+from longtail.similarity.options import make_metric
+from longtail.similarity.records.columns import Scope
+from longtail.similarity.records.families import make_column
 from tests.engine.apart import Apart
 from tests.obvious import engines, rows
 from tests.similarity import brute
@@ -155,6 +158,18 @@ def test_what_does_not_fit_goes_to_a_file(tmp_path):
         lt.similar(["a"] * 5000, **options)
     lt.similar(["a"] * 5000, output=tmp_path / "pairs.parquet", **options)
     assert pq.read_metadata(tmp_path / "pairs.parquet").num_rows == 5000 * 4999 // 2
+
+
+def test_the_planner_finds_keys_behind_a_shared_beginning():
+    count, metric = 50_000, make_metric("levenshtein", max_distance=2)
+    texts = [
+        f"https://www.example.com/catalogue/items/{at * 2654435761 % 2**32:08x}"
+        for at in range(count)
+    ]
+    with lt.Threads().start() as run:
+        column = make_column(run, metric, [pa.array(texts, pa.large_string())])
+        search = column.search(Scope(run, *column.filled * 2, is_self=True))
+    assert search.nanoseconds < count**2 / 2  # Under a nanosecond for each pair of strings.
 
 
 def test_a_million_copies_are_refused_at_once():

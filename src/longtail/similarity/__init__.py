@@ -7,6 +7,7 @@ From the top down, each layer importing only from those below it:
 - `records`: reading users' tables, and matching on several columns.
 - `job`: a join as tasks, which are lengths with a shuffle, or else ranges of rows.
 - `searching`: indexes that are searched a row at a time, also for the nearest.
+- `one_edit`: the search at one edit, which needs no index.
 - `indexing`: filter and verify for one length, and the planner.
 - `strings`: text as symbols, partitioned by length, and numbers as integers.
 - `options`: the keywords that the tools share.

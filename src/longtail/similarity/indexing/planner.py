@@ -31,6 +31,9 @@ _LEAST_INDEXED, _INDEXED_SHARE = 300, 50
 #: It probes with about so many strings, but with at most one in so many.
 _PROBES, _LEAST_STEP = 200, 40
 _SHORT_PERIODS = 2 * 3 * 5 * 7
+#: A higher K clearly gains if it takes this share of the time. Hits swamp a plan that takes so many
+#: times as long as its keys.
+_CLEAR_GAIN, _SWAMPED = 0.7, 8
 #: No scheme is tried that has more joined keys for a string, or a higher K.
 _MOST_KEYS, _HIGHEST_K = 500, 64
 
@@ -101,13 +104,23 @@ def plan_task(settings: JoinSettings, loaded: LoadedTask, *, limit: int) -> Task
         return TaskPlan(unfiltered, _TRIVIAL, pairs=0)
     best: TaskPlan | None = None
     for family in _scheme_families(unfiltered, forced):
+        least = 1
         for scheme in family:
-            if _key_time(scheme, task) > (best.nanoseconds if best else all_pairs):
+            if (key_time := _key_time(scheme, task)) > (best.nanoseconds if best else all_pairs):
                 break
+            if scheme.joined < least and scheme is not family[-1]:
+                continue
             plan = _try_on_sample(settings, loaded, scheme)
-            if best is None or plan.nanoseconds < best.nanoseconds:
+            if best is None or plan.nanoseconds < _CLEAR_GAIN * best.nanoseconds:
                 best = plan
-            elif scheme.needed > 1 or scheme.joined > best.scheme.joined + 1:
+                continue
+            is_better = plan.nanoseconds < best.nanoseconds
+            best = plan if is_better else best
+            if scheme.joined > 1 and best.nanoseconds > _SWAMPED * key_time:
+                # Nothing is gained while a key can lie wholly in what all strings share, such as
+                # the beginning of an address. So go on, in longer steps.
+                least = scheme.joined * 3 // 2
+            elif not is_better and (scheme.needed > 1 or scheme.joined > best.scheme.joined + 1):
                 break  # Joined keys get a second chance, as where their segments fall is luck.
     # One scan of every signature may still be cheaper than any keys.
     if best is None or (forced is None and best.nanoseconds > comparisons * _SCANNED):

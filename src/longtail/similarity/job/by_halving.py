@@ -20,8 +20,8 @@ from longtail.similarity.strings.partitions import Pairs, Strings
 _MEMBER, _PAIR = 50, 20
 #: A band of so many members is one bucket. A task takes such bands until it has so many members.
 _SMALL_BAND, _SMALL_TASK = 1 << 13, 1 << 15
-#: The most bytes of records that a task should hold, whatever the budget.
-_MOST_DEALT = 64 << 20
+#: Under any budget, a task may hold so many bytes of records.
+_LEAST_ROOM = 1 << 20
 #: A sample has one member in so many, but in a large join no more than the size, or else the step.
 _LEAST_STEP, _LARGE_SAMPLE, _GREATEST_STEP = 24, 1 << 15, 300
 #: Smaller ones come first, by this factor, until one has so many pairs. So none has very many.
@@ -60,27 +60,26 @@ class HalvingPlan(NamedTuple):
     def tasks(self, run: Run) -> tuple[list[Work], list[float]]:
         """Gather the small bands, and cut each other one by the halves of its strings."""
         sizes, lengths = sizes_of(self.bands).tolist(), self.bands["length"][:, LONG_LEFT].tolist()
+        sides, room = self._sides(), max(run.task_memory // 2, _LEAST_ROOM)
+        # Every part of a band hashes all its members, so there are only as many as are needed.
+        fair = max(sum(sizes) / run.workers, _SMALL_TASK)
         work: list[Work] = []
         costs: list[float] = []
-        small: list[int] = []
-        # Every part of a share reads all its members, so there are only as many as are needed.
-        fair = max(sum(sizes) / run.workers, _SMALL_TASK)
-        room = min(max(run.task_memory // 2, 1 << 20), _MOST_DEALT)
+        gathered, load = list[list[int]](), math.inf
         for band, (size, length) in enumerate(zip(sizes, lengths, strict=True)):
-            if size <= _SMALL_BAND:
-                small.append(band)
+            rooms = size * record_size(sides, length) / room
+            if size <= _SMALL_BAND and rooms <= 1:
+                if (load := load + max(size / _SMALL_TASK, rooms)) > 1:
+                    gathered.append([])
+                    load = max(size / _SMALL_TASK, rooms)
+                gathered[-1].append(band)
                 continue
-            parts = math.ceil(max(size / fair, size * record_size(self._sides(), length) / room))
-            for low, high in [(0, length // 2), (length // 2, length)][length < 2 :]:
-                work += [Share(band, low, high, part, parts) for part in range(parts)]
-                costs += [size / parts] * parts
-        while small:
-            held = np.cumsum([sizes[band] for band in small])
-            count = int(np.searchsorted(held, _SMALL_TASK, side="right"))
-            work.append(small[:count])
-            costs.append(2 * held[count - 1])
-            del small[:count]
-        return work, costs
+            parts = math.ceil(max(size / fair, rooms))
+            windows = [(0, length // 2), (length // 2, length)] if length > 1 else [(0, length)]
+            work += [Share(band, *each, part, parts) for each in windows for part in range(parts)]
+            costs += [size / parts] * (len(work) - len(costs))
+        costs += [2 * sum(sizes[band] for band in bands) for bands in gathered]
+        return [*work, *gathered], costs
 
     def search(self, work: Work) -> Iterator[Pairs]:
         """Yield a task's pairs, in buffers that are used again."""

@@ -83,12 +83,10 @@ def deal(
     is_own = (np.arange(len(counts)) % share.parts == share.part) & ~is_crowded & (counts > 1)
     if is_own.any():
         stride = record_size(sides, length)
-        # Copying may write past a record's end. Other parts' members all overwrite one record.
+        # Copying may write past a record's end.
         starts = offsets_of((counts * stride + LANES) * is_own)
-        records = arrow.empty(int(starts[-1]) + stride + LANES, np.uint8)
-        _fill_dealt(
-            sides, band, members, homes, is_own, np.where(is_own, starts[:-1], starts[-1]), records
-        )
+        records = arrow.empty(int(starts[-1]), np.uint8)
+        _fill_dealt(sides, band, members, homes, is_own, starts.copy(), records)
         buckets = np.empty(np.count_nonzero(is_own), BUCKET)
         buckets["start"], buckets["size"] = starts[:-1][is_own], counts[is_own]
         buckets["length"], buckets["low"], buckets["high"] = length, share.low, share.high
@@ -193,14 +191,15 @@ def _fill_dealt(
     cursors: Longs,
     records: Bytes,
 ) -> None:
-    """Write each member at the cursor of its home, which moves on if that home `is_own`."""
+    """Write each member whose home `is_own` at the cursor of that home."""
     at, stride = 0, record_size(sides, band[LONG_LEFT].length)
     for number in range(KINDS):
         kind, strings = band[number], sides.strings[number & 1]
         while at < len(homes) and (signed(members[at]) if len(members) else at) < kind.beyond:
             member, home = signed(members[at]) if len(members) else at, homes[at]
-            cursor = cursors[home]
-            cursors[home] = cursor + stride * is_own[home]
-            prefetch(records, cursor + 2 * _CACHE_LINE)
-            _write_record(sides, strings, kind, number, member, records, cursor)
+            if is_own[home]:
+                cursor = cursors[home]
+                cursors[home] = cursor + stride
+                prefetch(records, cursor + 2 * _CACHE_LINE)
+                _write_record(sides, strings, kind, number, member, records, cursor)
             at += 1
