@@ -20,6 +20,15 @@ def distances(payload="c + edge.weight", test="c == null || m < c", **more):
     return spreading(start, more.pop("route", "out"), payload, test=test, **more)
 
 
+def search(start="d = 0", send="out, d", fold="min", rest=".filter(d == null).local(d = m + 1)"):
+    step = f"A = A.push({send}, m = {fold}(bag)){rest}"
+    return f"A = V.limit(2).local({start}); i = 0; while (A.size > 0 && i < 6) {{ {step}; i += 1; }} return V.{{id, d}}"
+
+
+def rounds(step):
+    return f"V.local(x = key(id) % 5); for (i in range(3)) {{ {step}; }} return V.{{id, x}}"
+
+
 ASKING = "V.local(p = min(out), x = key(id));"
 
 FIRING = {
@@ -61,6 +70,26 @@ FIRING = {
         "V.local(x = key(id)); return V.push(in(it.x > x), x + it.x, x = max(bag)).{id, x}",
         "A = V.local(x = key(id) % 3); return A.push(out, x, m).filter(x > 0).local(x = min(m)).{id, x}",
         "return V.filter(key(id) % 4 > 0).push(both).filter(rank > 1).{id}",
+    ],
+    "levels": [
+        search(),
+        search(start="d = 0.5", send="both(it > id), d * 2 + i", fold="max"),
+        search(rest=".filter(d == null || d > m).local(e = m - 1, d = e + 2)"),
+        search(rest=".local(d = m == 2 ? null : m + 1)"),
+        search().replace("{id, d}", "{d, m}"),
+    ],
+    "repeats": [
+        search(),
+        search(rest=".filter(d == null).local(d = m == 1 ? null : m + 1)"),
+        "V.local(seen = false, n = 0); return V.limit(9).push(out).filter(!seen).local(seen = true, n += 1).{id, n}",
+        "k = V.filter(false).min(rank); return V.limit(9).push(out).filter(d == null).local(d = k).{id, d}",
+    ],
+    "tiling": [
+        rounds("V.local(got = 0).push(out, x * edge.weight, got = sum(bag)); V.local(x = got % 7)"),
+        rounds("V.push(in, x + i, m = max(bag)).filter(m > 3).local(x = m - 3)"),
+        rounds("V.local(y = 1, x += y).push(both, x, x = min(bag) + y)"),
+        rounds("V.push(out, x > 2 ? x : null, x = count(bag))"),
+        rounds("V.local(y = 1).push(out, 1, y = size(bag) + sum(out.y)).local(x = y)"),
     ],
     "skipping": ["V.local(x = key(id)); return V.limit(9).push(out, x, m).filter(x % 2 == 0).{id, y = min(m)}"],
     "streaming": ["return V.local(t = append(both, id)).push(out, t, u).local(t = u(it.0 < id)).{id, t}"],
@@ -112,6 +141,26 @@ NEAR_MISSES = {
         ASKING + "return V.push(p, p, f).push(f, x, g).{id, g}",
     ],
     "pull": ["return V.push(out, random(), s = sum(bag) > 0).{id, s}", "return V.push(out.out, 1, n = size(bag)).{id, n}"],
+    "levels": [
+        search(start="d = key(id) % 3"),
+        search(send="out, d + edge.weight"),
+        search(fold="sum"),
+        search(rest=".filter(d == null).local(d = m + size(out))"),
+        search(rest=".filter(d == null).local(d = m + 1); A.local(d += key(id) % 2)"),
+        search(rest=".filter(d == null).local(d = m + 1).union(V.limit(1))"),
+        search(rest=".filter(d == null); A.filter(key(id) % 2 == 0).local(d = m + 1)"),
+    ],
+    "repeats": [
+        "V.local(n = 0); return V.limit(9).push(out).filter(n < 2).local(n += 1).{id, n}",
+        "return V.limit(9).push(out).filter(d == null).local(d = min(out)).{id, d}",
+        "V.local(n = 0); return V.limit(9).push(out).local(n += 1).filter(d == null).local(d = 1).{id, n}",
+    ],
+    "tiling": [
+        "return V.push(out, key(id), s = sum(bag)).{id, s}",
+        rounds("V.push(out, x + it.x, x = sum(bag) % 7)"),
+        rounds("V.push(out(it > id), x, x = sum(bag) % 7)"),
+        rounds("V.push(out, x, x = min(bag) + max(bag))"),
+    ],
     "skipping": ["V.limit(9).push(out, 1, m).filter(key(id) % 2 == 0); return V.{m}"],
     "marking": ["V.local({ xs = both; for (u in out) if (contain(xs, u)) xs = u.both; }); return V.{xs}"],
     "seeking": [

@@ -55,6 +55,7 @@ def algorithm(function: Callable[Concatenate[AnyGraph, Rest], Result]) -> Algori
     return cast(Algorithm[Rest], documented(on_one_version, _ADVICE))
 
 
+@functools.cache
 def read_program(name: str) -> str:
     """Return the text of a program, whose name is as in "paths/bfs"."""
     return (FOLDER / f"{name}.flash").read_text("utf-8")

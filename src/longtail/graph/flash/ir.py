@@ -68,6 +68,8 @@ class Mailbox(Place):
     domain: Scalar
     #: The folds by which messages combine as they are sent, or None if they are kept as bags.
     folds: tuple[str, ...] | None
+    #: When its targets may have a turn for each message, one after another, with none combined.
+    may_repeat: "Expression | None" = None
 
     def fold_type(self, fold: str) -> Type:
         return INT if fold in ("count", "size") else self.type

@@ -91,7 +91,10 @@ def run_program(
             if may_split and program.reach != Reach.GRAPH:
                 return _run_split(run, graph, program, parameters, partitions, options.compiled)
             inputs = ProgramInputs(graph, program, parameters)
-            parts = run.supersteps("Running", inputs.setups(run, partitions, options.compiled))
+            setups = inputs.setups(run, partitions, options.compiled)
+            # A program that often returns to Python hears Ctrl-C with no thread of its own.
+            runner = run.serial() if partitions == 1 and program.is_linear else run
+            parts = runner.supersteps("Running", setups)
             return pa.concat_tables([inputs.decode_table(*each) for each in parts])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from longtail.graph.flash import ir
+from longtail.graph.flash.types import ListOf
 
 Tree = TypeVar("Tree", bound=ir.Node | tuple[Any, ...])
 
@@ -69,6 +70,11 @@ def with_bodies(body: ir.Body, change: Callable[[ir.Body], ir.Body]) -> ir.Body:
 def has(tree: Any, kind: Any) -> bool:
     """Whether the tree holds a node of this class."""
     return any(isinstance(node, kind) for node in walk(tree))
+
+
+def has_list(tree: Any) -> bool:
+    """Whether any value in the tree is a list."""
+    return any(isinstance(getattr(node, "type", None), ListOf) for node in walk(tree))
 
 
 def returns(tree: Any) -> bool:

@@ -116,6 +116,15 @@ class Adjacency:
         make = functools.partial(self._build, direction, has_edges, threads)
         return self.kept((direction, has_edges), make)  # type: ignore[no-any-return]
 
+    def built_symmetric(self) -> "tuple[Adjacency, Csr] | None":
+        """Lists that have each edge at both ends, if any are built, and the owner of their rows."""
+        direction = "any" if self.directed else "out"
+        for each in filter(None, (self, self._kept.get("reordered"))):
+            for has_edges in (False, True):
+                if index := each._kept.get((direction, has_edges)):
+                    return each, index
+        return None
+
     def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call a routine: compiled, if the graph is large enough for that to pay."""
         return call(function, len(self.ends[0]) + self.count > LARGE, *arguments)

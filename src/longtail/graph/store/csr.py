@@ -3,7 +3,9 @@
 `buckets` has the method by which they are built, and its kernels.
 """
 
+import functools
 import itertools
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -55,11 +57,17 @@ def threads_for(edges: int, most: int) -> int:
 
 def on_threads(count: int, function: Callable[[int], Any]) -> list[Any]:
     """Call a function with each number below `count`, all at once. The first is this thread's."""
-    if count == 1:
-        return [function(0)]
-    with ThreadPoolExecutor(count - 1) as pool:
-        others = pool.map(function, range(1, count))
-        return [function(0), *others]
+    others = [_lasting_pool(os.getpid()).submit(function, each) for each in range(1, count)]
+    return [function(0), *(each.result() for each in others)]
+
+
+@functools.cache
+def _lasting_pool(process: int) -> ThreadPoolExecutor:
+    """Threads that outlast a job, since starting one takes longer than many a pass over a graph.
+
+    The key is the process, because a forked one has none of its parent's threads.
+    """
+    return ThreadPoolExecutor(1024, "longtail-lane")
 
 
 def build_csr(arcs: Arcs, count: int, threads: int) -> Csr:

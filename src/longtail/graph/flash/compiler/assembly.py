@@ -17,7 +17,9 @@ from longtail.graph.flash.walking import operands
 
 def assemble(plan: OperatorPlan, text: str, target: CompileTarget) -> Program:
     """Generate each pass's kernel, and number the words, registers and slots that they use."""
-    program = Program(text, target.is_reordered, written=walking.writes(plan.body))
+    program = Program(
+        text, target.is_reordered, target.is_continued, written=walking.writes(plan.body)
+    )
     nodes = list(walking.walk(plan.body))
     found: list[Any] = [node.column for node in nodes if isinstance(node, ir.Read)]
     found += [getattr(node, "place", None) for node in nodes]
@@ -173,7 +175,7 @@ class _Assembler:
         push = next((each for each in walking.walk(node) if isinstance(each, ir.Push)), None)
         if push and push.place.folds is None:
             self._add(stepping.DELIVER, push.place)
-        elif push:
+        elif push and push.place.may_repeat != ir.TRUE:
             out = self._new_writer()
             merging = self._link(out, passes.merging_source(out, push))
             merging.is_merge, step.other = True, len(self._steps)
@@ -200,6 +202,7 @@ class _Assembler:
         for output in out.outputs:
             program.word(output.place)
         links, is_in_loop = list(numbers.values()), "break" in self._jumps
-        return KernelCode(
-            source, links, outputs, out.faults, out.loops, is_in_loop, is_nested=self._is_serial
-        )
+        program.is_linear &= out.is_linear
+        code = KernelCode(source, links, outputs, out.faults, out.loops, is_in_loop)
+        code.is_nested, code.is_selective = self._is_serial, out.is_selective
+        return code

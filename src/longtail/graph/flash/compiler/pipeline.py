@@ -11,6 +11,7 @@ from longtail.graph.flash.compiler.parsing import with_libraries
 from longtail.graph.flash.compiler.rewrites import (
     combiners,
     fixpoints,
+    frontiers,
     fusion,
     gathering,
     lookups,
@@ -21,15 +22,18 @@ from longtail.graph.flash.compiler.rewrites.shadows import add_shadows
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.targets import CompileTarget, Schema, Source
 
-#: In the order in which they run. Degree order changes only the adjacency, and so is not here.
+#: In the order in which they run. Degree order changes only the adjacency, and tiling is a way
+#: to pull, so they are not here.
 _REWRITERS = {
     "fusion": fusion.fuse,
     "gather": gathering.gather,
     "combiner": combiners.combine,
     "union-find": fixpoints.union_find,
     "priority order": fixpoints.priority_order,
+    "levels": frontiers.levels,
     "pull": pulling.pull,
     "skipping": pulling.skip,
+    "repeats": frontiers.repeats,
     "look-up": lookups.look_up,
     "marking": lookups.mark,
     "seeking": lookups.seek,
@@ -64,6 +68,7 @@ def compile_program(source: Source, schema: Schema, target: CompileTarget) -> Co
             lasting=frozenset(lasting if target.is_continued else ()),
             is_unweighted=target.is_unweighted,
             has_ghosts=target.is_partitioned and target.is_reordered,
+            may_tile="tiling" in target.rewrites,
         )
         if target.is_reordered and not target.is_partitioned:
             plan.note("degree order", "vertices are stored in descending order of degree")
@@ -71,7 +76,12 @@ def compile_program(source: Source, schema: Schema, target: CompileTarget) -> Co
             if name in target.rewrites:
                 rewrite(plan)
         add_shadows(plan)
-        return CompiledProgram(typed, plan, assemble(plan, text, target))
+        program = assemble(plan, text, target)
+        is_by_degree = target.is_reordered and not (target.is_partitioned or target.is_continued)
+        if is_by_degree and not any(slot.role == "rows" for slot in program.slots):
+            # It visits no neighbours, so the order would only have to be made and undone.
+            return compile_program(source, schema, target._replace(is_reordered=False))
+        return CompiledProgram(typed, plan, program)
     except Diagnostic as diagnostic:
         raise diagnostic.to_error(text) from None
     except RecursionError:

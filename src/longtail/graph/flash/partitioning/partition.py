@@ -77,7 +77,7 @@ class StoringPartition:
     def _stored(self, codes: pa.Table | None, kinds: dict[str, Any]) -> StoredResult:
         def rows(start: int, stop: int) -> pa.Table:
             some = None if codes is None else codes[start:stop]
-            return self._dictionaries.decode_table(some, kinds, self._ids)
+            return self._dictionaries.decode_table(some, kinds, self._ids, first=start)
 
         starts = range(0, 0 if codes is None else len(codes), _BLOCK_ROWS)
         blocks = [self._store.put(rows(start, start + _BLOCK_ROWS)) for start in starts]

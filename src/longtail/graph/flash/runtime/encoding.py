@@ -53,14 +53,19 @@ class Dictionaries:
 
         return _by_leaf(column, kind, encode_leaf)
 
-    def decode(self, codes: pa.Array, kind: Type, ids: pa.Array | None) -> pa.Array:
+    def decode(
+        self, codes: pa.Array, kind: Type, ids: pa.Array | None, *, first: int = 0
+    ) -> pa.Array:
         """Without `ids`, the inverse of `encode`. With them, the column that users get."""
 
         def decode_leaf(leaf: pa.Array, scalar: Scalar) -> pa.Array:
             if scalar.coded is not None:
                 leaf = self._of(scalar).take(leaf)
             elif scalar == VERTEX and ids is not None:
-                leaf = leaf if _is_from_zero(ids) else ids.take(leaf)
+                if leaf.type == pa.null():  # See `every_vertex`.
+                    leaf = ids[first : first + len(leaf)]
+                elif not _is_from_zero(ids):
+                    leaf = ids.take(leaf)
             elif scalar in (BOOL, NOTHING):
                 leaf = leaf.cast(pa.bool_()) if scalar == BOOL else pa.nulls(len(leaf))
             return (
@@ -69,19 +74,26 @@ class Dictionaries:
 
         return _by_leaf(codes, kind, decode_leaf, is_shown=ids is not None)
 
-    def decode_table(self, codes: pa.Table | None, kinds: dict[str, Type], ids: Any) -> pa.Table:
-        """A returned table, with users' ids and texts in place of their codes."""
+    def decode_table(
+        self, codes: pa.Table | None, kinds: dict[str, Type], ids: Any, *, first: int = 0
+    ) -> pa.Table:
+        """A returned table from row `first` on, with users' ids and texts in place of codes."""
         if codes is None:
             return pa.table({})
         return pa.table(
             {
-                name: self.decode(arrow.single(codes[name]), kind, ids)
+                name: self.decode(arrow.single(codes[name]), kind, ids, first=first)
                 for name, kind in kinds.items()
             }
         )
 
     def _of(self, scalar: Scalar) -> pa.Array:
         return self.values.get(scalar.coded, pa.nulls(0, scalar.coded))
+
+
+def every_vertex(count: int) -> pa.Array:
+    """The codes of all vertices in order. They take no memory, and decode to the ids."""
+    return pa.Array.from_buffers(pa.null(), count, [None])
 
 
 def coded_leaves(column: pa.Array, kind: Type) -> list[pa.Array]:

@@ -104,8 +104,10 @@ def reserved(heap: Longs, own: Longs, handle: int, more: int) -> int:
 @inlined
 def emptied(heap: Longs, own: Longs, handle: int) -> int:
     """Empty a list, and keep its room. Null becomes an empty list."""
+    if not handle:  # To write to the null list would take its cache line from every other thread.
+        return new_list(heap, own, 0)
     heap[handle] = 0
-    return reserved(heap, own, handle, 0)
+    return handle
 
 
 @routine
@@ -123,8 +125,12 @@ def assigned(heap: Longs, own: Longs, handle: int, other: int) -> int:
     """Give the list the contents of another."""
     if other == 0 or other == handle:
         return other
-    heap[handle] = 0
-    return extended(heap, own, handle, other)
+    size = heap[other]
+    if size > heap[handle + 1]:
+        handle = new_list(heap, own, max(size, 2 * heap[handle + 1]))
+    copy_words(heap, other + HEADER, handle + HEADER, size)
+    heap[handle] = size
+    return handle
 
 
 @routine

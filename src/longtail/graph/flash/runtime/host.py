@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from longtail.graph.diagnostics import Diagnostic, OverflowDiagnostic, Position
 from longtail.graph.flash import ir
-from longtail.graph.flash.runtime.encoding import from_words
+from longtail.graph.flash.runtime.encoding import every_vertex, from_words
 from longtail.graph.flash.runtime.heap import contents
 from longtail.graph.flash.runtime.memory import Rows
 from longtail.graph.flash.runtime.state import PartitionState
@@ -30,6 +30,8 @@ def send(state: PartitionState, step: ir.Collect | ir.Order, *, is_returned: boo
     Those that are returned stay here, or go to the first partition if they must be put in order.
     """
     domain, partitions = step.source.domain, state.share.partitions
+    if isinstance(step, ir.Collect) and is_returned and _is_whole(state, step):
+        return [_whole_table(state, step)]
     rows, numbers = _members(state, step.source)
     if domain == NOTHING and state.share.rank:
         rows = numbers = numbers[:0]
@@ -95,6 +97,27 @@ def reshape(state: PartitionState, step: ir.Reshape) -> None:
     elif step.operation == "group":
         table = _group(table, step.details)
     state.tables[step.place] = table
+
+
+def _is_whole(state: PartitionState, step: ir.Collect) -> bool:
+    """Whether a table has a row for each vertex, in order, and no later program needs columns."""
+    is_plain = step.source == ir.Every(VERTEX) and not (step.position or step.is_flattened)
+    return is_plain and state.share.partitions == 1 and not state.program.is_continued
+
+
+def _whole_table(state: PartitionState, step: ir.Collect) -> pa.Table:
+    """A returned table of all vertices. It takes over the columns, and the graph's own ids."""
+    memory, every = state.memory, every_vertex(state.share.count_of(VERTEX))
+
+    def column(value: ir.Read | ir.Me) -> pa.Array:
+        if isinstance(value, ir.Me):
+            return every
+        if state.program.is_reordered or isinstance(value.type, ListOf):
+            rows = state.row_of if state.program.is_reordered else slice(None)
+            return from_words(memory.take(value.column, rows), value.type)
+        return from_words(memory.columns[value.column], value.type)
+
+    return pa.table([*map(column, step.values), every], [*step.place.columns, _KEY])
 
 
 def _members(state: PartitionState, source: ir.Source) -> tuple[Rows, Longs]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from longtail.graph.flash import frames
-from longtail.graph.flash.runtime import heap, lists, words
+from longtail.graph.flash.runtime import heap, lists, tiles, words
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.runtime.words import MATHEMATICS
 from longtail.kernels import jit
@@ -30,6 +30,7 @@ _NAMES: dict[str, Any] = {
     },
     **{name: getattr(np, name) for name in MATHEMATICS},
     "prefetch": prefetch,
+    "whole_blocks": tiles.whole_blocks,
     "NULL": words.NULL,
     "NAN": words.NAN,
     "INFINITY": np.inf,

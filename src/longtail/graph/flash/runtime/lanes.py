@@ -13,13 +13,17 @@ from longtail.graph.flash.frames import Frame
 from longtail.graph.flash.runtime import heap, step_table, stepping
 from longtail.graph.flash.runtime.kernels import Kernel, kernel_of
 from longtail.graph.flash.runtime.state import PartitionState
+from longtail.graph.flash.runtime.tiles import BITS
 from longtail.graph.flash.runtime.words import NULL
 from longtail.graph.flash.types import EDGE, VERTEX
+from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.routines import compiled
 
 #: The vertices and edges from which kernels are compiled sooner.
 LARGE_GRAPH = 300_000
+#: The words after a lane's registers, which keep the next lane's out of their cache lines.
+_PADDING = 16
 
 
 class Lanes:
@@ -64,7 +68,8 @@ class Lanes:
         """The frame of a lane, which is made when it is first needed."""
         while len(self._frames) <= number:
             if len(self._registers) == len(self._frames):
-                self._registers.append(np.zeros(self._state.program.register_count, np.int64))
+                count = self._state.program.register_count
+                self._registers.append(np.zeros(count + _PADDING, np.int64))
             self._frames.append(self._new_frame(self._registers[len(self._frames)]))
         return self._frames[number]
 
@@ -121,6 +126,8 @@ class Lanes:
                 frame.put(slot, np.zeros(share.count_of(VERTEX) + 1, np.int8))
             elif key.role == "sums":
                 frame.put(slot, np.full(share.count_of(VERTEX), NULL).view(key.detail))
+            elif key.role == "block":
+                frame.put(slot, arrow.empty(min(share.count_of(VERTEX), 1 << BITS), key.detail))
             elif key.role == "keys" and self._keys is not None:
                 frame.put(slot, self._keys)
             else:

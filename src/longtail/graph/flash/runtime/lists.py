@@ -17,8 +17,10 @@ from longtail.graph.flash.runtime.words import (
 from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.routines import inlined, routine
 
-#: The rows that `low_value` looks at, and the moves after which insertion sort gives up.
-_SAMPLE, _FEW_MOVES = 16, 250
+#: The moves after which insertion sort gives up.
+_FEW_MOVES = 250
+#: The fewest and the most rows that `low_value` looks at.
+_SMALL_SAMPLE, _LARGE_SAMPLE = 5, 24
 #: The bits of an infinite float. Any greater magnitude is NaN.
 _INFINITY = 0x7FF << 52
 
@@ -187,14 +189,16 @@ def drop_least(heap: Longs, handle: int, width: int, floats: int) -> None:
 
 
 @routine
-def low_value(heap: Longs, rows: int, column: Array, sign: int) -> int:
+def low_value(heap: Longs, rows: int, column: Array, sign: int, density: int) -> int:
     """A row whose value is among the lowest few in a set, or the highest if `sign` is negative.
 
-    It has the second lowest of a sample, so that about an eighth of the set is no higher.
+    It has the second lowest of a sample, so that a third to a twelfth of the set is no higher. The
+    share falls as the `density`, the edges for each vertex, makes it dearer to send too soon.
     """
+    sample = min(max(_SMALL_SAMPLE, 2 * density), _LARGE_SAMPLE)
     first = second = heap[rows + HEADER]
-    for taken in range(1, _SAMPLE):
-        row = heap[rows + HEADER + taken * heap[rows] // _SAMPLE]
+    for taken in range(1, sample):
+        row = heap[rows + HEADER + taken * heap[rows] // sample]
         if sign * column[row] < sign * column[first]:
             first, second = row, first
         elif second == first or sign * column[row] < sign * column[second]:

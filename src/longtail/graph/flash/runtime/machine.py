@@ -184,7 +184,7 @@ class Machine:
         else:
             assert isinstance(node, ir.Roots)
             assert state.adjacency is not None
-            find_roots(state.adjacency, state.memory.columns[node.place][0])
+            find_roots(state.adjacency, state.memory.columns[node.place][0], threads=self._threads)
         self._move_on(step, is_other_way=is_other_way)
         return None
 

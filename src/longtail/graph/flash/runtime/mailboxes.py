@@ -38,9 +38,11 @@ def entry_width(source: ir.Source) -> int:
 
 @routine
 def forget(heap: Longs, places: Array, entries: int, width: int) -> None:
-    """Clear the places of the rows that have an entry."""
-    for at in range(entries + HEADER, entries + HEADER + heap[entries], width):
+    """Clear the places of the rows that have an entry. Only the first entries may have none."""
+    at = entries + HEADER + heap[entries] - width
+    while at >= entries + HEADER and places[heap[at]]:
         places[heap[at]] = 0
+        at -= width
 
 
 @routine

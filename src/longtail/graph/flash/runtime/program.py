@@ -28,6 +28,8 @@ class KernelCode:
     is_in_loop: bool
     #: Whether each row counts through a whole domain, as a search from it does.
     spans_graph: bool = False
+    #: Whether it pushes along only the edges that pass a test, and so combines few messages.
+    is_selective: bool = False
     #: Whether it only merges what threads or partitions combined.
     is_merge: bool = False
     #: Whether it is a whole serial loop, and whether it is inside one.
@@ -59,6 +61,8 @@ class Program:
 
     text: str
     is_reordered: bool
+    #: Whether its attributes are used after it ends.
+    is_continued: bool
     steps: list[ProgramStep] = field(default_factory=list)
     #: The first word of each owner, and the words and registers that hold lists.
     words: dict[Any, int] = field(default_factory=dict)
@@ -73,6 +77,8 @@ class Program:
     whole_indexes: set[str] = field(default_factory=set)
     #: How much of the graph each partition must hold.
     reach: Reach = Reach.GRAPH
+    #: Whether no kernel nests loops or has an open-ended one, so that every pass ends soon.
+    is_linear: bool = True
 
     def word(self, owner: Any) -> int:
         """The first word of a place or a constant, which is allotted when it is first asked for.

@@ -3,14 +3,10 @@
 Work is counted in rough operations: a pass's rows times the cost that the step table gives a row.
 """
 
-import functools
-import os
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.frames import Frame
 from longtail.graph.flash.runtime import outputs, stepping
 from longtail.graph.flash.runtime.heap import STOPPED, Stopped
 from longtail.graph.flash.runtime.kernels import kernel_of
@@ -18,6 +14,7 @@ from longtail.graph.flash.runtime.lanes import Lanes
 from longtail.graph.flash.runtime.program import KernelCode, ProgramStep
 from longtail.graph.flash.runtime.state import PartitionState
 from longtail.graph.flash.types import EDGE, VERTEX
+from longtail.graph.store.csr import on_threads
 
 #: The work that makes a thread worth starting.
 THREADS_WORK = 150_000
@@ -63,7 +60,9 @@ class Scheduler:
             now = time.perf_counter()
             kernel.spent += now - started
             started, done = now, stop
-        count = self._lane_count(code, rows - done, cost)
+        # Two turns of one target must not be taken at once.
+        is_serial = code.is_merge or getattr(step.node, "may_repeat", None)
+        count = 1 if is_serial else self._lane_count(code, rows - done, cost)
         state.words[stepping.CURSOR] = done
         if count > 1:
             self._run_lanes(code, at, rows, count)
@@ -93,8 +92,8 @@ class Scheduler:
     def _lane_count(self, code: KernelCode, rows: int, cost: int) -> int:
         """How many lanes pay. Merging what they combined must cost less than making it did."""
         work, count_of = rows * cost, self._state.share.count_of
-        count = 1 if code.is_merge else min(self._threads, rows, work // THREADS_WORK + 1)
-        for output, _ in code.outputs:
+        count = min(self._threads, rows, work // THREADS_WORK + 1)
+        for output, _ in () if code.is_selective else code.outputs:
             if isinstance(output.place, ir.Mailbox) and output.fold == "combined":
                 count = min(count, work // (4 * count_of(output.place.domain) + 1))
         return max(count, 1)
@@ -103,7 +102,8 @@ class Scheduler:
         """Share the rows among `count` threads, and put their outputs together."""
         state, lanes = self._state, self._lanes
 
-        def work(lane: Frame) -> Exception | None:
+        def work(number: int) -> Exception | None:
+            lane = lanes.frame(number)
             try:
                 lanes.call(stepping.work, lane, at, rows, rows // (_TURNS * count))
             except Exception as error:
@@ -114,8 +114,7 @@ class Scheduler:
         own, *others = [lanes.frame(number) for number in range(count)]
         for lane in others:
             lanes.call(stepping.begin, lane, at)
-        futures = [_thread_pool(os.getpid()).submit(work, lane) for lane in others]
-        errors = [error for error in [work(own), *(each.result() for each in futures)] if error]
+        errors = [*filter(None, on_threads(count, work))]
         if errors:
             # The lane that failed stopped the others, so its error is the one to show.
             raise min(errors, key=lambda error: isinstance(error, Stopped))
@@ -125,12 +124,3 @@ class Scheduler:
             made.append(outputs.read(state, code))
         for (output, _), parts in zip(code.outputs, zip(*made, strict=True), strict=True):
             outputs.combine(state, output, list(parts))
-
-
-@functools.cache
-def _thread_pool(process: int) -> ThreadPoolExecutor:
-    """Threads that outlast a run, since starting one takes longer than many a pass.
-
-    The key is the process, because a forked one has none of its parent's threads.
-    """
-    return ThreadPoolExecutor(1024, "longtail-lane")

@@ -6,19 +6,22 @@ program reads across vertices. It has rows for as much of the graph as the progr
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from longtail.graph.flash import ir
 from longtail.graph.flash.links import Slot
 from longtail.graph.flash.runtime.program import Program
+from longtail.graph.flash.runtime.tiles import tiles_of, untiled
 from longtail.graph.flash.types import EDGE, NOTHING, VERTEX, Scalar
 from longtail.graph.store.adjacency import Adjacency
+from longtail.graph.store.csr import Csr
 from longtail.kernels.arrays import Array, Longs, offsets_of
 
 #: The roles of the slots that hold an index.
-INDEXED = ("offsets", "rows", "edges", "aligned")
+INDEXED = ("offsets", "rows", "edges", "aligned", "cuts", "reached")
 
 
 class Share(NamedTuple):
@@ -97,14 +100,15 @@ def share_of(
     extents = {}
     for direction in dict.fromkeys(slot.owner for slot in program.slots if slot.role in INDEXED):
         slots = [slot for slot in program.slots if slot.role in INDEXED and slot.owner == direction]
-        index = adjacency.index(
-            direction, any(slot.role in ("edges", "aligned") for slot in slots), threads
-        )
-        most = adjacency.kept(
-            ("most", direction),
-            lambda: int(np.diff(index.offsets).max(initial=0)),  # noqa: B023
-        )
-        extents[direction] = most, len(index.rows)
+        has_edges = any(slot.role in ("edges", "aligned") for slot in slots)
+        index: Any = adjacency.index(untiled(direction), has_edges, threads)
+        if direction == untiled(direction):
+            most = adjacency.kept(("most", direction), partial(_longest_list, index))
+            extents[direction] = most, len(index.rows)
+        else:
+            is_symmetric = not adjacency.directed or untiled(direction) == "both"
+            options = {"is_symmetric": is_symmetric, "has_edges": has_edges, "threads": threads}
+            index = adjacency.kept((direction, has_edges), partial(tiles_of, index, **options))
         start, stop = 0, len(index.rows)
         if len(cuts) > 2 and direction not in program.whole_indexes:
             start, stop = index.offsets[cuts[rank]], index.offsets[cuts[rank + 1]]
@@ -114,13 +118,15 @@ def share_of(
                 arrays[slot] = _aligned(adjacency, direction, index.edges, columns[slot.detail][0])[
                     start:stop
                 ]
+            elif slot.role in ("rows", "edges"):
+                arrays[slot] = getattr(index, slot.role)[start:stop]
             else:
-                arrays[slot] = (
-                    index.offsets
-                    if slot.role == "offsets"
-                    else getattr(index, slot.role)[start:stop]
-                )
+                arrays[slot] = getattr(index, slot.role)
     return Share(rank, {VERTEX: cuts, EDGE: edge_cuts}, arrays, extents)
+
+
+def _longest_list(index: Csr) -> int:
+    return int(np.diff(index.offsets).max(initial=0))
 
 
 def _aligned(adjacency: Adjacency, direction: str, edges: Array, values: Array) -> Array:

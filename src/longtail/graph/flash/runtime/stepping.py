@@ -39,6 +39,8 @@ OUTPUT = 4
 
 #: The work that a thread claims at once, and so does between two looks at the stop flag.
 _WORK_AT_ONCE = 1 << 14
+#: The work after which the loop lets Python see Ctrl-C, and the work that any pass counts as.
+_WORK_OF_A_SPELL, _WORK_OF_A_PASS = 1 << 24, 32
 
 
 @routine
@@ -109,6 +111,7 @@ def advance(frame: Slots) -> None:
     """Take steps until the current one needs Python."""
     steps, heap = longs(frame, STEPS), longs(frame, HEAP)
     words, own = longs(frame, WORDS), longs(frame, OWN)
+    spent = 0
     while heap[TOP] < words[CROWDED]:
         stop_if_told(heap)
         step = words[AT]
@@ -117,6 +120,9 @@ def advance(frame: Slots) -> None:
         if kind == PASS:
             rows = rows_of(frame, step)
             if not steps[step + ADDRESS] or rows > words[MUCH_WORK] // steps[step + COST]:
+                return
+            spent += _WORK_OF_A_PASS + rows * steps[step + COST]
+            if spent > _WORK_OF_A_SPELL:
                 return
             begin(frame, step)
             if rows * steps[step + COST] > _WORK_AT_ONCE:

@@ -1,8 +1,11 @@
 """The code that folds values: in a list, over a set, or among the messages to one target."""
 
+from dataclasses import replace
+from functools import partial
+
 from longtail.graph.diagnostics import Position
 from longtail.graph.flash import ir, walking
-from longtail.graph.flash.compiler.codegen import comparisons, lists
+from longtail.graph.flash.compiler.codegen import comparisons, lists, sweeps
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value
 from longtail.graph.flash.types import FLOAT, ListOf, Type, element_of
 
@@ -10,6 +13,8 @@ from longtail.graph.flash.types import FLOAT, ListOf, Type, element_of
 def fold_list(out: KernelWriter, node: ir.Call) -> Value:
     """`min`, `max`, `sum`, `count` or `size` of a list."""
     (items,) = node.arguments
+    if sweeps.is_swept(items):
+        return sweeps.swept(out, node, partial(_fold_sender, out, node))
     if node.name == "size" and (size := lists.size(out, items)):
         return Value((size,), is_sure=True)
     result = tuple(map(out.temporary, out.value(ir.identity(node.name, node.type)).words))
@@ -26,24 +31,18 @@ def fold_all(
         fold_one(out, fold, cells, item, element_of(items.type), at)
 
     if fold == "size" and isinstance(items, ir.Each):
-        _count_turns(out, cells[0], items)
+        if not isinstance(items.element.type, ListOf) and walking.is_pure(items.element):
+            items = replace(items, element=ir.TRUE)  # Only the turns count.
+        lists.each_masked(out, items, lambda _, holds: out.line(f"{cells[0]} += one_if({holds})"))
     else:
         lists.each(out, items, fold_item, is_short=True)
 
 
-def _count_turns(out: KernelWriter, cell: str, items: ir.Each) -> None:
-    """The innermost condition is added rather than tested, since it can seldom be foreseen."""
-
-    def turn(item: Value) -> None:
-        lists.bind_loop(out, items.variable, items.edge, item)
-        holds = out.truth(items.condition)
-        if isinstance(items.element.type, ListOf) or not walking.is_pure(items.element):
-            with out.block(f"if {holds}"):
-                fold_all(out, "size", (cell,), items.element, None)
-        else:
-            out.line(f"{cell} += one_if({holds})")
-
-    lists.each(out, items.source, turn)
+def _fold_sender(out: KernelWriter, node: ir.Call, cells: tuple[str, ...], sender: Value) -> None:
+    (items,) = node.arguments
+    assert isinstance(items, ir.Each)
+    lists.bind_loop(out, items.variable, items.edge, sender)
+    fold_all(out, node.name, cells, items.element, node.at)
 
 
 def fold_one(

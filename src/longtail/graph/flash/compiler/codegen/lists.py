@@ -2,12 +2,11 @@
 they must be: to be kept, sorted or indexed.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.compiler.codegen import comparisons, queues, tallies
+from longtail.graph.flash.compiler.codegen import comparisons, masking, queues, tallies
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value, null_of
 from longtail.graph.flash.compiler.inference.values import has_edges
 from longtail.graph.flash.links import Word
@@ -17,6 +16,8 @@ from longtail.graph.flash.types import FLOAT, INT, VERTEX, ListOf, Type, element
 from longtail.graph.flash.walking import is_call
 
 Consumer = Callable[[Value], None]
+#: It gets an element, and the code of whether that counts. See `masking`.
+MaskedConsumer = Callable[[Value, str], None]
 
 #: A consumer's code is repeated for each item of a list that is written out, up to so many.
 _MOST_REPEATS = 2
@@ -59,19 +60,13 @@ def each(
         )
         return
     match node:
-        case ir.Neighbours(_, direction):
-            start, stop = _bounds(out, node)
-            with out.loop(f"for {(at := out.fresh('i'))} in range({start}, {stop})", until):
-                row = out.temporary(f"{out.array('ints', 'rows', direction)}[{at}]")
-                consume(out.at_row(VERTEX, row, (direction, at)))
         case ir.Call(_, "seek", (ir.Neighbours() as neighbours, sought)) if out.is_growing:
             queues.seek(out, neighbours, out.hold_value(sought), consume, until)
-        case ir.Call(_, "seek", (ir.Neighbours(_, direction) as neighbours, sought)):
+        case ir.Call(_, "seek", (ir.Neighbours() as neighbours, sought)):
             wanted = out.hold_value(sought)
             start, stop = _search(out, neighbours, wanted)
             with out.loop(f"for {(at := out.fresh('i'))} in range({start}, {stop})", until):
-                row = out.temporary(f"{out.array('ints', 'rows', direction)}[{at}]")
-                found = out.at_row(VERTEX, row, (direction, at))
+                found = _item(out, neighbours, at)
                 out.line(f"if {found.word} != {wanted.word}: break")
                 consume(found)
         case ir.Each():
@@ -111,7 +106,67 @@ def each(
             start, stop = _bounds(out, node)
             at = out.fresh("i")
             with out.loop(f"for {at} in range({start}, {stop}, {width_of(node.type)})", until):
-                consume(Value(tuple(map(out.temporary, out.in_heap(element_of(node.type), at)))))
+                consume(_item(out, node, at))
+
+
+def each_masked(
+    out: KernelWriter,
+    node: ir.Expression,
+    consume: MaskedConsumer,
+    make_room: Callable[[str], None] = lambda count: None,
+    *,
+    in_groups: bool = False,
+) -> None:
+    """Like `each`, but a comprehension's condition becomes a flag wherever it can.
+
+    Args:
+        make_room: Writes what must precede at most so many elements.
+        in_groups: Whether to mask the end of the list too, even if it has no condition.
+    """
+
+    def turn(item: Value, holds: str) -> None:
+        assert isinstance(node, ir.Each)
+        bind_loop(out, node.variable, node.edge, item)
+        holds = masking.both(out, holds, masking.truth(out, node.condition))
+        consume(out.hold_value(node.element), holds)
+
+    def plain_turn(item: Value) -> None:
+        assert isinstance(node, ir.Each)
+        bind_loop(out, node.variable, node.edge, item)
+        if masking.is_harmless(node.element):
+            holds = out.hold(out.truth(node.condition))
+            make_room("1")
+            consume(out.hold_value(node.element), holds)
+        else:
+            with out.block(f"if {out.truth(node.condition)}"):
+                each_masked(out, node.element, consume, make_room, in_groups=in_groups)
+
+    def unmasked(item: Value) -> None:
+        make_room("1")
+        consume(item, "True")
+
+    is_at_hand = isinstance(node, ir.Neighbours) or is_stored(node)
+    if isinstance(node, ir.Each) and masking.is_harmless((node.condition, node.element)):
+        in_groups |= node.condition != ir.TRUE
+        each_masked(out, node.source, turn, make_room, in_groups=in_groups)
+    elif isinstance(node, ir.Each):
+        each(out, node.source, plain_turn)
+    elif in_groups and is_at_hand and isinstance(node.type, ListOf):
+        (start, stop), width = _bounds(out, node), width_of(node.type)
+        make_room(f"({stop} - {start}) // {width}")
+        masking.groups(
+            out, (start, stop), width, lambda at, holds: consume(_item(out, node, at), holds)
+        )
+    else:
+        each(out, node, unmasked, is_short=True)
+
+
+def _item(out: KernelWriter, node: ir.Expression, at: str) -> Value:
+    """The element at a place within a list's `_bounds`."""
+    if isinstance(node, ir.Neighbours):
+        row = out.temporary(f"{out.array('ints', 'rows', node.direction)}[{at}]")
+        return out.at_row(VERTEX, row, (node.direction, at))
+    return Value(tuple(map(out.temporary, out.in_heap(element_of(node.type), at))))
 
 
 def bind_let(out: KernelWriter, node: ir.Let) -> None:
@@ -152,10 +207,10 @@ def handle(out: KernelWriter, node: ir.Expression) -> str:
 
 def copy(out: KernelWriter, node: ir.Expression) -> str:
     """Store a list in a register of its own."""
-    (result,) = out.registers(node.type)[1]
-    out.line(f"{result} = emptied(heap, own, {result})")
-    extend(out, result, node)
-    return result
+    copied = masking.Appender(out, element_of(node.type))
+    each_masked(out, node, lambda item, holds: copied.add(item.words, holds), copied.make_room)
+    copied.close()
+    return copied.list
 
 
 def extend(out: KernelWriter, cell: str, node: ir.Expression) -> None:
@@ -255,25 +310,6 @@ def only(out: KernelWriter, node: ir.Call) -> Value:
     each(out, node.arguments[0], take, until=f"{count} > 1", is_short=True)
     out.check(f"({count} <= 1)", node.at, message)
     return Value(result)
-
-
-@contextmanager
-def marking(out: KernelWriter, node: ir.Marking) -> Iterator[None]:
-    """Mark a list's vertices for the lines that are written meanwhile, and then unmark them."""
-    marks = out.bound[node.marks] = Value((out.array("flags", "marks", node.marks),))
-    each(out, node.members, lambda item: out.line(f"{_mark(marks, item)} = 1"))
-    yield
-    each(out, node.members, lambda item: out.line(f"{_mark(marks, item)} = 0"))
-
-
-def is_marked(marks: Value, vertex: Value) -> str:
-    return f"({_mark(marks, vertex)} != 0)"
-
-
-def _mark(marks: Value, vertex: Value) -> str:
-    """The cell of a vertex's mark. The first cell is for null."""
-    number = vertex.word if vertex.is_sure else f"max_of({vertex.word}, -1)"
-    return f"{marks.word}[{number} + 1]"
 
 
 def bounds_of(out: KernelWriter, stored: str) -> tuple[str, str]:

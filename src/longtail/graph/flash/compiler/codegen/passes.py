@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 from longtail.graph.diagnostics import Diagnostic, Position
 from longtail.graph.flash import frames, ir, walking
-from longtail.graph.flash.compiler.codegen import folds, lists, prefetching, pushes, scalars
+from longtail.graph.flash.compiler.codegen import folds, lists, marks, prefetching, pushes, scalars
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value
 from longtail.graph.flash.links import Output
 from longtail.graph.flash.runtime.heap import HEADER
@@ -56,13 +56,8 @@ def _body(out: KernelWriter, body: ir.Body, source: ir.Source) -> None:
     """The dispatch on the kind of a statement."""
     for at, node in enumerate(body):
         match node:
-            case ir.Assign(place, value):
-                is_list = isinstance(place.type, ListOf)
-                words = (lists.handle(out, value),) if is_list else out.value(value).words
-                cells = scalars.variable(out, place, is_written=True).words
-                out.assign(
-                    cells, (f"assigned(heap, own, {cells[0]}, {words[0]})",) if is_list else words
-                )
+            case ir.Assign():
+                _assign(out, node)
             case ir.Fold():
                 _fold(out, node)
             case ir.Put():
@@ -80,6 +75,10 @@ def _body(out: KernelWriter, body: ir.Body, source: ir.Source) -> None:
                 pushes.push(out, node, out.at_row(source.domain, "row"))
             case ir.Check(condition, message):
                 out.check(out.truth(condition), None, message)
+            case ir.If(condition, (ir.Keep(one),), (ir.Keep(other),)):
+                holds = out.hold(out.truth(condition))
+                _keep(out, one, holds)
+                _keep(out, other, f"not {holds}")
             case ir.If(condition, then, otherwise):
                 with out.block(f"if ({out.truth(condition)})"):
                     _body(out, then, source)
@@ -107,8 +106,19 @@ def _body(out: KernelWriter, body: ir.Body, source: ir.Source) -> None:
                     out.line(f"row = {row}")
                     _body(out, inner, source)
             case ir.Marking(_, _, inner):
-                with lists.marking(out, node):
+                with marks.marking(out, node):
                     _body(out, inner, source)
+
+
+def _assign(out: KernelWriter, node: ir.Assign) -> None:
+    place, value = node.place, node.value
+    is_list = isinstance(place.type, ListOf)
+    words = (lists.handle(out, value),) if is_list else out.value(value).words
+    cells = scalars.variable(out, place, is_written=True).words
+    if is_list and isinstance(place, ir.Variable) and isinstance(value, ir.Each):
+        out.assign((*cells, *words), (*words, *cells))  # Both are registers, which can swap lists.
+    else:
+        out.assign(cells, (f"assigned(heap, own, {cells[0]}, {words[0]})",) if is_list else words)
 
 
 def _fold(out: KernelWriter, node: ir.Fold) -> None:

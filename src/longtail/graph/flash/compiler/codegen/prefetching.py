@@ -1,7 +1,7 @@
 """The code that fetches the data of later rows into the cache, while a pass works on this one.
 
-A row that tallies its neighbours waits for one cache miss after another: its attributes, its
-neighbours, theirs, and the sums. The first two can be foreseen, though not by the processor, since
+A row that visits its neighbours waits for one cache miss after another: its attributes, its
+neighbours, and their attributes. The first two can be foreseen, though not by the processor, since
 the rows of a set have gaps between them.
 """
 
@@ -9,13 +9,13 @@ from typing import Any
 
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.codegen import tallies
-from longtail.graph.flash.compiler.codegen.writer import KernelWriter, accessor_of
+from longtail.graph.flash.compiler.codegen.writer import KernelWriter
 from longtail.graph.flash.runtime.heap import HEADER
-from longtail.graph.flash.types import INT, ListOf, fields_of
+from longtail.graph.flash.types import INT, VERTEX, ListOf
 from longtail.graph.store import queues
 
 #: How many rows ahead to fetch a row's own cells, and then the lists that they lead to.
-_FAR, _NEAR = 8, 4
+_FAR, _NEAR = 16, 8
 #: The neighbours in a cache line.
 _LINE = 16
 
@@ -23,7 +23,9 @@ _LINE = 16
 def look_ahead(out: KernelWriter, step: ir.Pass) -> None:
     """Write the prefetches that open a row's turn, if the pass is one that gains by them."""
     nodes = list(walking.walk(step.body))
-    gains = out.is_growing or any(map(tallies.is_by_vertex, nodes))
+    sources = [getattr(node, role, None) for node in nodes for role in ("source", "route")]
+    visited = [e for e in sources if isinstance(e, ir.Neighbours) and isinstance(e.owner, ir.Me)]
+    gains = out.is_growing or visited or any(map(tallies.is_by_vertex, nodes))
     if not isinstance(step.source, ir.Set) or not gains:
         return
     last = out.at_start(f"{out.words(step.source, INT)[0]} + {HEADER - 1} + stop")
@@ -40,11 +42,23 @@ def look_ahead(out: KernelWriter, step: ir.Pass) -> None:
             )
             out.line(f"prefetch({items}, {cells}[{near}])")
             out.line(f"prefetch({items}, {cells}[{near}] + {_LINE})")
+            for weights in _aligned(out, nodes, node.direction):
+                out.line(f"prefetch({weights}, {cells}[{near}])")
+                out.line(f"prefetch({weights}, {cells}[{near} + 1] - 1)")
         else:
             cells = out.column(node.column)[0]
             if isinstance(node.type, ListOf):
                 out.line(f"prefetch(heap, {cells}[{near}])")
         out.line(f"prefetch({cells}, {far})")
+
+
+def _aligned(out: KernelWriter, nodes: list[Any], direction: str) -> list[str]:
+    """The arrays of the edges' properties that loops over a row's own neighbours read."""
+    own = ir.Neighbours(ListOf(VERTEX), direction, ir.Me(VERTEX))
+    loops = (e for e in nodes if own in (getattr(e, "source", None), getattr(e, "route", None)))
+    edges = [ir.get(loop.edge) for loop in loops]
+    columns = (e.column for e in nodes if isinstance(e, ir.Read) and e.owner in edges)
+    return [out.aligned(direction, each) for each in dict.fromkeys(columns) if out.is_fixed(each)]
 
 
 def _queues_of_ends(out: KernelWriter, nodes: list[Any], far: str, near: str) -> None:
@@ -65,7 +79,4 @@ def _queues_of_ends(out: KernelWriter, nodes: list[Any], far: str, near: str) ->
             out.line(f"prefetch({out.array('ints', 'rows', queue.direction)}, {start})")
             reads = (e for e in nodes if isinstance(e, ir.Read) and e.owner == ir.get(loop.edge))
             for column in dict.fromkeys(each.column for each in reads):
-                keys = out.array(
-                    accessor_of(fields_of(column.type)[0]), "aligned", queue.direction, column
-                )
-                out.line(f"prefetch({keys}, {start})")
+                out.line(f"prefetch({out.aligned(queue.direction, column)}, {start})")

@@ -4,18 +4,12 @@ import math
 from collections.abc import Callable
 
 from longtail.graph.flash import ir, walking
-from longtail.graph.flash.compiler.codegen import comparisons, folds, lists
-from longtail.graph.flash.compiler.codegen.writer import (
-    Dispatch,
-    KernelWriter,
-    Value,
-    accessor_of,
-    null_of,
-)
+from longtail.graph.flash.compiler.codegen import comparisons, folds, lists, marks, sweeps
+from longtail.graph.flash.compiler.codegen.writer import Dispatch, KernelWriter, Value, null_of
 from longtail.graph.flash.links import Word
 from longtail.graph.flash.runtime.mailboxes import offset_of
 from longtail.graph.flash.runtime.words import MATHEMATICS
-from longtail.graph.flash.types import FLOAT, INT, VERTEX, ListOf, Type, fields_of
+from longtail.graph.flash.types import EDGE, FLOAT, INT, VERTEX, ListOf, Type, fields_of
 
 _EXACT = {"+": "plus", "-": "minus", "*": "times"}
 _TESTS = ("<", "<=", "==", "not", "and", "or", "is_null", "any", "contain", "marked")
@@ -92,7 +86,7 @@ def truth(out: KernelWriter, node: ir.Expression) -> str:
         case "contain":
             return lists.contains(out, first, out.hold_value(last))
         case "marked":
-            return lists.is_marked(value(out, first), out.hold_value(last))
+            return marks.is_marked(value(out, first), out.hold_value(last))
     left, right = out.hold_value(first), out.hold_value(last)
     if node.name == "==":
         return comparisons.is_equal(left, right, first.type)
@@ -118,13 +112,9 @@ def _read(out: KernelWriter, node: ir.Read) -> Value:
     """An attribute of a vertex or an edge, which is null if that is null."""
     column, owner = node.column, node.owner
     edge = out.bound.get(owner.place) if isinstance(owner, ir.Get) else None
-    is_plain = len(fields_of(column.type)) == 1 and not isinstance(column.type, ListOf)
-    is_fixed = is_plain and column.is_given and column not in out.changing
-    if edge and edge.via and not edge.words and is_fixed:
-        # An edge property that never changes is kept in the order of the index.
+    if edge and edge.via and not edge.words and out.is_fixed(column):
         direction, at = edge.via
-        array = out.array(accessor_of(fields_of(column.type)[0]), "aligned", direction, column)
-        return Value((f"{array}[{at}]",))
+        return Value((f"{out.aligned(direction, column)}[{at}]",))
     exists, row = out.row_of(value(out, owner), column.domain)
     return comparisons.guard(
         exists, Value(tuple(f"{array}[{row}]" for array in out.column(column))), node.type
@@ -163,6 +153,7 @@ def _call(out: KernelWriter, node: ir.Call) -> Value:
         "only": lists.only,
         "random": _random,
         "low_value": _low_value,
+        "has_senders": sweeps.has_senders,
         **dict.fromkeys(ir.FOLDS, folds.fold_list),
     }
     if name in special:
@@ -241,7 +232,9 @@ def _low_value(out: KernelWriter, node: ir.Call) -> Value:
         out.words(walking.place_read(rows), INT),
         out.column(walking.place_read(read)),
     )
-    return Value((f"{array}[low_value(heap, {handle}, {array}, {value(out, sign).word})]",))
+    (edges,), (vertices,) = (out.words(ir.Every(domain), INT) for domain in (EDGE, VERTEX))
+    settings = f"{value(out, sign).word}, {edges} // ({vertices} + 1)"
+    return Value((f"{array}[low_value(heap, {handle}, {array}, {settings})]",))
 
 
 DISPATCH = Dispatch(value, truth)

@@ -8,8 +8,8 @@ be added to as it is, and which no sum with another number gives.
 from collections.abc import Callable
 
 from longtail.graph.flash import ir
+from longtail.graph.flash.compiler.codegen.masking import Appender
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value, accessor_of
-from longtail.graph.flash.runtime.heap import HEADER
 from longtail.graph.flash.types import FLOAT, INT, VERTEX, element_of, fields_of
 
 _Consumer = Callable[[Value], None]
@@ -37,33 +37,24 @@ def by_vertex(
     cell_type = "float64" if kind == FLOAT else "int64"
     sums = out.array(accessor_of(kind), "sums", out.open_tallies, cell_type)
     out.open_tallies += 1
-    (result,) = out.registers(node.type)[1]
-    out.line(f"{result} = emptied(heap, own, {result})")
-    end = out.temporary(f"{result} + {HEADER}")
-    # The first place that has no room for a pair.
-    limit = out.temporary(f"{end} + heap[{result} + 1] - 1")
+    found = Appender(out, element_of(node.type))
 
     def add(pair: Value) -> None:
         vertex, number = pair.words
-        with out.block(f"if {end} >= {limit}"):
-            out.line(f"heap[{result}] = {end} - {result} - {HEADER}")
-            out.line(f"{result} = grown(heap, own, {result}, 2)")
-            out.line(f"{end} = {result} + {HEADER} + heap[{result}]")
-            out.line(f"{limit} = {result} + {HEADER} + heap[{result} + 1] - 1")
+        found.make_room("0")
         old = out.temporary(f"{sums}[{vertex}]")
         if kind == FLOAT:
             is_new, total = f"bits_of({old}) == NULL", f"{old} + ({number} + 0.0)"
         else:
             is_new = f"{old} == NULL"
             total = f"sum_of(pick({is_new}, 0, {old}), {number}, {out.overflow(node.at)})"
-        # The vertex is written whether or not it is new, which spares a branch.
-        out.write([f"heap[{end}] = {vertex}", f"{end} += 2 * one_if({is_new})"])
+        found.add((vertex,), is_new)
         out.line(f"{sums}[{vertex}] = {total}")
 
     each_pair(add)
-    out.line(f"heap[{result}] = {end} - {result} - {HEADER}")
+    found.close()
     at = out.fresh("i")
-    with out.loop(f"for {at} in range({result} + {HEADER}, {end}, 2)", None):
+    with out.loop(f"for {at} in range({found.first}, {found.end}, 2)", None):
         vertex = out.temporary(f"heap[{at}]")
         total = out.temporary(f"{sums}[{vertex}]")
         out.line(f"{sums}[{vertex}] = {'-0.0' if kind == FLOAT else 'NULL'}")
@@ -72,4 +63,4 @@ def by_vertex(
         else:
             out.line(f"{out.heap(kind)}[{at} + 1] = {total}")
     out.open_tallies -= 1
-    return result
+    return found.list

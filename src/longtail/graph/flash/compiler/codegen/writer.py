@@ -57,7 +57,7 @@ class KernelWriter:
     def __init__(
         self, dispatch: Dispatch, changing: Collection[ir.Place], target: CompileTarget
     ) -> None:
-        self._dispatch, self.changing = dispatch, changing
+        self._dispatch, self._changing = dispatch, changing
         self.is_reordered, self.is_growing = target.is_reordered, target.is_growing
         #: The lines before the loop over the rows, in it, and after it.
         self.opening: list[str] = []
@@ -76,6 +76,8 @@ class KernelWriter:
         self.jumps: dict[str, list[str]] = {}
         #: How many tallies by vertex are under way at the current line.
         self.open_tallies = 0
+        #: Whether its push sends along only some edges, and whether a row's work is at most linear.
+        self.is_selective, self.is_linear = False, True
         self._indent = self._count = 0
         self._opened: dict[str, str] = {}
 
@@ -118,6 +120,7 @@ class KernelWriter:
             self.line("stop_if_told(heap)")
         self.depth += 1
         self.loops[self.depth] += _LONG_LOOP if is_long else 1
+        self.is_linear &= self.depth == 1 and not is_long
         with self.block(header):
             if is_long:
                 self.line("stop_if_told(heap)")
@@ -180,6 +183,11 @@ class KernelWriter:
             self.opening.append(f"{self._opened[code]} = {code}")
         return self._opened[code]
 
+    def counter(self) -> str:
+        """A new variable that is 0 before the first row, and keeps its value from row to row."""
+        self.opening.append(f"{(name := self.fresh('g'))} = 0")
+        return name
+
     def array(self, accessor: str, role: str, owner: Any = None, detail: Any = None) -> str:
         """The variable for the array in a slot. `accessor` is one of those in `frames`."""
         return self.at_start(f"{accessor}(frame, {self.link(Slot(role, owner, detail))})", "a")
@@ -188,6 +196,15 @@ class KernelWriter:
         """The variable for each field's array of a column."""
         kinds = enumerate(fields_of(column.type))
         return [self.array(accessor_of(kind), "column", column, at) for at, kind in kinds]
+
+    def is_fixed(self, column: ir.Column) -> bool:
+        """Whether a column is a property of one word that never changes."""
+        is_plain = len(fields_of(column.type)) == 1 and not isinstance(column.type, ListOf)
+        return is_plain and column.is_given and column not in self._changing
+
+    def aligned(self, direction: str, column: ir.Column) -> str:
+        """The variable for a fixed property of the edges, in the order of an index."""
+        return self.array(accessor_of(fields_of(column.type)[0]), "aligned", direction, column)
 
     def cell(self, cells: str, key: Word | Register, kind: Scalar, *, is_written: bool) -> str:
         """A variable that stands for a word or a register during the kernel."""

@@ -13,7 +13,7 @@ from typing import Any
 
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan, has_filter, push_of
-from longtail.graph.flash.types import EDGE, ListOf, TupleOf
+from longtail.graph.flash.types import EDGE, INT, ListOf, TupleOf
 from longtail.graph.flash.walking import is_call
 
 #: A pass grows to about so many statements, and a chain of unused values is dropped so far back.
@@ -218,7 +218,7 @@ def _is_weight(place: object) -> bool:
 
 
 def _simplify(node: Any, is_unit: bool) -> Any:
-    """Peephole rules: unit weights, products by one, and folds of a list of one."""
+    """Peephole rules: unit weights, products by one, sums of ones, and folds of a list of one."""
     if is_unit and isinstance(node, ir.Read) and _is_weight(node.column):
         is_sure = isinstance(node.owner, ir.Me) or getattr(
             getattr(node.owner, "place", None), "is_sure", False
@@ -228,6 +228,9 @@ def _simplify(node: Any, is_unit: bool) -> Any:
         return ir.Literal(node.type, 1.0)
     if is_call(node, "*") and ir.Literal(node.type, 1) in node.arguments:
         return node.arguments[node.arguments[0] == ir.Literal(node.type, 1)]
+    if is_call(node, "sum") and isinstance(ones := node.arguments[0], ir.Each):
+        is_size = (ones.condition, ones.element) == (ir.TRUE, ir.Literal(INT, 1))
+        return ir.Call(INT, "size", (ones.source,), node.at) if is_size else node
     if is_call(node, "only", "min", "max") and is_call(items := node.arguments[0], "list"):
         is_single = len(items.arguments) == 1 and items.arguments[0].type == node.type
         is_single &= not isinstance(node.type, TupleOf) or node.name == "only"

@@ -21,6 +21,8 @@ class OperatorPlan:
     is_unweighted: bool = False
     #: Whether partitions hold only their own vertices and those vertices' neighbours.
     has_ghosts: bool = False
+    #: Whether a pull may read the edges in tiles.
+    may_tile: bool = False
     #: The pushes whose senders a rewrite keeps few, so that pulling could not pay.
     sparse: set[ir.Mailbox] = field(default_factory=set)
     #: Each rewrite that fired, and on what.

@@ -1,4 +1,4 @@
-"""Priority order: only the best eighth or so of the waiting vertices send in each round.
+"""Priority order: only the best few of the waiting vertices send in each round.
 
     before:  each round, all of A send d + edge.weight
     after:   each round, those of A with d up to a sampled bound send, and the others wait
@@ -15,7 +15,7 @@ from longtail.graph.flash.compiler.inference.functions import FUNCTIONS
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan
 from longtail.graph.flash.compiler.rewrites.relaxations import Candidate, Relaxation
 from longtail.graph.flash.compiler.rewrites.rounds import Obstacle
-from longtail.graph.flash.types import BOOL, FLOAT, INT, VERTEX
+from longtail.graph.flash.types import BOOL, FLAG, FLOAT, INT, VERTEX
 from longtail.graph.flash.walking import is_call, operands
 
 _ME = ir.Me(VERTEX)
@@ -82,9 +82,11 @@ def _in_order(
     """The loop in priority order, with some further statements. It ends once `until` holds."""
     waiting, value, at = proved.active, ir.get(found.column), found.push.at
     messages, fold = found.messages, found.messages.ranking.fold
-    mailbox = ir.Mailbox(found.push.place.name, value.type, VERTEX, (fold,))
+    mailbox = ir.Mailbox(found.push.place.name, value.type, VERTEX, (fold,), may_repeat=ir.TRUE)
     plan.sparse.add(mailbox)
-    is_waiting, woken = ir.Column("waits", BOOL, VERTEX), ir.new_set(VERTEX)
+    is_waiting, woken = ir.Column("waits", FLAG, VERTEX), ir.new_set(VERTEX)
+    senders, had_waited = ir.new_set(VERTEX), ir.Variable("waited", BOOL)
+    starts_waiting, stops_waiting = (ir.Assign(is_waiting, ir.Literal(FLAG, n)) for n in (1, 0))
     bound, rounds = ir.Global("bound", value.type), ir.Global("rounds", INT)
     sign = values.integer(1 if fold == "min" else -1)
     sample = ir.Call(value.type, "low_value", (ir.get(waiting), value, sign))
@@ -94,33 +96,33 @@ def _in_order(
     as_sent = {messages.best: messages.key, _ME: ir.get(found.push.target)}
     route = _along(found, found.route, walking.substitute(proved.takes, as_sent))
     sending = (
-        ir.If(is_behind, (ir.Keep(waiting),)),
-        ir.Filter(ir.test("not", is_behind)),
-        ir.Assign(is_waiting, ir.FALSE),
+        stops_waiting,
         *map(ir.Filter, found.sends),
         *on_sending,
         replace(found.push, place=mailbox, route=route, payload=messages.key),
     )
     receiving = (
         *on_taking,
-        ir.Assign(found.column, ir.Incoming(value.type, mailbox, fold)),
-        ir.Filter(ir.test("not", ir.get(is_waiting))),
-        ir.Assign(is_waiting, ir.TRUE),
+        ir.Fold(found.column, fold, ir.Incoming(value.type, mailbox, fold)),
+        ir.Assign(had_waited, ir.test("same", ir.get(is_waiting))),
+        starts_waiting,
+        ir.Filter(ir.test("not", ir.get(had_waited))),
         ir.Keep(woken),
     )
     turn: ir.Body = (
         ir.Assign(bound, values.choice(is_early, sample, values.NULL, at)),
         ir.Assign(rounds, values.arithmetic("+", ir.get(rounds), values.integer(1), at)),
-        ir.Pass(waiting, sending),
+        ir.Pass(waiting, (ir.If(is_behind, (ir.Keep(waiting),), (ir.Keep(senders),)),)),
+        ir.Pass(senders, sending),
         ir.Pass(mailbox, receiving),
         ir.Append(waiting, woken),
         *after_round,
     )
     if until:
-        giving_up = ir.Pass(waiting, (ir.Assign(is_waiting, ir.FALSE),)), ir.Jump("break")
+        giving_up = ir.Pass(waiting, (stops_waiting,)), ir.Jump("break")
         turn += (ir.If(until, giving_up),)
     return (
-        ir.Pass(waiting, (ir.Assign(is_waiting, ir.TRUE),)),
+        ir.Pass(waiting, (starts_waiting,)),
         ir.Assign(rounds, values.integer(0)),
         ir.While((), found.loop.condition, turn),
     )

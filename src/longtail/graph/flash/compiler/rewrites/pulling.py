@@ -18,7 +18,7 @@ from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.inference import values
 from longtail.graph.flash.compiler.rewrites.fusion import fuse
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan, has_filter, push_of
-from longtail.graph.flash.types import BOOL, EDGE, FLAG, INT, VERTEX, ListOf
+from longtail.graph.flash.types import BOOL, EDGE, FLAG, INT, VERTEX, ListOf, Scalar
 from longtail.graph.flash.walking import is_call
 
 _ME, _EVERY = ir.Me(VERTEX), ir.Every(VERTEX)
@@ -46,8 +46,17 @@ def pull(plan: OperatorPlan) -> None:
             "streaming" if is_bag else "pull",
             f"targets read {push.place.name or 'their senders'}, {when}",
         )
-        return _Pull(plan, push, *route).steps(sending, receiving, is_whole=is_whole)
+        turned = _Pull(plan, push, *route)
+        if is_whole and push.place in repeated and (steps := turned.tiled(sending, receiving)):
+            plan.note("tiling", "the edges are read in an order that suits the cache")
+            return steps
+        return turned.steps(sending, receiving, is_whole=is_whole)
 
+    # Tiles take a few rounds' time to make, so they pay only in a loop over the same edges.
+    is_steady = plan.may_tile and not walking.has(plan.body, ir.Rewire)
+    repeated = {
+        getattr(each, "place", None) for each in walking.repeated_nodes(plan.body) if is_steady
+    }
     plan.change_runs(2, pulled)
     fuse(plan)
 
@@ -68,7 +77,9 @@ def skip(plan: OperatorPlan) -> None:
         changing = walking.writes(sending)
         tests: list[Any] = list(_skips(receiving.body, push.place)[0])
         tests = [each.condition for each in tests if not walking.reads(each) & changing]
-        tests = [each for each in tests if not _has_list(each)]  # Each is made for every message.
+        tests = [
+            each for each in tests if not walking.has_list(each)
+        ]  # Each is made for every message.
         if not tests or not walking.is_pure(push):
             return None
         plan.note("skipping", "targets that a filter would drop get no message")
@@ -159,6 +170,31 @@ class _Pull:
             is_heavy, (clearing, ir.Pass(senders, marking), pulling), (pushing, receiving)
         )
 
+    def tiled(self, sending: ir.Pass, receiving: ir.Pass) -> ir.Body | None:
+        """What replaces the passes if all send along all edges, and one number is made of it."""
+        push, (fold, *others) = self.push, self.mailbox.folds or ("",)
+        payload = self._as_target_sees(self.payload)
+        is_plain = isinstance(payload.type, Scalar) and not walking.has_list(payload)
+        if not fold or others or not is_plain or walking.has(payload, ir.Me):
+            return None
+        if self.condition != ir.TRUE or _skips(receiving.body, self.mailbox)[0]:
+            return None
+        senders = ir.Call(self.forward.type, "senders", (self.forward,))
+        bag = values.comprehension(self.sender, self.edge, senders, ir.TRUE, payload)
+        result = ir.Variable(fold, kind := self.mailbox.fold_type(fold))
+        rest = walking.substitute(
+            receiving.body, {ir.Incoming(kind, self.mailbox, fold): ir.get(result)}
+        )
+        # Without a filter, the pass can be fused with the next.
+        is_target = ir.test("has_senders", self.forward)
+        has_end = walking.has(rest, ir.Filter | ir.Keep | ir.Push)
+        rest = (ir.Filter(is_target), *rest) if has_end else (ir.If(is_target, rest),)
+        before = (*sending.body[:-1], *self.staging)
+        defaults = _defaults(before, receiving, payload)
+        folding = ir.Assign(result, ir.Call(kind, fold, (bag,), push.at))
+        staging = ir.Pass(_EVERY, tuple(each for each in before if each not in defaults))
+        return staging, ir.Pass(_EVERY, (*defaults, folding, *rest))
+
     def _stage(self, value: Any, *, is_evaluated: bool) -> Any:
         """Move what depends only on the sender into columns. What might not be evaluated stays."""
         if not isinstance(value, ir.Expression):
@@ -217,6 +253,14 @@ class _Pull:
             held = ir.Variable(self.mailbox.name, bag.type)
             gathering += (ir.Assign(held, bag),)
             rest = walking.substitute(rest, {ir.Incoming(bag.type, self.mailbox): ir.get(held)})
+        elif self.mailbox.folds == ("size",) and not isinstance(payload.type, ListOf):
+            count = ir.Variable("size", INT, is_sure=True)
+            bag = values.comprehension(self.sender, self.edge, self.backward, sends, payload)
+            gathering = (
+                ir.Assign(count, values.fold("size", bag, self.push.at)),
+                ir.Filter(ir.test("<", values.integer(0), ir.get(count))),
+            )
+            rest = walking.substitute(rest, {ir.Incoming(INT, self.mailbox, "size"): ir.get(count)})
         else:
             results = {
                 fold: ir.Variable(fold, self.mailbox.fold_type(fold)) for fold in self.mailbox.folds
@@ -264,8 +308,17 @@ def _skips(body: ir.Body, mailbox: ir.Mailbox) -> tuple[ir.Body, ir.Body]:
     return tuple(early), tuple(rest)
 
 
-def _has_list(tree: ir.Node) -> bool:
-    return any(isinstance(getattr(node, "type", None), ListOf) for node in walking.walk(tree))
+def _defaults(before: ir.Body, *after: ir.Node) -> ir.Body:
+    """The assignments of constants, such as `got = 0`, that can wait for the targets' pass."""
+    remote = walking.remote_reads(after)
+    return tuple(
+        each
+        for at, each in enumerate(before)
+        if isinstance(each, ir.Assign)
+        and isinstance(each.place, ir.Column)
+        and not walking.reads(each)
+        and each.place not in remote | walking.reads(before) | walking.writes(before[at + 1 :])
+    )
 
 
 def _may_fail(tree: ir.Node) -> bool:
