@@ -268,6 +268,15 @@ def test_other_columns_are_not_read(write):
         rows(edges, "MATCH ()-[e]->() RETURN e.note")
 
 
+@pytest.mark.parametrize("test", ["a.id < b.id", "id(a) < id(b)"])
+def test_ordered_ids_that_turn_to_text_stop_a_pipe(pipe, write, test):
+    text, query = "from,to,time\n9,10,0\n1,x,0\n", "MATCH (a)-->(b) WHERE {} RETURN toString(b.id)"
+    with pytest.raises(lt.InputError, match=r"line 3 .* toString\(a.id\)"):
+        rows(pipe(text), query.format(test))
+    advised = query.format("toString(a.id) < toString(b.id)")
+    assert rows(pipe(text), advised) == rows(write(text), query.format(test)) == [("x",)]
+
+
 def test_integer_ids_stay_their_vertices_when_texts_follow(pipe):
     ids = [-(2**63), 2**63 - 1, 2**32, 0, "x", 2**63, "00"]
     lines = [f"{one},{other},0\n" for one, other in itertools.pairwise([*ids, *ids[:4]])]

@@ -217,6 +217,12 @@ class EdgeReader:
                 f"{self._types.types[name]} so far, and now has others, which the query could not "
                 "compare with those. Give all its values one type."
             )
+        were_integers = self._rows and self._types.types[_IDS] == pa.int64()
+        if were_integers and found[_IDS].type == arrow.TEXT and ID in self._query.ordered:
+            raise InputError(
+                f"{batch.place(0)} or soon after: the ids have been integers so far, and are now "
+                "text, which has another order. In the query, compare them as toString(a.id)."
+            )
         if self._types.learn(types_of(found)):
             self._check_divisions(layout)
         ids, rows = found.pop(_IDS).cast(self._types.types[_IDS]), len(batch)

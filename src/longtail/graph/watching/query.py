@@ -12,7 +12,7 @@ from longtail.graph.diagnostics import Diagnostic
 from longtail.graph.flash.graphs import ProgramGraph
 from longtail.graph.flash.running import RunOptions
 from longtail.graph.query import plan
-from longtail.graph.query.access.view import GraphView
+from longtail.graph.query.access.view import ID, GraphView
 from longtail.graph.query.evaluate.context import QueryContext
 from longtail.graph.query.evaluate.evaluator import holds
 from longtail.graph.query.execute import mistyped, results
@@ -67,6 +67,8 @@ class StandingQuery(PreparedQuery):
         calls = [each for each in plan.walk(self._plan.steps) if isinstance(each, plan.Call)]
         self.properties = _keys_read(calls)
         self.ordered = {each.subject.key for each in self._suspects if each.is_ordered}
+        sides = (e for each in calls if each.name in mistyped.ORDERS for e in each.arguments)
+        self.ordered |= {ID for each in sides if isinstance(each, plan.Call) and each.name == "id"}
         self.needs_whole_edges = any(needs_whole_edges(e, self._returned) for e in self.variants)
 
     def divided(self, floats: Collection[str]) -> set[str]:

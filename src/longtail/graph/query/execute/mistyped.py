@@ -23,8 +23,8 @@ from longtail.graph.query.values.objects import TYPE_NAMES, Domain, Edge, Vertex
 from longtail.graph.query.values.temporal.arrays import kind_in
 from longtail.graph.query.values.temporal.types import INSTANTS, TEMPORAL, Duration
 
-_ORDERS = ("<", "<=", ">", ">=")
-_SIGNS = ("=", "<>", *_ORDERS)
+ORDERS = ("<", "<=", ">", ">=")
+_SIGNS = ("=", "<>", *ORDERS)
 #: The type that each of Cypher's temporal functions makes, by the first part of its name.
 _MADE = {kind.__name__.lower(): kind for kind in TEMPORAL}
 
@@ -63,7 +63,7 @@ def comparisons_in(query: plan.Query) -> list[Suspect]:
             for one, other in (sides, sides[::-1]):
                 if isinstance(one, _Property) and other:
                     found.append(Suspect(one, other, node.at, is_ordered=False))
-            if node.name in _ORDERS:
+            if node.name in ORDERS:
                 ordered += zip(node.arguments, sides[::-1], strict=True)
         elif isinstance(node, plan.Order):
             ordered += [(key, None) for key, _ in node.keys]
