@@ -22,6 +22,7 @@ from longtail.cli.options import (
 from longtail.cli.output import deliver, show
 from longtail.cli.subgraphs import GraphPart, direction_cure
 from longtail.errors import flag
+from longtail.graph.algorithms import families
 
 #: For a parameter's type: its option's type, the name of its value, and an example of one.
 #: Ids are text here, and a second graph is a file.
@@ -55,15 +56,15 @@ class Group(commands.Group):
     def get_command(self, context: Any, name: str) -> Any:
         if name in self.commands:
             return self.commands[name]
-        if (function := name.replace("-", "_")) not in lt.algorithms.__all__:
-            known = [*self.commands, *(each.replace("_", "-") for each in lt.algorithms.__all__)]
+        if (function := families.find(name.replace("-", "_"))) is None:
+            known = [*self.commands, *(each.replace("_", "-") for each in families.names())]
             near = [each for each in known if name in each] or difflib.get_close_matches(
                 name, known
             )
             offer = f" Did you mean {' or '.join(map(repr, near[:3]))}?" if near else ""
             context.fail(f"No such command {name!r}.{offer} See `longtail graph list`.")
         single = typer.Typer(add_completion=False, rich_markup_mode=None)
-        commands.register(single, _make_command(getattr(lt.algorithms, function), name), name)
+        commands.register(single, _make_command(function, name), name)
         return typer.main.get_command(single)
 
 

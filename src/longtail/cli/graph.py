@@ -25,6 +25,7 @@ from longtail.cli.options import (
 )
 from longtail.cli.output import deliver, output_keywords, show, show_text
 from longtail.errors import InputError, OptionError
+from longtail.graph.algorithms import families
 
 ProgramFile = Annotated[Path, Argument(metavar="PROGRAM", help="A file of FLASH.")]
 
@@ -188,7 +189,7 @@ def make_app(arguments: Sequence[str]) -> typer.Typer:
         "watch": watching.watch,
     }
     named = arguments[0] if arguments else ""
-    is_known = named in functions or (named and named.replace("-", "_") in lt.algorithms.__all__)
+    is_known = named in functions or families.find(named.replace("-", "_"))
     for name, function in functions.items():
         if name == named or not is_known:
             commands.register(app, function, name)
