@@ -169,6 +169,7 @@ class MachineOptions:
             if self.scratch is not None:
                 raise OptionError("--scratch is for --cluster. Threads spill to TMPDIR.")
             return lt.Threads(self.threads, self.memory, progress)
+        # Checked here so that a mistake names the option, which the library calls `workers`.
         workers = None if self.threads is None else whole_number("threads", self.threads)
         return lt.Ray(
             self.cluster,

@@ -8,7 +8,7 @@ Each layer imports only those below it:
     apriori                         one miner of itemsets, which asks the next for a result's size
     fpgrowth                        the other miner of itemsets
     results                         compact records of itemsets, and listing them as rows
-    pfp                             the F-list, the G-list and shards
+    pfp                             the F-list, sorting by it, the G-list and shards
 
 The papers are Li, Wang, Zhang, Zhang and Chang, "PFP: Parallel FP-Growth for Query Recommendation",
 2008; Han, Pei and Yin, "Mining Frequent Patterns without Candidate Generation", 2000; and Agrawal

@@ -28,6 +28,7 @@ from longtail.patterns.fpgrowth.databases import (
     StackFrame,
     list_item,
 )
+from longtail.patterns.fpgrowth.packing import moves_for, pack
 from longtail.patterns.results.records import MAXIMAL
 
 #: A database of more than 64 items is dense if its baskets have one in so many of them.
@@ -261,9 +262,9 @@ def _compact(source: Longs, frame: StackFrame, stack: Database) -> None:
     for at, selected in enumerate(selection):
         place = _aligned(place, planes, at)
         if selected:
-            moves, target, shift = _moves(selected), frame.last_row + (place >> 6), place & 63
+            moves, target, shift = moves_for(selected), frame.last_row + (place >> 6), place & 63
             for item in items:
-                bits = _pack(source[item.word + at] & selected, moves)
+                bits = pack(source[item.word + at] & selected, moves)
                 masks[target] |= bits << shift
                 masks[target + 1] |= shift_right(shift_right(bits, 1), 63 - shift)
                 target += words
@@ -279,36 +280,3 @@ def _compact(source: Longs, frame: StackFrame, stack: Database) -> None:
 def _aligned(place: int, planes: Longs, at: int) -> int:
     """The place of a bit, moved on to a new word if word `at` starts a plane."""
     return (place + WORD - 1) & -WORD if at > 0 and planes[at] != planes[at - 1] else place
-
-
-@helper
-def _moves(selected: int) -> tuple[int, int, int, int, int, int]:
-    """Which of the selected bits move down by 1, 2, 4, ... places, as they are packed together.
-
-    A bit moves by the number of gaps below it, one binary digit of that number at a time (Warren,
-    "Hacker's Delight", 7-4).
-    """
-    by_1, selected, gaps = _move(selected, ~selected << 1, 1)
-    by_2, selected, gaps = _move(selected, gaps, 2)
-    by_4, selected, gaps = _move(selected, gaps, 4)
-    by_8, selected, gaps = _move(selected, gaps, 8)
-    by_16, selected, gaps = _move(selected, gaps, 16)
-    return by_1, by_2, by_4, by_8, by_16, _move(selected, gaps, 32)[0]
-
-
-@helper
-def _move(selected: int, gaps: int, places: int) -> tuple[int, int, int]:
-    """The bits that have an odd number of gaps below; all bits once those move; every other gap."""
-    odd = gaps
-    for step in range(6):
-        odd ^= odd << (1 << step)
-    moving = odd & selected
-    return moving, (selected ^ moving) | shift_right(moving, places), gaps & ~odd
-
-
-@helper
-def _pack(bits: int, moves: tuple[int, ...]) -> int:
-    for step in range(6):
-        moving = bits & moves[step]
-        bits = (bits ^ moving) | shift_right(moving, 1 << step)
-    return bits

@@ -46,16 +46,15 @@ def room_needed(source: Database, frame: StackFrame, kind: int, stack: Database)
     """The size of stack that the next visit may need, and about how many steps it will take."""
     rows, width, end = frame.last_row - frame.first_row, frame.width, 0
     steps = rows + width
-    # In BITSETS, there may be two selections and the planes beside the items' columns.
     if frame.form == BITSETS:
+        # Beside the columns come two selections and the planes. MASKS have a row for each bit.
         rows, steps = (max(width, WORD) + 4) * rows, width * rows
     elif frame.form == LISTS:
         item = source.items[frame.first_item + frame.next]
         rows, steps = signed(item.rows), item.volume
-        width, end = (
-            min(width, steps),
-            max(stack.offsets[frame.free_row], frame.free_row) + steps + LANES,
-        )
+        width = min(width, steps)
+        # Its cells are copied, or become BITSETS of no more words, unless those are narrow.
+        end = max(stack.offsets[frame.free_row], frame.free_row) + steps + LANES
         if kind == MAXIMAL:
             rows = max(rows, (WORD + 3) * bitsets.most_words(rows, item.count))
     return max(frame.free_item + width, frame.free_row + rows, end) + 2, steps
@@ -132,24 +131,21 @@ def _store_rows(
 ) -> None:
     """Choose the form of a projection that is not WORDS, and store its rows."""
     item, is_wide = source.items[frame.first_item + frame.next], child.width > WORD
+    rows = signed(item.rows)
     if frame.form == BITSETS and (is_wide or kind == MAXIMAL):
         bitsets.keep(source, frame, child, stack)
-    elif frame.form == LISTS and bitsets.suits(
-        child, kind, stack.items, signed(item.rows), item.volume
-    ):
-        occurrences = source.occurrences[item.word : item.word + item.rows]
+    elif frame.form == LISTS and bitsets.suits(child, kind, stack.items, rows, item.volume):
+        occurrences = source.occurrences[item.word : item.word + rows]
         bitsets.from_rows(source, occurrences, child, stack, work.tally, work.histogram)
     elif is_wide:
-        child.form = LISTS
-        child.last_row = child.free_row = lists.to_lists(
-            item, kind != ALL, child, stack, work, flat
-        )
+        last_row = lists.to_lists(item, kind != ALL, child, stack, work, flat)
+        child.form, child.last_row, child.free_row = LISTS, last_row, last_row
     else:
+        if frame.form == LISTS:
+            last_row = lists.to_masks(item, child, stack, work, flat)
+        elif frame.form == BITSETS:
+            last_row = bitsets.to_masks(source, frame, child, stack, work.histogram)
         if frame.form != MASKS:
-            if frame.form == LISTS:
-                last_row = lists.to_masks(item, child, stack, work, flat)
-            else:
-                last_row = bitsets.to_masks(source, frame, child, stack, work.histogram)
             extensions = -1 if child.stop == WORD else (1 << child.stop) - 1
             last_row = masks.merge(stack, child.first_row, last_row, extensions, work.merged)
         child.form, child.last_row, child.free_row = MASKS, last_row, last_row

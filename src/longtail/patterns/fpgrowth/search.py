@@ -53,10 +53,9 @@ def build_shard(
     if size := _room_for_bitsets(root, kind, items, len(baskets.values)):
         items["word"] = np.arange(len(names))
         database = Database(items, weights, np.empty(size, np.int64), *baskets, weights[:0])
-        rows = np.arange(baskets.rows) << 32 | baskets.lengths
-        _fill_bitsets(
-            database, root, rows, np.zeros(len(names), np.int64), np.zeros(WORD, np.int64)
-        )
+        rows = (np.arange(baskets.rows) << 32) | baskets.lengths
+        column_of, cursors = np.zeros(len(names), np.int64), np.zeros(WORD, np.int64)
+        _fill_bitsets(database, root, rows, column_of, cursors)
         root["free_row"] = 0  # The stack is apart from the shard.
     elif len(names) <= WORD:
         root["form"] = MASKS
