@@ -38,7 +38,8 @@ def record_start(separator: str, window: Bytes) -> int | None:
 
 def next_start(separator: str, data: Bytes, at: int) -> int | None:
     """Find the start of a record after `at`, in bytes that begin outside quotes."""
-    outside, last = 0, _last_quote(data)
+    # No cell is longer than a window, so if that has no quote, none is open at its end.
+    outside, last = 0, _last_quote(data, max(at - WINDOW, 0))
     while outside <= last and outside < at:
         # The last quotes settle it, and those before them need not be looked at.
         near = max(outside, min(at, last - LINE_WINDOW))
@@ -66,7 +67,7 @@ def _after_closing(separator: str, data: Bytes, quote: int) -> int | None:
 
 
 def has_quotes(chunk: Chunk) -> bool:
-    return _last_quote(chunk.data) >= 0
+    return _last_quote(chunk.data, 0) >= 0
 
 
 def check_quotes(chunk: Chunk, separator: str, width: int, *, trusted: bool, skip: bool) -> int:
@@ -83,14 +84,14 @@ def check_quotes(chunk: Chunk, separator: str, width: int, *, trusted: bool, ski
 
 
 @kernel
-def _last_quote(data: Bytes) -> int:
-    """The place of the last quote, or -1."""
+def _last_quote(data: Bytes, start: int) -> int:
+    """The place of the last quote from `start` on, or -1."""
     end = len(data)
-    while end >= BLOCK and not has_byte(data, end - BLOCK, _QUOTE):
+    while end - BLOCK >= start and not has_byte(data, end - BLOCK, _QUOTE):
         end -= BLOCK
-    while end > 0 and data[end - 1] != _QUOTE:
+    while end > start and data[end - 1] != _QUOTE:
         end -= 1
-    return end - 1
+    return end - 1 if end > start else -1
 
 
 @kernel
