@@ -18,7 +18,18 @@ from longtail.tables.values import blanks
 from longtail.tables.values.lookalikes import unify_lookalikes
 
 WORDS = ["tea", "a b", "", " ", " jam ", "é", "\xa0x\u3000", "e\u0301", "\x1f", "\0", "w" * 70, "7"]
-QUOTED = ['"a,b;c\td"', '""', '" x "', '"say ""hi"""', '""""', '"' + "q," * 40 + '"', '"12"']
+QUOTED = [
+    '"x\ny"',
+    '"x\r\n\n,y"',
+    '"a,\n,b"',
+    '"a,b;c\td"',
+    '""',
+    '" x "',
+    '"say ""hi"""',
+    '""""',
+    '"' + "q," * 40 + '"',
+    '"12"',
+]
 NUMBERS = ["0", "7", "-7", "12345678", "123456789", "-" + "9" * 18, "1" + "0" * 16]
 NOT_PLAIN = ["007", "-0", "+1", "-", "1.0", "1:", "/1", " 1", "9" * 19, "", "1234567890x", "1é"]
 DAMAGE = [b'"', b' "', b"\r", b"\n", b"\r\n", b",", b"\xff", b"\xc3", b'"x\ny"', b" "]

@@ -1,9 +1,9 @@
 """Cutting a regular chunk of delimited text into cells, 64 bytes at a time.
 
-A chunk is *regular* if it is UTF-8, each of its lines has one cell for each column and ends in LF
-or CR LF, and any quotes enclose whole cells on one line. Then the separators and line ends outside
-quotes, taken in order, are the ends of the cells, and only the columns that are wanted need be
-looked at. Quotes are followed as in Langdale and Lemire, "Parsing Gigabytes of JSON per Second".
+A chunk is *regular* if it is UTF-8, each of its records has one cell for each column and ends in LF
+or CR LF, and any quotes enclose whole cells. Then the separators and line ends outside quotes,
+in order, are the ends of the cells, and only the columns that are wanted need be looked at. Quotes
+are followed as in Langdale and Lemire, "Parsing Gigabytes of JSON per Second", 2019.
 """
 
 from typing import NamedTuple
@@ -16,16 +16,17 @@ from longtail.kernels.arrays import Array, Bytes, Longs, Ragged
 from longtail.kernels.bits import popcount, shift_right, signed
 from longtail.kernels.byte_masks import BLOCK, NOT_ASCII, equal_mask, has_unusual, list_marks
 from longtail.kernels.jit import helper, kernel
-from longtail.kernels.simd import LANES
+from longtail.kernels.simd import LANES, find_byte
 from longtail.kernels.strings import Spans, as_spans, copy_string
 from longtail.tables.files.chunks import CARRIAGE_RETURN, LINE_FEED, WINDOW
+from longtail.tables.formats.delimited.quotes import all_lines_are_rows
 from longtail.tables.values import cells
 from longtail.tables.values.blanks import is_bare, trim
 from longtail.tables.values.integers import NO_INTEGER, plain_integer
 
 _QUOTE = ord('"')
 #: What `_find_edges` has seen, as bits, and why it may stop.
-_WIDE, _RETURNS, _QUOTES, _DOUBLED = 1, 2, 4, 8
+_WIDE, _RETURNS, _QUOTES, _DOUBLED, _SEVERAL_LINES = 1, 2, 4, 8, 16
 _IRREGULAR, _FULL = -1, -2
 #: A quoted cell of so many blocks is near the limit, which `quotes` knows exactly.
 _LONGEST_QUOTED = WINDOW // BLOCK - 2
@@ -55,7 +56,8 @@ class Grid(NamedTuple):
                 break
         if seen == _IRREGULAR or (seen & _WIDE and not cells.is_text(data)):
             return None
-        return cls(data, edges, rows, width, seen)
+        grid = cls(data, edges, rows, width, seen)
+        return None if seen & _SEVERAL_LINES and _may_swallow(grid, ord(separator)) else grid
 
     @property
     def is_ascii(self) -> bool:
@@ -131,7 +133,8 @@ def _find_edges(
                 after_closing = (closing << 1) | was_closing
                 wrong |= opening & ~((ends << 1) | was_end | after_closing)
                 wrong |= after_closing & ~(ends | returns | opening)
-                wrong |= feeds & inside
+                seen |= _SEVERAL_LINES * (feeds & inside != 0)
+                feeds &= ~inside
                 quoted_blocks = 0 if ends else quoted_blocks + 1
                 wrong |= quoted_blocks >= _LONGEST_QUOTED
                 seen |= _QUOTES | _DOUBLED * (opening & after_closing != 0)
@@ -142,13 +145,15 @@ def _find_edges(
             return 0, _FULL
         count = list_marks(ends, word * BLOCK, edges, count)
         lines += popcount(feeds)
-    is_regular = count - 1 == lines * width and _are_lines(data, edges, lines, width)
+    is_regular = (
+        not was_inside and count - 1 == lines * width and _are_lines(data, edges, lines, width)
+    )
     return lines, seen if is_regular else _IRREGULAR
 
 
 @helper
 def _are_lines(data: Bytes, edges: Array, rows: int, width: int) -> bool:
-    """Whether each row is one line, and none is an empty line.
+    """Whether each row ends where a line does, and none is an empty line.
 
     There are as many line ends as rows, so if each row ends at one, none has another inside it.
     """
@@ -160,6 +165,18 @@ def _are_lines(data: Bytes, edges: Array, rows: int, width: int) -> bool:
             start, end = edges[row] + 1, edges[row + 1]
             wrong |= start == end or (start + 1 == end and data[start] == CARRIAGE_RETURN)
     return wrong == 0
+
+
+@kernel
+def _may_swallow(grid: Grid, separator: int) -> bool:
+    """Whether a row has several lines, each of which looks like a row of its own."""
+    for row in range(grid.rows):
+        start, end = grid.edges[row * grid.width] + 1, signed(grid.edges[(row + 1) * grid.width])
+        end -= start < end and grid.data[end - 1] == CARRIAGE_RETURN
+        has_several = find_byte(grid.data, start, end, LINE_FEED, LINE_FEED) < end
+        if has_several and all_lines_are_rows(grid.data[start:end], separator, grid.width):
+            return True
+    return False
 
 
 @helper

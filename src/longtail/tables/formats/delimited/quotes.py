@@ -8,7 +8,8 @@ import re
 
 from longtail.errors import InputError
 from longtail.kernels.arrays import Bytes
-from longtail.kernels.byte_masks import BLOCK, has_byte
+from longtail.kernels.bits import lowest_bit
+from longtail.kernels.byte_masks import BLOCK, equal_mask, has_byte
 from longtail.kernels.jit import helper, kernel
 from longtail.tables.files.chunks import LINE_WINDOW, WINDOW, Chunk, ends_line, line_start
 
@@ -98,9 +99,14 @@ def _last_quote(data: Bytes, start: int) -> int:
 def _odd_run(data: Bytes, at: int) -> int:
     """Where the first run of an odd number of quotes starts, from `at`, or -1."""
     while at < len(data):
-        if at + BLOCK <= len(data) and not has_byte(data, at, _QUOTE):
-            at += BLOCK
-            continue
+        if at + BLOCK <= len(data):
+            quotes = equal_mask(data, at, _QUOTE)
+            firsts = quotes & ~(quotes << 1)
+            # Pass over a block that has only pairs, such as empty cells, and none at its very end.
+            if quotes == firsts | (firsts << 1) and quotes >= 0:
+                at += BLOCK
+                continue
+            at += lowest_bit(quotes)
         start = at
         while at < len(data) and data[at] == _QUOTE:
             at += 1
@@ -125,7 +131,7 @@ def _closing_quote(data: Bytes, opening: int) -> tuple[int, bool]:
 
 
 @helper
-def _all_lines_are_rows(record: Bytes, separator: int, width: int) -> bool:
+def all_lines_are_rows(record: Bytes, separator: int, width: int) -> bool:
     """Whether each line of a record has `width` cells, if quotes are taken for text."""
     cells, length = 1, 0
     for byte in record:
@@ -185,7 +191,7 @@ def _check(data: Bytes, separator: int, width: int, skip: bool) -> tuple[int, in
                 data[end] = _SPACE
                 end += 1
             skipped += 1
-        elif spans_lines and _all_lines_are_rows(data[start:end], separator, width):
+        elif spans_lines and all_lines_are_rows(data[start:end], separator, width):
             return skipped, _SWALLOWING, start
         start = end + 1
     return skipped, _FINE, 0
