@@ -1,34 +1,30 @@
 """The most frequent terms of a file, a column or a stream."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
 import pyarrow as pa
 
 from longtail.baskets.headers import find_usual
 from longtail.baskets.url_items import find_urls
-from longtail.counting import hash_aggregation, heavy_hitters, ranking
+from longtail.counting import hash_aggregation, ranking
 from longtail.counting.external_sort import sort_beyond_memory
 from longtail.counting.hash_aggregation import PartitionedTerms
 from longtail.counting.largest import largest_values
+from longtail.counting.most_frequent import most_frequent
 from longtail.counting.notes import suggest_weight
-from longtail.counting.ranking import Cutoff, RunningTopK
-from longtail.counting.terms import NO_NUMBERS, TermBatch, TermReader
+from longtail.counting.terms import TermBatch, TermReader
 from longtail.engine.base import Block, Engine, Run, Store
 from longtail.engine.keywords import JobKeywords, split_keywords
 from longtail.engine.limits import ResultLimit
 from longtail.engine.listing import RowBatches, list_in_one_task, start_run
-from longtail.engine.mapreduce import ReducerInput
 from longtail.errors import InputError, OptionError, whole_number
-from longtail.kernels.strings import Spans
 from longtail.signatures import Result, miner
 from longtail.tables.names import listed, simplify
 from longtail.tables.notes import report_columns, report_rows, rows_used
 from longtail.tables.source import Source
 from longtail.tables.spark import takes_spark
-from longtail.tables.splits import Split
 from longtail.tables.table import LINE
 from longtail.tables.values import cells
 from longtail.tables.values.folding import aspects
@@ -164,7 +160,7 @@ def _batches(
         elif reader.by or k is None or k > _LARGEST_HEAP:
             empty_batch, sort = _sorted_counts(run, source, reader, k, destination.in_memory)
         else:
-            yield _rename(names, _most_frequent(run, source, reader, k))
+            yield _rename(names, most_frequent(run, source, reader, k))
             return
         rows = partial(_rename_all, names, sort)
         yield from list_in_one_task(run, destination, _rename(names, empty_batch), rows)
@@ -178,78 +174,6 @@ def _rename_all(names: list[str], sort: Callable[[], RowBatches]) -> RowBatches:
     return (_rename(names, batch) for batch in sort())
 
 
-def _empty_batch(reader: TermReader, fractional: bool) -> pa.RecordBatch:
-    """A batch with the result's types and no rows. Counts are floats if `fractional`."""
-    terms = TermBatch(Spans(np.empty(0, np.uint8), NO_NUMBERS, NO_NUMBERS))
-    return ranking.as_rows(reader, terms, ranking.totals(terms, fractional))
-
-
-def _most_frequent(run: Run, source: Source, reader: TermReader, k: int) -> pa.RecordBatch:
-    """Find the top `k` of all terms: by heavy hitters if it can, and the rest by partitions."""
-    cut = partial(source.splits, reader.columns, run.workers, run.task_memory)
-    counted, rest = _count_directly(run, source, reader, k, cut)
-    mapped = hash_aggregation.map_terms(run, rest, cut()) if rest else hash_aggregation.NOTHING
-    # The sample and a second scan read rows again, so only the first scan's tally counts.
-    tally = counted.tally if counted else mapped.tally
-    report_rows(source, tally)
-
-    top_k = RunningTopK(k, partial(_empty_batch, reader, mapped.has_fractions))
-    if counted:
-        top_k.add(ranking.best_rows(reader, k, fractional=False, cutoff=None, terms=counted))
-    if mapped.blocks:
-        # Each task starts from the best that is known when it is handed out.
-        shares = hash_aggregation.shares(mapped.blocks, run.task_memory)
-        tasks = ((share, top_k.cutoff) for share in shares)
-        reducer = partial(
-            _best_of_share, run.store, run.task_memory, reader, k, mapped.has_fractions
-        )
-        for batches in run.stream("Counting", reducer, tasks):
-            for batch in batches:
-                top_k.add(batch)
-    best = top_k.best()
-    if len(best) and rows_used(tally) > 1:
-        suggest_weight(source, reader, is_each_once=best.columns[-1][0].as_py() == 1)
-    return best
-
-
-def _count_directly(
-    run: Run, source: Source, reader: TermReader, k: int, cut: Callable[[int], Iterable[Split]]
-) -> tuple[TermBatch | None, Callable[[Split], Iterable[TermBatch]] | None]:
-    """Count what needs no partitions: all of a small input, or the heavy hitters of a large one.
-
-    Returns those totals, and how to read the terms that are left to count, if any are.
-    """
-    if source.size is None or reader.weight is not None:
-        return None, reader.read
-    splits = cut(heavy_hitters.split_size(source))
-    if not isinstance(splits, list):  # A stream cannot be sampled ahead, or read twice.
-        return None, reader.read
-    if hash_aggregation.is_one_task(source.size, run.task_memory):
-        return run.map("Counting", partial(hash_aggregation.count_whole, reader.read), [splits])[
-            0
-        ], None
-    if (table := heavy_hitters.choose_candidates(run, reader, splits, source.size, k)) is None:
-        return None, reader.read
-    counted, unproven = heavy_hitters.scan(run, reader, splits, table, k)
-    if not unproven.any():
-        return counted, None
-    return counted, partial(heavy_hitters.unproven_terms, reader, run.store.put((table, unproven)))
-
-
-def _best_of_share(
-    store: Store,
-    memory: int,
-    reader: TermReader,
-    k: int,
-    fractional: bool,
-    task: tuple[ReducerInput, Cutoff | None],
-) -> list[pa.RecordBatch]:
-    """Count one share of the partitions, and return its rows that could be in the top `k`."""
-    return hash_aggregation.reduce_share(
-        store, memory, partial(ranking.best_rows, reader, k, fractional, task[1]), task[0]
-    )
-
-
 def _sorted_counts(
     run: Run, source: Source, reader: TermReader, k: int | None, whole: bool
 ) -> tuple[pa.RecordBatch, Callable[[], RowBatches]]:
@@ -261,7 +185,7 @@ def _sorted_counts(
         run, reader.read, source.splits(reader.columns, run.workers, run.task_memory)
     )
     report_rows(source, mapped.tally)
-    empty_batch = _empty_batch(reader, mapped.has_fractions)
+    empty_batch = ranking.no_rows(reader, mapped.has_fractions)
     counted = _count_all(run, reader, mapped)
     if (used := rows_used(mapped.tally)) > 1:
         # Where a row has several terms, their number says nothing of repeats.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from longtail.counting.terms import TermBatch, TermReader
+from longtail.counting.terms import NO_NUMBERS, TermBatch, TermReader
 from longtail.kernels import arrow, strings
 from longtail.kernels import compute as pc
 from longtail.kernels.arrays import Array, Bytes, Flags
@@ -33,6 +33,12 @@ def as_rows(reader: TermReader, terms: TermBatch, counts: Array) -> pa.RecordBat
     """The columns `group0` and so on, `term` and `count`."""
     names = [*(f"group{at}" for at in range(len(reader.by))), "term", "count"]
     return pa.record_batch([*reader.decode(strings.pack(terms.spans)), arrow.column(counts)], names)
+
+
+def no_rows(reader: TermReader, fractional: bool) -> pa.RecordBatch:
+    """A batch with the result's types and no rows. Counts are floats if `fractional`."""
+    terms = TermBatch(Spans(np.empty(0, np.uint8), NO_NUMBERS, NO_NUMBERS))
+    return as_rows(reader, terms, totals(terms, fractional))
 
 
 def best_rows(

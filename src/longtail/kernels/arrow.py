@@ -1,5 +1,6 @@
 """Arrow columns as the arrays that kernels take, and back, without copying."""
 
+import array
 import functools
 import struct
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from longtail.errors import TooLargeError
-from longtail.kernels.arrays import Array, Flags, Ragged, offsets_of
+from longtail.kernels.arrays import Array, Flags, Longs, Ragged, offsets_of
 
 #: The one type in which all text is held.
 TEXT = pa.large_string()
@@ -144,6 +145,15 @@ def single(chunked: pa.ChunkedArray) -> pa.Array:
         # Between them, the chunks may have more values than such short codes can number.
         chunked = chunked.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
     return chunked.combine_chunks()
+
+
+def naturals(values: list[Any]) -> Longs | None:
+    """Convert a list of integers from 0 up, in half the time of `integers`, or else return None."""
+    try:
+        found = np.frombuffer(array.array("Q", values), np.int64)
+    except (TypeError, OverflowError):
+        return None
+    return found if found.min(initial=0) >= 0 else None  # What is too large for a sign is negative.
 
 
 def integers(values: list[int]) -> pa.Array:

@@ -5,13 +5,14 @@ import io
 import os
 import random
 import tempfile
+import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import longtail as lt
-from longtail.tables.files import activity, textfile
+from longtail.tables.files import activity, ranges
 from longtail.tables.options import ReadOptions
 from longtail.tables.source import Source
 from tests.cli.running import run
@@ -247,8 +248,18 @@ def test_standard_input_and_build_leave_half_a_line(write, tmp_path):
 
 
 def test_lines_are_numbered_across_blocks(write, monkeypatch):
-    monkeypatch.setattr(textfile, "LONGEST_LINE", 101)
+    monkeypatch.setattr(ranges, "LONGEST_LINE", 101)
     rng = random.Random(1)
     rows = "".join("1,2" + rng.choice(["\n", "\r\n", "\r"]) for _ in range(3000))
     with pytest.raises(lt.InputError, match="line 3002:"):
         read(write(f"a,b\n{rows}3\n"), memory=TIGHT)
+
+
+def test_a_pause_in_a_pipe_that_does_not_block_is_not_its_end(monkeypatch):
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    os.write(writing, b"tea\n")
+    threading.Timer(0.2, lambda: (os.write(writing, b"tea\n"), os.close(writing))).start()
+    with open(reading) as pipe:
+        monkeypatch.setattr("sys.stdin", pipe)
+        assert lt.top("-").to_pylist() == [{"term": "tea", "count": 2}]

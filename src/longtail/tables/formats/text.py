@@ -11,7 +11,8 @@ import pyarrow as pa
 from longtail.kernels import arrow
 from longtail.kernels.strings import Spans, as_spans, pack
 from longtail.tables.files.chunks import WINDOW, Chunk, Framing, count_line_ends
-from longtail.tables.files.textfile import ByteRange, SequentialText, TextFile
+from longtail.tables.files.ranges import ByteRange
+from longtail.tables.files.textfile import SequentialText, TextFile
 from longtail.tables.formats.line_scan import find_lines
 from longtail.tables.table import LINE, Batch, EmptyTableError, Piece, RowTally, Table
 from longtail.tables.values import cells

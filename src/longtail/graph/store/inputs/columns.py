@@ -3,7 +3,6 @@
 `pa.array` imports pandas, which takes longer than making a small graph, so usual values avoid it.
 """
 
-import array
 import struct
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
@@ -80,14 +79,9 @@ def _from_list(values: list[Any]) -> pa.Array:
 
 def _as_naturals(values: list[Any]) -> pa.Array | None:
     """Convert a list if it is all integers from 0 up, in a quarter of the time that others take."""
-    try:
-        numbers = np.frombuffer(array.array("Q", values), np.int64)
-    except (TypeError, OverflowError):
+    if (numbers := arrow.naturals(values)) is None:
         return None
-    # True and False have passed as 1 and 0, and what is too large for a sign is now negative.
-    suspects = np.flatnonzero(numbers <= 1)
-    if numbers[suspects].min(initial=0) < 0:
-        return None
+    suspects = np.flatnonzero(numbers <= 1)  # True and False have passed as 1 and 0.
     is_exact = set(map(type, map(values.__getitem__, suspects.tolist()))) <= {int}
     return arrow.column(numbers) if is_exact else None
 

@@ -17,8 +17,9 @@ from longtail.errors import InputError
 from longtail.kernels.read_ahead import ahead
 from longtail.tables import names
 from longtail.tables.files.chunks import WINDOW, Chunk
+from longtail.tables.files.ranges import ByteRange
 from longtail.tables.files.replay import Replay
-from longtail.tables.files.textfile import ByteRange, SequentialText, TextFile
+from longtail.tables.files.textfile import SequentialText, TextFile
 from longtail.tables.formats.jsonlines import documents, structures, values
 from longtail.tables.formats.jsonlines.columns import JsonColumns
 from longtail.tables.formats.jsonlines.parser import (

@@ -46,7 +46,8 @@ class FrameTable(MemoryTable):
         self._faults: dict[str, str] = {}
         fields, arrays, size = [], [], 0
         for label, values in columns:
-            rows, first = len(values), getattr(values, "iloc", values)[:_FIRST_ROWS]
+            rows = len(values)
+            first = (values.iloc if hasattr(values, "iloc") else values)[:_FIRST_ROWS]
             if is_text(first):
                 self._texts[label], kind, column = values, TEXT, pa.nulls(rows)
                 length = sum(len(each) for each in first if isinstance(each, str))

@@ -101,13 +101,10 @@ def _columns_of(source: Any) -> list[tuple[str, Values]] | None:
         if not is_sequence:
             return None
         return [(LINE, source if isinstance(source, list | tuple | np.ndarray) else list(source))]
-    if is_series(source):
-        named = [(LINE, source)]
-    else:
-        named = (
-            source.items() if library == "pandas" else ((s.name, s) for s in source.get_columns())
-        )
-    return [(str(name), _of_pandas(each) if library == "pandas" else each) for name, each in named]
+    if library == "polars":
+        return [(LINE, source)] if is_series(source) else list(source.to_dict().items())
+    named = [(LINE, source)] if is_series(source) else source.items()
+    return [(str(name), _of_pandas(series)) for name, series in named]
 
 
 def _of_pandas(series: Any) -> Values:

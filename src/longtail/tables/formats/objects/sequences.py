@@ -161,7 +161,8 @@ def _from_plain_items(rows: Sequence[Any]) -> pa.Array | None:
     items: list[Any] = functools.reduce(operator.iadd, rows, [])
     try:
         if items and type(items[0]) is int:
-            return arrow.integers(items)
+            found = arrow.naturals(items)
+            return arrow.integers(items) if found is None else arrow.column(found)
         return from_text(items) if is_text(items[:1]) else None
     except (InputError, TypeError, struct.error):
         return None
