@@ -31,9 +31,9 @@ def test_large_baskets_keep_to_the_budget(tmp_path):
     assert grown < 400_000_000
 
 
-@pytest.mark.parametrize("key", ["user", "session"])
-def test_a_robot_too_large_for_the_budget_gets_advice_that_works(tmp_path, key):
-    rows = np.arange(4_000_000)
+@pytest.mark.parametrize(("key", "count"), [("user", 6_000_000), ("session", 4_000_000)])
+def test_a_robot_too_large_for_the_budget_gets_advice_that_works(tmp_path, key, count):
+    rows = np.arange(count)
     users = np.where(rows < 10, rows, 77)
     log = pa.table({key: rows, "user": users, "sku": rows % 5})
     small = lt.Threads(2, "100MB")

@@ -174,7 +174,7 @@ def _add_similar_names(table: Scoreboard, index: BackoffIndex, item: int) -> Non
         first, stop = index.postings.offsets[word.word], index.postings.offsets[word.word + 1]
         others = other_words(own, word.word)
         for posting in index.postings.values[first:stop]:
-            cosine = np.float64(word.weight * posting.weight)
+            cosine = float(word.weight * posting.weight)
             # Most names share only this word, which the masks show without reading them.
             if others & posting.others:
                 cosine = _cosine(own, words[offsets[posting.item] : offsets[posting.item + 1]])

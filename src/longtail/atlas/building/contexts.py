@@ -5,7 +5,6 @@ Only a pair that the atlas could store is evidence, so a merge names no partner 
 A spelling that is always alone needs none: merging it can put nothing on the other's list.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -52,8 +51,7 @@ class _Sought(NamedTuple):
     among: Longs | None
 
 
-@dataclass(frozen=True)
-class ContextTest:
+class ContextTest(NamedTuple):
     """Compares the partners of two spellings, by passes over the baskets."""
 
     run: Run

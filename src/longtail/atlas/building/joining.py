@@ -74,7 +74,7 @@ def _join(edges: Edges, labels: Longs, strengths: Array) -> tuple[Longs, Flags]:
     Most items have no edge. They all get the label 0, and the communities are numbered from 1.
     """
     has_edge = strengths > 0
-    labels = np.cumsum(np.bincount(labels, has_edge) > 0)[labels] * has_edge
+    labels = np.where(has_edge, np.cumsum(np.bincount(labels, has_edge) > 0)[labels], 0)
     volumes, sizes = np.bincount(labels, strengths), np.bincount(labels)
     count = len(sizes)
     joined = own = np.arange(count)

@@ -25,7 +25,7 @@ from longtail.baskets.roles import Roles
 from longtail.engine.base import Block, Run
 from longtail.engine.limits import ResultLimit
 from longtail.kernels import arrow
-from longtail.patterns.per_item.api import mine_neighbourhoods
+from longtail.patterns.per_item.mining import mine_neighbourhoods
 from longtail.patterns.per_item.neighbourhoods import Neighbourhoods
 from longtail.patterns.per_item.partners import Criteria
 from longtail.patterns.per_item.votes import Voting

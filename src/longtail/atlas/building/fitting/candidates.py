@@ -115,12 +115,13 @@ def _choose_givens(shard: BasketIndex, tests: BasketIndex) -> tuple[Ids, Array]:
     all taken, and those of few by chance.
     """
     items = np.flatnonzero((shard.holders.lengths > 0) & (tests.holders.lengths > 0))
-    cases = tests.holders.lengths[items]
+    cases, sizes = tests.holders.lengths[items], shard.baskets["length"]
+    work = np.bincount(shard.items, sizes.repeat(sizes))[items]
+    if len(items) <= _MOST_GIVENS and work.sum() < _WORK_ON_GIVENS:
+        return items.astype(np.uint32), np.ones(len(items))
     priorities = cases / (1 - np.random.default_rng(0).random(len(items)))
     order = np.argsort(-priorities, kind="stable")
-    sizes = shard.baskets["length"]
-    work = np.bincount(shard.items, sizes.repeat(sizes))[items[order]]
-    taken = min(int(np.searchsorted(np.cumsum(work), _WORK_ON_GIVENS)), _MOST_GIVENS)
+    taken = min(int(np.searchsorted(np.cumsum(work[order]), _WORK_ON_GIVENS)), _MOST_GIVENS)
     threshold = priorities[order[taken]] if taken < len(items) else 0
     chosen = np.sort(order[:taken])
     return items[chosen].astype(np.uint32), np.maximum(threshold / cases[chosen], 1)
