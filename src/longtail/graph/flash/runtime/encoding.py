@@ -30,6 +30,9 @@ from longtail.tables.values import cells
 
 Words = list[Array]
 
+#: So many elements of a list stay in the cache while each of their fields is copied.
+_CACHED_ELEMENTS = 4096
+
 
 class Dictionaries:
     """The sorted values of each coded type that a run can meet."""
@@ -183,13 +186,25 @@ def to_words(codes: pa.Array, kind: Type) -> Words:
     ]
 
 
+def _by_field(packed: Array, width: int) -> Words:
+    """An array for each field of elements that lie end to end."""
+    if width == 1:
+        return [packed]
+    elements = packed.reshape(-1, width)
+    parts = arrow.empty(len(packed), np.int64).reshape(width, -1)
+    for start in range(0, len(elements), _CACHED_ELEMENTS):
+        some = slice(start, start + _CACHED_ELEMENTS)
+        parts[:, some] = elements[some].T
+    return list(parts)
+
+
 def from_words(words: Words, kind: Type) -> pa.Array:
     """Turn words into codes."""
     if isinstance(kind, ListOf):
         (lengths, packed), fields = words, fields_of(kind.element)
         parts = [
-            packed[at :: len(fields)].view(float if each == FLOAT else np.int64)
-            for at, each in enumerate(fields)
+            part.view(float if each == FLOAT else np.int64)
+            for part, each in zip(_by_field(packed, len(fields)), fields, strict=True)
         ]
         offsets = arrow.column(offsets_of(np.maximum(lengths, 0) // len(fields)))
         return pa.LargeListArray.from_arrays(
