@@ -216,4 +216,6 @@ def from_words(words: Words, kind: Type) -> pa.Array:
             leaves, list(map(str, range(len(leaves)))), mask=leaves[0].is_null()
         )
     values = np.ascontiguousarray(words[0])
+    if values.min(initial=0) > NULL:  # That is false of NaN too, and quicker than marking none.
+        return arrow.column(values)
     return arrow.with_nulls(values, values != values if kind == FLOAT else values == NULL)
