@@ -4,14 +4,18 @@ import itertools
 import random
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import longtail as lt
+from longtail.kernels import arrow
+from longtail.kernels.strings import hashes
 from longtail.similarity.job import by_halving
 from longtail.similarity.one_edit import buckets, search
+from longtail.similarity.records.copies import first_copies
 from longtail.similarity.strings import pieces
 from tests.obvious import rows
 from tests.similarity import brute
@@ -86,9 +90,10 @@ def test_exact_columns_in_small_steps():
 def test_threads_change_no_cluster(request, chain, are_distinct):
     texts = [*brute.variants(4, 400, 6, 2), None, "", None]
     texts = list(Counter(filter(None, texts))) if are_distinct else texts
-    expected = lt.dedupe(texts, max_distance=1, chain=chain, matching_segments=1)
+    options = {"max_distance": 1, "chain": chain, "fold": "accents"}
+    expected = lt.dedupe(texts, matching_segments=1, **options)
     request.getfixturevalue("in_small_steps")
-    assert lt.dedupe(texts, max_distance=1, chain=chain, engine=lt.Threads(3)).equals(expected)
+    assert lt.dedupe(texts, engine=lt.Threads(3), **options).equals(expected)
 
 
 def test_a_small_budget_deals_long_strings_in_parts():
@@ -97,3 +102,12 @@ def test_a_small_budget_deals_long_strings_in_parts():
     expected = lt.similar(texts, max_distance=1, matching_segments=2)
     assert len(expected)
     assert lt.similar(texts, max_distance=1, engine=lt.Threads(2, "1MB")).equals(expected)
+
+
+def test_rows_whose_hashes_collide_are_no_copies():
+    """Among so many, some ten pairs have the same 32 bits."""
+    values = np.tile(np.random.default_rng(1).permutation(300_000), 2)
+    keys, wanted = arrow.as_bytes(arrow.column(values)), np.ones(len(values), np.bool_)
+    assert len(np.unique(hashes(keys).astype(np.uint32))) < 300_000
+    with lt.Threads(2).start() as run:
+        assert (first_copies(run, keys, wanted) == np.tile(np.arange(300_000), 2)).all()

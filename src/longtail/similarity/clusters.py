@@ -159,7 +159,7 @@ def _batches(
                 run, destination, table, job, chain=chain, names=names, reason=reason
             )
             return
-        (columns,) = MatchColumns.of_each([opened.roles], tables, metrics, ignored)
+        (columns,) = MatchColumns.of_each([opened.roles], tables, metrics, ignored, run)
         report_exact(opened.exact, [columns])
         clusters = _find_clusters(run, columns, metrics, chain=chain, segments=segments)
         if clusters.are_all_apart():

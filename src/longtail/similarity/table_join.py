@@ -181,7 +181,7 @@ def _in_memory(
 ) -> Batches:
     """Join tables that the driver holds. `reason` is what to say if no pair matches."""
     roles = [side.roles for side in sides]
-    columns = MatchColumns.of_each(roles, tables, request.metrics, request.ignored)
+    columns = MatchColumns.of_each(roles, tables, request.metrics, request.ignored, run)
     report_exact(sides[0].exact, columns)
     matcher = match_tables(
         run, request.metrics, columns, keep=request.most, segments=request.segments

@@ -12,13 +12,15 @@ from longtail.engine.base import Run
 from longtail.engine.reading import TableRequest, has_only, read_column, read_table
 from longtail.errors import InputError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import NO_IDS, Flags, Ids, Ragged
+from longtail.kernels.arrays import NO_ID, NO_IDS, Flags, Ids, Ragged
 from longtail.kernels.encoding import encode_together
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.metrics.quantity import QuantityMetric
+from longtail.similarity.records.copies import first_copies
 from longtail.similarity.records.exact import make_comparable, report_zeros_at_end
 from longtail.similarity.records.inputs import InputRoles
 from longtail.similarity.records.quantities import QuantityParser, parsed_name, scatter
+from longtail.similarity.strings.pieces import in_pieces
 from longtail.tables.source import Source
 from longtail.tables.table import ROW
 from longtail.tables.values import cells
@@ -34,7 +36,12 @@ class MatchColumns(NamedTuple):
 
     @classmethod
     def of(
-        cls, table: pa.Table, on: Sequence[str], metrics: Sequence[Metric], ignored: frozenset[str]
+        cls,
+        table: pa.Table,
+        on: Sequence[str],
+        metrics: Sequence[Metric],
+        ignored: frozenset[str],
+        run: Run | None = None,
     ) -> "MatchColumns":
         """Take a table's fuzzy columns, and no exact ones. Among several, blank text is null."""
         fuzzy = []
@@ -42,7 +49,7 @@ class MatchColumns(NamedTuple):
             if isinstance(metric, QuantityMetric):
                 fuzzy.append(arrow.single(table[parsed_name(at)]))
             else:
-                text = fold_for(metric, _as_text(name, table[name]), ignored)
+                text = fold_for(metric, _as_text(name, table[name]), ignored, run)
                 fuzzy.append(_blank_as_null(text) if len(on) > 1 else text)
         return cls(fuzzy, [])
 
@@ -53,11 +60,12 @@ class MatchColumns(NamedTuple):
         tables: Sequence[pa.Table],
         metrics: Sequence[Metric],
         ignored: frozenset[str],
+        run: Run | None = None,
     ) -> list["MatchColumns"]:
         """Take the columns of a join's tables, with exact ones that compare across them."""
         tables = list(map(_with_one_spelling, sides, tables))
         found = [
-            cls.of(table, side.on, metrics, ignored)
+            cls.of(table, side.on, metrics, ignored, run)
             for side, table in zip(sides, tables, strict=True)
         ]
         for names in zip(*(side.exact for side in sides), strict=True):
@@ -74,12 +82,19 @@ class MatchColumns(NamedTuple):
             complete &= ~arrow.flags(each.is_null(nan_is_null=True))
         return complete
 
-    def row_keys(self) -> Ragged:
-        """Bytes for each `complete` row, which are the same just for equal rows."""
-        if len(self.fuzzy) + len(self.exact) == 1:
-            return arrow.as_bytes(self.fuzzy[0])
-        fuzzy = map(_null_as_blank, self.fuzzy) if len(self.fuzzy) > 1 else self.fuzzy
-        return arrow.as_bytes(arrow.column(encode_together([*fuzzy, *self.exact])[0]))
+    def first_copies(self, run: Run | None, wanted: Flags) -> Ids:
+        """For each of some `complete` rows, the first that is equal. Any other is its own."""
+        columns = [*self.fuzzy, *self.exact]
+        if len(columns) == 1:
+            return first_copies(run, arrow.as_bytes(columns[0]), wanted)
+        # A cell's first copy stands for it, so that a row becomes a few bytes.
+        codes = np.empty((len(wanted), len(columns)), np.uint32)
+        for at, column in enumerate(columns):
+            is_valid = valid_rows(column)
+            codes[:, at] = first_copies(run, arrow.as_bytes(column), wanted & is_valid)
+            codes[~is_valid, at] = NO_ID
+        offsets = np.arange(0, codes.nbytes + 1, codes.itemsize * len(columns))
+        return first_copies(run, Ragged(offsets, codes.reshape(-1).view(np.uint8)), wanted)
 
 
 def valid_rows(column: pa.Array) -> Flags:
@@ -93,9 +108,14 @@ def report_exact(names: Sequence[str], tables: Sequence[MatchColumns]) -> None:
         report_zeros_at_end(name, columns)
 
 
-def fold_for(metric: Metric, text: pa.Array, ignored: frozenset[str]) -> pa.Array:
+def fold_for(
+    metric: Metric, text: pa.Array, ignored: frozenset[str], run: Run | None = None
+) -> pa.Array:
     """Fold text. A metric of words keeps its blanks, since it would otherwise see one word."""
-    return fold(text, ignored - {SPACING} if metric.is_set and metric.q is None else ignored)
+    if not (ignored := ignored - {SPACING} if metric.is_set and metric.q is None else ignored):
+        return text
+    folded = in_pieces(run, "Folding", lambda piece: fold(text[piece], ignored), len(text))
+    return folded[0] if len(folded) == 1 else pa.concat_arrays(folded)
 
 
 def blocking_keys(tables: Sequence[MatchColumns]) -> list[Ids]:
@@ -114,7 +134,7 @@ def read_cells(
         table = _read_quantities(run, source, name, metric)
     else:
         table = read_column(run, source, name)
-    (compared,) = MatchColumns.of(table, [name], [metric], ignored).fuzzy
+    (compared,) = MatchColumns.of(table, [name], [metric], ignored, run).fuzzy
     return compared, cells.plain(arrow.single(table[name])).cast(cells.TEXT)
 
 
@@ -150,12 +170,6 @@ def _as_text(name: str, chunks: pa.ChunkedArray) -> pa.Array:
 def _blank_as_null(text: pa.Array) -> pa.Array:
     is_filled = cells.present(text) & ~arrow.flags(pc.utf8_is_space(text))
     return text if is_filled.all() else scatter(text.filter(arrow.mask(is_filled)), is_filled)
-
-
-def _null_as_blank(column: pa.Array) -> pa.Array:
-    if not column.null_count:
-        return column
-    return column.cast(cells.TEXT).fill_null(arrow.text([""])[0])
 
 
 def _with_one_spelling(side: InputRoles, table: pa.Table) -> pa.Table:

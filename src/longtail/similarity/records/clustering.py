@@ -15,7 +15,6 @@ from longtail.kernels.jit import kernel
 from longtail.kernels.unionfind import flatten, unite
 from longtail.similarity.records.cells import MatchColumns
 from longtail.similarity.records.columns import Column
-from longtail.similarity.records.copies import first_copies
 from longtail.similarity.records.matches import NO_SCORE, Matches
 from longtail.similarity.strings.pieces import in_pieces
 
@@ -85,7 +84,7 @@ class Clusters(NamedTuple):
 
 def distinct_values(run: Run | None, columns: MatchColumns, wanted: Flags) -> tuple[Values, Ids]:
     """Find the values of some complete rows, in order. Give each row its value, or `NO_ID`."""
-    codes = first_copies(run, columns.row_keys(), wanted)
+    codes = columns.first_copies(run, wanted)
     first_rows, counts = arrow.empty(len(codes), np.int64), arrow.empty(len(codes), np.uint32)
     size = _number_values(wanted, codes, first_rows, counts)
     empty = np.zeros(size, np.uint16)
@@ -146,6 +145,7 @@ def _number_values(wanted: Flags, codes: Ids, first_rows: Longs, counts: Ids) ->
     """Replace each row's first copy in `codes` by its value. Return the number of values."""
     size = 0
     for row in range(len(codes)):
+        prefetch(codes, codes[min(row + 2 * _AHEAD, len(codes) - 1)])
         if not wanted[row]:
             codes[row] = NO_ID
         elif codes[row] == row:

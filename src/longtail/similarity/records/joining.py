@@ -15,9 +15,8 @@ from longtail.kernels.arrow import with_nulls
 from longtail.kernels.jit import kernel
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.records.cells import MatchColumns
-from longtail.similarity.records.copies import first_copies
 from longtail.similarity.records.inputs import take_rows
-from longtail.similarity.records.matches import Matches, score_column
+from longtail.similarity.records.matches import NO_SCORE, Matches, score_column
 from longtail.similarity.records.matching import RecordMatcher
 from longtail.similarity.searching.base import ranks_of
 
@@ -89,13 +88,22 @@ def apply_how(
             yield found
         elif len(found.left) or found is nothing:
             stop = left_rows if found is nothing else found.left[-1] + 1
-            unmatched, done = np.setdiff1d(np.arange(done, stop), found.left), stop
-            scores = [np.full(len(unmatched), -1, each.dtype) for each in found.scores]
-            added = Matches(
-                unmatched, np.full(len(unmatched), -1), np.zeros(len(unmatched)), scores
-            )
-            both = added if how == "anti" else Matches.concatenate([found, added])
-            yield both.select(np.argsort(both.left, kind="stable"))
+            yield _with_unmatched(found, done, stop, is_anti=how == "anti")
+            done = stop
+
+
+def _with_unmatched(found: Matches, first: int, stop: int, *, is_anti: bool) -> Matches:
+    """Add the left rows from `first` to `stop` that have no match, or keep only those."""
+    counts = np.bincount(found.left - first, minlength=stop - first)
+    left = np.repeat(np.arange(first, stop), counts == 0 if is_anti else np.maximum(counts, 1))
+    scores = [np.full(len(left), NO_SCORE, each.dtype) for each in found.scores]
+    rows = Matches(left, np.full(len(left), -1), np.zeros(len(left)), scores)
+    if not is_anti:
+        # A match moves up by the rows before it that have none.
+        places = np.arange(len(found.left)) + np.cumsum(counts == 0)[found.left - first]
+        for whole, some in zip((*rows[1:3], *scores), (*found[1:3], *found.scores), strict=True):
+            whole[places] = some
+    return rows
 
 
 def in_batches(found: Matches) -> list[Matches]:
@@ -120,7 +128,7 @@ def joined_rows(
 
 def _early_copies(run: Run, columns: MatchColumns, complete: Flags, most: int) -> Flags:
     """Mark the first `most` of each set of equal rows. No later one can be among the best."""
-    firsts = first_copies(run, columns.row_keys(), complete)
+    firsts = columns.first_copies(run, complete)
     if most == 1:
         return np.asarray(firsts == np.arange(len(firsts), dtype=np.uint32))
     starts, rows = ragged.group_by(firsts, len(firsts))

@@ -1,7 +1,6 @@
 """Reading the one or two columns of `similar`, and storing them as strings for a join."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -48,16 +47,15 @@ class LoadedColumn(NamedTuple):
     details: Block[RowDetails]
 
 
-@dataclass(frozen=True)
-class PairOptions:
+class PairOptions(NamedTuple):
     """What the caller of `similar` asked for. `ignored` is what folding takes out."""
 
     metric: PartitionedMetric
     ignored: frozenset[str]
     with_text: bool
 
-    def fold_columns(self, table: pa.Table) -> MatchColumns:
-        return MatchColumns.of(table, table.column_names, [self.metric], self.ignored)
+    def fold_columns(self, table: pa.Table, run: Run | None = None) -> MatchColumns:
+        return MatchColumns.of(table, table.column_names, [self.metric], self.ignored, run)
 
     def details(self, table: pa.Table, symbols: Ragged) -> RowDetails:
         """Keep what the result will need of a table's rows, and leave the rest empty."""
@@ -84,7 +82,7 @@ def load_columns(
     if run.is_remote:
         return _load_on_cluster(run, options, sources, names)
     tables = [read_column(run, source, name) for source, name in zip(sources, names, strict=True)]
-    columns = list(map(options.fold_columns, tables))
+    columns = [options.fold_columns(table, run) for table in tables]
     alphabet, loaded = Alphabet(options.metric, [each.fuzzy[0] for each in columns], run), []
     for at, (table, own) in enumerate(zip(tables, columns, strict=True)):
         check_rows(len(table))

@@ -23,7 +23,6 @@ from longtail.kernels.arrays import Array, Longs
 from longtail.similarity.metrics.base import Metric
 from longtail.similarity.records import clustering
 from longtail.similarity.records.cells import MatchColumns
-from longtail.similarity.records.copies import first_copies
 from longtail.similarity.records.families import make_column
 from longtail.similarity.records.matches import NO_SCORE, Matches, no_matches, score_column
 from longtail.similarity.sharding.cells import as_batch, columns_of
@@ -149,9 +148,7 @@ def _scores(
         return columns_of(pa.concat_batches(taken))
 
     # A copy of its representative is the same value, which is not scored against itself.
-    firsts = first_copies(
-        None, side_by_side(members).row_keys(), np.ones(2 * len(members), np.bool_)
-    )
+    firsts = side_by_side(members).first_copies(None, np.ones(2 * len(members), np.bool_))
     theirs, ours = np.split(firsts, 2)
     members, own = members[theirs != ours], columns_of(cells)
     pairs, complete = side_by_side(members), own.complete
