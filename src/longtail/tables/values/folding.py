@@ -36,7 +36,7 @@ def aspects(names: str | Sequence[str], *, also: Sequence[str] = ()) -> frozense
 
 def fold(text: pa.Array, ignored: Collection[str] = CASE_AND_BLANKS) -> pa.Array:
     """Fold away the `ignored` aspects. If there are any, accents are also composed."""
-    if "accents" in ignored:
+    if "accents" in ignored and not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFD"), r"[\x{300}-\x{36f}]", "")
         for stroked, plain in STROKED.items():
             text = pc.replace_substring(text, stroked, plain)
