@@ -118,9 +118,8 @@ class RecordMatcher:
     def estimate(self) -> float:
         """About how many pairs match, and are kept."""
         scope = self._scope
-        most = np.count_nonzero(scope.left) * min(
-            self._keep or np.inf, np.count_nonzero(scope.right)
-        )
+        left, right = (int(np.count_nonzero(side)) for side in (scope.left, scope.right))
+        most = left * min(self._keep or np.inf, right)
         if self._unbounded:
             return most
         searched = sum(search.estimate for _, search in self._searches)

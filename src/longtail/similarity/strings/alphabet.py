@@ -79,8 +79,8 @@ class Alphabet:
         for at, text in enumerate(self._columns):
             lengths = arrow.empty(text.rows, np.int64)
             count = partial(_count_characters, text, len(self._counts), lengths)
-            for counts in in_pieces(run, "Spelling", count, text.rows):
-                self._counts += counts
+            for some in in_pieces(run, "Spelling", count, text.rows):
+                self._counts += some
             self._offsets[at] = offsets_of(lengths)
         self.adopt(Numbering.of(metric, self._counts[self._counts > 0]), slice(None))
 
