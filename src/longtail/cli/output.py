@@ -1,6 +1,5 @@
 """A command's result on standard output: a table on a terminal, and CSV in a pipe or file."""
 
-import contextlib
 import glob
 import os
 import stat
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
 
 #: A terminal shows this many rows, and then says how many more there are.
 _MOST_SHOWN = 1000
-#: As much as Linux lets any user's pipe hold. With its usual 64 KiB, writing is mostly waiting.
-_PIPE_BYTES = 1 << 20
 
 
 def deliver(
@@ -48,13 +45,14 @@ def show(result: "pa.RecordBatchReader | None", engine: Engine | None = None) ->
     if sys.stdout.isatty():
         _draw_table(result)
         return
+    from longtail.tables.files.pipes import widen
     from longtail.tables.writing.drafts import report_defused, write_csv
 
     # A file may be opened in a spreadsheet. A pipe leads to a program, which needs exact values.
     is_file = is_redirected_to_file()
     if not is_file:
         progress.end()  # The pipe's reader may write to the terminal.
-        _widen_pipe()
+        widen(sys.stdout)
     threads = getattr(engine, "threads", 1)  # A cluster's driver spares its machine.
     try:
         defused = write_csv(
@@ -66,14 +64,6 @@ def show(result: "pa.RecordBatchReader | None", engine: Engine | None = None) ->
     except OSError as error:
         raise OutputError(f"Cannot write the result: {error.strerror}.") from None
     report_defused("Standard output", defused)
-
-
-def _widen_pipe() -> None:
-    if sys.platform == "linux":
-        import fcntl
-
-        with contextlib.suppress(OSError):  # It is no pipe, or the user has too many wide ones.
-            fcntl.fcntl(sys.stdout.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def check_redirection(arguments: Iterable[object]) -> None:

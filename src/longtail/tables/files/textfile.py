@@ -20,6 +20,7 @@ from longtail.tables.files.archives import Member, Readable
 from longtail.tables.files.chunks import LINE_WINDOW, WINDOW, Chunk, Framing, count_line_ends
 from longtail.tables.files.last_row import Tail, drop_cut_row, finished_part
 from longtail.tables.files.locations import Remote, explain_read_errors
+from longtail.tables.files.pipes import widen
 from longtail.tables.files.ranges import ByteRange, whole_records
 from longtail.tables.files.versions import FileVersion
 from longtail.tables.options import ReadOptions
@@ -182,11 +183,7 @@ def is_redirected() -> bool:
 
 
 def _prepare(pipe: Any) -> None:
-    """Make reads wait for bytes, and ask Linux for a larger pipe, whose two ends wait less."""
-    # Some programs hand on a pipe that does not block, in which a pause would look like the end.
-    with suppress(AttributeError, OSError):
+    """Widen a pipe, and make its reads wait. If they did not, a pause would look like the end."""
+    with suppress(AttributeError, OSError):  # A caller may have put any stream in its place.
+        widen(pipe)
         os.set_blocking(pipe.fileno(), True)
-    with suppress(ImportError, AttributeError, OSError):
-        import fcntl
-
-        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, WINDOW)

@@ -42,6 +42,7 @@ class FrameTable(MemoryTable):
     ) -> None:
         self._texts: dict[str, Values] = {}
         self._waiting: dict[str, Values] = {}
+        self._named: set[str] = set()
         #: For a column that could not be converted, the message for whoever reads it.
         self._faults: dict[str, str] = {}
         fields, arrays, size = [], [], 0
@@ -72,6 +73,7 @@ class FrameTable(MemoryTable):
         self._declare(pa.schema(fields))
 
     def settle(self, column: str) -> bool:
+        self._named.add(column)
         if column not in self._waiting or len(self._own.get_all_field_indices(column)) > 1:
             return False
         try:
@@ -86,7 +88,9 @@ class FrameTable(MemoryTable):
 
     def pieces(self, size: int, *, alone: bool) -> list[Piece]:
         slices = self._slices(size)
-        return [_FrameSlice(each, self._texts, self._faults, each.rows_before) for each in slices]
+        # No other strings go to a cluster's workers.
+        texts = {name: values for name, values in self._texts.items() if name in self._named}
+        return [_FrameSlice(each, texts, self._faults, each.rows_before) for each in slices]
 
     def _declare(self, own: pa.Schema) -> None:
         self._own = own
@@ -105,7 +109,7 @@ class _FrameSlice:
     is_glance: bool = False
 
     def __reduce__(self) -> Any:
-        texts = {name: self._own(values) for name, values in self.texts.items()}
+        texts = {name: values[self.start : self._range.stop] for name, values in self.texts.items()}
         return _FrameSlice, (self.rows, texts, self.faults, 0, self.is_glance)
 
     def read(self, columns: Sequence[str]) -> Iterator[Batch]:
@@ -115,7 +119,7 @@ class _FrameSlice:
                     if name in self.faults:
                         raise InputError(self.faults[name])
                     if name in self.texts:
-                        batch.columns[name] = from_text(self._own(self.texts[name]))
+                        batch.columns[name] = from_text(self.texts[name], self._range)
                 except InputError:
                     if not self.is_glance:
                         raise
@@ -125,8 +129,9 @@ class _FrameSlice:
     def head(self, size: int) -> Piece:
         return replace(self, rows=self.rows.head(size), is_glance=True)
 
-    def _own(self, values: Values) -> Values:
-        return values[self.start : self.start + len(self.rows.table)]
+    @property
+    def _range(self) -> range:
+        return range(self.start, self.start + len(self.rows.table))
 
 
 def _has_objects(kind: pa.DataType) -> bool:

@@ -13,16 +13,12 @@ import pyarrow as pa
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, Bytes, Longs, Ragged, offsets_of
-from longtail.kernels.jit import kernel
-from longtail.kernels.simd import LANES, find_byte
-from longtail.kernels.strings import copy_string
+from longtail.kernels.arrays import Array, offsets_of
+from longtail.tables.formats.objects import python_strings
 from longtail.tables.libraries import library_of
 from longtail.tables.values import cells
 
-#: So many are still in the cache when they are looked at again.
-_BASKETS_AT_ONCE, _TEXTS_AT_ONCE = 1 << 12, 1 << 15
-_OBJECTS = np.dtype(object)
+_BASKETS_AT_ONCE = 1 << 12
 _MIXED = "Items must all be text, or all be numbers: {}."
 CONVERSION_ERRORS = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
 
@@ -48,7 +44,7 @@ def from_values(values: Sequence[Any] | Array, kind: pa.DataType | None = None) 
 
 def from_column(values: Any) -> pa.Array:
     """Convert a sequence, a NumPy array, or a series of pandas or Polars."""
-    if isinstance(values, list | tuple) or getattr(values, "dtype", None) is _OBJECTS:
+    if _has_objects(values):
         return from_values(values)
     if library_of(values) != "polars":
         try:
@@ -65,59 +61,34 @@ def from_column(values: Any) -> pa.Array:
     )
 
 
+def _has_objects(values: Any) -> bool:
+    """Whether this is a plain sequence of Python's objects. A masked array is more than that."""
+    return isinstance(values, list | tuple) or (
+        type(values) is np.ndarray and values.dtype == object
+    )
+
+
 def is_text(values: Any) -> bool:
     """Whether these are Python's strings, with perhaps some missing values."""
-    if not (isinstance(values, list | tuple) or getattr(values, "dtype", None) is _OBJECTS):
+    if not _has_objects(values):
         return False
     kinds = set(map(type, values))
     return str in kinds and kinds <= {str, type(None), float}
 
 
-def from_text(values: Sequence[Any] | Array) -> pa.Array:
-    """Convert strings and missing values. Anything else is an error."""
-    listed = values.tolist() if isinstance(values, np.ndarray) else values
+def from_text(values: Any, rows: range | None = None) -> pa.Array:
+    """Convert values of which the first are `is_text`, or some `rows`. Any but text is an error."""
+    rows = range(len(values)) if rows is None else rows
     try:
-        return _from_ascii(listed) or pa.array(listed, cells.TEXT, from_pandas=True)
+        converted = python_strings.convert(values, rows)
+        converted = converted or pa.array(
+            values[rows.start : rows.stop], cells.TEXT, from_pandas=True
+        )
     except CONVERSION_ERRORS as error:
         raise InputError(_MIXED.format(error)) from None
-
-
-def _from_ascii(values: Sequence[Any]) -> pa.Array | None:
-    """Convert nothing but ASCII strings, or else return None.
-
-    One string crosses to Arrow in half the time of many, unless it must be widened and encoded.
-    """
-    blocks = []
-    for start in range(0, len(values), _TEXTS_AT_ONCE):
-        some = values if len(values) <= _TEXTS_AT_ONCE else values[start : start + _TEXTS_AT_ONCE]
-        try:
-            joined = "\0".join(some)
-        except TypeError:
-            return None
-        if not joined.isascii():
-            return None
-        blocks.append((start, start + len(some), arrow.view(pa.py_buffer(joined.encode()))))
-    offsets = arrow.empty(len(values) + 1, np.int64)
-    text = arrow.empty(sum(len(block) for _, _, block in blocks) + LANES, np.uint8)
-    offsets[0] = 0
-    if not all(_cut(block, offsets[start : stop + 1], text) for start, stop, block in blocks):
-        return None
-    return arrow.from_bytes(Ragged(offsets, text[: offsets[-1]]), cells.TEXT)
-
-
-@kernel
-def _cut(joined: Bytes, offsets: Longs, text: Bytes) -> bool:
-    """Copy the strings between NULs to `text`, from `offsets[0]`, and fill in the other offsets.
-
-    Returns False if there are more strings than offsets, since one has a NUL of its own.
-    """
-    start, size = 0, offsets[0]
-    for row in range(1, len(offsets)):
-        end = find_byte(joined, start, len(joined), 0, 0)
-        copy_string(joined, start, text, size, end - start)
-        offsets[row] = size = size + end - start
-        start = end + 1
-    return start > len(joined)
+    if len(converted) < len(rows):
+        raise InputError("The input changed while it was being read.")
+    return converted
 
 
 def _from_plain_baskets(rows: Sequence[Any] | Array) -> pa.Array | None:
