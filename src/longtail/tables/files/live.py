@@ -15,7 +15,8 @@ from longtail.tables.files.archives import Readable
 from longtail.tables.files.chunks import WINDOW, Chunk, Framing, check_line, count_line_ends
 from longtail.tables.files.last_row import drop_cut_row
 from longtail.tables.files.locations import explain_read_errors
-from longtail.tables.files.textfile import COMPRESSIONS, TextFile, is_redirected, widen_pipe
+from longtail.tables.files.pipes import widen
+from longtail.tables.files.textfile import COMPRESSIONS, TextFile, is_redirected
 from longtail.tables.options import ReadOptions
 
 
@@ -53,7 +54,7 @@ class LiveText(TextFile):
         name = "standard input" if str(path) == "-" else str(path)
         with explain_read_errors(name):
             stream = sys.stdin.buffer if str(path) == "-" else Path(str(path)).open("rb")  # noqa: SIM115
-        widen_pipe(stream)  # So that a fast writer's rows come in large batches.
+        widen(stream)  # So that a fast writer's rows come in large batches.
         return cls(name, cast(BufferedIOBase, stream), options)
 
     def parts(self, skip: int, size: int, framing: Framing, *, alone: bool) -> Iterator[Chunk]:

@@ -13,5 +13,6 @@ def widen(pipe: IO[Any]) -> None:
     if sys.platform == "linux":
         import fcntl
 
-        with contextlib.suppress(OSError):  # It is no pipe, or the user has too many wide ones.
+        # It may be no pipe, or the user may have too many wide ones.
+        with contextlib.suppress(AttributeError, OSError):
             fcntl.fcntl(pipe.fileno(), fcntl.F_SETPIPE_SZ, _BYTES)
