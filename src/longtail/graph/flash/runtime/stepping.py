@@ -119,7 +119,9 @@ def advance(frame: Slots) -> None:
         following = steps[step + NEXT]
         if kind == PASS:
             rows = rows_of(frame, step)
-            if not steps[step + ADDRESS] or rows > words[MUCH_WORK] // steps[step + COST]:
+            if (rows and not steps[step + ADDRESS]) or rows > words[MUCH_WORK] // steps[
+                step + COST
+            ]:
                 return
             spent += _WORK_OF_A_PASS + rows * steps[step + COST]
             if spent > _WORK_OF_A_SPELL:
@@ -128,7 +130,7 @@ def advance(frame: Slots) -> None:
             if rows * steps[step + COST] > _WORK_AT_ONCE:
                 words[CURSOR] = 0
                 work(frame, step, rows, rows)
-            else:
+            elif rows:
                 links, first = longs(frame, LINKS)[steps[step + LINK] :], steps[step + FIRST]
                 invoke(steps[step + ADDRESS], frame, links, first, first + rows)
             finish(frame, step)

@@ -23,7 +23,7 @@ BITS = 16
 #: Blocks are cut at multiples of 2 ** _GRAIN rows, so that the table of each row's block is small.
 _GRAIN = 6
 #: Each thread gets about so many blocks, unless those would have fewer edges than this.
-_BLOCKS_A_THREAD, _FEWEST_EDGES = 6, 1 << 16
+_BLOCKS_A_THREAD, _FEWEST_EDGES = 10, 1 << 16
 _MANY_EDGES = 20_000
 _SUFFIX = " in tiles"
 

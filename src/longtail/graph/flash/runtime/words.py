@@ -177,6 +177,12 @@ def ones_in(word: int) -> int:
     return word.bit_count()
 
 
+@instruction(lambda builder, place: builder.shl(WORD(1), builder.and_(place, WORD(63))))
+def single_bit(place: int) -> int:
+    """The word that has only the bit at this place, modulo 64. The last is the sign."""
+    return NULL if place & 63 == 63 else 1 << (place & 63)
+
+
 @inlined
 def shifted(word: int, places: int) -> int:
     """Move 63 bits up, or down if `places` is negative. Those that leave are lost."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.compiler.codegen import comparisons, masking, queues, tallies
+from longtail.graph.flash.compiler.codegen import comparisons, masking, prefetching, queues, tallies
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value, null_of
 from longtail.graph.flash.compiler.inference.values import has_edges
 from longtail.graph.flash.links import Word
@@ -73,6 +73,7 @@ def each(
 
             def turn(item: Value) -> None:
                 bind_loop(out, node.variable, node.edge, item)
+                prefetching.look_ahead_in(out, node, item)
                 with out.block(f"if {out.truth(node.condition)}"):
                     each(out, node.element, consume, until, is_short=is_short)
 
@@ -133,6 +134,7 @@ def each_masked(
     def plain_turn(item: Value) -> None:
         assert isinstance(node, ir.Each)
         bind_loop(out, node.variable, node.edge, item)
+        prefetching.look_ahead_in(out, node, item)
         if masking.is_harmless(node.element):
             holds = out.hold(out.truth(node.condition))
             make_room("1")

@@ -5,11 +5,12 @@ neighbours, and their attributes. The first two can be foreseen, though not by t
 the rows of a set have gaps between them.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.codegen import tallies
-from longtail.graph.flash.compiler.codegen.writer import KernelWriter
+from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value
 from longtail.graph.flash.runtime.heap import HEADER
 from longtail.graph.flash.types import INT, VERTEX, ListOf
 from longtail.graph.store import queues
@@ -18,6 +19,8 @@ from longtail.graph.store import queues
 _FAR, _NEAR = 16, 8
 #: The neighbours in a cache line.
 _LINE = 16
+#: How many neighbours ahead to fetch a stored list, and how many of its cache lines.
+_NEXT, _LINES = 3, 3
 
 
 def look_ahead(out: KernelWriter, step: ir.Pass) -> None:
@@ -34,6 +37,9 @@ def look_ahead(out: KernelWriter, step: ir.Pass) -> None:
         _queues_of_ends(out, nodes, far, near)
         return
     reads = (node for node in nodes if isinstance(node, ir.Read | ir.Neighbours))
+    # What is read of neighbours often lies near the row's own cell, where ids follow the map.
+    me, nearby = ir.Me(VERTEX), step.source.domain == VERTEX and not out.is_reordered
+    reads = (replace(e, owner=me) if nearby and _is_of_vertex(e) else e for e in reads)
     for node in dict.fromkeys(each for each in reads if isinstance(each.owner, ir.Me)):
         if isinstance(node, ir.Neighbours):
             cells, items = (
@@ -50,6 +56,24 @@ def look_ahead(out: KernelWriter, step: ir.Pass) -> None:
             if isinstance(node.type, ListOf):
                 out.line(f"prefetch(heap, {cells}[{near}])")
         out.line(f"prefetch({cells}, {far})")
+
+
+def _is_of_vertex(node: ir.Node) -> bool:
+    return isinstance(node, ir.Read) and node.column.domain == VERTEX and not walking.has_list(node)
+
+
+def look_ahead_in(out: KernelWriter, loop: ir.Each, item: Value) -> None:
+    """In a loop over neighbours, fetch the stored lists that it will read of later ones."""
+    if not (isinstance(loop.source, ir.Neighbours) and item.via) or out.is_growing:
+        return
+    reads = (e for e in walking.walk(loop.element) if isinstance(e, ir.Read))
+    lists = (e for e in reads if isinstance(e.type, ListOf) and e.owner == ir.get(loop.variable))
+    for column in dict.fromkeys(each.column for each in lists):
+        rows, (handles,) = out.array("ints", "rows", item.via[0]), out.column(column)
+        far, near = (f"{rows}[min({item.via[1]} + {n}, len({rows}) - 1)]" for n in (_NEAR, _NEXT))
+        out.line(f"prefetch({handles}, {far})")
+        first = out.temporary(f"{handles}[{near}]")
+        out.write([f"prefetch(heap, {first} + {line * _LINE // 2})" for line in range(_LINES)])
 
 
 def _aligned(out: KernelWriter, nodes: list[Any], direction: str) -> list[str]:

@@ -86,7 +86,7 @@ def truth(out: KernelWriter, node: ir.Expression) -> str:
         case "contain":
             return lists.contains(out, first, out.hold_value(last))
         case "marked":
-            return marks.is_marked(value(out, first), out.hold_value(last))
+            return marks.is_marked(out, value(out, first), out.hold_value(last))
     left, right = out.hold_value(first), out.hold_value(last)
     if node.name == "==":
         return comparisons.is_equal(left, right, first.type)
