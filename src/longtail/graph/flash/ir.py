@@ -8,8 +8,10 @@ statements run. A *fold* makes one value of many, as `min` does. A *bag* is the 
 that one target got from one push.
 """
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from longtail.graph.diagnostics import Position
 from longtail.graph.flash.types import BOOL, INT, NOTHING, Scalar, TupleOf, Type
@@ -87,26 +89,48 @@ ONCE = Every(NOTHING)
 
 
 class Node:
-    """An expression or a statement."""
+    """An expression or a statement. It is never changed, and equals any with the same fields."""
 
     __match_args__: tuple[str, ...]
+    _compared: ClassVar[Callable[["Node"], object]]
+
+    def __eq__(self, other: object) -> bool:
+        kind = type(self)
+        return type(other) is kind and kind._compared(self) == kind._compared(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self)._compared(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{tuple(vars(self).values())}"
 
 
-@dataclass(frozen=True)
+_Kind = TypeVar("_Kind", bound=type[Node])
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _node(kind: _Kind) -> _Kind:
+    """Declare a class of nodes. To generate all its methods would slow every command's start."""
+    made: Any = dataclass(eq=False, repr=False)(kind)
+    made._compared = attrgetter("__class__", *(each.name for each in fields(made) if each.compare))
+    return kind
+
+
+@_node
 class Expression(Node):
     """A node that has a value, of this type."""
 
     type: Type
 
 
-@dataclass(frozen=True)
+@_node
 class Literal(Expression):
     """A number, a truth value or null, which is written into the kernel."""
 
     value: bool | int | float | None
 
 
-@dataclass(frozen=True)
+@_node
 class Constant(Expression):
     """A value that is looked up when the program starts: a parameter, a text or a vertex."""
 
@@ -115,19 +139,19 @@ class Constant(Expression):
     at: Position = field(compare=False)
 
 
-@dataclass(frozen=True)
+@_node
 class Me(Expression):
     """The vertex or edge whose turn it is."""
 
 
-@dataclass(frozen=True)
+@_node
 class Get(Expression):
     """The value of a variable, or the size of a set."""
 
     place: Place
 
 
-@dataclass(frozen=True)
+@_node
 class Read(Expression):
     """An attribute of the vertex or edge `owner`."""
 
@@ -135,7 +159,7 @@ class Read(Expression):
     owner: Expression
 
 
-@dataclass(frozen=True)
+@_node
 class Neighbours(Expression):
     """The list `out`, `in` or `both` of the vertex `owner`."""
 
@@ -143,7 +167,7 @@ class Neighbours(Expression):
     owner: Expression
 
 
-@dataclass(frozen=True)
+@_node
 class Call(Expression):
     """A built-in operation, such as `+` or `sort`."""
 
@@ -153,7 +177,7 @@ class Call(Expression):
     at: Position | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
+@_node
 class Each(Expression):
     """`[element for variable via edge in source if condition]`. Lists in it are flattened."""
 
@@ -164,7 +188,7 @@ class Each(Expression):
     element: Expression
 
 
-@dataclass(frozen=True)
+@_node
 class Let(Expression):
     """`body`, in which `variable` stands for a value that is computed once."""
 
@@ -173,7 +197,7 @@ class Let(Expression):
     body: Expression
 
 
-@dataclass(frozen=True)
+@_node
 class Incoming(Expression):
     """A target's bag, or what one of its mailbox's folds made of it."""
 
@@ -191,7 +215,7 @@ class Statement(Node):
 Body = tuple[Statement, ...]
 
 
-@dataclass(frozen=True)
+@_node
 class Assign(Statement):
     place: Place
     value: Expression
@@ -199,7 +223,7 @@ class Assign(Statement):
     at: Position | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
+@_node
 class Fold(Statement):
     """Fold a value into a place, by one of `FOLDS`.
 
@@ -216,7 +240,7 @@ class Total(Fold):
     """Fold a value from every row into a global."""
 
 
-@dataclass(frozen=True)
+@_node
 class Put(Statement):
     """`place[index] = value`."""
 
@@ -226,7 +250,7 @@ class Put(Statement):
     at: Position
 
 
-@dataclass(frozen=True)
+@_node
 class Filter(Statement):
     """End this row's turn, unless the condition holds."""
 
@@ -234,14 +258,14 @@ class Filter(Statement):
     at: Position | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
+@_node
 class Keep(Statement):
     """After the pass, the set is the rows that came here."""
 
     place: Set
 
 
-@dataclass(frozen=True)
+@_node
 class Push(Statement):
     """Send `payload` to each element of `route`, which it sees as `target`, reached by `edge`."""
 
@@ -253,7 +277,7 @@ class Push(Statement):
     at: Position
 
 
-@dataclass(frozen=True)
+@_node
 class Check(Statement):
     """Stop the program with the message, unless the condition holds."""
 
@@ -262,7 +286,7 @@ class Check(Statement):
     at: Position | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
+@_node
 class If(Statement):
     condition: Expression
     then: Body
@@ -270,7 +294,7 @@ class If(Statement):
     at: Position | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
+@_node
 class While(Statement):
     #: What must run before each test.
     before: Body
@@ -280,7 +304,7 @@ class While(Statement):
     at: Position | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
+@_node
 class For(Statement):
     variable: Variable
     edge: Variable
@@ -289,21 +313,21 @@ class For(Statement):
     at: Position | None = None
 
 
-@dataclass(frozen=True)
+@_node
 class Jump(Statement):
     """`break`, `continue`, or `return` from the innermost `Procedure`."""
 
     word: str
 
 
-@dataclass(frozen=True)
+@_node
 class Procedure(Statement):
     """The inlined body of a call, which a `return` jumps out of."""
 
     body: Body
 
 
-@dataclass(frozen=True)
+@_node
 class Marking(Statement):
     """Within the body, `marked(marks, vertex)` says in one step whether the list has it."""
 
@@ -312,9 +336,9 @@ class Marking(Statement):
     body: Body
 
 
-@dataclass(frozen=True)
+@_node
 class At(Statement):
-    """The program itself changes one row, at once. Every partition does, in its own copy."""
+    """Change one row, at once. If the program itself does, so does each partition, in its copy."""
 
     owner: Expression
     body: Body
@@ -324,7 +348,7 @@ class Superstep(Statement):
     """A statement that works on many rows, and so cannot stand inside a pass."""
 
 
-@dataclass(frozen=True)
+@_node
 class Pass(Superstep):
     """Run the body once for each row of the source."""
 
@@ -332,7 +356,7 @@ class Pass(Superstep):
     body: Body
 
 
-@dataclass(frozen=True)
+@_node
 class Append(Superstep):
     """Add a set to one that has none of its rows."""
 
@@ -340,7 +364,7 @@ class Append(Superstep):
     source: Set
 
 
-@dataclass(frozen=True)
+@_node
 class Collect(Superstep):
     """Make a table of rows in the order of `position`, or else of their ids."""
 
@@ -353,7 +377,7 @@ class Collect(Superstep):
     is_flattened: bool = False
 
 
-@dataclass(frozen=True)
+@_node
 class Order(Superstep):
     """Give each row its position in the order of the keys, and then of the ids."""
 
@@ -363,7 +387,7 @@ class Order(Superstep):
     descending: tuple[bool, ...]
 
 
-@dataclass(frozen=True)
+@_node
 class Reshape(Superstep):
     """Make a table from another: `select` columns, `group` by folds, `order`, or `limit`."""
 
@@ -373,7 +397,7 @@ class Reshape(Superstep):
     details: tuple[Any, ...]
 
 
-@dataclass(frozen=True)
+@_node
 class Rewire(Superstep):
     """The table's rows become the edges, and its columns their only attributes."""
 
@@ -382,14 +406,14 @@ class Rewire(Superstep):
     at: Position
 
 
-@dataclass(frozen=True)
+@_node
 class Roots(Superstep):
     """Give each vertex the least vertex of its component."""
 
     place: Column
 
 
-@dataclass(frozen=True)
+@_node
 class PrintCall(Node):
     """What one `print` in a program has listed.
 
@@ -401,7 +425,7 @@ class PrintCall(Node):
     kinds: tuple[Type, ...]
 
 
-@dataclass(frozen=True)
+@_node
 class Print(Superstep):
     """Write a table, or else the lines of some calls, to standard error."""
 
@@ -410,7 +434,7 @@ class Print(Superstep):
     at: Position | None = None
 
 
-@dataclass(frozen=True)
+@_node
 class Return(Superstep):
     """End the program with a table, or with a list for a caller that takes raw words."""
 

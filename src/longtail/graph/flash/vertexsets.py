@@ -1,172 +1,18 @@
 """FLASH's operators as Python methods. Each call is a one-line program, on lasting attributes."""
 
 import datetime
-import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any, Generic, NamedTuple, cast
+from typing import Any, Generic, cast
 
-import numpy as np
 import pyarrow as pa
 
-from longtail.engine.base import Engine
-from longtail.engine.threads import Threads
 from longtail.errors import OptionError, whole_number
-from longtail.graph.flash import ir
-from longtail.graph.flash.compiler.pipeline import CompiledProgram, compile_program
-from longtail.graph.flash.graphs import ProgramGraph
-from longtail.graph.flash.running import ProgramInputs, RunOptions
-from longtail.graph.flash.runtime.encoding import Dictionaries, from_words, to_words
-from longtail.graph.flash.runtime.heap import STOPPED, contents
-from longtail.graph.flash.runtime.memory import Memory
-from longtail.graph.flash.targets import Key
-from longtail.graph.flash.types import INT, VERTEX
-from longtail.kernels.arrays import Longs
+from longtail.graph.flash.workspace import PLACE, Members, Workspace
 from longtail.signatures import Frame
 from longtail.tables.writing.destination import as_frame
 
 #: One value of FLASH's in Python. A tuple is a list, or a dictionary if its fields' types differ.
 Total = bool | int | float | str | datetime.date | list[Any] | dict[str, Any] | None
-
-#: The hidden attribute that holds each member's position in an ordered set.
-_PLACE = VERTEX, "_place"
-
-
-class _Members(NamedTuple):
-    """A set's rows, or None for all of them.
-
-    An attribute that was assigned another type in only some rows is *mixed*, and cannot be read.
-    `covers` has the token of each mixture whose new type all these members have, so that they can.
-    """
-
-    rows: Longs | None = None
-    is_ordered: bool = False
-    covers: frozenset[object] = frozenset()
-
-
-class Workspace:
-    """The attributes and the memory that all sets from one call of `vertices()` share."""
-
-    def __init__(self, graph: ProgramGraph, engine: Engine | None, like: Any) -> None:
-        if not isinstance(engine, Threads | None):
-            raise OptionError("Vertex sets run on lt.Threads. For a cluster, use graph.run().")
-        self.graph, self.like, self._engine = graph, like, engine or Threads()
-        self._target = (
-            RunOptions()
-            .target(graph, partitions=1)
-            ._replace(is_continued=True, is_unweighted=False)
-        )
-        self._memory: Memory | None = None
-        self._columns: dict[Key, ir.Column] = {}
-        #: The attributes that may hold values of two types, each with a token of that mixture.
-        self._mixed: dict[Key, object] = {}
-        self._dictionaries = Dictionaries([])
-        #: The seed of each call that names none.
-        self._calls = 0
-        self._lock = threading.Lock()
-
-    def run(self, text: str, sets: Mapping[str, _Members], parameters: Mapping[str, Any]) -> Any:
-        """Return the program's table, or else its set `_R`. The set `_A` is the one it works on."""
-        given = {
-            name: list(each) if isinstance(each, VertexSet) else each
-            for name, each in parameters.items()
-        }
-        with self._lock, self._engine.start() as run:
-            self._calls += 1
-            parameters = {"seed": self._calls} | given
-            memory = self._memory = self._memory or Memory(run.memory)
-            self._note_order(sets["_A"], memory)
-            made, covers = self._compile(text, sets, parameters), sets["_A"].covers
-            known = [
-                each
-                for each in made.program.columns
-                if each.is_given and _key(each) in self._columns
-            ]
-            inputs = ProgramInputs(
-                self.graph,
-                made.program,
-                parameters,
-                known,
-                list(self._dictionaries.values.values()),
-            )
-            self._hand_over(known, inputs.dictionaries)
-            for name, members in sets.items():
-                if members.rows is not None:
-                    inputs.given[made.typed.globals[name]] = [members.rows]
-            memory.heap[STOPPED] = 0
-            machine = replace(
-                next(inputs.setups(run, partitions=1, compiling=None)), memory=memory
-            )()
-            try:
-                codes, kinds = run.supersteps("Running", [lambda: machine])[0]
-                covers |= self._keep_attributes(made, covers)
-                if codes is not None:
-                    return inputs.decode_table(codes, kinds)
-                place: Any = made.typed.globals["_R"]
-                if place.domain != VERTEX:
-                    raise OptionError("These methods work on vertices. For edges, use graph.run().")
-                rows = contents(memory.heap, machine.state.words[made.program.words[place]]).copy()
-                if position := made.typed.positions.get(place):
-                    rows = rows[memory.take(position, rows)[0].argsort()]
-                return _Members(rows, is_ordered=position is not None, covers=covers)
-            finally:
-                memory.columns = {each: memory.columns[each] for each in self._columns.values()}
-
-    def _note_order(self, members: _Members, memory: Memory) -> None:
-        """Programs sort an ordered set by a hidden attribute."""
-        if members.is_ordered and members.rows is not None:
-            if _PLACE not in self._columns:
-                self._columns[_PLACE] = ir.Column(_PLACE[1], INT, VERTEX)
-                memory.clear(self._columns[_PLACE], self.graph.adjacency.count)
-            memory.put(self._columns[_PLACE], members.rows, [np.arange(len(members.rows))])
-
-    def _compile(
-        self, text: str, sets: Mapping[str, _Members], parameters: Mapping[str, Any]
-    ) -> CompiledProgram:
-        """Compile a call's program, with the attributes so far as the graph's properties."""
-        schema = self.graph.schema(parameters)
-        kinds = dict(schema.properties) | {key: each.type for key, each in self._columns.items()}
-        given = tuple((name, VERTEX) for name, members in sets.items() if members.rows is not None)
-        mixed = tuple(key for key, token in self._mixed.items() if token not in sets["_A"].covers)
-        schema = schema._replace(properties=tuple(kinds.items()), sets=given, mixed=mixed)
-        return compile_program(text, schema, self._target)
-
-    def _hand_over(self, known: list[ir.Column], dictionaries: Dictionaries) -> None:
-        """Give the attributes to a new program's columns, whose types or texts may be more."""
-        memory, old_texts = self._memory, self._dictionaries
-        assert memory is not None
-        renamed = {_key(each): each for each in known}
-        has_new_texts = old_texts.values != dictionaries.values
-        for key, old in self._columns.items():
-            new = self._columns[key] = renamed.get(key, old)
-            if new.type != old.type or has_new_texts:
-                values = old_texts.decode(
-                    from_words(memory.take(old, slice(None)), old.type), old.type, None
-                )
-                memory.load(new, to_words(dictionaries.encode(values, new.type), new.type))
-            else:
-                memory.columns[new] = memory.columns[old]
-        self._dictionaries = dictionaries
-
-    def _keep_attributes(
-        self, made: CompiledProgram, covers: frozenset[object]
-    ) -> frozenset[object]:
-        """Keep what a program assigned. Return the mixtures that its resulting set covers."""
-        begun = set()
-        for key, (column, is_mixed) in made.typed.flow.holdings.items():
-            if column in made.program.written:
-                is_whole = not is_mixed and self._mixed.get(key) not in covers
-                if is_mixed and not column.is_given:
-                    self._mixed[key] = object()
-                elif is_whole:
-                    self._mixed.pop(key, None)
-                self._columns[key] = column
-                begun.add(self._mixed.get(key))
-        return frozenset(begun - {None})
-
-
-def _key(column: ir.Column) -> Key:
-    return column.domain, column.name
 
 
 class VertexSet(Generic[Frame]):
@@ -176,8 +22,8 @@ class VertexSet(Generic[Frame]):
     parameters. `len` counts a set, iterating gives its ids, and `|`, `&` and `-` combine two.
     """
 
-    def __init__(self, workspace: Workspace, members: _Members | None = None) -> None:
-        self._workspace, self._members = workspace, members or _Members()
+    def __init__(self, workspace: Workspace, members: Members | None = None) -> None:
+        self._workspace, self._members = workspace, members or Members()
 
     def __repr__(self) -> str:
         return f"<VertexSet of {self.size:,}>"
@@ -422,17 +268,21 @@ class VertexSet(Generic[Frame]):
     def _as_frame(self, table: pa.Table) -> Frame:
         return cast(Frame, as_frame(table, self._workspace.like))
 
-    def _run(self, text: str, parameters: Mapping[str, Any], other: _Members | None = None) -> Any:
+    def _run(self, text: str, parameters: Mapping[str, Any], other: Members | None = None) -> Any:
         """Run a program in which `{A}` stands for this set."""
         sets = {"_A": self._members} | ({"_B": other} if other else {})
-        name = f"_A.order({_PLACE[1]})" if self._members.is_ordered else "_A"
+        name = f"_A.order({PLACE[1]})" if self._members.is_ordered else "_A"
         text = text.replace("{A}", "V" if self._members.rows is None else name, 1)
-        return self._workspace.run(text, sets, parameters)
+        given = {
+            name: list(each) if isinstance(each, VertexSet) else each
+            for name, each in parameters.items()
+        }
+        return self._workspace.run(text, sets, given)
 
-    def _operator(self, name: str, arguments: Any, parameters: Mapping[str, Any]) -> _Members:
+    def _operator(self, name: str, arguments: Any, parameters: Mapping[str, Any]) -> Members:
         return self._run(f"_R = {{A}}.{name}({_join_arguments(arguments)})", parameters)  # type: ignore[no-any-return]
 
-    def _combine(self, name: str, other: "VertexSet[Frame]") -> _Members:
+    def _combine(self, name: str, other: "VertexSet[Frame]") -> Members:
         if not isinstance(other, VertexSet) or other._workspace is not self._workspace:
             raise OptionError("Sets can be combined only if they come from one call of vertices().")
         text = f"_R = {{A}}.{name}({'V' if other._members.rows is None else '_B'})"

@@ -247,7 +247,8 @@ class Querying(GraphBase[Frame]):
             >>> lt.Graph.read("examples/trains.csv").vertices().filter("size(out) == 1").size
             3
         """
-        from longtail.graph.flash.vertexsets import VertexSet, Workspace
+        from longtail.graph.flash.vertexsets import VertexSet
+        from longtail.graph.flash.workspace import Workspace
 
         return VertexSet(Workspace(self._stored, engine, self._like))
 

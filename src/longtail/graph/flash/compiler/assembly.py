@@ -169,6 +169,7 @@ class _Assembler:
         out = self._new_writer()
         code = self._link(out, passes.source_of(out, node))
         code.mirrored, code.visited = mirrored, visited
+        code.is_serial = walking.has(node, ir.At) or bool(getattr(node.source, "may_repeat", None))
         ranges = (each for each in walking.walk(node) if walking.is_call(each, "range"))
         code.spans_graph = any(walking.is_call(each.arguments[1], "rows") for each in ranges)
         step = self._add(stepping.PASS, node.source, code)

@@ -28,6 +28,8 @@ class KernelCode:
     is_in_loop: bool
     #: Whether each row counts through a whole domain, as a search from it does.
     spans_graph: bool = False
+    #: Whether a row may have several turns, which threads must not take at once.
+    is_serial: bool = False
     #: Whether it pushes along only the edges that pass a test, and so combines few messages.
     is_selective: bool = False
     #: Whether it only merges what threads or partitions combined.

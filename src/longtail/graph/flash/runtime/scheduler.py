@@ -60,9 +60,7 @@ class Scheduler:
             now = time.perf_counter()
             kernel.spent += now - started
             started, done = now, stop
-        # Two turns of one target must not be taken at once.
-        is_serial = code.is_merge or getattr(step.node, "may_repeat", None)
-        count = 1 if is_serial else self._lane_count(code, rows - done, cost)
+        count = self._lane_count(code, rows - done, cost)
         state.words[stepping.CURSOR] = done
         if count > 1:
             self._run_lanes(code, at, rows, count)
@@ -92,7 +90,11 @@ class Scheduler:
     def _lane_count(self, code: KernelCode, rows: int, cost: int) -> int:
         """How many lanes pay. Merging what they combined must cost less than making it did."""
         work, count_of = rows * cost, self._state.share.count_of
-        count = min(self._threads, rows, work // THREADS_WORK + 1)
+        count = (
+            1
+            if code.is_merge or code.is_serial
+            else min(self._threads, rows, work // THREADS_WORK + 1)
+        )
         for output, _ in () if code.is_selective else code.outputs:
             if isinstance(output.place, ir.Mailbox) and output.fold == "combined":
                 count = min(count, work // (4 * count_of(output.place.domain) + 1))

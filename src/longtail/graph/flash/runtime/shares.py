@@ -107,8 +107,10 @@ def share_of(
             extents[direction] = most, len(index.rows)
         else:
             is_symmetric = not adjacency.directed or untiled(direction) == "both"
-            options = {"is_symmetric": is_symmetric, "has_edges": has_edges, "threads": threads}
-            index = adjacency.kept((direction, has_edges), partial(tiles_of, index, **options))
+            make = partial(
+                tiles_of, index, is_symmetric=is_symmetric, has_edges=has_edges, threads=threads
+            )
+            index = adjacency.kept((direction, has_edges), make)
         start, stop = 0, len(index.rows)
         if len(cuts) > 2 and direction not in program.whole_indexes:
             start, stop = index.offsets[cuts[rank]], index.offsets[cuts[rank + 1]]

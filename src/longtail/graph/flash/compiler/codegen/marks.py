@@ -19,9 +19,9 @@ def marking(out: KernelWriter, node: ir.Marking) -> Iterator[None]:
     def set_all(*, is_on: bool) -> None:
         # An element that does not count is the last one again, so it may as well be marked.
         def set_one(item: Value, _: str) -> None:
-            bit = out.temporary(_bit(item))
+            bit = out.hold(_bit(item))
             change = f"|= single_bit({bit})" if is_on else "= 0"
-            out.line(f"{marks.word}[{bit} >> 6] {change}")
+            out.line(f"{marks.word}[({bit} >> 6) + 1] {change}")
 
         lists.each_masked(out, node.members, set_one, in_groups=True)
 
@@ -31,10 +31,10 @@ def marking(out: KernelWriter, node: ir.Marking) -> Iterator[None]:
 
 
 def is_marked(out: KernelWriter, marks: Value, vertex: Value) -> str:
-    bit = out.temporary(_bit(vertex))
-    return f"((({marks.word}[{bit} >> 6] >> ({bit} & 63)) & 1) != 0)"
+    bit = out.hold(_bit(vertex))
+    return f"((({marks.word}[({bit} >> 6) + 1] >> ({bit} & 63)) & 1) != 0)"
 
 
 def _bit(vertex: Value) -> str:
-    """The place of a vertex's mark. The first word is for null."""
-    return f"{vertex.word if vertex.is_sure else f'max_of({vertex.word}, -1)'} + 64"
+    """The place of a vertex's mark, from the second word on. The first word is for null."""
+    return vertex.word if vertex.is_sure else f"max_of({vertex.word}, -1)"

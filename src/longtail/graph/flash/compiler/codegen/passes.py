@@ -159,7 +159,10 @@ def _keep(out: KernelWriter, place: ir.Set, holds: str) -> None:
     """The row is written whether or not it is kept, which spares a branch."""
     registers, (kept,) = out.registers(ListOf(INT))
     out.outputs.append(Output(place, "set", registers))
-    out.opening.append(f"{kept} = reserved(heap, own, {kept}, stop - start)")
+    most = "stop - start"
+    if out.depth:  # Its rows keep other rows, each at most once.
+        most = f"{out.words(ir.Every(place.domain), INT)[0]} + 1 - heap[{kept}]"
+    out.opening.append(f"{kept} = reserved(heap, own, {kept}, {most})")
     end = out.at_start(f"{kept} + {HEADER} + heap[{kept}]")
     out.closing.append(f"heap[{kept}] = {end} - {kept} - {HEADER}")
     out.write([f"heap[{end}] = row", f"{end} += one_if({holds})"])

@@ -198,6 +198,8 @@ def _operation(out: KernelWriter, node: ir.Call, words: list[str], first: Value)
             return f"shifted({a}, {b})"
         case "bits":
             return f"(ones_in({a}) if {a} >= 0 else NULL)"
+        case "abs":
+            return f"abs({a})"
         case "float":
             return f"to_float({a})"
         case "int":

@@ -150,7 +150,8 @@ def _abs(at: Position, value: Expression) -> Expression:
     def size(x: Expression) -> Expression:
         return fold("max", list_of([x, arithmetic("-", integer(0), x, at)], at), at)
 
-    return let(expect(value, at, INT, FLOAT), size)
+    number = expect(value, at, INT, FLOAT)
+    return ir.Call(FLOAT, "abs", (number,)) if number.type == FLOAT else let(number, size)
 
 
 def _div(at: Position, left: Expression, right: Expression) -> Expression:

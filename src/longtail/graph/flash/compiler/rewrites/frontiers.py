@@ -6,7 +6,9 @@ from typing import Any
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.rewrites.fusion import tidy
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan, push_of
-from longtail.graph.flash.types import Scalar
+from longtail.graph.flash.types import INT, Scalar
+
+_FEW_SENDERS = 10_000
 
 
 def levels(plan: OperatorPlan) -> None:
@@ -98,22 +100,27 @@ def repeats(plan: OperatorPlan) -> None:
 
         A.push(out).filter(d == null).local(d = level)
 
-    The push then need not look up which targets it has met, which would miss the cache.
+    The push then need not look up which targets it has met, which would miss the cache. Senders
+    too few for threads take their targets' turns on the spot, while those are in the cache.
     """
 
-    def noted(step: ir.Pass) -> ir.Pass:
-        mailbox = step.source
-        if isinstance(mailbox, ir.Mailbox) and mailbox.folds == ():
-            changing = walking.writes((step, senders[mailbox]))
-            if (shuts := _shuts(step.body)) and _is_common(shuts, changing) and _is_brief(step):
-                mailbox.may_repeat = shuts
-                plan.note("repeats", "a target's first turn shuts out its others")
-        return step
+    def changed(sending: ir.Pass, receiving: ir.Pass) -> ir.Body | None:
+        push, shuts = push_of(sending), _shuts(receiving.body)
+        if not (push and push.place.folds == () and shuts and _is_brief(receiving)):
+            return None
+        if not _is_common(shuts, walking.writes((sending, receiving))):
+            return None
+        push.place.may_repeat, senders = shuts, sending.source
+        plan.note("repeats", "a target's first turn shuts out its others")
+        is_plain = len(sending.body) == 1 and isinstance(push.route, ir.Neighbours)
+        if not (is_plain and isinstance(senders, ir.Set)) or walking.reads(push.route):
+            return None
+        turn = ir.At(ir.get(push.target), receiving.body)
+        visiting = ir.Pass(senders, (ir.For(push.target, push.edge, push.route, (turn,)),))
+        are_few = ir.test("<", ir.get(senders), ir.Literal(INT, _FEW_SENDERS))
+        return (ir.If(ir.test("and", are_few, shuts), (visiting,), (sending, receiving)),)
 
-    senders = {
-        e.place: each for each in plan.passes() for e in walking.walk(each) if type(e) is ir.Push
-    }
-    plan.change_passes(noted)
+    plan.change_runs(2, changed)
 
 
 def _shuts(body: ir.Body) -> ir.Expression | None:

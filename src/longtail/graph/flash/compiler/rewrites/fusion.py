@@ -9,12 +9,13 @@ in other rows what the other writes, and the second reads no set or total that t
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan, has_filter, push_of
 from longtail.graph.flash.types import EDGE, INT, ListOf, TupleOf
-from longtail.graph.flash.walking import is_call
+from longtail.graph.flash.walking import is_call, operands
 
 #: A pass grows to about so many statements, and a chain of unused values is dropped so far back.
 #: Without these bounds, the work would grow as the square of a long program's length.
@@ -228,6 +229,10 @@ def _simplify(node: Any, is_unit: bool) -> Any:
         return ir.Literal(node.type, 1.0)
     if is_call(node, "*") and ir.Literal(node.type, 1) in node.arguments:
         return node.arguments[node.arguments[0] == ir.Literal(node.type, 1)]
+    if isinstance(node, ir.Fold) and node.fold == "sum" and is_call(node.value, "sum"):
+        items = operands(operands(node.value, "sum")[0], "list")
+        is_single = len(items) == 1 and items[0].type == node.value.type
+        return replace(node, value=items[0]) if is_single else node
     if is_call(node, "sum") and isinstance(ones := node.arguments[0], ir.Each):
         is_size = (ones.condition, ones.element) == (ir.TRUE, ir.Literal(INT, 1))
         return ir.Call(INT, "size", (ones.source,), node.at) if is_size else node

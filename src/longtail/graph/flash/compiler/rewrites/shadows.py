@@ -22,7 +22,7 @@ def add_shadows(plan: OperatorPlan) -> None:
             for column in written
             if column in remote
         }
-        if not shadows:
+        if not shadows or walking.has(step, ir.At):  # That is meant to change rows at once.
             return step
 
         rows = step.source if isinstance(step.source, ir.Every) else ir.new_set(step.source.domain)
