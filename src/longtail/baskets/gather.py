@@ -39,6 +39,8 @@ from longtail.tables.values.time_ranges import TimeRange
 #: A reducer holds its rows, a copy of them, and the tables that group them.
 _COPIES_OF_A_PARTITION = 4
 _IDEAL_PARTITION = 32 << 20
+#: The more rows a batch has, the fewer of its items the driver must merge into the vocabulary.
+_LARGEST_SPLIT = 32 << 20
 #: Up to this, a count is exact even as a float.
 _MOST_WEIGHT = 2**53
 
@@ -135,7 +137,12 @@ def _scan(
     builder = VocabularyBuilder(item_type(source, roles))
     listed = roles.item if roles.shape == "objects" else None
     splits = source.splits(
-        roles.columns, run.workers, run.task_memory, optional=roles.optional, listed=listed
+        roles.columns,
+        run.workers,
+        run.task_memory,
+        _LARGEST_SPLIT,
+        optional=roles.optional,
+        listed=listed,
     )
     batches: list[tuple[ScannedBatch, Block[Ids]]] = []
     tasks = run.stream("Reading", partial(scan, run.store, roles), splits)
