@@ -64,7 +64,7 @@ def _end_quickly() -> None:
 
 def main() -> None:
     stopping, is_success = _Stopping(), False
-    atexit.register(lambda: is_success and _end_quickly())
+    atexit.register(lambda: _end_quickly() if is_success else None)
     # A shell has its background jobs ignore Ctrl-C.
     numbers = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     try:

@@ -63,6 +63,7 @@ class Group(commands.Group):
             )
             offer = f" Did you mean {' or '.join(map(repr, near[:3]))}?" if near else ""
             context.fail(f"No such command {name!r}.{offer} See `longtail graph list`.")
+        assert function is not None  # `fail` raises.
         single = typer.Typer(add_completion=False, rich_markup_mode=None)
         commands.register(single, _make_command(function, name), name)
         return typer.main.get_command(single)

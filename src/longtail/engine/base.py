@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from operator import getitem
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from longtail.errors import LongtailError
@@ -197,7 +196,7 @@ class Run(ABC):
 
         Returns a function that waits for the result, and which later tasks may call too.
         """
-        return partial(getitem, self.map(step, function, [task]), 0)
+        return partial(self.map(step, function, [task]).__getitem__, 0)
 
 
 class Engine(ABC):

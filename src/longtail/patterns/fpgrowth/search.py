@@ -104,12 +104,14 @@ class FPGrowth:
             np.empty(_RECORDS_AT_ONCE, RECORD),
             np.empty(2 * _RECORDS_AT_ONCE + len(path), np.uint32),
         )
-        while depth >= 0:
+        while True:
             depth, needed, records, entries = _search(
                 database, stack, work, flat, frames, depth, path, self.search, found
             )
             yield Records(copy_records(found.records[:records]), found.entries[:entries].copy())
-            stack = _grow_stack(stack, frames[max(depth, 0)], needed)
+            if depth < 0:
+                return
+            stack = _grow_stack(stack, frames[depth], needed)
             flat = FlatRows(*(grow_array(array, used=0, needed=len(stack.items)) for array in flat))
             frames = grow_array(frames, len(frames), depth + 2)
 

@@ -2,6 +2,8 @@
 
 import itertools
 import re
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -100,6 +102,7 @@ def _is_number(kind: pa.DataType) -> bool:
 def _join(*pieces: str | pa.Array) -> pa.Array:
     """Join columns and constant strings, row by row. A null adds nothing."""
     columns = []
+    some: Iterator[Any]
     # Each piece costs about as much as a short cell, so constants in a row become one.
     for is_constant, some in itertools.groupby(pieces, lambda piece: isinstance(piece, str)):
         if is_constant:
