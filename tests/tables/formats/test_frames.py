@@ -1,15 +1,12 @@
 """Frames and lists, of which only the needed columns are converted."""
 
-import random
-
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 
 import longtail as lt
-from longtail.tables.formats.objects import frames, python_strings
+from longtail.tables.formats.objects import frames
 from tests.tables.reading import TIGHT, counts, read
 
 ROWS = 3000
@@ -46,9 +43,8 @@ def test_a_mixed_column_matters_only_if_it_is_read(mixed):
 @pytest.mark.parametrize(
     "odd", ["", "a\0b", "\0", "é", None, float("nan"), "long " * 3000, np.str_("a")]
 )
-def test_strings_keep_their_bytes(monkeypatch, odd):
-    monkeypatch.setattr(python_strings, "_AT_ONCE", 7)
-    for place in (0, 6, 7, 199):
+def test_strings_keep_their_bytes(odd):
+    for place in (0, 199):
         values = [f"term {n}" for n in range(200)]
         values[place] = odd
         expected = [(each if isinstance(each, str) else None,) for each in values]
@@ -59,25 +55,3 @@ def test_strings_keep_their_bytes(monkeypatch, odd):
 def test_a_list_with_a_late_number_is_refused():
     with pytest.raises(lt.InputError, match="must all be text"):
         counts(["x"] * ROWS + [1])
-
-
-def test_the_kernel_converts_strings_as_arrow_does():
-    rng = random.Random(0)
-    alphabets = [
-        "ab\0\x7f",
-        "a\x80\xff",
-        "aé\u07ff\u0800\ud7ff\ue000\uffff",
-        "aж\U00010000\U0010ffff",
-    ]
-    values = [
-        "".join(rng.choices(rng.choice(alphabets), k=rng.randrange(70))) for _ in range(20_000)
-    ]
-    values[5:8] = None, float("nan"), -float("nan")
-    for source in (values, tuple(values), np.array(values * 2, object)[::-2]):
-        expected = pa.array(source[3:], pa.large_string(), from_pandas=True)
-        assert python_strings.convert(source, range(3, len(source))).equals(expected)
-
-
-@pytest.mark.parametrize("other", ["\ud800", "a\udfff", 1, 0.5, float("inf"), b"a", ["a"]])
-def test_the_kernel_takes_nothing_else(other):
-    assert python_strings.convert(["a", other], range(2)) is None

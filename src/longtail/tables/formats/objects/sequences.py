@@ -14,7 +14,6 @@ import pyarrow as pa
 from longtail.errors import InputError
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Array, offsets_of
-from longtail.tables.formats.objects import python_strings
 from longtail.tables.libraries import library_of
 from longtail.tables.values import cells
 
@@ -80,10 +79,7 @@ def from_text(values: Any, rows: range | None = None) -> pa.Array:
     """Convert values of which the first are `is_text`, or some `rows`. Any but text is an error."""
     rows = range(len(values)) if rows is None else rows
     try:
-        converted = python_strings.convert(values, rows)
-        converted = converted or pa.array(
-            values[rows.start : rows.stop], cells.TEXT, from_pandas=True
-        )
+        converted = pa.array(values[rows.start : rows.stop], cells.TEXT, from_pandas=True)
     except CONVERSION_ERRORS as error:
         raise InputError(_MIXED.format(error)) from None
     if len(converted) < len(rows):
