@@ -16,6 +16,8 @@ from longtail.tables.table import LINE
 
 #: pandas warns of a frame that has many more columns than this in arrays of their own.
 _MOST_APART = 64
+#: Polars takes a row from several chunks in the time in which it joins the chunks of so many.
+_CHUNKED_COST = 12
 
 
 def as_table(source: Any) -> Any:
@@ -40,9 +42,13 @@ def cells_at(frame: Any, column: int, positions: pa.ChunkedArray) -> Any:
     import pandas as pd
 
     series, rows = frame.iloc[:, column], arrow.numbers(arrow.single(positions), np.int64)
-    # NumPy takes Python's strings in half of pandas' time.
-    values = series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
-    return pd.Series(values.take(rows), dtype=series.dtype, copy=False).to_frame()
+    if series.dtype == object and len(rows) == len(series):
+        # Most rows stand for themselves, and Python's strings are far quicker copied than taken.
+        moved, values = np.flatnonzero(rows != np.arange(len(rows))), series.to_numpy(copy=True)
+        values[moved] = values[rows[moved]]
+    else:
+        values = series.array.take(rows)
+    return pd.Series(values, dtype=series.dtype, copy=False).to_frame()
 
 
 def rows_at(frame: Any, positions: pa.ChunkedArray) -> Any:
@@ -50,7 +56,9 @@ def rows_at(frame: Any, positions: pa.ChunkedArray) -> Any:
     if library_of(frame) == "polars":
         import polars as pl
 
-        return frame[pl.Series(positions)]
+        if len(positions) * _CHUNKED_COST > len(frame):
+            frame = frame.rechunk()
+        return frame[pl.Series(positions).rechunk()]
     if not positions.null_count:
         return frame.take(arrow.numbers(arrow.single(positions), np.int64))
     rows = arrow.numbers(arrow.single(positions.fill_null(-1)), np.int64)
