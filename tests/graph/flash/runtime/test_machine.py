@@ -115,6 +115,12 @@ def test_garbage_is_collected(monkeypatch):
     assert len(collections) > 5
 
 
+def test_a_result_outlasts_the_heap_that_the_next_run_takes_over():
+    first = SMALL.run("return V.local(xs = [id, out]).{id, xs}")
+    SMALL.run("return V.local(xs = [7, 8, 9]).{xs}")
+    assert rows(first) == [(1, [1, 2, 3]), (2, [2, 1, 3]), (3, [3, 1, 2])]
+
+
 def test_several_threads_may_share_a_graph():
     graph = uneven_graph(300, 900)
     with ThreadPoolExecutor(4) as pool:

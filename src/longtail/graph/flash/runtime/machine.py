@@ -157,6 +157,8 @@ class Machine:
         state = self.state
         if isinstance(source, ir.Global):
             return heap.contents(state.memory.heap, state.words[state.program.words[source]])
+        if not state.program.is_continued:
+            state.memory.release()
         return (host.returned(state, source), source.columns) if source else (None, {})
 
     def _take(self, step: ProgramStep) -> list[Any] | None:

@@ -17,6 +17,10 @@ from longtail.kernels.routines import call, compiled
 Rows = Array | slice
 
 _MANY_WORDS = 100_000
+#: The heap of the last run, by its budget, unless its lists took more than so many words, or
+#: a sixteenth of that budget.
+_spare_heaps: dict[int, Longs] = {}
+_MOST_SPARED = 1 << 23
 
 
 def _take(array: Array, rows: Rows) -> Array:
@@ -35,7 +39,8 @@ class Memory:
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
-        self.heap = heap.new_heap(budget)
+        spare = _spare_heaps.pop(budget, None)
+        self.heap = heap.new_heap(budget) if spare is None else spare
         #: An array for each field. One that is read-only is shared with the graph.
         self.columns: dict[ir.Column, list[Array]] = {}
         self._own = np.zeros(heap.FIXED_REGISTERS, np.int64)
@@ -51,6 +56,16 @@ class Memory:
             column: [each.copy() for each in arrays] for column, arrays in self.columns.items()
         }
         self._own = self._own.copy()
+
+    def release(self) -> None:
+        """Leave the heap to the next run, which is spared the faults of fresh pages."""
+        most = min(_MOST_SPARED, len(self.heap) // 16)
+        if self.heap[heap.TOP] <= most and not self.heap[heap.STOPPED]:
+            used, self.heap = self.heap, heap.new_heap(0)
+            top = self.heap[heap.TOP]
+            used[:top] = self.heap[:top]
+            _spare_heaps.clear()
+            _spare_heaps[self.budget] = used
 
     def clear(self, column: ir.Column, rows: int) -> None:
         """Make a column of nulls."""
