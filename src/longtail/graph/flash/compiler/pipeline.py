@@ -16,6 +16,7 @@ from longtail.graph.flash.compiler.rewrites import (
     gathering,
     lookups,
     pulling,
+    skipping,
 )
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan
 from longtail.graph.flash.compiler.rewrites.shadows import add_shadows
@@ -33,7 +34,7 @@ _REWRITERS = {
     "levels": frontiers.levels,
     "pull": pulling.pull,
     "repeats": frontiers.repeats,
-    "skipping": pulling.skip,
+    "skipping": skipping.skip,
     "look-up": lookups.look_up,
     "marking": lookups.mark,
     "seeking": lookups.seek,

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.compiler.codegen import comparisons, masking, prefetching, queues, tallies
-from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value, null_of
+from longtail.graph.flash.compiler.codegen import masking, prefetching, queues, tallies
+from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value
 from longtail.graph.flash.compiler.inference.values import has_edges
 from longtail.graph.flash.links import Word
 from longtail.graph.flash.runtime.heap import HEADER
@@ -64,7 +64,7 @@ def each(
             queues.seek(out, neighbours, out.hold_value(sought), consume, until)
         case ir.Call(_, "seek", (ir.Neighbours() as neighbours, sought)):
             wanted = out.hold_value(sought)
-            start, stop = _search(out, neighbours, wanted)
+            start, stop = search(out, neighbours, wanted)
             with out.loop(f"for {(at := out.fresh('i'))} in range({start}, {stop})", until):
                 found = _item(out, neighbours, at)
                 out.line(f"if {found.word} != {wanted.word}: break")
@@ -104,7 +104,7 @@ def each(
             with out.loop(header, until, is_long=not is_call(last, "size", "rows")):
                 consume(Value((at,), is_sure=True))
         case _:
-            start, stop = _bounds(out, node)
+            start, stop = range_of(out, node)
             at = out.fresh("i")
             with out.loop(f"for {at} in range({start}, {stop}, {width_of(node.type)})", until):
                 consume(_item(out, node, at))
@@ -154,7 +154,7 @@ def each_masked(
     elif isinstance(node, ir.Each):
         each(out, node.source, plain_turn)
     elif in_groups and is_at_hand and isinstance(node.type, ListOf):
-        (start, stop), width = _bounds(out, node), width_of(node.type)
+        (start, stop), width = range_of(out, node), width_of(node.type)
         make_room(f"({stop} - {start}) // {width}")
         masking.groups(
             out, (start, stop), width, lambda at, holds: consume(_item(out, node, at), holds)
@@ -164,7 +164,7 @@ def each_masked(
 
 
 def _item(out: KernelWriter, node: ir.Expression, at: str) -> Value:
-    """The element at a place within a list's `_bounds`."""
+    """The element at a place within a list's `range_of`."""
     if isinstance(node, ir.Neighbours):
         row = out.temporary(f"{out.array('ints', 'rows', node.direction)}[{at}]")
         return out.at_row(VERTEX, row, (node.direction, at))
@@ -235,7 +235,7 @@ def size(out: KernelWriter, node: ir.Expression) -> str | None:
     """The length of a list, if it can be had without a loop."""
     if not (is_stored(node) or isinstance(node, ir.Neighbours | ir.Incoming)):
         return None
-    start, stop = _bounds(out, node)
+    start, stop = range_of(out, node)
     return f"(({stop} - {start}) // {width_of(node.type)})"
 
 
@@ -244,27 +244,9 @@ def is_null(out: KernelWriter, node: ir.Expression) -> str:
     return f"({handle(out, node)} == 0)" if may_be else "False"
 
 
-def has(out: KernelWriter, node: ir.Expression, test: Callable[[Value], str]) -> str:
-    """Whether any element passes a test. The loop ends at the first that does."""
-    found = out.temporary("False")
-    each(out, node, lambda item: out.line(f"{found} = {test(item)}"), until=found, is_short=True)
-    return found
-
-
-def contains(out: KernelWriter, node: ir.Expression, wanted: Value) -> str:
-    """Whether a list has a value. Neighbours are in order, and so are searched by bisection."""
-    if not isinstance(node, ir.Neighbours) or out.is_growing:
-        return has(
-            out, node, lambda item: comparisons.is_equal(item, wanted, element_of(node.type))
-        )
-    low, stop = _search(out, node, wanted)
-    first = out.at_row(VERTEX, f"{out.array('ints', 'rows', node.direction)}[{low}]")
-    return f"({low} < {stop} and {first.word} == {wanted.word})"
-
-
-def _search(out: KernelWriter, node: ir.Neighbours, wanted: Value) -> tuple[str, str]:
+def search(out: KernelWriter, node: ir.Neighbours, wanted: Value) -> tuple[str, str]:
     """The place of the first neighbour that is not below a vertex, and the end of them all."""
-    start, stop = _bounds(out, node)
+    start, stop = range_of(out, node)
     low, high, rows = (
         out.temporary(start),
         out.temporary(stop),
@@ -280,47 +262,13 @@ def _search(out: KernelWriter, node: ir.Neighbours, wanted: Value) -> tuple[str,
     return low, stop
 
 
-def element(out: KernelWriter, node: ir.Call) -> Value:
-    """`xs[i]`. A negative index counts from the end, and one out of range gives null."""
-    items, index = node.arguments
-    exists, at = place_of(out, _bounds(out, items), items.type, index)
-    if isinstance(items, ir.Neighbours):
-        found = out.at_row(VERTEX, f"{out.array('ints', 'rows', items.direction)}[{at}]")
-    else:
-        found = Value(out.in_heap(node.type, at))
-    return comparisons.guard(exists, found, node.type)
-
-
-def place_of(
-    out: KernelWriter, bounds: tuple[str, str], kind: Type, index: ir.Expression
-) -> tuple[str, str]:
-    """Whether an index is in range, and where its element is."""
-    (start, stop), width, given = bounds, width_of(kind), out.hold_value(index).word
-    length = out.temporary(f"({stop} - {start}) // {width}")
-    at = out.temporary(f"{given} + pick({given} < 0, {length}, 0)")
-    return out.temporary(f"0 <= {at} < {length}"), f"{start} + {at} * {width}"
-
-
-def only(out: KernelWriter, node: ir.Call) -> Value:
-    """A list of one, as its element."""
-    result, count = tuple(map(out.temporary, null_of(node.type))), out.temporary("0")
-    message = "this list has several elements where one value is needed. Use min(), sum() or [0]."
-
-    def take(item: Value) -> None:
-        out.assign((*result, count), (*item.words, f"{count} + 1"))
-
-    each(out, node.arguments[0], take, until=f"{count} > 1", is_short=True)
-    out.check(f"({count} <= 1)", node.at, message)
-    return Value(result)
-
-
 def bounds_of(out: KernelWriter, stored: str) -> tuple[str, str]:
     """Where the elements of a stored list start and stop in the heap."""
     start = out.temporary(f"{stored} + {HEADER}")
     return start, out.temporary(f"{start} + heap[{stored}]")
 
 
-def _bounds(out: KernelWriter, node: ir.Expression) -> tuple[str, str]:
+def range_of(out: KernelWriter, node: ir.Expression) -> tuple[str, str]:
     """Where a list starts and stops: in its index if it is neighbours, or else in the heap."""
     if isinstance(node, ir.Neighbours) and out.is_growing:
         return queues.bounds(out, node.direction, out.hold_value(node.owner))

@@ -5,7 +5,15 @@ from contextlib import nullcontext
 
 from longtail.graph.diagnostics import Diagnostic, Position
 from longtail.graph.flash import frames, ir, walking
-from longtail.graph.flash.compiler.codegen import folds, lists, marks, prefetching, pushes, scalars
+from longtail.graph.flash.compiler.codegen import (
+    elements,
+    folds,
+    lists,
+    marks,
+    prefetching,
+    pushes,
+    scalars,
+)
 from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value
 from longtail.graph.flash.links import Output
 from longtail.graph.flash.runtime.heap import HEADER
@@ -150,7 +158,7 @@ def _fold(out: KernelWriter, node: ir.Fold) -> None:
 def _put(out: KernelWriter, node: ir.Put) -> None:
     words = out.hold_value(node.value).words
     stored = out.hold(scalars.variable(out, node.place).word)
-    exists, at = lists.place_of(out, lists.bounds_of(out, stored), node.place.type, node.index)
+    exists, at = elements.place_of(out, lists.bounds_of(out, stored), node.place.type, node.index)
     out.check(exists, node.at, "the list has no element at this index.")
     out.assign(out.in_heap(element_of(node.place.type), at), words)
 

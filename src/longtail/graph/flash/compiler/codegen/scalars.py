@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from longtail.graph.flash import ir, walking
-from longtail.graph.flash.compiler.codegen import comparisons, folds, lists, marks, sweeps
+from longtail.graph.flash.compiler.codegen import comparisons, elements, folds, lists, marks, sweeps
 from longtail.graph.flash.compiler.codegen.writer import Dispatch, KernelWriter, Value, null_of
 from longtail.graph.flash.links import Word
 from longtail.graph.flash.runtime.mailboxes import offset_of
@@ -82,9 +82,9 @@ def truth(out: KernelWriter, node: ir.Expression) -> str:
         case "is_null":
             return comparisons.is_null(out.hold_value(first), first.type)
         case "any":
-            return lists.has(out, first, lambda _: "True")
+            return elements.has(out, first, lambda _: "True")
         case "contain":
-            return lists.contains(out, first, out.hold_value(last))
+            return elements.contains(out, first, out.hold_value(last))
         case "marked":
             return marks.is_marked(out, value(out, first), out.hold_value(last))
     left, right = out.hold_value(first), out.hold_value(last)
@@ -149,8 +149,8 @@ def _call(out: KernelWriter, node: ir.Call) -> Value:
     name, first = node.name, node.arguments[0]
     special: dict[str, Callable[[KernelWriter, ir.Call], Value]] = {
         "choice": _choice,
-        "element": lists.element,
-        "only": lists.only,
+        "element": elements.element,
+        "only": elements.only,
         "random": _random,
         "low_value": _low_value,
         "has_senders": sweeps.has_senders,

@@ -230,9 +230,9 @@ def _simplify(node: Any, is_unit: bool) -> Any:
     if is_call(node, "*") and ir.Literal(node.type, 1) in node.arguments:
         return node.arguments[node.arguments[0] == ir.Literal(node.type, 1)]
     if isinstance(node, ir.Fold) and node.fold == "sum" and is_call(node.value, "sum"):
-        items = operands(operands(node.value, "sum")[0], "list")
-        is_single = len(items) == 1 and items[0].type == node.value.type
-        return replace(node, value=items[0]) if is_single else node
+        terms = operands(operands(node.value, "sum")[0], "list")
+        is_single = len(terms) == 1 and terms[0].type == node.value.type
+        return replace(node, value=terms[0]) if is_single else node
     if is_call(node, "sum") and isinstance(ones := node.arguments[0], ir.Each):
         is_size = (ones.condition, ones.element) == (ir.TRUE, ir.Literal(INT, 1))
         return ir.Call(INT, "size", (ones.source,), node.at) if is_size else node

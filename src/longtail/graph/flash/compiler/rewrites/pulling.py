@@ -10,14 +10,13 @@ for a push along the sender's own edges that draws no random number. Payloads ar
 first, so that targets read them as they were before the push.
 """
 
-import functools
-from dataclasses import replace
 from typing import Any
 
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.inference import values
 from longtail.graph.flash.compiler.rewrites.fusion import fuse
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan, has_filter, push_of
+from longtail.graph.flash.compiler.rewrites.skipping import early_filters, edges_of
 from longtail.graph.flash.types import BOOL, EDGE, FLAG, INT, VERTEX, ListOf, Scalar
 from longtail.graph.flash.walking import is_call
 
@@ -35,7 +34,7 @@ def pull(plan: OperatorPlan) -> None:
         if (
             not push
             or push.place in plan.sparse
-            or not (route := _edges_of(push))
+            or not (route := edges_of(push))
             or not walking.is_pure(push)
         ):
             return None
@@ -59,52 +58,6 @@ def pull(plan: OperatorPlan) -> None:
     }
     plan.change_runs(2, pulled)
     fuse(plan)
-
-
-def skip(plan: OperatorPlan) -> None:
-    """Send nothing to a neighbour that the first filters after the push would drop unread.
-
-        before:  A.push(out, d, m).filter(dis == null)
-        after:   A.push(out(it.dis == null), d, m).filter(dis == null)
-
-    Those filters must not read the bag, nor anything that the sending pass writes.
-    """
-
-    def skipping(sending: ir.Pass, receiving: ir.Pass) -> ir.Body | None:
-        push = push_of(sending)
-        if not push or push.place in plan.sparse or not _edges_of(push):
-            return None
-        changing = walking.writes(sending)
-        tests: list[Any] = list(_skips(receiving.body, push.place)[0])
-        tests = [each.condition for each in tests if not walking.reads(each) & changing]
-        tests = [
-            each for each in tests if not walking.has_list(each)
-        ]  # Each is made for every message.
-        if not tests or not walking.is_pure(push):
-            return None
-        plan.note("skipping", "targets that a filter would drop get no message")
-        holds = functools.reduce(functools.partial(ir.test, "and"), tests)
-        target = ir.get(push.target)
-        holds = walking.substitute(holds, {_ME: target})
-        route = values.comprehension(push.target, push.edge, push.route, holds, target)
-        return ir.Pass(sending.source, (*sending.body[:-1], replace(push, route=route))), receiving
-
-    plan.change_runs(2, skipping)
-
-
-def _edges_of(push: ir.Push) -> tuple[str, ir.Expression] | None:
-    """The direction of a route along a vertex's own edges, and the condition that it sets."""
-    route: Any = push.route
-    holds: ir.Expression = ir.TRUE
-    while isinstance(route, ir.Each) and route.element == ir.get(route.variable):
-        renamed = {
-            ir.get(route.variable): ir.get(push.target),
-            ir.get(route.edge): ir.get(push.edge),
-        }
-        holds = ir.test("and", walking.substitute(route.condition, renamed), holds)
-        route = route.source
-    is_own = isinstance(route, ir.Neighbours) and route.owner == _ME
-    return (route.direction, holds) if is_own else None
 
 
 class _Pull:
@@ -177,7 +130,7 @@ class _Pull:
         is_plain = isinstance(payload.type, Scalar) and not walking.has_list(payload)
         if not fold or others or not is_plain or walking.has(payload, ir.Me):
             return None
-        if self.condition != ir.TRUE or _skips(receiving.body, self.mailbox)[0]:
+        if self.condition != ir.TRUE or early_filters(receiving.body, self.mailbox)[0]:
             return None
         senders = ir.Call(self.forward.type, "senders", (self.forward,))
         bag = values.comprehension(self.sender, self.edge, senders, ir.TRUE, payload)
@@ -242,7 +195,7 @@ class _Pull:
     def _pulling(self, receiving: ir.Pass, sends: ir.Expression) -> ir.Pass:
         """The pass in which each vertex reads those of its neighbours for which `sends` holds."""
         sends, payload = self._as_target_sees(sends), self._as_target_sees(self.payload)
-        skipping, rest = _skips(receiving.body, self.mailbox)
+        skipping, rest = early_filters(receiving.body, self.mailbox)
         gathering: ir.Body
         if not self.mailbox.folds:
             senders = values.comprehension(
@@ -291,23 +244,6 @@ class _Pull:
         return *start, loop, ir.Filter(ir.get(is_target))
 
 
-def _skips(body: ir.Body, mailbox: ir.Mailbox) -> tuple[ir.Body, ir.Body]:
-    """Split off the filters that can come before the bag, since nothing lasting precedes them."""
-    late: set[Any] = {mailbox}
-    early: list[ir.Statement] = []
-    rest = list(body)
-    for statement in body:
-        if isinstance(statement, ir.Filter) and walking.is_pure(statement):
-            if not walking.reads(statement) & late and not _may_fail(statement):
-                early.append(statement)
-                rest.remove(statement)
-        elif isinstance(statement, ir.Assign) and isinstance(statement.place, ir.Variable):
-            late.add(statement.place)
-        else:
-            break
-    return tuple(early), tuple(rest)
-
-
 def _defaults(before: ir.Body, *after: ir.Node) -> ir.Body:
     """The assignments of constants, such as `got = 0`, that can wait for the targets' pass."""
     remote = walking.remote_reads(after)
@@ -318,13 +254,4 @@ def _defaults(before: ir.Body, *after: ir.Node) -> ir.Body:
         and isinstance(each.place, ir.Column)
         and not walking.reads(each)
         and each.place not in remote | walking.reads(before) | walking.writes(before[at + 1 :])
-    )
-
-
-def _may_fail(tree: ir.Node) -> bool:
-    """Whether it may raise an error, which must not happen at a vertex that is no target."""
-    return any(
-        is_call(node, "only", "int", "tally")
-        or (is_call(node, "+", "-", "*", "sum") and node.type == INT)
-        for node in walking.walk(tree)
     )
