@@ -1,33 +1,45 @@
 """The parser behind FLASH, Cypher and Gremlin: a Lark grammar whose errors are diagnostics."""
 
+import contextlib
 import functools
 import io
 import pickle
-import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 import lark
-from lark.parsers.lalr_analysis import Reduce, Shift
 
 from longtail.graph.diagnostics import Diagnostic, Position, Syntax
 from longtail.kernels import cache
 
 LONGEST_PROGRAM = 200_000
-#: What a parser holds that must stay the very same object.
-_SHARED = re, Shift, Reduce
 
 
 class _Pickler(pickle.Pickler):
-    """Stores a whole parser. That loads in a fraction of the time that `Lark.load` takes."""
+    """Stores a whole parser, which loads in a third of the time that `Lark.load` takes.
 
-    def persistent_id(self, value: object) -> int | None:
-        return next((at for at, each in enumerate(_SHARED) if each is value), None)
+    Pickle stores classes and functions by their names. This does so for Lark's other globals too:
+    a module cannot be pickled, and a marker that is tested with `is` must not be copied.
+    """
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._globals = {
+            id(value): (module, name)
+            for module in list(sys.modules)
+            if module.partition(".")[0] == "lark"
+            for name, value in vars(sys.modules[module]).items()
+            if not (callable(value) or isinstance(value, str | int | tuple | None))
+        }
+
+    def persistent_id(self, value: object) -> tuple[str, str] | None:
+        return self._globals.get(id(value))
 
 
 class _Unpickler(pickle.Unpickler):
-    def persistent_load(self, at: int) -> object:
-        return _SHARED[at]
+    def persistent_load(self, place: tuple[str, str]) -> object:
+        return self.find_class(*place)
 
 
 class Grammar:
@@ -40,14 +52,17 @@ class Grammar:
     def _parser(self) -> lark.Lark:
         """Load the parser's tables, which take far longer to make than a small job to run."""
         grammar = self._path.read_bytes()
-        name = cache.name_of(grammar, f"Pickled {self._starts} {lark.__version__}".encode())
+        # A pickle has Lark's private state, so only the version that wrote it may read it.
+        name = cache.name_of(grammar, f"Whole parser {self._starts} {lark.__version__}".encode())
         if stored := cache.load(name):
             return _Unpickler(io.BytesIO(stored)).load()  # type: ignore[no-any-return]
         parser = lark.Lark(
             grammar.decode(), parser="lalr", start=self._starts, propagate_positions=True
         )
-        _Pickler(tables := io.BytesIO()).dump(parser)
-        cache.save(name, tables.getvalue())
+        # Lark does not promise that a parser can be pickled. One that cannot is made each time.
+        with contextlib.suppress(pickle.PicklingError, AttributeError, TypeError):
+            _Pickler(tables := io.BytesIO()).dump(parser)
+            cache.save(name, tables.getvalue())
         return parser
 
     def parse(self, text: str, start: str, ending: str = "") -> Syntax:
