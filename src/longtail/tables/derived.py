@@ -94,6 +94,7 @@ class _DerivedPiece:
                 else read[name]
                 for name in columns
             }
+            batch.is_ascii &= not made  # Decoding `%C3%A9` makes other text of ASCII.
             yield batch
 
     def head(self, size: int) -> Piece | None:

@@ -15,7 +15,7 @@ import longtail as lt
 from longtail.tables.values.urls import parameter_of
 from tests.baskets.advice import advised, refusal
 from tests.cli.running import in_process
-from tests.tables.reading import TIGHT, read
+from tests.tables.reading import TIGHT, counts, read
 
 COMBINED = ' "https://shop.test/?q=before" "Agent/1 (a; b)"'
 SEARCHES = [
@@ -144,6 +144,12 @@ def test_parameters_are_decoded_as_python_does(queries, data):
 def test_bytes_that_are_not_utf8_do_not_stop_a_run():
     found = lt.top(["?q=caf%E9", "q=100%", None, "/none"], url_parameter="q")
     assert found["term"].to_pylist() == ["100%", "caf\ufffd"]
+
+
+def test_decoded_lookalikes_are_one_item_though_the_file_is_ascii(write):
+    queries = ["caf%C3%A9", "cafe%CC%81", "a%C2%A0b", "a+b"]
+    path = write("n,url\n" + "".join(f"1,/s?q={each}\n" for each in queries), "a.csv")
+    assert counts(path, column="url", url_parameter="q") == {"caf\u00e9": 2, "a b": 2}
 
 
 def test_parameters_in_every_kind_of_job(write, tmp_path):
