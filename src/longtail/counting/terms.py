@@ -110,7 +110,7 @@ class TermReader:
             codes = column.indices.drop_null()
             counts = np.bincount(arrow.numbers(codes, str(codes.type)))
             used = np.flatnonzero(counts)
-            column = column.dictionary.take(arrow.column(used))
+            column = cells.plain(column.dictionary).take(arrow.column(used))
             weights, fractions = counts[used], NO_NUMBERS
         else:
             weights = fractions = NO_NUMBERS

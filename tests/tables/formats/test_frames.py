@@ -32,6 +32,19 @@ def test_later_rows_settle_a_type():
     assert read(frame, memory=TIGHT) == [(None, 1.0)] * ROWS + [("x", 0.5)]
 
 
+@pytest.mark.parametrize(("empty", "late"), [(None, {"q": "tea"}), ([], [{"q": "tea"}])])
+def test_a_field_is_found_after_empty_rows(empty, late):
+    frame = pd.DataFrame({"user": 1, "event": [empty] * 150 + [late]})
+    assert read(frame, ["event.q"])[-1] == ("tea",)
+
+
+@pytest.mark.parametrize("kind", [pl.Categorical, pl.Enum(["tea", "jam"])])
+def test_categories_of_polars_are_counted(kind):
+    series = pl.Series("name", ["tea", "jam", None, "tea"], kind)
+    for source in (series, series.to_frame()):
+        assert lt.top(source).rows() == [("tea", 2), ("jam", 1)]
+
+
 @pytest.mark.parametrize("mixed", [["x"] * 150 + [1], [1] * 150 + ["x"]])
 def test_a_mixed_column_matters_only_if_it_is_read(mixed):
     frame = pd.DataFrame({"order": 1, "item": "tea", "note": mixed})

@@ -56,7 +56,7 @@ class FrameTable(MemoryTable):
             else:
                 try:
                     column = from_column(values if is_needed(label) else first)
-                    if len(column) < rows and _has_objects(column.type):
+                    if len(column) < rows and _may_have_fields(column.type):
                         column = from_column(values)  # Any row may add a field.
                 except InputError:
                     if is_needed(label):
@@ -134,9 +134,10 @@ class _FrameSlice:
         return range(self.start, self.start + len(self.rows.table))
 
 
-def _has_objects(kind: pa.DataType) -> bool:
+def _may_have_fields(kind: pa.DataType) -> bool:
+    """Whether first rows of this type hold objects, or nothing that would rule them out."""
     inner = (kind.field(at).type for at in range(kind.num_fields))
-    return bool(pa.types.is_struct(kind) or any(map(_has_objects, inner)))
+    return bool(pa.types.is_struct(kind) or kind == pa.null() or any(map(_may_have_fields, inner)))
 
 
 def _size_of(values: Values, first: pa.Array) -> int:
