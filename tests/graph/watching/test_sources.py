@@ -293,6 +293,16 @@ def test_numbers_that_turn_to_text_stop_a_pipe_only_if_they_are_read(pipe):
     assert rows(pipe(text)) == [(1, 3), (2, 4)]
 
 
+@pytest.mark.parametrize("odd", ["n/a", '"1,200.50"', "12 kg"])
+def test_amounts_that_one_cell_has_made_text_are_not_compared_as_text(write, odd):
+    path = write(f"from,to,time,n\n1,2,0,9\n2,3,0,10\n7,8,0,{odd}\n")
+    query, graph = "MATCH (a)-[e]->()-[f]->() WHERE {} RETURN a.id", lt.Graph.read(path)
+    for run in (lambda text: watch(path, text).read_all(), graph.cypher):
+        with pytest.raises(lt.ProgramError, match="'9' would exceed '10'"):
+            run(query.format("e.n < f.n"))
+        assert run(query.format("toString(e.n) > toString(f.n)")).to_pylist() == [{"a.id": 1}]
+
+
 def test_json_lines_may_gain_and_lack_keys(pipe):
     edges = [ROWS[0], ROWS[1] | {"note": "gift"}, {"from": 2, "to": "x", "time": 61}]
     text, query = (

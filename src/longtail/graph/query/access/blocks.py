@@ -21,6 +21,8 @@ from longtail.kernels.arrays import Longs, spans
 NO_NUMBERS: Longs = np.empty(0, np.int64)
 #: How many values show whether a column of text is meant to hold numbers.
 _SAMPLE = 1000
+#: A number as people write it, as in `$1,200.50` or `12 kg`.
+_AMOUNT = r"^\p{Sc}? ?-?(0|[1-9]\d*([,.' ]\d{3})*)([.,]\d+)?( \pL{1,3}| ?[\p{Sc}%])?$"
 #: For how many sets of labels keys are kept. Each has a number for every element.
 _MOST_LABEL_SETS = 256
 #: Is given a number of rows that are about to be made, and may refuse them.
@@ -149,6 +151,14 @@ class Block:
         texts = self.column.base.drop_null()
         odd = texts.filter(pc.invert(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d*)(\.\d+)?$")))
         return (odd if len(odd) else texts)[0].as_py()  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def has_misordered_numbers(self) -> bool:
+        """Whether most values are amounts as texts, other than codes that all have one width."""
+        if self.scalar is not str or not text_times.are_mostly(texts := self.column.base, _AMOUNT):
+            return False
+        is_whole = text_times.are_mostly(texts, r"^\d+$")
+        return not is_whole or len(pc.binary_length(texts).drop_null().unique()) > 1
 
     @functools.cached_property
     def misordered_time(self) -> str | None:

@@ -16,7 +16,7 @@ from longtail.graph.diagnostics import Diagnostic, Position
 from longtail.graph.query import plan
 from longtail.graph.query.access import text_times
 from longtail.graph.query.access.properties import Field
-from longtail.graph.query.access.view import GraphView
+from longtail.graph.query.access.view import ID, GraphView
 from longtail.graph.query.plan import Call, Expression, Literal, Parameter, Variable
 from longtail.graph.query.values.columns import TEXT
 from longtail.graph.query.values.objects import TYPE_NAMES, Domain, Edge, Vertex
@@ -42,7 +42,7 @@ class Suspect(NamedTuple):
     """A property that is compared or sorted."""
 
     subject: _Property
-    #: What it is compared with, if that is known.
+    #: What it is compared with, which is `object` if that is unknown. None if it is sorted.
     side: _Side | None
     at: Position
     #: Whether it is its order that is in doubt, and not its type.
@@ -64,7 +64,7 @@ def comparisons_in(query: plan.Query) -> list[Suspect]:
                 if isinstance(one, _Property) and other:
                     found.append(Suspect(one, other, node.at, is_ordered=False))
             if node.name in ORDERS:
-                ordered += zip(node.arguments, sides[::-1], strict=True)
+                ordered += zip(node.arguments, (e or object for e in sides[::-1]), strict=True)
         elif isinstance(node, plan.Order):
             ordered += [(key, None) for key, _ in node.keys]
         elif isinstance(node, plan.Fold) and node.name in ("min", "max"):
@@ -120,6 +120,8 @@ def check_each(suspects: list[Suspect], parameters: Mapping[str, Any], view: Gra
         value = parameters[side.name] if isinstance(side, Parameter) else value
         if is_ordered:
             cause = _misorder(field, value)
+            if (side is object or isinstance(side, _Property)) and subject.key != ID:
+                cause = cause or _misread_numbers(field)
         elif isinstance(side, _Property):
             other = _type_in(view.property(*side))
             # The other way round, it is a suspect too.
@@ -143,6 +145,16 @@ def _misorder(field: Field, bound: object) -> str | None:
     return (
         f"text, such as {odd[:40]!r}, which does not sort as its times do. To read it as times, "
         "add :datetime to its column's name in the table. To order it as text, use toString()."
+    )
+
+
+def _misread_numbers(field: Field) -> str | None:
+    """Why `<` between the field and another value that is no constant is not that of numbers."""
+    if not (field.base.has_misordered_numbers and field.merged.has_misordered_numbers):
+        return None
+    return (
+        f"text, such as {field.merged.text_among_numbers!r:.40}, so '9' would exceed '10'. "
+        "Mend the data, so that every value is a plain number. To compare text, use toString()."
     )
 
 
