@@ -41,7 +41,7 @@ def test_a_field_is_found_after_empty_rows(empty, late):
 @pytest.mark.parametrize("kind", [pl.Categorical, pl.Enum(["tea", "jam"])])
 def test_categories_of_polars_are_counted(kind):
     series = pl.Series("name", ["tea", "jam", None, "tea"], kind)
-    for source in (series, series.to_frame()):
+    for source in (series, series.to_frame(), series.implode()):
         assert lt.top(source).rows() == [("tea", 2), ("jam", 1)]
 
 

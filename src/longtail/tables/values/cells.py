@@ -47,7 +47,9 @@ def plain(column: pa.Array) -> pa.Array:
         return plain(pc.run_end_decode(column))
     if isinstance(column.type, pa.BaseExtensionType):
         return plain(extensions.unwrap(column))
-    if is_list(column.type) and isinstance(column.type.value_type, pa.BaseExtensionType):
+    # A cast would not unwrap such items, and cannot decode the categories of Polars.
+    wrapped = pa.BaseExtensionType, pa.DictionaryType
+    if is_list(column.type) and isinstance(column.type.value_type, wrapped):
         offsets, values = unpack(column)
         return pa.LargeListArray.from_arrays(
             arrow.column(offsets), plain(values), mask=column.is_null()
