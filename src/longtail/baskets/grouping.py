@@ -78,8 +78,6 @@ def partition_rows(roles: Roles, partitions: int, rows: pa.RecordBatch) -> Itera
 
 def _take(column: pa.Array, rows: Ids) -> pa.Array:
     """Arrow's `take` checks each row's number, which for a column of numbers is half the work."""
-    if column.type == pa.null():
-        return pa.nulls(len(rows))
     if column.type in (pa.uint32(), pa.int64()) and not column.null_count:
         return arrow.column(ragged.look_up(arrow.numbers(column, str(column.type)), rows))
     return column.take(arrow.column(rows))
@@ -118,7 +116,12 @@ def group_rows(roles: Roles, rows: pa.RecordBatch) -> tuple[Baskets, Ids]:
         by_row = by_row._replace(item_weights=item_weights)
     if not (keys := key_columns(rows)):
         return by_row, np.arange(len(rows), dtype=np.uint32)
-    starts, order = ragged.group_by(*encode_together(keys))
+    codes, count = encode_together(keys)
+    # The last key is then only a word of the user's id. Two users of one word differ in their hash.
+    if roles.user_is_key and not _agree(codes, users, np.empty(count, np.int64)):
+        codes, count = encode_together([*keys, rows["user"]])
+    starts, order = ragged.group_by(codes, count)
+    del codes
     starts = starts[np.diff(starts, prepend=-1) > 0]  # A code may have no rows.
     if roles.time:
         gap = roles.gap if roles.cuts_at_gaps else 2**62
@@ -161,21 +164,16 @@ def _items(column: pa.Array) -> Ragged:
 
 
 def key_columns(rows: pa.RecordBatch) -> list[pa.Array]:
-    """The columns `key0`, `key1` and so on of scanned rows.
-
-    One of Arrow's type for nulls stands for the column `user`, which is so not copied twice.
-    """
-    keys = [rows[name] for name in rows.schema.names if name.startswith("key")]
-    return [rows["user"] if key.type == pa.null() else key for key in keys]
+    """The columns `key0`, `key1` and so on of scanned rows."""
+    return [rows[name] for name in rows.schema.names if name.startswith("key")]
 
 
 def _cut_at_gaps(starts: Longs, order: Ids, times: Longs, gap: int) -> Longs:
     """Put each key's rows in order of time, and return where its sessions start in `order`."""
     sessions = np.empty(len(order) + 1, np.int64)
     entries = np.empty(np.diff(starts).max(initial=0), heap.ENTRY)
-    return sessions[
-        : _sessions(starts, order, ragged.look_up(times, order), gap, entries, sessions) + 1
-    ]
+    found = _sessions(starts, order, ragged.look_up(times, order), gap, entries, sessions)
+    return sessions[: found + 1]
 
 
 def _of_first_column(users: Longs, columns: Array, starts: Longs, order: Ids) -> Longs:
@@ -200,6 +198,17 @@ def _one_value_each(
 def _choose_partitions(hashes: Longs, partitions: int, chosen: Ids) -> None:
     for at in range(len(hashes)):
         chosen[at] = ((hashes[at] & 0xFFFF_FFFF) * partitions) >> 32
+
+
+@kernel
+def _agree(codes: Ids, values: Longs, by_code: Longs) -> bool:
+    """Whether all rows of one code have one value. `by_code` is room for a value for each code."""
+    for row in range(len(codes)):
+        by_code[codes[row]] = values[row]
+    differences = 0
+    for row in range(len(codes)):
+        differences |= by_code[codes[row]] ^ values[row]
+    return differences == 0
 
 
 @kernel

@@ -143,10 +143,11 @@ def _with_keys(
         if not roles.user_is_key:
             if len(roles.users) > 1:
                 columns["user_column"] = arrow.column(users.columns)
+        elif any(headers.is_basket(key) for key in roles.keys):
+            keys.append(columns["user"])
         else:
-            keys.append(pa.nulls(len(batch)))  # See `key_columns`.
-            if not any(headers.is_basket(key) for key in roles.keys):
-                alone = unknown
+            keys.append(arrow.column(users.words))
+            alone = unknown
     loose, guests = pa.record_batch(columns), int(np.count_nonzero(unknown))
     if not keys:
         return None, loose, guests

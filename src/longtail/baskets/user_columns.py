@@ -64,12 +64,10 @@ def next_user(source: Source, roles: Roles, tried: Collection[str]) -> str | Non
 def _surest_users(source: Source, stored: Collection[str | None]) -> set[str]:
     """Each file's surest column of users so far. Reading will notice if a surer one follows."""
     apart = {*stored, *source.in_other_lists(source.seen_columns, stored)}
-    surest = [
-        [name for name in map(source.spelling, headers.person_columns(own)) if name not in apart][
-            :1
-        ]
-        for own in {tuple(columns) for _, columns in source.columns_by_file}
-    ]
+    surest = []
+    for columns in {tuple(columns) for _, columns in source.columns_by_file}:
+        found = map(source.spelling, headers.person_columns(columns))
+        surest.append([name for name in found if name not in apart][:1])
     # No name is surer than `user`, and a tie goes to the first.
     is_final = all(own and headers.surest_person((), [*own, "user"]) == own for own in surest)
     source.watch(None if is_final else partial(headers.surest_person, apart))

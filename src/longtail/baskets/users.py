@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from longtail.kernels import arrow, strings
 from longtail.kernels.arrays import Bytes, Flags, Longs, Ragged
+from longtail.kernels.bits import folded_product, load_eight
 from longtail.kernels.jit import helper, kernel
 from longtail.tables.values import cells
 from longtail.tables.values.folding import fold
@@ -28,6 +29,8 @@ _NIL_UUID = "00000000-0000-0000-0000-000000000000"
 _LONGEST_PLACEHOLDER = max(map(len, _PLACEHOLDERS))
 _ZERO, _NINE, _POINT, _MINUS, _A, _Z, _SPACE, _DELETE = b"09.-AZ \x7f"
 _ENDINGS = 1 << 12
+#: Odd, with evenly mixed bits, and not the mixer of `strings.hashes`.
+_OTHER_MIXER = 0x2545_F491_4F6C_DD1D
 _TO_LOWER = ord("a") - _A
 
 
@@ -35,6 +38,9 @@ class Users(NamedTuple):
     """Each row's user."""
 
     hashes: Longs
+    #: A second word, which tells apart two users of one hash. An id of up to eight bytes, such as
+    #: an integer, is its own word. It has no meaning where the user is NOBODY.
+    words: Longs
     #: Which of the user columns named them, from 0; for NOBODY, the number of columns.
     columns: Bytes
 
@@ -43,17 +49,19 @@ def identify(columns: Sequence[pa.Array], anonymous: Sequence[str]) -> Users:
     """Take each row's user from the first of the plain columns that names one."""
     if len(columns) > 1:
         columns = [each if each.type == cells.TEXT else as_text(each) for each in columns]
-    hashes = _hashes(columns[0], anonymous)
+    ids, hashes = _known_ids(columns[0], anonymous)
+    words = _words(ids)
     sources = (hashes == NOBODY).astype(np.uint8)
     for column in columns[1:]:
-        hashes = np.where(hashes != NOBODY, hashes, _hashes(column, anonymous))
+        known, (ids, other_hashes) = hashes != NOBODY, _known_ids(column, anonymous)
+        hashes, words = np.where(known, hashes, other_hashes), np.where(known, words, _words(ids))
         sources += hashes == NOBODY
-    return Users(hashes, sources)
+    return Users(hashes, words, sources)
 
 
 def hash_ids(ids: pa.Array) -> Longs:
     """The hashes of a plain column of ids, or NOBODY. The number 777 is the text "777"."""
-    return _hashes(ids if ids.type == cells.TEXT else as_text(ids), anonymous=())
+    return _known_ids(ids if ids.type == cells.TEXT else as_text(ids), anonymous=())[1]
 
 
 def are_in(hashes: Longs, ordered: Longs) -> Flags:
@@ -80,8 +88,8 @@ def has_key(keys: pa.Array) -> Flags:
     return found
 
 
-def _hashes(column: pa.Array, anonymous: Sequence[str]) -> Longs:
-    """The hash of each id in its one spelling, or NOBODY."""
+def _known_ids(column: pa.Array, anonymous: Sequence[str]) -> tuple[pa.Array, Longs]:
+    """Each id in its one spelling, and its hash, or NOBODY."""
     nobody = _one_spelling(arrow.text(anonymous))
     if column.type == cells.TEXT:
         column = _one_spelling(column)
@@ -97,7 +105,15 @@ def _hashes(column: pa.Array, anonymous: Sequence[str]) -> Longs:
     known[doubtful] &= ~arrow.flags(pc.is_in(column.take(arrow.column(doubtful)), nobody))
     hashes |= 1
     hashes[~known] = NOBODY
-    return hashes
+    return column, hashes
+
+
+def _words(ids: pa.Array) -> Longs:
+    if ids.type == pa.int64():
+        return arrow.numbers(ids.fill_null(0) if ids.null_count else ids, np.int64)
+    words = np.empty(len(ids), np.int64)
+    _fold_to_words(arrow.as_bytes(ids), words)
+    return words
 
 
 def _one_spelling(ids: pa.Array) -> pa.Array:
@@ -112,6 +128,18 @@ def _one_spelling(ids: pa.Array) -> pa.Array:
     respelled = Ragged(np.empty_like(text.offsets), np.empty(text.lengths.sum(), np.uint8))
     _respell(text, respelled)
     return arrow.from_bytes(respelled, cells.TEXT)
+
+
+@kernel
+def _fold_to_words(ids: Ragged, words: Longs) -> None:
+    """Take each id's first eight bytes, and mix in any others, but not as its hash does."""
+    offsets, data = ids
+    for row in range(len(words)):
+        start, end = offsets[row], offsets[row + 1]
+        word = strings.words_of(data, start, end - start)[0]
+        for at in range(start + 8, end, 8):
+            word = folded_product(word, _OTHER_MIXER) + load_eight(data, min(at, end - 8))
+        words[row] = word
 
 
 @kernel
