@@ -57,6 +57,11 @@ class SourceColumns:
         """As `all_columns`, but with no pass over any file."""
         return names.union(map(self._shown, self._tables))
 
+    def finds_all_columns(self) -> bool:
+        """Find every column, and say whether that could be done: a long stream of JSON is gone."""
+        self.complete_schemas()
+        return all(table.is_schema_complete for table in self._tables)
+
     @property
     def list_columns(self) -> list[str]:
         """The columns of the first file that hold lists."""

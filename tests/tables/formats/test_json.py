@@ -180,8 +180,20 @@ def test_a_build_from_a_pipe_starts_again_as_far_as_it_has_a_copy(
     )
     build = partial(lt.build, "-", tmp_path / "a", engine=lt.Threads(2, memory="8MB"))
     if most_copied == 1:
-        with pytest.raises(lt.InputError, match="Read it from a file"):
+        with pytest.raises(lt.InputError, match="'tags' holds a list"):
             build()
     else:
         with build() as atlas:
             assert sorted(atlas.top()["item"].to_pylist()) == ["pegs", "tarp", "tent"]
+
+
+def test_a_pipe_whose_users_may_be_in_a_key_beyond_its_copy_is_refused(tmp_path, monkeypatch):
+    rows = [{"userId": None, "order": at // 2, "sku": at % 5} for at in range(40_000)]
+    rows += [{"anonymousId": "a", "order": -1, "sku": 1}]
+    text = "".join(json.dumps(row) + "\n" for row in rows)
+    monkeypatch.setattr(reader, "_MOST_COPIED", 1)
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode())))
+    )
+    with pytest.raises(lt.InputError, match="No row has 'userId'"):
+        lt.build("-", tmp_path / "a")

@@ -60,6 +60,8 @@ class AtlasJob:
                 run, self.source, self.controls.excluding(run, self.source, self.roles)
             )
         except LateColumnError:
+            if not self.source.finds_all_columns():
+                raise
             return self._with_all_columns().read_baskets(run)
         except InputError:
             if not self.roles.time_is_guessed:
@@ -100,7 +102,6 @@ class AtlasJob:
     def _with_all_columns(self) -> Self:
         """Give up the roles that were inferred from the first rows of JSON."""
         logging.getLogger("longtail").info("Later rows have other keys, so all are read again.")
-        self.source.complete_schemas()
         roles, criteria = self.reconsider()
         tried = () if self.roles.users and not self.users_tried else roles.users
         job = replace(self, roles=roles, criteria=criteria, users_tried=tried)
@@ -135,9 +136,11 @@ class AtlasJob:
         """
         if not self.users_tried or 2 * guests <= rows:
             return None
-        if (roles := with_next_user(self.source, self.roles, self.users_tried)) is None:
-            return None
         cause = f"{'No row has' if guests == rows else 'Most rows have no'} {self.roles.users[0]!r}"
+        if (roles := with_next_user(self.source, self.roles, self.users_tried)) is None:
+            if guests == rows and not self.source.finds_all_columns():
+                raise InputError(f"{cause}. Name the users' key with --user, or read from a file.")
+            return None
         cure = f"To count devices or other ids as users, pass {as_options('user', roles.users)}."
         if guests < rows:
             logging.getLogger("longtail").warning(f"{cause}. {cure}")

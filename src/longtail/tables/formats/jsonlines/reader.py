@@ -103,11 +103,7 @@ class JsonLinesTable(TextTable):
 
     def pieces(self, size: int, *, alone: bool) -> Iterable[Piece]:
         if self._is_spent:
-            raise InputError(
-                f"A key of {self.name} holds a list, but only single values in the first "
-                f"{_MOST_COPIED >> 20} MiB. Read it from a file, or move a line with a list to "
-                "the top."
-            )
+            raise InputError(f"{self.name} must be read twice. Save it to a file, and read that.")
         if self._keeps_copy and not self.is_schema_complete:
             return (TextPiece(part, self.parse) for part in self._copied(size))
         if self._replay is None and not self._is_document:
