@@ -123,6 +123,8 @@ class Lanes:
             if key.role == "column":
                 frame.put(slot, memory.columns[key.owner][key.detail])
             elif key.role == "marks":
+                frame.put(slot, np.zeros(share.count_of(VERTEX) + 1, np.int8))
+            elif key.role == "bits":
                 frame.put(slot, np.zeros(share.count_of(VERTEX) // 64 + 2, np.int64))
             elif key.role == "sums":
                 frame.put(slot, np.full(share.count_of(VERTEX), NULL).view(key.detail))

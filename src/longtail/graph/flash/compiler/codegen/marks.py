@@ -14,7 +14,7 @@ from longtail.graph.flash.compiler.codegen.writer import KernelWriter, Value
 @contextmanager
 def marking(out: KernelWriter, node: ir.Marking) -> Iterator[None]:
     """Mark a list's vertices for the lines that are written meanwhile, and then unmark them."""
-    marks = out.bound[node.marks] = Value((out.array("longs", "marks", node.marks),))
+    marks = out.bound[node.marks] = Value((out.array("longs", "bits", node.marks),))
 
     def set_all(*, is_on: bool) -> None:
         # An element that does not count is the last one again, so it may as well be marked.
