@@ -6,7 +6,8 @@ size, linked through their first cells, so a steady stream reuses the same memor
 
 Vertices with neighbouring numbers form a *region*, whose small blocks lie together. Taking a batch
 region by region keeps to a few pages at a time, which is two or three times as fast as taking it
-in its own order.
+in its own order. But a stream may move on from one region to the next, so once half of a pool is
+to spare, a region takes the free blocks of others.
 """
 
 import numpy as np
@@ -16,9 +17,10 @@ from longtail.kernels.arrays import Array, Longs
 from longtail.kernels.bits import lowest_bit, prefetch
 from longtail.kernels.jit import helper, kernel
 
-#: A pool has, for each region, the first free block of each of the `_SIZES`. In the place of two
-#: sizes that no block has, and of the last, are its range of cells and the first never used.
-_FIRST, _TOP, _END, _SIZES = 0, 1, 31, 32
+#: A pool begins with its range of cells, and the first that was never used; the cells in use now,
+#: and at most; and the regions so far. Each of those then has the first free block of each size.
+_FIRST, _END, _TOP, _USED, _PEAK, _REGIONS = range(_COUNTS := 6)
+_SIZES = 32
 #: A region has 2 ** `_REGION_BITS` vertices, and takes `_SLAB` cells at a time for small blocks.
 _REGION_BITS, _SLAB = 13, 1 << 10
 #: A batch is sorted into so many parts, which distant regions share.
@@ -33,7 +35,7 @@ class Full(Exception):
 
 def new_pool(vertices: int, cells: range) -> Longs:
     """A pool for the blocks of so many vertices, which lie in a range of an array."""
-    pool = np.zeros(_SIZES * ((vertices >> _REGION_BITS) + 1), np.int64)
+    pool = np.zeros(_COUNTS + _SIZES * ((vertices >> _REGION_BITS) + 1), np.int64)
     # It starts at a cache line, so that small blocks straddle few.
     pool[_FIRST] = pool[_TOP] = (cells.start | 15) + 1
     pool[_END] = cells.stop
@@ -81,26 +83,44 @@ def _sort_by_region(vertices: Numbers, starts: Numbers, order: Numbers) -> None:
 @helper
 def _list_of(vertex: int, room: int) -> int:
     """Where a pool has the first free block of a size. All regions share the large ones."""
-    return _SIZES * (vertex >> _REGION_BITS) * (room < _SLAB) + lowest_bit(room)
+    return _COUNTS + _SIZES * (vertex >> _REGION_BITS) * (room < _SLAB) + lowest_bit(room)
 
 
 @helper
 def take_block(pool: Longs, cells: Numbers, vertex: int, room: int) -> int:
     """Allocate a block of `cells`, and return where it starts, or NONE if there is no room."""
-    free, size = _list_of(vertex, room), max(room, _SLAB)
+    free = _list_of(vertex, room)
     if pool[free] == NONE:
-        if pool[_TOP] + size > pool[_END]:
-            return NONE
-        for block in range(pool[_TOP] + size - room, pool[_TOP] - 1, -room):
-            free_block(pool, cells, vertex, block, room)
-        pool[_TOP] += size
+        _refill(pool, cells, vertex, room)
     block = pool[free]
-    pool[free] = cells[block]
-    prefetch(cells, pool[free])
+    if block != NONE:
+        pool[free] = cells[block]
+        pool[_USED] += room
+        pool[_PEAK] = max(pool[_PEAK], pool[_USED])
+        prefetch(cells, pool[free])
     return block  # type: ignore[no-any-return]
+
+
+@helper
+def _refill(pool: Longs, cells: Numbers, vertex: int, room: int) -> None:
+    """Give an empty list the blocks of another region, or else new ones, if there are any."""
+    free, size = _list_of(vertex, room), max(room, _SLAB)
+    pool[_REGIONS] = max(pool[_REGIONS], (vertex >> _REGION_BITS) + 1)
+    is_full = pool[_TOP] + size > pool[_END]
+    if room < _SLAB and (is_full or pool[_TOP] - pool[_FIRST] > 2 * pool[_PEAK]):
+        for region in range(pool[_REGIONS]):
+            other = _list_of(region << _REGION_BITS, room)
+            if pool[other] != NONE:
+                pool[free], pool[other] = pool[other], NONE
+                return
+    if not is_full:
+        for block in range(pool[_TOP] + size - room, pool[_TOP] - 1, -room):
+            cells[block], pool[free] = pool[free], block
+        pool[_TOP] += size
 
 
 @helper
 def free_block(pool: Longs, cells: Numbers, vertex: int, block: int, room: int) -> None:
     cells[block] = pool[_list_of(vertex, room)]
     pool[_list_of(vertex, room)] = block
+    pool[_USED] -= room
