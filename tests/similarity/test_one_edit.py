@@ -111,3 +111,20 @@ def test_rows_whose_hashes_collide_are_no_copies():
     assert len(np.unique(hashes(keys).astype(np.uint32))) < 300_000
     with lt.Threads(2).start() as run:
         assert (first_copies(run, keys, wanted) == np.tile(np.arange(300_000), 2)).all()
+
+
+def test_few_long_strings_are_shared_among_a_bounded_number_of_parts(monkeypatch):
+    held = []
+
+    def measuring(sides, bands, share):
+        dealt = list(buckets.deal(sides, bands, share))
+        held.append(sum(len(records) for _, records in dealt))
+        return dealt
+
+    monkeypatch.setattr(by_halving, "deal", measuring)
+    letters = np.random.default_rng(1).integers(ord("a"), ord("z"), (2000, 20_000), np.uint8)
+    texts = [each.tobytes().decode() for each in letters]
+    found = lt.similar([*texts, texts[0]], max_distance=1, engine=lt.Threads(1, "2MB"))
+    assert rows(found) == [(0, 2000, 0)]
+    assert len(held) <= 2 * by_halving._MOST_PARTS
+    assert max(held) < letters.size / 8

@@ -22,6 +22,9 @@ _MEMBER, _PAIR = 50, 20
 _SMALL_BAND, _SMALL_TASK = 1 << 13, 1 << 15
 #: Under any budget, a task may hold so many bytes of records.
 _LEAST_ROOM = 1 << 20
+#: And a band has at most so many parts for each worker. Each part hashes the whole band, so parts
+#: of one size would take quadratic time. The records of these are little beside the strings.
+_MOST_PARTS = 16
 #: A sample has one member in so many, but in a large join no more than the size, or else the step.
 _LEAST_STEP, _LARGE_SAMPLE, _GREATEST_STEP = 24, 1 << 15, 300
 #: Smaller ones come first, by this factor, until one has so many pairs. So none has very many.
@@ -74,7 +77,7 @@ class HalvingPlan(NamedTuple):
                     load = max(size / _SMALL_TASK, rooms)
                 gathered[-1].append(band)
                 continue
-            parts = math.ceil(max(size / fair, rooms))
+            parts = math.ceil(max(size / fair, min(rooms, _MOST_PARTS * run.workers)))
             windows = [(0, length // 2), (length // 2, length)] if length > 1 else [(0, length)]
             work += [Share(band, *each, part, parts) for each in windows for part in range(parts)]
             costs += [size / parts] * (len(work) - len(costs))

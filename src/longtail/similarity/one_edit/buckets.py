@@ -75,7 +75,8 @@ def deal(
     """
     band, length = bands[share.band], int(bands["length"][share.band, LONG_LEFT])
     size = len(members) or int(band["beyond"][-1])
-    bits = min(max((size // _USUAL_BUCKET).bit_length(), 1), _MOST_BUCKET_BITS)
+    # However few the strings, each part needs buckets of its own.
+    bits = min(max(size // _USUAL_BUCKET, share.parts).bit_length(), _MOST_BUCKET_BITS)
     homes, counts = arrow.empty(size, np.uint16), np.zeros(1 << bits, np.int64)
     _find_homes(sides, band, share.low, share.high, members, 64 - bits, homes, counts)
     can_halve = share.high - share.low > max(length // _MOST_WINDOWS, 1)
