@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import longtail as lt
+from longtail.graph.store.queues import NeighbourQueues
 from longtail.graph.watching.watcher import Watcher
 
 PAIRS = "MATCH (a)-[e]->(b)-[f]->(c) RETURN a.id AS a, c.id AS c"
@@ -446,3 +447,41 @@ def test_a_compared_column_never_turns_to_text_in_silence(values):
     with pytest.raises(lt.InputError, match=r"row 2 .* 'x' has held"):
         rows(stream, "MATCH ()-[e]->()-[f]->() WHERE e.x = f.x RETURN 1")
     assert rows(stream) == [(0, 2)]
+
+
+def test_memory_is_flat_when_small_ids_drift():
+    """Each is its own number, so the window moves on from one region of vertices to the next."""
+    queues, sizes = NeighbourQueues(["out"], 1 << 18, 1, 1 << 26), []
+    ends, keys = np.tile(np.arange(1 << 18, dtype=np.int32), (2, 1)), np.zeros((1, 8192), np.int64)
+    with lt.Threads(1).start() as run:
+        for gone, new in itertools.pairwise([ends[:, :0], *np.split(ends, 32, axis=1)]):
+            queues.update(gone, new, keys, run)
+            sizes.append(queues.nbytes)
+    assert sizes[-1] < 3 * sizes[0]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_every_row_before_a_failing_match_is_given(monkeypatch, write, threads):
+    monkeypatch.setattr("longtail.graph.watching.events._BATCH_BYTES", 1 << 12)
+    monkeypatch.setattr("longtail.graph.watching.watcher._LARGE_BATCH", 10)
+    lines = "".join(f"1,2,{at},{int(at != 1500)}\n" for at in range(5000))
+    path, found = write(f"from,to,time,parts\n{lines}", "edges.csv"), []
+    matches = watch(path, "MATCH ()-[e]->() RETURN e.time / e.parts", engine=lt.Threads(threads))
+    with pytest.raises(lt.ProgramError, match="divided by zero"):
+        found.extend(each for batch in matches for each in batch.column(0).to_pylist())
+    assert found == list(range(1500))
+
+
+def test_an_error_stops_the_reading_of_dictionaries():
+    readers = set()
+
+    def endless():
+        for at in itertools.count():
+            readers.add(threading.current_thread())
+            yield {"from": 1, "to": 2, "time": at}
+
+    with pytest.raises(lt.ProgramError) as kept:
+        rows(endless(), "MATCH ()-[e]->() RETURN 1 / (toInteger(e.time) - 5)")
+    (reader,) = readers - {threading.current_thread()}
+    reader.join(10)
+    assert not reader.is_alive(), kept

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +67,7 @@ class Admitter:
                 values = listed.vertex_properties[key.property]
                 searcher.vertex_keys[key.name][rows] = key.of(values)
 
-    def admit(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Arrivals]:
+    def admit(self, batches: Iterable[pa.RecordBatch]) -> Generator[Arrivals, None, None]:
         """Yield the batches' edges, in parts that the searcher has room for."""
         for edges in batches:
             if self._is_new:

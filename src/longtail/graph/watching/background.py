@@ -6,7 +6,7 @@ Python joins an executor's threads when it exits, so the engine's pool cannot be
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from typing import Any, TypeVar
@@ -31,10 +31,14 @@ class Background:
             self._thread.start()
         return future
 
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
     def close(self) -> None:
         self._is_closed = True
         self._tasks.put(None)
-        if self._thread.is_alive() and self._thread is not threading.current_thread():
+        if self.is_running and self._thread is not threading.current_thread():
             self._thread.join(_LONGEST_CLOSING)
 
     def _work(self) -> None:
@@ -62,7 +66,7 @@ class Ahead(Iterator[Item]):
     """
 
     def __init__(
-        self, items: Iterator[Item], is_large: Callable[[Item], bool], *, most: int
+        self, items: Generator[Item, None, None], is_large: Callable[[Item], bool], *, most: int
     ) -> None:
         self._items, self._is_large, self._most = items, is_large, most
         self._thread, self._following = Background(), deque[Future[Item]]()
@@ -88,4 +92,7 @@ class Ahead(Iterator[Item]):
             yield some
 
     def close(self) -> None:
+        """Close the items too. The traceback of an error would keep their source being read."""
         self._thread.close()
+        if not self._thread.is_running:
+            self._items.close()

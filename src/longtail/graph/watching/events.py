@@ -5,7 +5,7 @@ them. A stream's types are those of its rows so far.
 """
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ from longtail.tables.notes import report_rows
 from longtail.tables.splits import Split
 from longtail.tables.table import SKIP_HINT, Batch, RowTally
 
-Edges = Iterator[pa.RecordBatch]
+Edges = Generator[pa.RecordBatch, None, None]
 
 #: The bytes of a batch. A text file is slow to cut, so each of its splits has several.
 _BATCH_BYTES, _BATCHES_OF_TEXT = 2 << 20, 4

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.engine.memory import format_size
-from longtail.errors import TooLargeError
+from longtail.errors import ProgramError, TooLargeError
 from longtail.graph.store.snapshot import GraphSnapshot, Numbers
 from longtail.graph.watching.query import Candidates, StandingQuery
 from longtail.graph.watching.window import EdgeWindow, as_graph, times_of
@@ -27,6 +27,8 @@ def tables_of(
 ) -> Iterator[pa.Table]:
     """Yield the rows, in parts that fit the memory.
 
+    If the query fails on a match, the rows of all earlier edges come first, whatever the batches.
+
     Args:
         listed: The table of vertices, if there is one.
         span: The most time between a match's edges.
@@ -36,10 +38,12 @@ def tables_of(
         some = waiting.pop()
         try:
             table = _rows(query, listed, found.window, some, span)
-        except TooLargeError:
+        except (TooLargeError, ProgramError) as error:
             lasts = [each.edges.max(axis=0) for each in some]
             least, most = min(map(np.min, lasts)), max(map(np.max, lasts))
             if least == most:
+                if isinstance(error, ProgramError):
+                    raise
                 raise matches_too_large(budget) from None
             are_late = [each > (least + most) // 2 for each in lasts]
             waiting += _chosen(some, are_late), _chosen(some, [~each for each in are_late])

@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -91,7 +92,7 @@ class Watcher:
             raise self._too_large() from None
 
     def matches(
-        self, batches: Iterator[pa.RecordBatch], *, reads_ahead: bool
+        self, batches: Generator[pa.RecordBatch, None, None], *, reads_ahead: bool
     ) -> Generator[pa.Table, None, None]:
         """Add edges, and yield the rows that they complete. No row waits for a later batch."""
         can_share = self._run.workers > 1 and self._run.memory >= _AMPLE_MEMORY
@@ -99,14 +100,14 @@ class Watcher:
         read = Ahead(batches, lambda edges: len(edges) >= least, most=_BATCHES_AHEAD)
         arrived = self._admitter.admit(map(joined, read.as_they_come()))
         admitted = Ahead(arrived, lambda each: each.rows >= least, most=1)
-        finishing: Future[list[pa.Table]] | None = None
+        finishing: Future[Iterator[pa.Table]] | None = None
         with closing(read), closing(admitted), closing(Background()) as finisher:
             try:
                 for found in (each for arrivals in admitted for each in self._found(arrivals)):
                     earlier, finishing = finishing, None
                     yield from result_of(earlier) if earlier else ()
                     if found.candidates and admitted.is_ready:
-                        finishing = finisher.submit(partial(list, self._tables_of(found)))
+                        finishing = finisher.submit(partial(_begun, self._tables_of(found)))
                     else:
                         yield from self._tables_of(found)
             except Exception as error:
@@ -189,3 +190,8 @@ class Watcher:
             f"The window's {len(self._window):,} edges outgrew the memory budget of "
             f"{format_size(self._run.memory)}. Shorten --window, or raise --memory."
         )
+
+
+def _begun(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Make the first table now. There are more only if memory is short, or before an error."""
+    return chain(list(islice(tables, 1)), tables)
