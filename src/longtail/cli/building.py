@@ -4,7 +4,7 @@ import shlex
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import longtail as lt
 from longtail.cli.options import (
@@ -24,6 +24,9 @@ from longtail.cli.output import deliver
 from longtail.cli.progress import progress
 from longtail.cli.terminal import note
 from longtail.errors import OptionError
+
+if TYPE_CHECKING:
+    from longtail.atlas.building.pipeline import Summary
 
 
 @dataclass
@@ -115,10 +118,14 @@ def build(
     """
     started, options = time.monotonic(), _build_keywords(columns, log, reading)
     path = output or _default_name(files[0])
-    atlas = lt.build(files, path, force=force, engine=machine.engine(), **options)
+
+    from longtail.atlas.building.options import open_job
+    from longtail.atlas.building.pipeline import build_file
+
+    job = open_job(files, needs_times=False, engine=machine.engine(), **options)
+    summary = build_file(job, path, force=force, will_open=False)
     progress.end()
-    with atlas:
-        _print_summary(atlas, time.monotonic() - started)
+    _print_summary(summary, time.monotonic() - started)
 
 
 def evaluate(
@@ -155,11 +162,11 @@ def _default_name(log: Path) -> Path:
     return Path(f"{stem}.atlas")
 
 
-def _print_summary(atlas: "lt.Atlas", seconds: float) -> None:
+def _print_summary(summary: "Summary", seconds: float) -> None:
     """Say what a build left out and stored, and suggest a command to try."""
     from longtail.tables.notes import plural
 
-    info = atlas.info
+    path, info, item = summary
     if rare := info["items_seen"] - info["items"] - info["items_withheld"]:
         private = f" or from under {info['min_users']} users" if info["user"] else ""
         note(f"Left out {plural(rare, 'item')} in under {info['min_count']} baskets{private}")
@@ -175,9 +182,9 @@ def _print_summary(atlas: "lt.Atlas", seconds: float) -> None:
             f"         No pair is in {info['min_count']} rows. If none repeats, pass --min-count 1."
         )
     if info["merges"] or info["aliases"]:
-        listing = shlex.join(["longtail", "spellings", str(atlas.path)])
+        listing = shlex.join(["longtail", "spellings", str(path)])
         note(f"Spelling {info['merges']:,} merged, {info['aliases']:,} aliases: see {listing}")
-    note(f"Wrote    {atlas.path} in {seconds:.1f} s")
-    for item in atlas.top(1)["item"].to_pylist():
+    note(f"Wrote    {path} in {seconds:.1f} s")
+    if item is not None:
         ending = ["--"] * str(item).startswith("-") + [str(item)]
-        note(f"Try      {shlex.join(['longtail', 'related', str(atlas.path), *ending])}")
+        note(f"Try      {shlex.join(['longtail', 'related', str(path), *ending])}")

@@ -1,15 +1,11 @@
 """Building an atlas from a log."""
 
-from pathlib import Path
 from typing import Unpack
 
-from longtail.atlas.building.merging import merge_spellings
 from longtail.atlas.building.options import AtlasKeywords, open_job
-from longtail.atlas.building.pipeline import write_atlas
-from longtail.atlas.building.publishing import Target
+from longtail.atlas.building.pipeline import build_file
 from longtail.atlas.lookup.atlas import Atlas
 from longtail.signatures import FilePath, documented
-from longtail.tables.files import atomic
 from longtail.tables.spark import takes_spark
 
 
@@ -36,10 +32,5 @@ def build(
         >>> atlas.related("tent", n=2)["item"].to_pylist()
         ['sleeping bag', 'sleeping mat']
     """
-    job, path = open_job(source, needs_times=False, **options), Path(path).expanduser()
-    atomic.check_target(path, job.inputs)
-    target = Target(path, job.source.seen_columns, force=force)
-    with job.engine.start() as run, run.compiling_ahead("atlas"):
-        # The baskets get no name here, so that `write_atlas` can free them.
-        write_atlas(run, merge_spellings(run, *job.read_baskets(run)), target)
-    return Atlas(path)
+    job = open_job(source, needs_times=False, **options)
+    return Atlas(build_file(job, path, force=force, will_open=True).path)

@@ -1,9 +1,10 @@
-"""From a log's merged baskets to the atlas file: mining, ranking, topics and writing."""
+"""From an opened log to the atlas file: merging, mining, ranking, topics and writing."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from longtail.atlas.building import ranking
 from longtail.atlas.building.aggregation import number_patterns
 from longtail.atlas.building.communities import find_topics, topic_rows
 from longtail.atlas.building.job import AtlasJob
-from longtail.atlas.building.merging import MergedLog
+from longtail.atlas.building.merging import MergedLog, merge_spellings
 from longtail.atlas.building.planning import start_plan
 from longtail.atlas.building.publishing import Target, rows_kept
 from longtail.atlas.building.writer import writing
@@ -29,11 +30,34 @@ from longtail.patterns.per_item.mining import mine_neighbourhoods
 from longtail.patterns.per_item.neighbourhoods import Neighbourhoods
 from longtail.patterns.per_item.partners import Criteria
 from longtail.patterns.per_item.votes import Voting
+from longtail.signatures import FilePath
+from longtail.tables.files import atomic
 from longtail.tables.values import cells
 from longtail.tables.values.items import TARGET_MARK, are_targets
 
 #: With fewer items in all baskets, no step repays handing it to another thread.
 _FEW_CELLS = 50_000
+
+
+class Summary(NamedTuple):
+    """What a build wrote, for a caller that need not open the file."""
+
+    path: Path
+    facts: dict[str, Any]
+    #: The item that is in most baskets, or None if the atlas is empty.
+    top_item: object
+
+
+def build_file(job: AtlasJob, path: FilePath, *, force: bool, will_open: bool) -> Summary:
+    """Build the atlas at `path`. If the caller `will_open` it, that is prepared meanwhile."""
+    path = Path(path).expanduser()
+    atomic.check_target(path, job.inputs)
+    target = Target(path, job.source.seen_columns, force=force)
+    with job.engine.start() as run, run.compiling_ahead("atlas"):
+        # The baskets get no name here, so that `_write_atlas` can free them.
+        return _write_atlas(
+            run, merge_spellings(run, *job.read_baskets(run)), target, will_open=will_open
+        )
 
 
 def mine(
@@ -49,7 +73,7 @@ def mine(
     return mine_neighbourhoods(run, baskets, catalog, roles, criteria, limit, voting=voting)
 
 
-def write_atlas(run: Run, log: MergedLog, target: Target) -> None:
+def _write_atlas(run: Run, log: MergedLog, target: Target, *, will_open: bool) -> Summary:
     """Mine and write the atlas.
 
     Each step that is one task has other work beside it: the baskets are indexed during the fit,
@@ -59,6 +83,8 @@ def write_atlas(run: Run, log: MergedLog, target: Target) -> None:
     target.check(facts)
     items, check = item_rows(log.baskets, catalog, job), partial(target.check_again, facts)
     with writing(target.path, items, threads=run.threads, memory=run.memory, check=check) as writer:
+        if will_open:
+            writer.prepare_to_open()
         writer.append("spellings", log.spellings_table)
         run = run.serial() if catalog.counts.sum() < _FEW_CELLS else run
         planning, baskets = start_plan(run, log, items), log.baskets.blocks
@@ -80,6 +106,8 @@ def write_atlas(run: Run, log: MergedLog, target: Target) -> None:
         facts["topics"] = writer.append("topics", [names])
         writer.append("topic_items", [members])
         writer.describe(facts)
+    top_item = items["item"][int(catalog.counts.argmax())].as_py() if len(items) else None
+    return Summary(target.path, facts, top_item)
 
 
 def item_rows(baskets: CountedBaskets, catalog: Catalog, job: AtlasJob) -> pa.Table:

@@ -46,6 +46,9 @@ class AtlasWriter:
     def start(self, items: pa.Table) -> None:
         """Make the file, with the table `items`."""
         self._later(partial(self._create, items))
+
+    def prepare_to_open(self) -> None:
+        """Use the wait for the first rows to do most of the work of opening the finished file."""
         self._later(file.prepare_to_open)
 
     def append(self, table: str, batches: Iterable[pa.RecordBatch]) -> int:
