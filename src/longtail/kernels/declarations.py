@@ -6,8 +6,7 @@ Declaring imports no compiler. It only notes a function here, for when a kernel 
 import enum
 import functools
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -37,6 +36,7 @@ class Declaration(NamedTuple):
 
 #: By the object that compiled code calls.
 DECLARED: dict[Callable[..., Any], Declaration] = {}
+_NUMPY_VALUES, _PLAIN_VALUES = (np.ndarray, np.generic), (int, float, str, bytes)
 
 
 def declare(callee: Callable[..., Any], declaration: Declaration) -> None:
@@ -49,9 +49,10 @@ def declare(callee: Callable[..., Any], declaration: Declaration) -> None:
 @functools.cache
 def file_digest(path: str) -> bytes:
     """The hash of a source file. Generated code has its own hash for a name, in angle brackets."""
-    return (
-        path.encode() if path.startswith("<") else hashlib.sha256(Path(path).read_bytes()).digest()
-    )
+    if path.startswith("<"):
+        return path.encode()
+    with open(path, "rb", buffering=0) as file:
+        return hashlib.sha256(file.read()).digest()
 
 
 def fingerprint(roots: Iterable[object]) -> bytes:
@@ -75,13 +76,15 @@ def fingerprint(roots: Iterable[object]) -> bytes:
 
 def _as_bytes(value: object) -> bytes:
     """A constant's value, in a form that is the same in every version of Python and NumPy."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, _NUMPY_VALUES):
         return f"{value.dtype.descr}{value.shape}".encode() + value.tobytes()
+    if isinstance(value, _PLAIN_VALUES):
+        return repr(value).encode()
     if isinstance(value, np.dtype):
         return str(value.descr).encode()
     if isinstance(value, tuple):
         return str((len(value), getattr(value, "_fields", ()))).encode()
-    return repr(value).encode() if isinstance(value, int | float | str | bytes) else b""
+    return b""
 
 
 def _parts_of(callee: Any) -> list[object]:
@@ -97,7 +100,7 @@ def _parts_of(callee: Any) -> list[object]:
 
 
 def _definition(function: Any) -> list[object]:
-    names, scope = sorted(set(_names_in(function.__code__))), function.__globals__
+    names, scope = _names_in(function.__code__), function.__globals__
     scopes = [scope]
     for value in map(scope.get, names):
         if isinstance(value, ModuleType) and value.__name__.startswith("longtail."):
@@ -112,8 +115,7 @@ def _definition(function: Any) -> list[object]:
     ]
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+@functools.lru_cache(maxsize=4096)  # Many kernels reach the same helpers.
+def _names_in(code: CodeType) -> list[str]:
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return sorted(set(code.co_names).union(*inner))

@@ -4,14 +4,15 @@ Translating takes longer than running on a small graph, and so does importing th
 """
 
 import functools
+import os
 import pickle
 from collections.abc import Callable
-from pathlib import Path
 
 from longtail.graph import diagnostics
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.targets import CompileTarget, Schema, Source
 from longtail.kernels import cache
+from longtail.kernels.declarations import file_digest
 
 #: What to tell of each program that is wanted. `graph.warming` finds the usual ones this way.
 on_request: list[Callable[[Source, Schema, CompileTarget], None]] = []
@@ -50,6 +51,10 @@ def _stored(source: Source, schema: Schema, target: CompileTarget) -> Program:
 @functools.cache
 def _compiler_name() -> bytes:
     """A hash of all the source that a translation depends on."""
-    paths = Path(__file__).parent.rglob("*.*")
-    sources = sorted(path for path in paths if path.suffix in (".py", ".lark", ".flash"))
-    return cache.name_of(*map(Path.read_bytes, [*sources, Path(diagnostics.__file__)])).encode()
+    sources = sorted(
+        os.path.join(folder, name)
+        for folder, _, names in os.walk(os.path.dirname(__file__))
+        for name in names
+        if name.endswith((".py", ".lark", ".flash"))
+    )
+    return cache.name_of(*map(file_digest, [*sources, diagnostics.__file__])).encode()
