@@ -173,15 +173,31 @@ def by_arrow(text):
             return text.cast(kind).cast(pa.int64())
 
 
-@given(st.lists(st.datetimes(), min_size=1), st.sampled_from(" T"), st.sampled_from(["", "Z"]))
+ZONES = ["", "Z", "+00:00", "+05:30", "-23:59"]
+
+
+@given(st.lists(st.datetimes(), min_size=1), st.sampled_from(" T"), st.sampled_from(ZONES))
 def test_the_usual_form_is_read_as_arrow_reads_it(moments, mark, zone):
     text = pa.array([each.isoformat(mark) + zone for each in moments], pa.large_string())
     assert parse_iso(text) == by_arrow(text)
 
 
-def test_the_usual_form_takes_nothing_that_arrow_refuses():
-    whole, taken = "2024-02-29T23:59:59.123450Z", 0
-    for at, mark in itertools.product(range(len(whole) + 1), ["", *"01234569:-/.TZ é"]):
+@pytest.mark.parametrize("zone", ZONES)
+def test_nanoseconds_are_cut_to_microseconds(zone):
+    def times(*fractions):
+        return pa.array(
+            [f"1969-12-31T23:59:59.{each}{zone}" for each in fractions], pa.large_string()
+        )
+
+    found = parse_iso(times("123456999", "0000019", "5"))
+    assert found == by_arrow(times("123456", "000001", "5"))
+    assert parse_iso(times("12345678x")) is parse_iso(times("1234567890")) is None
+
+
+@pytest.mark.parametrize("whole", ["2024-02-29T23:59:59.123450Z", "2024-02-29T23:59:59.12-13:45"])
+def test_the_usual_form_takes_nothing_that_arrow_refuses(whole):
+    taken = 0
+    for at, mark in itertools.product(range(len(whole) + 1), ["", *"01234569:+-/.TZ é"]):
         for changed in (whole[:at] + mark + whole[at + 1 :], whole[:at] + mark):
             text = pa.array([whole, changed], pa.large_string())
             taken += (found := parse_iso(text)) is not None

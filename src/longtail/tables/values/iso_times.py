@@ -1,6 +1,7 @@
 """Times as ISO 8601 spells them, such as 2026-03-25T10:00:00.5Z, and the calendar, in kernels.
 
-Most logs have this one form. Arrow reads it too, and its other forms, but takes four times as long.
+Most logs have this one form. Arrow reads it too, and its other forms, but takes four times as long,
+and refuses the nanoseconds that Go and Docker write.
 """
 
 import numpy as np
@@ -13,9 +14,11 @@ from longtail.kernels.jit import helper, kernel
 
 NO_TIME = -(2**63)
 
-_ZERO, _SPACE, _T, _Z, _POINT = b"0 TZ."
-#: The lengths of `2026-03-25 10:00:00`, and of a fraction that Arrow takes for microseconds.
-_WHOLE, _MOST_PLACES = 19, 6
+_ZERO, _SPACE, _T, _Z, _POINT, _PLUS, _MINUS, _COLON = b"0 TZ.+-:"
+#: The lengths of `2026-03-25 10:00:00` and of `+01:00`.
+_WHOLE, _OFFSET = 19, 6
+#: The places of a fraction that are kept, for microseconds, and the most that it may have.
+_KEPT_PLACES, _MOST_PLACES = 6, 9
 _DAYS_BEFORE = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365)
 #: The days from the first of the year 1 to the first of 1970.
 _EPOCH = 719_162
@@ -29,7 +32,7 @@ _HIGH_BITS = 0x8080_8080_8080_8080 - 2**64
 
 
 def parse_iso(text: pa.Array) -> pa.Array | None:
-    """Microseconds from 1970, or None unless all times have seconds, and all or none end in Z."""
+    """Microseconds from 1970, or None unless all times have seconds, and all or none a zone."""
     times = arrow.empty(len(text), np.int64)
     is_read = not text.null_count and _parse(arrow.as_bytes(text), times)
     return arrow.column(times) if is_read else None
@@ -79,21 +82,41 @@ def _parse(text: Ragged, times: Longs) -> bool:
         if own[0] != date[0] or own[1] != date[1]:
             day, date = _read_date(data, at), own
         hour, minute = two_digits(data, at + 11), two_digits(data, at + 14)
-        second, has_zone = two_digits(data, at + 17), data[end - 1] == _Z
-        fraction = _read_fraction(data, at + _WHOLE, end - has_zone)
+        second = two_digits(data, at + 17)
+        zone_length, minutes_ahead = _read_zone(data, at + _WHOLE, end)
+        fraction = _read_fraction(data, at + _WHOLE, end - zone_length)
         fits = _fits(data, at + 11, _CLOCK, _CLOCK_SLACK) & (day != NO_TIME) & (fraction >= 0)
         fits &= (data[at + 10] == _SPACE) | (data[at + 10] == _T)
         if not (fits & (hour < 24) & (minute < 60) & (second < 60)):
             return False
-        times[row] = (((day * 24 + hour) * 60 + minute) * 60 + second) * 1_000_000 + fraction
-        zones += has_zone
+        minutes = (day * 24 + hour) * 60 + minute - minutes_ahead
+        times[row] = (minutes * 60 + second) * 1_000_000 + fraction
+        zones += zone_length > 0
     return zones in (0, len(times))
 
 
 @helper
+def _are_two_digits(data: Bytes, at: int) -> bool:
+    return bool((_ZERO <= data[at] <= _ZERO + 9) & (_ZERO <= data[at + 1] <= _ZERO + 9))
+
+
+@helper
+def _read_zone(data: Bytes, start: int, end: int) -> tuple[int, int]:
+    """The length of a final `Z` or `+01:00`, or else 0, and its minutes ahead of UTC."""
+    at = end - _OFFSET
+    if at < start or data[at + 3] != _COLON:
+        return int(data[end - 1] == _Z), 0
+    hours, minutes = two_digits(data, at + 1), two_digits(data, at + 4)
+    sign = int(data[at] == _PLUS) - int(data[at] == _MINUS)
+    has_digits = _are_two_digits(data, at + 1) and _are_two_digits(data, at + 4)
+    if not (sign and has_digits and hours < 24 and minutes < 60):
+        return 0, 0  # It is then refused as a fraction.
+    return _OFFSET, sign * (60 * hours + minutes)
+
+
+@helper
 def _read_date(data: Bytes, at: int) -> int:
-    has_day = (_ZERO <= data[at + 8] <= _ZERO + 9) and (_ZERO <= data[at + 9] <= _ZERO + 9)
-    if not (has_day and _fits(data, at, _DATE, _DATE_SLACK)):
+    if not (_are_two_digits(data, at + 8) and _fits(data, at, _DATE, _DATE_SLACK)):
         return NO_TIME
     year = 100 * two_digits(data, at) + two_digits(data, at + 2)
     return day_number(year, two_digits(data, at + 5), two_digits(data, at + 8))
@@ -107,9 +130,12 @@ def _read_fraction(data: Bytes, at: int, end: int) -> int:
     if not 0 < end - at - 1 <= _MOST_PLACES or data[at] != _POINT:
         return -1
     fraction = 0
-    for place in range(at + 1, at + 1 + _MOST_PLACES):
+    for place in range(at + 1, at + 1 + _KEPT_PLACES):
         digit = signed(data[place]) - _ZERO if place < end else 0
         if not 0 <= digit <= 9:
             return -1
         fraction = 10 * fraction + digit
+    for place in range(at + 1 + _KEPT_PLACES, end):
+        if not _ZERO <= data[place] <= _ZERO + 9:
+            return -1
     return fraction
