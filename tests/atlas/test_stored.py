@@ -68,7 +68,10 @@ def test_stored_orders(write, version):
 @pytest.mark.parametrize(
     ("moment", "statement"),
     [
-        ("longtail.atlas.file.AtlasWriter.describe", "lt.build([[1, 2]] * 2, 'a.atlas')"),
+        (
+            "longtail.atlas.building.writer.AtlasWriter.describe",
+            "lt.build([[1, 2]] * 2, 'a.atlas')",
+        ),
         ("os.fsync", "lt.build([[1, 2]] * 2, 'a.atlas')"),
         ("longtail.atlas.lookup.reader.AtlasReader.stream", "lt.Atlas('a.atlas').export('a.csv')"),
         ("os.fsync", "lt.Atlas('a.atlas').export('a.csv')"),
