@@ -2,8 +2,8 @@
 
 import functools
 import json
+import os
 import threading
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,8 +47,8 @@ _TABLES_AND_VIEWS = (
     "UNION ALL SELECT view_name FROM duckdb_views() WHERE NOT internal"
 )
 _inspecting = threading.Lock()
-#: At most one database that nothing has used, which `prepare_to_open` started.
-_unused: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
+#: The database that `prepare_to_open` started, by process, since a forked one lacks its threads.
+_unused: dict[int, duckdb.DuckDBPyConnection] = {}
 
 
 def write_ahead_logs(path: Path) -> list[Path]:
@@ -135,15 +135,12 @@ def is_database(path: Path) -> bool:
 
 def prepare_to_open() -> None:
     """Start the database that the next atlas will be attached to. That is most of opening one."""
-    _unused.append(duckdb.connect(config=sql.OFFLINE))
+    _unused[os.getpid()] = duckdb.connect(config=sql.OFFLINE)
 
 
 def _attach(path: Path) -> duckdb.DuckDBPyConnection:
     """Attach to a private database: `duckdb.connect(path)` would go on reading a replaced file."""
-    try:
-        connection = _unused.pop()
-    except IndexError:
-        connection = duckdb.connect(config=sql.OFFLINE)
+    connection = _unused.pop(os.getpid(), None) or duckdb.connect(config=sql.OFFLINE)
     with explain_damage(path):
         connection.execute(
             f"{_attaching(path)}; USE atlas;"
