@@ -5,6 +5,7 @@ import io
 import os
 import stat
 import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -84,6 +85,9 @@ class TextFile:
             self.is_pipe = str(path) == "-" or not path.is_file()
             if self.is_pipe:
                 raw = sys.stdin.buffer if self._is_stdin else path.open("rb")
+                if not self._is_stdin:
+                    # At exit a thread may still wait in a read, and closing would wait for it.
+                    weakref.finalize(self, raw.close).atexit = False
                 _prepare(raw)
                 if self._compression or not hasattr(raw, "peek"):
                     raw = io.BufferedReader(self._unpack(pa.PythonFile(raw, "r"), block=None))
