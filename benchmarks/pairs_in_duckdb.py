@@ -1,6 +1,6 @@
 """The peer of `longtail build`: a DuckDB script that makes only the top-10 pair lists.
 
-Usage: pairs_in_duckdb.py searches|orders|access|events LOG OUTPUT
+Usage: pairs_in_duckdb.py searches|orders LOG OUTPUT
 """
 
 import sys
@@ -20,16 +20,16 @@ BASKETS = {
         SELECT DISTINCT hash(InvoiceNo) AS basket, StockCode AS item
         FROM input WHERE InvoiceNo NOT LIKE 'C%'""",
 }
-#: Raw logs as searches. The columns are declared, which saves sniffing them, and zones are ignored.
+#: Raw logs as searches. Declaring the columns saves sniffing them, and zones are ignored.
 RAW_LOGS = {
-    "access": """
+    "log": """
         SELECT ip AS "user", time,
                url_decode(replace(regexp_extract(url, '[?&]q=([^& ]*)', 1), '+', ' ')) AS query
         FROM read_csv('{log}', auto_detect = false, header = false, delim = ' ', quote = '"',
             timestampformat = '[%d/%b/%Y:%H:%M:%S',
             columns = {{ip: TEXT, identity: TEXT, login: TEXT, time: TIMESTAMP, zone: TEXT,
                        url: TEXT, status: TEXT, size: TEXT, referrer: TEXT, agent: TEXT}})""",
-    "events": """
+    "jsonl": """
         SELECT userId AS "user", timestamp AS time, properties.query
         FROM read_json('{log}', format = 'newline_delimited',
             columns = {{userId: TEXT, timestamp: TIMESTAMP, properties: 'STRUCT(query TEXT)'}})""",
@@ -55,8 +55,5 @@ if __name__ == "__main__":
     Path(output).unlink(missing_ok=True)
     with duckdb.connect(output) as connection:
         connection.execute("SET preserve_insertion_order = false; SET enable_progress_bar = false")
-        if kind in RAW_LOGS:
-            connection.execute(f"CREATE TEMP VIEW input AS {RAW_LOGS[kind].format(log=log)}")
-        else:
-            connection.register("input", connection.read_csv(log, all_varchar=kind == "orders"))
-        write_pairs(connection, "searches" if kind in RAW_LOGS else kind)
+        connection.register("input", connection.read_csv(log, all_varchar=kind == "orders"))
+        write_pairs(connection, kind)

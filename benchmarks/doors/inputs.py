@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from benchmarks import generate
+from benchmarks import generate, raw_logs
 from benchmarks.generate import labelled, near, phrases, zipf
 
 
@@ -66,6 +66,15 @@ def follows(rows):
     return pa.table(dict(zip(["source", "target"], rng.permutation(2 * count)[ends], strict=True)))
 
 
+def transfers(rows):
+    """Edges in order of time, 10 to an account: within clubs of 40, and to the popular."""
+    rng, count = np.random.default_rng(27), rows // 10
+    sources = rng.integers(0, count, rows)
+    in_club = sources // 40 * 40 + rng.integers(0, 40, rows)
+    targets = np.where(rng.random(rows) < 0.6, in_club, zipf(rng, rows, count, 0.5))
+    return pa.table({"source": sources, "target": targets, "time": np.arange(rows)})
+
+
 def stored(make, rows, extension):
     """The table's file. Parquet has PyArrow's defaults, and CSV no quotes."""
     name = f"doors-{make.__name__}-{rows}"
@@ -76,7 +85,10 @@ def stored(make, rows, extension):
         draft.rename(path)
     if extension == "parquet":
         return path
-    return generate.cached_csv(f"{name}.csv", lambda: [pq.read_table(path)])
+    path = generate.cached_csv(
+        f"{name}.csv", lambda: [pq.read_table(stored(make, rows, "parquet"))]
+    )
+    return path if extension == "csv" else raw_logs.raw_log(path, extension)
 
 
 def in_memory(make, rows, door):
@@ -88,6 +100,10 @@ def in_memory(make, rows, door):
     table = pq.read_table(path)
     if door == "lists":
         return _as_lists(table)
+    if door == "NetworkX":
+        import networkx as nx
+
+        return nx.Graph(zip(*table.to_pydict().values(), strict=True))
     return table.to_pandas() if door == "pandas" else table
 
 

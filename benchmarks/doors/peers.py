@@ -10,10 +10,11 @@ As a script: python -m benchmarks.doors.peers PEER OPTIONS_AS_JSON FILE...
 import json
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 
-def _frame(source, dates=False):
+def _frame(source, **parsing):
     """A Polars frame."""
     import polars as pl
 
@@ -21,7 +22,7 @@ def _frame(source, dates=False):
         return pl.DataFrame({"name": source} if isinstance(source, list) else source)
     if source.endswith(".parquet"):
         return pl.read_parquet(source)
-    return pl.read_csv(sys.stdin.buffer.read() if source == "-" else source, try_parse_dates=dates)
+    return pl.read_csv(sys.stdin.buffer.read() if source == "-" else source, **parsing)
 
 
 def _lazy(source):
@@ -32,17 +33,22 @@ def _lazy(source):
     return _frame(source).lazy()
 
 
-def _duckdb(source, database=":memory:", dates=False):
-    """A connection on which the source is the view `input`."""
+def _connect(database):
     import duckdb
 
     connection = duckdb.connect(database)
     connection.execute("SET preserve_insertion_order = false; SET enable_progress_bar = false")
+    return connection
+
+
+def _duckdb(source, database=":memory:", **parsing):
+    """A connection on which the source is the view `input`."""
+    connection = _connect(database)
     if isinstance(source, str) and source != "-":
         connection.execute(f"CREATE TEMP VIEW input AS FROM '{source}'")
     else:
         is_table = not isinstance(source, list | dict | str)
-        connection.register("input", source if is_table else _frame(source, dates))
+        connection.register("input", source if is_table else _frame(source, **parsing))
     return connection
 
 
@@ -121,8 +127,13 @@ def itemsets_by_rusket(source, min_count):
     return pl.DataFrame({"items": lists, "count": counts})
 
 
+def _names(source):
+    """A frame in which codes stay text."""
+    return _frame(source, infer_schema=False)
+
+
 def _strings(source):
-    return source if isinstance(source, list) else _frame(source)["name"].to_list()
+    return source if isinstance(source, list) else _names(source)["name"].to_list()
 
 
 def similar_by_symscan(source):
@@ -137,7 +148,7 @@ def join_by_symscan(left, right):
     import polars as pl
     import symscan
 
-    frames = [_frame(left), _frame(right)]
+    frames = [_names(left), _names(right)]
     texts = map(_strings, [left, right] if isinstance(left, list) else frames)
     *rows, distances = symscan.get_neighbors_across(*texts, max_distance=1)
     sides = [frames[0][rows[0]], frames[1][rows[1]].select(pl.all().name.suffix("_right"))]
@@ -150,7 +161,7 @@ def dedupe_by_symscan(source):
     import symscan
     from scipy.sparse import coo_array, csgraph
 
-    frame = _frame(source)
+    frame = _names(source)
     texts = source if isinstance(source, list) else _strings(frame)
     left, right, distances = symscan.get_neighbors_within(texts, max_distance=1)
     pairs = coo_array((distances + 1, (left, right)), (len(frame),) * 2)
@@ -161,13 +172,43 @@ def dedupe_by_symscan(source):
     return frame.with_columns(cluster=rows, representative=frame["name"][rows])
 
 
+def tfidf_by_string_grouper(source):
+    """By default it keeps 20 matches for a string, and leaves a core idle."""
+    import os
+
+    import pandas as pd
+    import polars as pl
+    from string_grouper import match_strings
+
+    text = source["name"] if isinstance(source, pd.DataFrame) else pd.Series(_strings(source))
+    found = match_strings(
+        text, min_similarity=0.8, max_n_matches=1000, number_of_processes=os.cpu_count()
+    )
+    columns = {"left": found.left_index, "right": found.right_index, "similarity": found.similarity}
+    return pl.DataFrame(columns).filter(pl.col("left") < pl.col("right"))
+
+
 def build_by_duckdb(source, path):
     """Only the top-10 pair lists."""
     from benchmarks.pairs_in_duckdb import write_pairs
 
     Path(path).unlink(missing_ok=True)
-    with _duckdb(source, path, dates=True) as connection:
+    with _duckdb(source, path, try_parse_dates=True) as connection:
         write_pairs(connection, "searches")
+
+
+def _raw_build(extension, source, path):
+    from benchmarks.pairs_in_duckdb import RAW_LOGS, write_pairs
+
+    Path(path).unlink(missing_ok=True)
+    with _connect(path) as connection:
+        searches = RAW_LOGS[extension].format(log="/dev/stdin" if source == "-" else source)
+        connection.execute(f"CREATE TEMP VIEW input AS {searches}")
+        write_pairs(connection, "searches")
+
+
+access_log_by_duckdb = partial(_raw_build, "log")
+events_by_duckdb = partial(_raw_build, "jsonl")
 
 
 def _numbered(source):
@@ -265,6 +306,74 @@ def cycles_by_duckdb(source):
         WITH e AS MATERIALIZED (FROM input) SELECT count(*) AS count FROM e a
         JOIN e b ON b.source = a.target JOIN e c ON c.source = b.target AND c.target = a.source"""
     return _duckdb(source).sql(query).pl()
+
+
+def rings_by_duckdb(source, window):
+    """One query over the whole recording, which is far quicker than asking after each edge."""
+    query = f"""
+        WITH e AS MATERIALIZED (FROM input) SELECT c.time FROM e a
+        JOIN e b ON b.source = a.target AND b.time > a.time AND b.time < a.time + {window}
+        JOIN e c ON c.source = b.target AND c.target = a.source
+        WHERE c.time > b.time AND c.time <= a.time + {window}"""
+    return _duckdb(source).sql(query).pl()
+
+
+def _converted(graph):
+    """A NetworkX graph's edges as positions. The peers' own converters are slower."""
+    position = {node: at for at, node in enumerate(graph)}
+    return [(position[one], position[other]) for one, other in graph.edges]
+
+
+def _igraph_from(graph):
+    import igraph
+
+    return igraph.Graph(len(graph), _converted(graph))
+
+
+def _networkit_from(graph):
+    from itertools import chain
+
+    import networkit as nk
+    import numpy as np
+
+    ends = np.fromiter(chain.from_iterable(_converted(graph)), np.uint64)
+    return nk.GraphFromCoo((ends[::2].copy(), ends[1::2].copy()), len(graph))
+
+
+def ranks_by_igraph(graph):
+    return dict(zip(graph, _igraph_from(graph).pagerank(), strict=True))
+
+
+def ranks_by_networkit(graph):
+    import networkit as nk
+
+    ranks = nk.centrality.PageRank(_networkit_from(graph), 0.85, 1e-8)
+    return dict(zip(graph, ranks.run().scores(), strict=True))
+
+
+def ranks_by_networkx(graph, backend="networkx"):
+    """NetworkX multiplies its tolerance by the nodes, so the default stops a large graph early."""
+    import networkx as nx
+
+    return nx.pagerank(graph, tol=1e-6 / len(graph), backend=backend)
+
+
+def clustering_by_igraph(graph):
+    found = _igraph_from(graph).transitivity_local_undirected(mode="zero")
+    return dict(zip(graph, found, strict=True))
+
+
+def clustering_by_networkit(graph):
+    import networkit as nk
+
+    found = nk.centrality.LocalClusteringCoefficient(_networkit_from(graph), turbo=True)
+    return dict(zip(graph, found.run().scores(), strict=True))
+
+
+def clustering_by_networkx(graph, backend="networkx"):
+    import networkx as nx
+
+    return nx.clustering(graph, backend=backend)
 
 
 def _print(frame):

@@ -1,6 +1,6 @@
 """Every feature through every door: from a user's input to a table or to CSV in a pipe.
 
-$LONGTAIL_BENCH_ONLY is a regular expression that chooses cases, such as "large top CSV".
+$LONGTAIL_BENCH_ONLY is a regular expression that chooses cases, such as "large top text".
 """
 
 import functools
@@ -18,42 +18,64 @@ import pyarrow.csv
 from benchmarks import measure
 from benchmarks.atlas import check_pairs
 from benchmarks.doors import inputs, peers
-from benchmarks.doors.features import FEATURES
+from benchmarks.doors.features import COMMANDS, FEATURES, IN_PROCESS
 from benchmarks.measure import agree, heading, in_child, megabytes, row, seconds, times
 
-IN_PROCESS, COMMANDS = ["lists", "pandas", "Polars", "Arrow"], ["CSV", "Parquet", "pipe"]
 _OURS = "Longtail"
+_FLAGS = {"path": "--output", "min_count": "--min-count", "window": "--window"}
+#: A contender runs until it has had this long, on a small input and on a large one.
+_SMALL_SECONDS, _SMALL_COMMAND_SECONDS, _LARGE_SECONDS = 0.2, 0.8, 2.0
+#: Cypher and Gremlin have the same peers, which are timed once.
+_peers_times = {}
 
 
 def _is_chosen(case):
     return re.search(os.environ.get("LONGTAIL_BENCH_ONLY", ""), case)
 
 
-def _in_process(name, rows, door, contender, options):
+def _as_table(result):
+    if isinstance(result, dict):
+        return pa.table({"node": list(result), "value": list(result.values())})
+    return pa.table(result)
+
+
+def _in_process(name, given, door, contender, path):
     """The least time after a call on the small input, and the answer."""
     feature = FEATURES[name]
-    sources = [inputs.in_memory(make, rows, door) for make in feature.tables]
     function = feature.call if contender == _OURS else getattr(peers, contender)
-    call = functools.partial(function, *sources, **options)
-    small = [inputs.in_memory(make, feature.rows[0], door) for make in feature.tables]
-    function(*small, **options)
-    elapsed, result = measure.fastest(call, seconds=3 if rows > feature.rows[0] else 0.3)
-    return elapsed, feature.answer and feature.answer(pa.table(result))
+    form = feature.objects if door == "lists" else door
+
+    def prepared(rows):
+        sources = [inputs.in_memory(make, rows, form) for make in given.tables]
+        return functools.partial(function, *sources, **feature.options(given.rows, path))
+
+    prepared(feature.small_rows)()
+    limit = _LARGE_SECONDS if given.rows > feature.small_rows else _SMALL_SECONDS
+    elapsed, result = measure.fastest(prepared(given.rows), seconds=limit)
+    return elapsed, feature.answer and feature.answer(_as_table(result))
 
 
-def _as_command(name, rows, door, contender, options, runs=2):
-    """A whole process. Through the pipe comes the first table, as CSV."""
-    feature, extension = FEATURES[name], "parquet" if door == "Parquet" else "csv"
-    paths = [in_child(inputs.stored, make, rows, extension) for make in feature.tables]
+@functools.cache
+def _stored(make, rows, extension):
+    return in_child(inputs.stored, make, rows, extension)
+
+
+def _as_command(name, given, door, contender, path):
+    """A whole process. Through the pipe comes the first table, as text."""
+    feature = FEATURES[name]
+    extension = "parquet" if door == "Parquet" else feature.text
+    paths = [_stored(make, given.rows, extension) for make in given.tables]
     files = ["-", *paths[1:]] if door == "pipe" else paths
+    options = feature.options(given.rows, path)
     if contender == _OURS:
-        flags = {"path": "--output", "min_count": "--min-count"}
-        given = [each for option, value in options.items() for each in (flags[option], value)]
-        command = measure.longtail(*feature.command, *files, *given, "-q")
+        flags = [each for option, value in options.items() for each in (_FLAGS[option], value)]
+        command = measure.longtail(*feature.command, *files, *flags, "-q")
     else:
         command = [sys.executable, "-m", peers.__name__, contender, json.dumps(options), *files]
+    subprocess.run(["cat", *paths], stdout=subprocess.DEVNULL, check=True)  # Into the page cache.
+    limit = _LARGE_SECONDS if given.rows > feature.small_rows else _SMALL_COMMAND_SECONDS
     measured = []
-    for _ in range(runs):
+    while sum(each.seconds for each in measured) < limit:
         piped = paths[0] if door == "pipe" else os.devnull
         with subprocess.Popen(["cat", piped], stdout=subprocess.PIPE) as cat:
             measured.append(measure.process(command, 1, stdin=cat.stdout))
@@ -62,58 +84,75 @@ def _as_command(name, rows, door, contender, options, runs=2):
     return best._replace(answer=feature.answer and feature.answer(table))
 
 
-def _timed(name, rows, door, contender, folder):
-    options = FEATURES[name].options(rows, str(Path(folder, contender)))
+def _timed(name, given, door, contender, folder):
+    key = contender, given, door
+    if key in _peers_times:
+        return _peers_times[key]
+    arguments = name, given, door, contender, str(Path(folder, contender))
     if door in IN_PROCESS:
-        return in_child(_in_process, name, rows, door, contender, options)
-    measured = _as_command(name, rows, door, contender, options)
-    return measured.seconds, measured.answer
+        found = in_child(_in_process, *arguments)
+    else:
+        measured = _as_command(*arguments)
+        found = measured.seconds, measured.answer
+    if contender != _OURS and FEATURES[name].answer:
+        _peers_times[key] = found
+    return found
 
 
-def _cell(name, rows, door):
+def _cell(name, given, door):
     """Longtail's time, and its gain over the fastest peer."""
     contenders = [_OURS, *FEATURES[name].peers]
     with tempfile.TemporaryDirectory() as folder:
         elapsed, answers = zip(
-            *(_timed(name, rows, door, each, folder) for each in contenders), strict=True
+            *(_timed(name, given, door, each, folder) for each in contenders), strict=True
         )
-        if name == "build":
+        if not FEATURES[name].answer:
             check_pairs(name, *(Path(folder, each) for each in contenders))
     agree(f"{name} from {door}", *answers)
     print(name, door, *map(seconds, elapsed), sep=", ", file=sys.stderr)
     return f"{times(min(elapsed[1:]) / elapsed[0])} ({seconds(elapsed[0])})"
 
 
+def _table(size, input_of):
+    heading(f"Every door, {size} inputs", "Feature", "Rows", *IN_PROCESS, *COMMANDS)
+    for name, feature in FEATURES.items():
+        given = input_of(feature)
+        chosen = [door for door in feature.doors if _is_chosen(f"{size} {name} {door}")]
+        cells = [
+            _cell(name, given, door) if door in chosen else "" for door in IN_PROCESS + COMMANDS
+        ]
+        if chosen:
+            row(name, f"{given.rows:,}", *cells)
+
+
 def doors():
-    """Each feature from lists, pandas, Polars and Arrow, and from CSV, Parquet and a pipe."""
-    for at, size in enumerate(["small", "large"]):
-        heading(f"Every door, {size} inputs", "Feature", "Rows", *IN_PROCESS, *COMMANDS)
-        for name, feature in FEATURES.items():
-            cells = [
-                _cell(name, feature.rows[at], door) if _is_chosen(f"{size} {name} {door}") else ""
-                for door in IN_PROCESS + COMMANDS
-            ]
-            if any(cells):
-                row(name, f"{feature.rows[at]:,}", *cells)
+    """Each feature from lists, pandas, Polars and Arrow, and from text, Parquet and a pipe."""
+    _table("small", lambda feature: feature.tuned._replace(rows=feature.small_rows))
+    _table("large", lambda feature: feature.tuned)
+
+
+def fresh_doors():
+    """The same on large inputs of other shapes, which nobody may tune on."""
+    _table("fresh", lambda feature: feature.fresh)
 
 
 def growth():
-    """Each command on CSV: half of the large input, and ten times that."""
+    """Each command on a text file: half of the large input, and ten times that."""
     heading("Ten times the input", "Feature", "Rows", "Time", "Ten times", "Memory", "Ten times")
     for name, feature in FEATURES.items():
-        if not _is_chosen(name):
+        if "Parquet" not in feature.doors or not _is_chosen(name):
             continue
-        sizes = feature.rows[1] // 2, feature.rows[1] * 5
+        given = feature.tuned
+        sizes = [given._replace(rows=rows) for rows in (given.rows // 2, given.rows * 5)]
         with tempfile.TemporaryDirectory() as folder:
             path = str(Path(folder, "result"))
             # A process inherits its parent's peak memory, so this one must not read the answers.
             usual, large = (
-                in_child(_as_command, name, rows, "CSV", _OURS, feature.options(rows, path), runs)
-                for rows, runs in zip(sizes, (2, 1), strict=True)
+                in_child(_as_command, name, each, "text", _OURS, path) for each in sizes
             )
         row(
             name,
-            f"{sizes[0]:,}",
+            f"{sizes[0].rows:,}",
             seconds(usual.seconds),
             times(large.seconds / usual.seconds),
             megabytes(usual.memory),
@@ -121,4 +160,4 @@ def growth():
         )
 
 
-SUITES = [doors, growth]
+SUITES = [doors, fresh_doors, growth]
