@@ -20,6 +20,8 @@ class Input(NamedTuple):
     #: What makes each of its tables.
     tables: tuple[Callable, ...]
     rows: int
+    #: Options that take the place of the feature's.
+    options: tuple[tuple[str, int], ...] = ()
 
 
 class Feature(NamedTuple):
@@ -139,7 +141,7 @@ def _on(rows, *tables):
 
 
 _ORDERS, _NAMES = ["--basket", "order", "--item", "sku"], ["--on", "name", "--max-distance", "1"]
-_BASKETS = _on(10_000_000, inputs.orders), _on(6_000_000, fresh.playlists)
+_BASKETS = _on(10_000_000, inputs.orders), Input((fresh.playlists,), 8_000_000, (("min_count", 60),))
 _EDGES = _on(10_000_000, inputs.follows), _on(12_000_000, fresh.links)
 _QUERIED = _on(5_000_000, inputs.follows), _on(4_000_000, fresh.links)
 _CYCLES = ["cycles_by_ladybug", "cycles_by_duckdb"]

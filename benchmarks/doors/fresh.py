@@ -27,8 +27,8 @@ def clicks(rows):
 
 
 def playlists(rows):
-    """Baskets of 12, with text for their ids, over 100,000 items whose names have two words."""
-    rng, songs = np.random.default_rng(32), 100_000
+    """Baskets of 12, with text for their ids, over 8,000 items whose names have two words."""
+    rng, songs = np.random.default_rng(32), 8_000
     playlist = np.cumsum(rng.random(rows) < 1 / 12)
     song = near(rng, zipf(rng, playlist[-1] + 1, songs, 0.5)[playlist], songs, spread=400)
     playlist, song = np.divmod(np.unique(playlist * songs + song), songs)

@@ -33,6 +33,10 @@ def _is_chosen(case):
     return re.search(os.environ.get("LONGTAIL_BENCH_ONLY", ""), case)
 
 
+def _options(feature, given, path):
+    return feature.options(given.rows, path) | dict(given.options)
+
+
 def _as_table(result):
     if isinstance(result, dict):
         return pa.table({"node": list(result), "value": list(result.values())})
@@ -47,7 +51,7 @@ def _in_process(name, given, door, contender, path):
 
     def prepared(rows):
         sources = [inputs.in_memory(make, rows, form) for make in given.tables]
-        return functools.partial(function, *sources, **feature.options(given.rows, path))
+        return functools.partial(function, *sources, **_options(feature, given, path))
 
     prepared(feature.small_rows)()
     limit = _LARGE_SECONDS if given.rows > feature.small_rows else _SMALL_SECONDS
@@ -66,7 +70,7 @@ def _as_command(name, given, door, contender, path):
     extension = "parquet" if door == "Parquet" else feature.text
     paths = [_stored(make, given.rows, extension) for make in given.tables]
     files = ["-", *paths[1:]] if door == "pipe" else paths
-    options = feature.options(given.rows, path)
+    options = _options(feature, given, path)
     if contender == _OURS:
         flags = [each for option, value in options.items() for each in (_FLAGS[option], value)]
         command = measure.longtail(*feature.command, *files, *flags, "-q")
