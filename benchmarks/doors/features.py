@@ -141,7 +141,10 @@ def _on(rows, *tables):
 
 
 _ORDERS, _NAMES = ["--basket", "order", "--item", "sku"], ["--on", "name", "--max-distance", "1"]
-_BASKETS = _on(10_000_000, inputs.orders), Input((fresh.playlists,), 8_000_000, (("min_count", 60),))
+_BASKETS = (
+    _on(10_000_000, inputs.orders),
+    Input((fresh.playlists,), 8_000_000, (("min_count", 60),)),
+)
 _EDGES = _on(10_000_000, inputs.follows), _on(12_000_000, fresh.links)
 _QUERIED = _on(5_000_000, inputs.follows), _on(4_000_000, fresh.links)
 _CYCLES = ["cycles_by_ladybug", "cycles_by_duckdb"]

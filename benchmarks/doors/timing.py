@@ -103,9 +103,20 @@ def _timed(name, given, door, contender, folder):
     return found
 
 
+def _is_outrun(peer, name, given):
+    """Whether a peer was so far behind another from pandas that no reader could make that up."""
+    found = {each: _peers_times.get((each, given, "pandas")) for each in FEATURES[name].peers}
+    if not all(found.values()):
+        return False
+    return found[peer][0] > 1.25 * min(elapsed for elapsed, _ in found.values()) + 1
+
+
 def _cell(name, given, door):
     """Longtail's time, and its gain over the fastest peer."""
-    contenders = [_OURS, *FEATURES[name].peers]
+    contenders = [
+        _OURS,
+        *(peer for peer in FEATURES[name].peers if not _is_outrun(peer, name, given)),
+    ]
     with tempfile.TemporaryDirectory() as folder:
         elapsed, answers = zip(
             *(_timed(name, given, door, each, folder) for each in contenders), strict=True
