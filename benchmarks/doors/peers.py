@@ -319,25 +319,30 @@ def rings_by_duckdb(source, window):
 
 
 def _converted(graph):
-    """A NetworkX graph's edges as positions. The peers' own converters are slower."""
+    """A NetworkX graph's edges as positions. The peers' own converters are far slower."""
+    from itertools import chain
+
+    import numpy as np
+
     position = {node: at for at, node in enumerate(graph)}
-    return [(position[one], position[other]) for one, other in graph.edges]
+    rows = [row for _, row in graph.adjacency()]
+    targets = np.fromiter(map(position.__getitem__, chain.from_iterable(rows)), np.uint64)
+    sources = np.arange(len(rows), dtype=np.uint64).repeat(list(map(len, rows)))
+    is_first = sources <= targets
+    return sources[is_first], targets[is_first]
 
 
 def _igraph_from(graph):
     import igraph
 
-    return igraph.Graph(len(graph), _converted(graph))
+    sources, targets = _converted(graph)
+    return igraph.Graph(len(graph), zip(sources.tolist(), targets.tolist(), strict=True))
 
 
 def _networkit_from(graph):
-    from itertools import chain
-
     import networkit as nk
-    import numpy as np
 
-    ends = np.fromiter(chain.from_iterable(_converted(graph)), np.uint64)
-    return nk.GraphFromCoo((ends[::2].copy(), ends[1::2].copy()), len(graph))
+    return nk.GraphFromCoo(_converted(graph), len(graph))
 
 
 def ranks_by_igraph(graph):
