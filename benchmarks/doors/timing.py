@@ -142,8 +142,9 @@ def _table(size, input_of):
 
 def doors():
     """Each feature from lists, pandas, Polars and Arrow, and from text, Parquet and a pipe."""
-    _table("small", lambda feature: feature.tuned._replace(rows=feature.small_rows))
+    # The large inputs go first, since only they make a graph program worth compiling.
     _table("large", lambda feature: feature.tuned)
+    _table("small", lambda feature: feature.tuned._replace(rows=feature.small_rows))
 
 
 def fresh_doors():
