@@ -11,6 +11,7 @@ from longtail.kernels import arrow, strings
 from longtail.kernels.arrays import Bytes, Flags, Longs, Ragged
 from longtail.kernels.bits import folded_product, load_eight
 from longtail.kernels.jit import helper, kernel
+from longtail.kernels.strings import OTHER_MIXER
 from longtail.tables.values import cells
 from longtail.tables.values.folding import fold
 from longtail.tables.values.items import as_type
@@ -29,8 +30,6 @@ _NIL_UUID = "00000000-0000-0000-0000-000000000000"
 _LONGEST_PLACEHOLDER = max(map(len, _PLACEHOLDERS))
 _ZERO, _NINE, _POINT, _MINUS, _A, _Z, _SPACE, _DELETE = b"09.-AZ \x7f"
 _ENDINGS = 1 << 12
-#: Odd, with evenly mixed bits, and not the mixer of `strings.hashes`.
-_OTHER_MIXER = 0x2545_F491_4F6C_DD1D
 _TO_LOWER = ord("a") - _A
 
 
@@ -138,7 +137,7 @@ def _fold_to_words(ids: Ragged, words: Longs) -> None:
         start, end = offsets[row], offsets[row + 1]
         word = strings.words_of(data, start, end - start)[0]
         for at in range(start + 8, end, 8):
-            word = folded_product(word, _OTHER_MIXER) + load_eight(data, min(at, end - 8))
+            word = folded_product(word, OTHER_MIXER) + load_eight(data, min(at, end - 8))
         words[row] = word
 
 

@@ -13,14 +13,12 @@ from longtail.kernels import arrow, strings
 from longtail.kernels.arrays import Array, Bytes, Ids, Longs, Ragged
 from longtail.kernels.bits import folded_product, load_eight, shift_right, signed
 from longtail.kernels.jit import helper, kernel
-from longtail.kernels.strings import MIXER, Spans, same_string, words_of
+from longtail.kernels.strings import MIXER, OTHER_MIXER, Spans, same_string, words_of
 
 _LEAST_BUCKET_BITS, _MOST_BUCKET_BITS = 12, 26
 _FEW_WORDS, _SOME_WORDS, _MANY_WORDS = 2, 4, 8
 #: The share of terms that may be longer than the words, and so take a slower way.
 _LONG_SHARE = 0.1
-#: Any odd word with evenly mixed bits, other than MIXER.
-_OTHER_MIXER = 0x2545_F491_4F6C_DD1D
 #: `next` is another candidate of the same bucket. Candidate 0 is no term.
 _CANDIDATE = np.dtype([("length", "u4"), ("next", "u4")])
 
@@ -89,7 +87,7 @@ def _quick_word(table: CandidateTable, data: Bytes, start: int, length: int, num
 @helper
 def _mix(one: int, other: int, number: int) -> int:
     """What two words add to a hash. It depends on no other words, so that the products overlap."""
-    return folded_product(one ^ ((number + 1) * MIXER), other ^ _OTHER_MIXER)
+    return folded_product(one ^ ((number + 1) * MIXER), other ^ OTHER_MIXER)
 
 
 @helper

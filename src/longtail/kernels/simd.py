@@ -13,7 +13,7 @@ from llvmlite import ir
 
 from longtail.kernels.arrays import Array
 from longtail.kernels.bits import lowest_bit
-from longtail.kernels.instructions import BYTE, INT, WORD, Cells, address_of, instruction
+from longtail.kernels.instructions import INT, WORD, Cells, address_of, instruction
 from longtail.kernels.jit import helper
 
 LANES = 16
@@ -76,20 +76,6 @@ def insert_lanes(
     source: Array, start: int, target: Array, target_start: int, before: int, value: int
 ) -> None:
     """Copy ascending lanes with a value put in its place, given the cell before them."""
-
-
-def _emit_equal(builder: Any, data: Cells, start: Any, *wanted: Any) -> Any:
-    kind = ir.VectorType(BYTE, 64)
-    block = builder.load(address_of(builder, data, start, span=64, to=kind), align=1)
-    one, other = (builder.icmp_signed("==", block, _repeated(builder, kind, b)) for b in wanted)
-    high = builder.bitcast(builder.icmp_signed("<", block, kind(None)), WORD)
-    any_high = builder.zext(builder.icmp_signed("!=", high, WORD(0)), WORD)
-    return builder.bitcast(builder.or_(one, other), WORD), any_high
-
-
-@instruction(_emit_equal)
-def equal_bytes(data: Array, start: int, one: int, other: int) -> tuple[int, int]:
-    """Of 64 bytes: a bit for each that equals one of two values, and 1 if any is not ASCII."""
 
 
 def _emit_match(builder: Any, data: Cells, start: Any, *wanted: Any) -> Any:

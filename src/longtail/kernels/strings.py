@@ -15,6 +15,8 @@ from longtail.kernels.simd import LANES, copy_at_least
 
 #: Odd, with evenly mixed bits: the golden ratio's fraction, as a signed word.
 MIXER = -0x61C8864680B583EB
+#: Another such word, for a second hash that must not collide where the first does.
+OTHER_MIXER = 0x2545_F491_4F6C_DD1D
 SHORT = 24
 
 
