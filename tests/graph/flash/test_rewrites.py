@@ -89,6 +89,7 @@ FIRING = {
         rounds("V.push(in, x + i, m = max(bag)).filter(m > 3).local(x = m - 3)"),
         rounds("V.local(y = 1, x += y).push(both, x, x = min(bag) + y)"),
         rounds("V.push(out, x > 2 ? x : null, x = count(bag))"),
+        rounds("V.push(out, 1, x = sum(bag))"),
         rounds("V.local(y = 1).push(out, 1, y = size(bag) + sum(out.y)).local(x = y)"),
     ],
     "skipping": ["V.local(x = key(id)); return V.limit(9).push(out, x, m).filter(x % 2 == 0).{id, y = min(m)}"],
@@ -195,6 +196,15 @@ def test_fires(name, program):
 def test_near_miss(name, program):
     assert name not in fired(GRAPHS[0], program)
     assert sum(len(agreed(graph, program)) for graph in GRAPHS)
+
+
+@pytest.mark.parametrize("following", ["m * 2", "m + m", f"m + {2**62 - 1}"])
+def test_a_level_that_no_vertex_reaches_cannot_overflow(following):
+    graph = lt.Graph.from_edges([0], [1], directed=True)
+    program = f"""A = V.filter(id == 0).local(d = {2**61});
+        while (A.size > 0) A = A.push(out, d, m = min(bag)).filter(d == null).local(d = {following});
+        return V.{{id, d}}"""
+    assert agreed(graph, program)[1][1] >= 2**62
 
 
 def test_what_holds_only_on_one_partition():

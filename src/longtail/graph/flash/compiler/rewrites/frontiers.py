@@ -6,9 +6,11 @@ from typing import Any
 from longtail.graph.flash import ir, walking
 from longtail.graph.flash.compiler.rewrites.fusion import tidy
 from longtail.graph.flash.compiler.rewrites.plan import OperatorPlan, push_of
+from longtail.graph.flash.compiler.rewrites.skipping import may_fail
 from longtail.graph.flash.types import INT, Scalar
 
 _FEW_SENDERS = 10_000
+_SMALL_STEP = 1 << 20
 
 
 def levels(plan: OperatorPlan) -> None:
@@ -142,10 +144,22 @@ def _is_brief(step: ir.Pass) -> bool:
 
 
 def _is_common(tree: Any, changing: set[Any]) -> bool:
-    """Whether it is the same for every row, with no list in it, and reads none of these places."""
+    """Whether it is the same for every row, with no list in it, and reads none of these places.
+
+    It will be evaluated even if no row asks for it, so it must not fail, as `m * 2` soon would.
+    """
     places = walking.reads(tree)
     return (
         all(isinstance(each, ir.Global) for each in places)
         and not (places & changing or walking.has(tree, ir.Me) or walking.has_list(tree))
         and walking.is_pure(tree)
+        and all(map(_is_counting, filter(may_fail, walking.walk(tree))))
+    )
+
+
+def _is_counting(node: ir.Node) -> bool:
+    """Whether it adds or subtracts a number so small that no loop lives to see it overflow."""
+    return any(
+        isinstance(term, ir.Literal) and abs(term.value or 0) <= _SMALL_STEP
+        for term in walking.operands(node, "+", "-")
     )

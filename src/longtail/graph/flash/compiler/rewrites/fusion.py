@@ -235,6 +235,7 @@ def _simplify(node: Any, is_unit: bool) -> Any:
         return replace(node, value=terms[0]) if is_single else node
     if is_call(node, "sum") and isinstance(ones := node.arguments[0], ir.Each):
         is_size = (ones.condition, ones.element) == (ir.TRUE, ir.Literal(INT, 1))
+        is_size &= not is_call(ones.source, "senders")  # Tiles have no list to measure.
         return ir.Call(INT, "size", (ones.source,), node.at) if is_size else node
     if is_call(node, "only", "min", "max") and is_call(items := node.arguments[0], "list"):
         is_single = len(items.arguments) == 1 and items.arguments[0].type == node.type

@@ -66,7 +66,8 @@ def early_filters(body: ir.Body, mailbox: ir.Mailbox) -> tuple[ir.Body, ir.Body]
     rest = list(body)
     for statement in body:
         if isinstance(statement, ir.Filter) and walking.is_pure(statement):
-            if not walking.reads(statement) & late and not _may_fail(statement):
+            is_safe = not any(map(may_fail, walking.walk(statement)))
+            if is_safe and not walking.reads(statement) & late:
                 early.append(statement)
                 rest.remove(statement)
         elif isinstance(statement, ir.Assign) and isinstance(statement.place, ir.Variable):
@@ -76,10 +77,8 @@ def early_filters(body: ir.Body, mailbox: ir.Mailbox) -> tuple[ir.Body, ir.Body]
     return tuple(early), tuple(rest)
 
 
-def _may_fail(tree: ir.Node) -> bool:
-    """Whether it may raise an error, which must not happen at a vertex that is no target."""
-    return any(
-        is_call(node, "only", "int", "tally")
-        or (is_call(node, "+", "-", "*", "sum") and node.type == INT)
-        for node in walking.walk(tree)
+def may_fail(node: Any) -> bool:
+    """Whether this very node may raise an error, and so must be evaluated only where it stands."""
+    return is_call(node, "only", "int", "tally") or (
+        is_call(node, "+", "-", "*", "sum") and node.type == INT
     )
