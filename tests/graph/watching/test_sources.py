@@ -302,6 +302,11 @@ def test_amounts_that_one_cell_has_made_text_are_not_compared_as_text(write, odd
         with pytest.raises(lt.ProgramError, match="'9' would exceed '10'"):
             run(query.format("e.n < f.n"))
         assert run(query.format("toString(e.n) > toString(f.n)")).to_pylist() == [{"a.id": 1}]
+    for ending in ("max(e.n)", "e.n AS n ORDER BY n"):
+        with pytest.raises(lt.ProgramError, match="'9' would exceed '10'"):
+            graph.cypher(f"MATCH ()-[e]->() RETURN {ending}")
+    codes = lt.Graph.from_tables(pa.table({"from": [1, 2], "to": [2, 3], "n": ["9", "10"]}))
+    assert codes.cypher("MATCH ()-[e]->() RETURN max(e.n) AS n").to_pylist() == [{"n": "9"}]
 
 
 def test_json_lines_may_gain_and_lack_keys(pipe):

@@ -120,8 +120,8 @@ def check_each(suspects: list[Suspect], parameters: Mapping[str, Any], view: Gra
         value = parameters[side.name] if isinstance(side, Parameter) else value
         if is_ordered:
             cause = _misorder(field, value)
-            if (side is object or isinstance(side, _Property)) and subject.key != ID:
-                cause = cause or _misread_numbers(field)
+            if (side in (None, object) or isinstance(side, _Property)) and subject.key != ID:
+                cause = cause or _misread_numbers(field, is_sorted=side is None)
         elif isinstance(side, _Property):
             other = _type_in(view.property(*side))
             # The other way round, it is a suspect too.
@@ -148,12 +148,15 @@ def _misorder(field: Field, bound: object) -> str | None:
     )
 
 
-def _misread_numbers(field: Field) -> str | None:
-    """Why `<` between the field and another value that is no constant is not that of numbers."""
+def _misread_numbers(field: Field, *, is_sorted: bool) -> str | None:
+    """Why the field's order, in a sort or beside a value that is no constant, is not numeric."""
     if not (field.base.has_misordered_numbers and field.merged.has_misordered_numbers):
         return None
+    odd = field.merged.text_among_numbers
+    if is_sorted and odd and odd.isdigit():
+        return None  # No odd cell made these text, so they are codes.
     return (
-        f"text, such as {field.merged.text_among_numbers!r:.40}, so '9' would exceed '10'. "
+        f"text, such as {odd!r:.40}, so '9' would exceed '10'. "
         "Mend the data, so that every value is a plain number. To compare text, use toString()."
     )
 
