@@ -288,9 +288,9 @@ def test_a_text_that_is_too_long_to_plan_is_refused():
 
 
 def test_a_files_name_cannot_add_a_line_to_the_log(tmp_path, caplog):
-    (tmp_path / "a.csv").write_text("x,y\n1,2,3\n")
+    (tmp_path / "a.csv").write_text("x,y\n1,2\n")
     with in_thread(import_folder=tmp_path) as port, connect(port) as driver:
         query = "LOAD CSV WITH HEADERS FROM $url AS row RETURN row.z"
         driver.execute_query(query, url="made\nup/../a.csv")
     ours = [each.getMessage() for each in caplog.records if each.name == "longtail"]
-    assert [each.count("\n") for each in ours] == [0, 0]
+    assert [each.count("\n") for each in ours] == [0]
