@@ -237,7 +237,8 @@ def test_graphs(spark):
     assert pickle.loads(pickle.dumps(graph)).cypher(query) == expected.cypher(query)
 
 
-def test_on_ray_workers_read_and_write_the_parts(nodes, frame, table, shared):
+def test_on_ray_workers_read_and_write_the_parts(nodes, frame, table, shared, monkeypatch):
+    monkeypatch.setattr("longtail.patterns.results.listing._FEW_ITEMS", 0)
     engine = lt.Ray(nodes.address, memory="1MB")
     found = lt.itemsets(frame, min_count=2, engine=engine, **BASKETS)
     assert_same(found, lt.itemsets(table, min_count=2, **BASKETS))

@@ -128,5 +128,6 @@ class StreamTable(Table):
 
 def size_of(column: pa.Array | pa.ChunkedArray) -> int:
     """About its bytes. Before version 24, Arrow has no `nbytes` for views, which Polars gives."""
-    has_views = column.type.num_fields or column.type in _VIEWS
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    has_views = kind.num_fields or kind in _VIEWS
     return int(column.get_total_buffer_size() if has_views else column.nbytes)
