@@ -104,11 +104,17 @@ def _timed(name, given, door, contender, folder):
 
 
 def _is_outrun(peer, name, given):
-    """Whether a peer was so far behind another from pandas that no reader could make that up."""
-    found = {each: _peers_times.get((each, given, "pandas")) for each in FEATURES[name].peers}
-    if not all(found.values()):
-        return False
-    return found[peer][0] > 1.25 * min(elapsed for elapsed, _ in found.values()) + 1
+    """Whether a peer was far behind another at both of the first two doors.
+
+    One door would not do, since a peer may only be slow to convert that kind of input.
+    """
+    for door in IN_PROCESS[:2]:
+        found = {each: _peers_times.get((each, given, door)) for each in FEATURES[name].peers}
+        if not all(found.values()):
+            return False
+        if found[peer][0] < 1.25 * min(elapsed for elapsed, _ in found.values()) + 1:
+            return False
+    return True
 
 
 def _cell(name, given, door):
