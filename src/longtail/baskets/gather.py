@@ -40,7 +40,8 @@ from longtail.tables.values.time_ranges import TimeRange
 _COPIES_OF_A_PARTITION = 4
 _IDEAL_PARTITION = 32 << 20
 #: The more rows a batch has, the fewer of its items the driver must merge into the vocabulary.
-_LARGEST_SPLIT = 32 << 20
+#: Splits grow past the usual size only while every worker still gets several.
+_USUAL_SPLIT, _LARGEST_SPLIT, _SPLITS_PER_WORKER = 32 << 20, 64 << 20, 8
 #: Up to this, a count is exact even as a float.
 _MOST_WEIGHT = 2**53
 
@@ -136,11 +137,12 @@ def _scan(
     """Return the vocabulary, the blocks with and without keys, and the rows' tally and times."""
     builder = VocabularyBuilder(item_type(source, roles))
     listed = roles.item if roles.shape == "objects" else None
+    share = (source.size or 0) // (_SPLITS_PER_WORKER * run.workers)
     splits = source.splits(
         roles.columns,
         run.workers,
         run.task_memory,
-        _LARGEST_SPLIT,
+        min(max(share, _USUAL_SPLIT), _LARGEST_SPLIT),
         optional=roles.optional,
         listed=listed,
     )
