@@ -18,7 +18,7 @@ import pyarrow.csv
 from benchmarks import measure
 from benchmarks.atlas import check_pairs
 from benchmarks.doors import inputs, peers
-from benchmarks.doors.features import COMMANDS, FEATURES, IN_PROCESS
+from benchmarks.doors.features import COMMANDS, FEATURES, IN_PROCESS, Input
 from benchmarks.measure import agree, heading, in_child, megabytes, row, seconds, times
 
 _OURS = "Longtail"
@@ -49,13 +49,13 @@ def _in_process(name, given, door, contender, path):
     function = feature.call if contender == _OURS else getattr(peers, contender)
     form = feature.objects if door == "lists" else door
 
-    def prepared(rows):
-        sources = [inputs.in_memory(make, rows, form) for make in given.tables]
-        return functools.partial(function, *sources, **_options(feature, given, path))
+    def prepared(each):
+        sources = [inputs.in_memory(make, each.rows, form) for make in each.tables]
+        return functools.partial(function, *sources, **_options(feature, each, path))
 
-    prepared(feature.small_rows)()
+    prepared(Input(given.tables, feature.small_rows))()
     limit = _LARGE_SECONDS if given.rows > feature.small_rows else _SMALL_SECONDS
-    elapsed, result = measure.fastest(prepared(given.rows), seconds=limit)
+    elapsed, result = measure.fastest(prepared(given), seconds=limit)
     return elapsed, feature.answer and feature.answer(_as_table(result))
 
 
