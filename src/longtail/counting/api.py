@@ -155,6 +155,8 @@ def _batches(
     own = ["value"] if largest else ["term", "count"]
     names = with_free_names(own, reader.by, "_group")[len(own) :] + own
     with start_run(engine, destination, job="terms") as run:
+        if not largest:
+            source.encode(reader.column)
         if largest:
             empty_batch, sort = largest_values(run, source, reader, k)
         elif reader.by or k is None or k > _LARGEST_HEAP:

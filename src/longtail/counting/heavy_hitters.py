@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from longtail.counting.candidates import CandidateTable
 from longtail.counting.counter import TermCounter, add_weights
@@ -25,7 +26,7 @@ from longtail.tables.table import RowTally
 _LEAST_SAMPLE, _SAMPLE_PER_TERM, _SAMPLED_SHARE, _PLACES = 1 << 19, 8000, 8, 32
 #: The K-th term must be seen this often in the sample, and a candidate a third as often.
 _LEAST_SEEN, _MARGIN = 9, 3
-_SPLITS_IN_A_TASK, _SMALL_SPLIT, _LARGE_SPLIT = 16, 2 << 20, 32 << 20
+_SPLITS_IN_A_TASK, _SMALL_SPLIT, _LARGE_SPLIT, _CODED_SPLIT = 16, 2 << 20, 32 << 20, 512 << 20
 
 
 class CandidateCounts(NamedTuple):
@@ -35,11 +36,14 @@ class CandidateCounts(NamedTuple):
     unproven: Flags
 
 
-def split_size(source: Source) -> int:
+def split_size(source: Source, column: str) -> int:
     """The largest split that leaves enough places to sample, and is counted from the cache.
 
-    A text file is read in small batches whatever its splits, and each cut costs a read.
+    A text file is read in small batches whatever its splits, and each cut costs a read. Where a
+    column is codes, each split looks up its distinct values, so the fewer splits the better.
     """
+    if pa.types.is_dictionary(source.stored_type(column)):
+        return _CODED_SPLIT
     fair = (source.size or 0) // _PLACES if source.is_text else 0
     return min(max(fair, _SMALL_SPLIT), _LARGE_SPLIT)
 

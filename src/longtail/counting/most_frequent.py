@@ -53,7 +53,7 @@ def _count_directly(
     """
     if source.size is None or reader.weight is not None:
         return None, reader.read
-    splits = cut(heavy_hitters.split_size(source))
+    splits = cut(heavy_hitters.split_size(source, reader.column))
     if not isinstance(splits, list):  # A stream cannot be sampled ahead, or read twice.
         return None, reader.read
     if hash_aggregation.is_one_task(source.size, run.task_memory):

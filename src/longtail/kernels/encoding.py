@@ -31,8 +31,8 @@ def encode(column: pa.Array) -> tuple[Ids, pa.Array]:
             codes -= np.uint32(least % 2**32)
             return codes, arrow.column(np.arange(least, most + 1, dtype=values.dtype))
         if values.itemsize == 8:
-            codes, words = _number_words(values.view(np.int64))
-            return codes, arrow.column(words.view(values.dtype))
+            codes, firsts = number_words(values.view(np.int64))
+            return codes, arrow.column(values[firsts])
     codes, distinct = intern(arrow.as_bytes(column))
     return codes, arrow.from_bytes(distinct, column.type)
 
@@ -62,26 +62,26 @@ def unpair(pairs: Ragged) -> tuple[Ids, Ids]:
     return both[0::2].copy(), both[1::2].copy()
 
 
-def _number_words(words: Longs) -> tuple[Ids, Longs]:
-    """Number 64-bit integers in order of first appearance."""
-    codes, distinct = np.empty(len(words), np.uint32), np.empty(len(words), np.int64)
+def number_words(words: Longs) -> tuple[Ids, Longs]:
+    """Number 64-bit integers in order of first appearance. Also return where each first appears."""
+    codes, firsts = np.empty(len(words), np.uint32), np.empty(len(words), np.int64)
     done = found = 0
     size = 2 << (len(words) // 8).bit_length()
     while done < len(words):
-        slots = np.zeros(size, _SLOT)
-        _insert_words(distinct[:found], 0, slots, 0, np.empty(found, np.uint32), distinct)
-        done, found = _insert_words(words, done, slots, found, codes, distinct)
+        slots, known = np.zeros(size, _SLOT), words[firsts[:found]]
+        _insert_words(known, 0, slots, 0, np.empty(found, np.uint32), np.empty_like(known))
+        done, found = _insert_words(words, done, slots, found, codes, firsts)
         size *= 4
-    return codes, distinct[:found].copy()
+    return codes, firsts[:found].copy()
 
 
 @kernel
 def _insert_words(
-    words: Longs, first: int, slots: Array, found: int, codes: Ids, distinct: Longs
+    words: Longs, first: int, slots: Array, found: int, codes: Ids, firsts: Longs
 ) -> tuple[int, int]:
     """Give `codes` to the words from `first`, until the table is half full.
 
-    Returns the next word's position, and how many `distinct` words have been `found`.
+    Returns the next word's position, and how many distinct words have been `found`.
     """
     mask = len(slots) - 1
     for row in range(first, len(words)):
@@ -91,8 +91,8 @@ def _insert_words(
         at = folded_product(words[row], MIXER) & mask
         while (slots[at].word != words[row]) & (slots[at].code != 0):
             at = next_slot(at, len(slots))
-        # A known word is written too, and then overwritten, which saves a branch.
-        slot, distinct[found] = slots[at], words[row]
+        # A known word's row is written too, and then overwritten, which saves a branch.
+        slot, firsts[found] = slots[at], row
         found += slot.code == 0
         slot.word, slot.code = words[row], slot.code if slot.code else found
         codes[row] = slot.code - 1

@@ -99,6 +99,10 @@ class SourceColumns:
         )
         return name
 
+    def encode(self, column: str) -> None:
+        """See `Table.encode`. Only a frame does it, and that is a source's one table."""
+        self._tables[0].encode(self.find(column))
+
     def lists_of(self, column: str) -> Sequence[str]:
         """The lists of objects that a column lies in, from the outermost."""
         return self._lists.get(column, ())

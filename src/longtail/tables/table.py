@@ -183,6 +183,9 @@ class Table(ABC):
         """Get ready for a column to be read. Return whether that may have changed its type."""
         return False
 
+    def encode(self, column: str) -> None:  # noqa: B027
+        """Make a column codes with a dictionary, if it is quicker to read that way."""
+
     def complete_schema(self) -> None:  # noqa: B027
         """Find every column, even if that takes a pass over the rows. They can still be read."""
 

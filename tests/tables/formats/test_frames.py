@@ -1,12 +1,15 @@
 """Frames and lists, of which only the needed columns are converted."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import longtail as lt
-from longtail.tables.formats.objects import frames
+from longtail.tables.formats.objects import frames, sequences
 from tests.tables.reading import TIGHT, counts, read
 
 ROWS = 3000
@@ -68,3 +71,40 @@ def test_strings_keep_their_bytes(odd):
 def test_a_list_with_a_late_number_is_refused():
     with pytest.raises(lt.InputError, match="must all be text"):
         counts(["x"] * ROWS + [1])
+
+
+def shared_strings(rows=sequences._SAMPLED_ROWS + 5):
+    """Objects that many rows share. Some are equal without being the same, and some are missing."""
+    pool = [f"term {n % 300}" for n in range(400)] + ["", "é", None, float("nan"), float("nan")]
+    return np.array(pool, object)[np.random.default_rng(0).zipf(1.2, rows) % len(pool)]
+
+
+@pytest.mark.parametrize("memory", [None, "2MB"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"all": True}, {"by": "group"}, {"weight": "group"}, {"split": " "}, {"fold": "all"},
+     {"where": "name != 'term 1'"}],
+)  # fmt: skip
+def test_shared_strings_count_as_any_others(options, memory):
+    values = shared_strings(2 * sequences._SAMPLED_ROWS)[::-2]
+    assert sequences.repeats_objects(values)
+    groups = np.arange(len(values)) % 3
+    frame = pd.DataFrame({"name": pd.Series(values, dtype=object, copy=False), "group": groups})
+    table = pa.table({"name": pa.array(values, from_pandas=True), "group": groups})
+    top = partial(lt.top, column="name", engine=lt.Threads(memory=memory), **options)
+    assert top(frame).to_dict("records") == top(table).to_pylist()
+
+
+def test_each_shared_string_is_converted_once(monkeypatch):
+    converted, convert = [], sequences.from_text
+    for module in (frames, sequences):
+        monkeypatch.setattr(
+            module, "from_text", lambda *each: converted.append(each) or convert(*each)
+        )
+    lt.top(values := shared_strings())
+    assert [len(each[0]) for each in converted] == [len(set(map(id, values)))]
+
+
+def test_a_late_number_among_shared_strings_is_refused():
+    with pytest.raises(lt.InputError, match="must all be text"):
+        lt.top(np.append(shared_strings(), 1))

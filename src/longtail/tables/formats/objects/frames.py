@@ -14,7 +14,13 @@ import pyarrow as pa
 from longtail.errors import InputError
 from longtail.tables import nesting
 from longtail.tables.formats.arrow_tables import MemoryTable, TableSlice, size_of
-from longtail.tables.formats.objects.sequences import from_column, from_text, is_text
+from longtail.tables.formats.objects.sequences import (
+    from_column,
+    from_repeated_text,
+    from_text,
+    is_text,
+    repeats_objects,
+)
 from longtail.tables.options import ReadOptions
 from longtail.tables.table import Batch, Piece
 from longtail.tables.values.cells import TEXT
@@ -86,6 +92,12 @@ class FrameTable(MemoryTable):
         self._declare(self._own.set(at, pa.field(column, converted.type)))
         return True
 
+    def encode(self, column: str) -> None:
+        if repeats_objects(self._texts.get(column)):
+            self._texts[column] = coded = from_repeated_text(self._texts[column])
+            at = self._own.get_field_index(column)
+            self._declare(self._own.set(at, pa.field(column, coded.type)))
+
     def pieces(self, size: int, *, alone: bool) -> list[Piece]:
         slices = self._slices(size)
         # No other strings go to a cluster's workers.
@@ -109,7 +121,7 @@ class _FrameSlice:
     is_glance: bool = False
 
     def __reduce__(self) -> Any:
-        texts = {name: values[self.start : self._range.stop] for name, values in self.texts.items()}
+        texts = {name: self._own(values) for name, values in self.texts.items()}
         return _FrameSlice, (self.rows, texts, self.faults, 0, self.is_glance)
 
     def read(self, columns: Sequence[str]) -> Iterator[Batch]:
@@ -119,7 +131,7 @@ class _FrameSlice:
                     if name in self.faults:
                         raise InputError(self.faults[name])
                     if name in self.texts:
-                        batch.columns[name] = from_text(self.texts[name], self._range)
+                        batch.columns[name] = self._converted(self.texts[name])
                 except InputError:
                     if not self.is_glance:
                         raise
@@ -128,6 +140,15 @@ class _FrameSlice:
 
     def head(self, size: int) -> Piece:
         return replace(self, rows=self.rows.head(size), is_glance=True)
+
+    def _converted(self, values: Values) -> pa.Array:
+        return self._own(values) if isinstance(values, pa.Array) else from_text(values, self._range)
+
+    def _own(self, values: Values) -> Values:
+        """Its rows. Few rows are decoded, or else each piece would pay for the whole dictionary."""
+        own = values[self.start : self._range.stop]
+        is_few = isinstance(own, pa.DictionaryArray) and len(own) < len(own.dictionary)
+        return own.dictionary_decode() if is_few else own
 
     @property
     def _range(self) -> range:

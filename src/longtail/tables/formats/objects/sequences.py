@@ -13,11 +13,14 @@ import pyarrow as pa
 
 from longtail.errors import InputError
 from longtail.kernels import arrow
-from longtail.kernels.arrays import Array, offsets_of
+from longtail.kernels.arrays import Array, Longs, offsets_of
+from longtail.kernels.encoding import number_words
 from longtail.tables.libraries import library_of
 from longtail.tables.values import cells
 
 _BASKETS_AT_ONCE = 1 << 12
+#: So many rows show whether objects repeat. A shorter column is converted quickly in any case.
+_SAMPLED_ROWS = 1 << 16
 _MIXED = "Items must all be text, or all be numbers: {}."
 CONVERSION_ERRORS = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
 
@@ -85,6 +88,30 @@ def from_text(values: Any, rows: range | None = None) -> pa.Array:
     if len(converted) < len(rows):
         raise InputError("The input changed while it was being read.")
     return converted
+
+
+def repeats_objects(values: Any) -> bool:
+    """Whether this is a long array in which most rows share their object with an earlier row.
+
+    The readers of pandas make one string for all the equal cells of a column.
+    """
+    if not isinstance(values, np.ndarray) or len(values) < _SAMPLED_ROWS:
+        return False
+    return 2 * len(number_words(_identities(values[:_SAMPLED_ROWS]))[1]) < _SAMPLED_ROWS
+
+
+def from_repeated_text(values: Array) -> pa.DictionaryArray:
+    """As `from_text`, but each distinct object is converted once, and the rows are codes."""
+    codes, firsts = number_words(_identities(values))
+    distinct, rows = from_text(values[firsts]), arrow.column(codes)
+    if distinct.null_count:
+        rows = pa.array(codes, mask=distinct.is_null().to_numpy(zero_copy_only=False)[codes])
+    return pa.DictionaryArray.from_arrays(rows, distinct.fill_null(""), safe=False)
+
+
+def _identities(values: Array) -> Longs:
+    """The `id` of each object, which is all that an array of objects holds."""
+    return np.frombuffer(np.ascontiguousarray(values), np.int64)
 
 
 def _from_plain_baskets(rows: Sequence[Any] | Array) -> pa.Array | None:
