@@ -8,6 +8,8 @@ import os
 import pickle
 from collections.abc import Callable
 
+import pyarrow as pa
+
 from longtail.graph import diagnostics
 from longtail.graph.flash.runtime.program import Program
 from longtail.graph.flash.targets import CompileTarget, Schema, Source
@@ -42,9 +44,12 @@ def _stored(source: Source, schema: Schema, target: CompileTarget) -> Program:
     request = source, schema, sorted(target.rewrites), target[1:]
     name = cache.name_of(_compiler_name(), repr(request).encode())
     if stored := cache.load(name):
-        return pickle.loads(stored)  # type: ignore[no-any-return]
+        unpacked = pa.input_stream(pa.py_buffer(stored), compression="zstd").read()
+        return pickle.loads(unpacked)  # type: ignore[no-any-return]
     program = _compile(source, schema, target)
-    cache.save(name, pickle.dumps(program, protocol=5))
+    # The steps' code repeats itself. As it is, it would be most of an installed wheel.
+    packer = pa.Codec("zstd", compression_level=16)
+    cache.save(name, packer.compress(pickle.dumps(program, protocol=5), asbytes=True))
     return program
 
 
