@@ -105,6 +105,14 @@ def test_each_shared_string_is_converted_once(monkeypatch):
     assert [len(each[0]) for each in converted] == [len(set(map(id, values)))]
 
 
+@pytest.mark.parametrize(("objects", "expected"), [(100_000, True), (2_000_000, False)])
+def test_repeats_are_estimated_past_a_common_object(objects, expected):
+    rng = np.random.default_rng(0)
+    values = np.arange(1000, 1000 + objects).astype(object)[rng.integers(0, objects, 1_000_000)]
+    values[rng.random(len(values)) < 0.1] = None
+    assert sequences.repeats_objects(values) == expected
+
+
 def test_a_late_number_among_shared_strings_is_refused():
     with pytest.raises(lt.InputError, match="must all be text"):
         lt.top(np.append(shared_strings(), 1))

@@ -21,6 +21,8 @@ from longtail.tables.values import cells
 _BASKETS_AT_ONCE = 1 << 12
 #: So many rows show whether objects repeat. A shorter column is converted quickly in any case.
 _SAMPLED_ROWS = 1 << 16
+#: With fewer, numbering the objects costs more than it saves.
+_ROWS_AN_OBJECT = 2
 _MIXED = "Items must all be text, or all be numbers: {}."
 CONVERSION_ERRORS = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
 
@@ -91,13 +93,17 @@ def from_text(values: Any, rows: range | None = None) -> pa.Array:
 
 
 def repeats_objects(values: Any) -> bool:
-    """Whether this is a long array in which most rows share their object with an earlier row.
+    """Whether this is a long array that has several rows for each distinct object.
 
-    The readers of pandas make one string for all the equal cells of a column.
+    The readers of pandas make one string for the equal cells of a column.
     """
     if not isinstance(values, np.ndarray) or len(values) < _SAMPLED_ROWS:
         return False
-    return 2 * len(number_words(_identities(values[:_SAMPLED_ROWS]))[1]) < _SAMPLED_ROWS
+    sample = values[:: len(values) // _SAMPLED_ROWS]
+    seen = np.bincount(number_words(_identities(sample))[0])
+    # Chao's estimate of the objects that the sample missed. A few common ones do not sway it.
+    missed = np.count_nonzero(seen == 1) ** 2 / (2 * np.count_nonzero(seen == 2) + 2)
+    return bool(_ROWS_AN_OBJECT * (len(seen) + missed) < len(values))
 
 
 def from_repeated_text(values: Array) -> pa.DictionaryArray:
