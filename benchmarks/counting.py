@@ -90,7 +90,7 @@ def top_in_process():
         row(shape, form, f"{k:,}", *timings, floor, *memory)
 
 
-def _rows(output):
+def _printed_rows(output):
     pairs = (line.rsplit(",", 1) for line in output.decode().splitlines() if line != "term,count")
     return [(term, int(count)) for term, count in pairs]
 
@@ -114,7 +114,7 @@ def top_as_process():
         process([sys.executable, Path(top_by_peers.__file__), name, path], runs=1)
         for name in _PEERS
     ]
-    agree(path.name, best, *(_rows(each.answer) for each in (*peers, ours)))
+    agree(path.name, best, *(_printed_rows(each.answer) for each in (*peers, ours)))
     timings = (
         *(seconds(each.seconds) for each in (*peers, ours)),
         times(min(peers).seconds / ours.seconds),
@@ -141,7 +141,7 @@ def top_of_a_billion():
             floor = process(["wc", "-l", path], runs=1)
             ours = process(longtail("top", path, "--memory", "512MB", "-q"), runs=1)
             path.unlink()
-            agree(path.name, best, _rows(ours.answer))
+            agree(path.name, best, _printed_rows(ours.answer))
             timings = (
                 seconds(ours.seconds),
                 f"{ours.seconds / lines * 1e9:.0f} ns",
