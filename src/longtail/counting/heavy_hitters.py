@@ -24,8 +24,9 @@ from longtail.tables.splits import CACHED_BYTES, Split
 from longtail.tables.table import RowTally
 
 _LEAST_SAMPLE, _SAMPLE_PER_TERM, _SAMPLED_SHARE, _PLACES = 1 << 19, 8000, 8, 32
-#: The K-th term must be seen this often in the sample, and a candidate a third as often.
-_LEAST_SEEN, _MARGIN = 9, 3
+#: The K-th term must be seen this often in the sample, and a candidate a quarter as often. With
+#: less of a margin, two other terms often fill a bucket, which costs a second scan.
+_LEAST_SEEN, _MARGIN = 9, 4
 _SPLITS_IN_A_TASK, _SMALL_SPLIT, _LARGE_SPLIT, _CODED_SPLIT = 16, 2 << 20, 32 << 20, 512 << 20
 
 
