@@ -462,20 +462,6 @@ def identity(fold: str, kind: Type) -> Expression:
     return null(kind) if fold in ("min", "max") else Literal(kind, 0)
 
 
-def tested_set(condition: Expression) -> Set | None:
-    """The set, if the condition says just that it is not empty."""
-    for each in condition.arguments if isinstance(condition, Call) else ():
-        for size in (each, *getattr(each, "arguments", ())):
-            if isinstance(size, Get) and isinstance(size.place, Set):
-                zero, one = Literal(INT, 0), Literal(INT, 1)
-                unequal = [
-                    test("not", test("==", *sides)) for sides in ((size, zero), (zero, size))
-                ]
-                if condition in (test("<", zero, size), test("<=", one, size), *unequal):
-                    return size.place
-    return None
-
-
 def new_set(domain: Scalar, name: str = "") -> Set:
     return Set(name, INT, domain)
 

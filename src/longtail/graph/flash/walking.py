@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from longtail.graph.flash import ir
-from longtail.graph.flash.types import ListOf
+from longtail.graph.flash.types import INT, ListOf
 
 Tree = TypeVar("Tree", bound=ir.Node | tuple[Any, ...])
 
@@ -92,6 +92,22 @@ def is_call(value: object, *names: str) -> bool:
 def operands(value: object, *names: str) -> tuple[Any, ...]:
     """The arguments of a call of one of these built-in operations, or else none."""
     return value.arguments if isinstance(value, ir.Call) and value.name in names else ()
+
+
+def tested_set(condition: ir.Expression) -> ir.Set | None:
+    """The set, if the condition says just that it is not empty."""
+    zero, one = ir.Literal(INT, 0), ir.Literal(INT, 1)
+    for size in walk(condition):
+        if isinstance(size, ir.Get) and isinstance(size.place, ir.Set):
+            spellings = (
+                ir.test("<", zero, size),
+                ir.test("<=", one, size),
+                ir.test("not", ir.test("==", size, zero)),
+                ir.test("not", ir.test("==", zero, size)),
+            )
+            if condition in spellings:
+                return size.place
+    return None
 
 
 def redirect(tree: Tree, places: Callable[[Any], ir.Place | None]) -> Tree:

@@ -116,7 +116,7 @@ class _Assembler:
             self._program.word(rows.place)
             self._program.slot(Slot("offsets", neighbours.direction))
             return self._add(stepping.HEAVY, condition)
-        tested: ir.Place | None = ir.tested_set(condition)
+        tested: ir.Place | None = walking.tested_set(condition)
         if tested is None:
             self._waiting.append(ir.Assign(tested := ir.Global("holds", BOOL), condition))
         self._program.word(tested)

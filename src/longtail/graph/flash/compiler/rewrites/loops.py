@@ -25,7 +25,7 @@ def _without_break(loop: ir.While) -> ir.While | None:
             continue
         if (test.then, test.otherwise) == ((ir.Jump("break"),), ()):
             holds = _negated(test.condition)
-            if ir.tested_set(holds):
+            if walking.tested_set(holds):
                 return ir.While((), holds, rest, is_last, loop.at)
     return None
 
@@ -47,7 +47,7 @@ def _without_flag(loop: ir.While) -> ir.Statement | ir.Body | None:
         if not (isinstance(step, ir.Assign) and step.place in walking.reads(loop.condition)):
             continue
         holds = walking.substitute(loop.condition, {ir.get(step.place): step.value})
-        rest, tested = loop.body[:at] + loop.body[at + 1 :], ir.tested_set(holds)
+        rest, tested = loop.body[:at] + loop.body[at + 1 :], walking.tested_set(holds)
         is_only_tested = step.place not in walking.reads(rest) | walking.writes(rest)
         is_last = tested and tested not in walking.writes(loop.body[at:])
         if is_only_tested and is_last and not walking.has(rest, ir.Jump):

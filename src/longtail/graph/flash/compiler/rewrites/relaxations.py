@@ -95,7 +95,7 @@ def relaxation(found: Candidate, is_read_elsewhere: Callable[[Any], bool]) -> Re
     of_vertices = _of_vertices(loop)
     tests = operands(loop.condition, "and") or (loop.condition,)
     of_counters = [each for each in tests if not walking.reads(each) & of_vertices]
-    active = ir.tested_set(all_of(tuple(each for each in tests if each not in of_counters)))
+    active = walking.tested_set(all_of(tuple(each for each in tests if each not in of_counters)))
     if loop.before or active not in target.kept or found.sending.source not in (active, _EVERY):
         raise Obstacle(loop.at, "the loop must go on for just as long as a vertex has changed")
     assert active is not None
