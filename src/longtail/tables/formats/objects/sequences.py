@@ -21,7 +21,7 @@ from longtail.tables.values import cells
 _BASKETS_AT_ONCE = 1 << 12
 #: So many rows show whether objects repeat. A shorter column is converted quickly in any case.
 _SAMPLED_ROWS = 1 << 16
-#: With fewer, numbering the objects costs more than it saves.
+#: With fewer rows for each distinct object, converting each only once costs more than it saves.
 _ROWS_AN_OBJECT = 2
 _MIXED = "Items must all be text, or all be numbers: {}."
 CONVERSION_ERRORS = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
@@ -101,7 +101,8 @@ def repeats_objects(values: Any) -> bool:
         return False
     sample = values[:: len(values) // _SAMPLED_ROWS]
     seen = np.bincount(number_words(_identities(sample))[0])
-    # Chao's estimate of the objects that the sample missed. A few common ones do not sway it.
+    # Chao's estimate of the objects that the sample missed, from those that it has once and twice.
+    # So a few common ones do not sway it. The + 2 is for a sample that has none twice.
     missed = np.count_nonzero(seen == 1) ** 2 / (2 * np.count_nonzero(seen == 2) + 2)
     return bool(_ROWS_AN_OBJECT * (len(seen) + missed) < len(values))
 
