@@ -238,6 +238,46 @@ def test_divisions_that_no_later_float_could_change(pipe):
         next(matches)
 
 
+NOTED = "from,to,time,n,note\nann,bob,0,5,gift\nbob,ann,0,2.5,rent\n"
+PEOPLE = pa.table({"id": ["ann", "bob"], "town": ["Oslo", "Rome"], "limit": [1, 2]})
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "RETURN toString(e.n)",
+        "WHERE toStringOrNull(e.n * 2) ENDS WITH '.0' RETURN a.id",
+        "RETURN toStringList([e.n])",
+        "RETURN valueType(e.n)",
+        "RETURN e.n IS :: FLOAT",
+        "RETURN 'paid ' + e.n",
+        "RETURN e.n + 1 + $unit",
+        "RETURN e.note + e.n",
+        "RETURN a.id + e.n",
+        "WITH a.town AS town, e.n AS n RETURN town + n",
+        "RETURN reduce(all = '', r IN [e] | all + r.n)",
+    ],
+)
+def test_a_stream_stops_before_it_spells_a_number_in_two_ways(pipe, write, ending):
+    query, given = f"MATCH (a)-[e]->() {ending}", {"parameters": {"unit": "kg"}, "vertices": PEOPLE}
+    with pytest.raises(lt.InputError, match=r"line 3 .* write toFloat\(e.n\)"):
+        rows(pipe(NOTED), query, **given)
+    expected = rows(write(NOTED), query, **given)
+    assert len(expected) == 2
+    assert rows(pipe(NOTED), re.sub(r"([er]\.n)\b", r"toFloat(\1)", query), **given) == expected
+    whole = NOTED.replace("2.5", "2")
+    assert rows(pipe(whole), query, **given) == rows(write(whole), query, **given)
+
+
+def test_sums_go_on_when_their_integers_become_floats(pipe, write):
+    query = """MATCH (a)-[e]->() RETURN e.n + a.limit + size(e.note), 'to ' + a.town,
+        reduce(sum = 0, r IN [e] | sum + r.n), toString(e.n > 3), toString(toInteger(e.n)),
+        e.n + CASE WHEN e.note = 'gift' THEN 1 ELSE 0 END"""
+    found = rows(pipe(NOTED), query, vertices=PEOPLE)
+    assert found == rows(write(NOTED), query, vertices=PEOPLE)
+    assert found[0] == (10, "to Oslo", 5, "true", "5", 6)
+
+
 @pytest.mark.parametrize(
     "value",
     [

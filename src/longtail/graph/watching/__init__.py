@@ -12,7 +12,7 @@ once, however the stream is cut into batches.
 | Numbering new edges' ends, and working out their keys | `admitting` |
 | Running the programs from new edges | `searching` |
 | What those find, as rows | `finishing` |
-| The query, and the evaluator's part in it; what it reads and divides | `query`; `tracing` |
+| The query, and the evaluator's part in it; what it does with columns | `query`; `tracing` |
 | The query as patterns and what follows them, or a refusal | `patterns` |
 | Paths as single edges, and the conditions that those must then meet | `unrolling` |
 | Conditions as tests of keys; the matcher's loops from each anchor | `keys`; `anchors` |

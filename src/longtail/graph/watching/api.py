@@ -163,8 +163,7 @@ def watch(
         with engine.start() as run:
             is_compiled = (is_stream or None) if compiled is None else compiled
             watcher = Watcher(standing, clock, run, listed=listed, time=time, compiled=is_compiled)
-            id_type = listed.ids.type if listed and len(listed.ids) else None
-            reader = EdgeReader(sniffer, named, clock, run, standing, id_type=id_type)
+            reader = EdgeReader(sniffer, named, clock, run, standing, listed=listed)
             if is_stream:
                 batches = reader.read_stream(sources.open_stream(source, sniffer))
             else:

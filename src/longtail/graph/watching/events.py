@@ -5,7 +5,7 @@ them. A stream's types are those of its rows so far.
 """
 
 import logging
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from longtail.graph.store.inputs import tables, text_columns
 from longtail.graph.store.inputs.column_roles import ColumnRoles, find_column, parse_header
 from longtail.graph.store.inputs.sniffer import EdgeListSniffer
 from longtail.graph.store.inputs.table_reader import TableReader
+from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.watching.clock import Clock
 from longtail.graph.watching.column_types import ColumnTypes, not_numbers, types_of
 from longtail.graph.watching.query import StandingQuery
@@ -63,7 +64,7 @@ class EdgeReader:
 
     Args:
         named: The columns that the user named for the source, target, weight and time.
-        id_type: That of the table of vertices, if there is one.
+        listed: The table of vertices, if there is one.
     """
 
     def __init__(
@@ -74,11 +75,13 @@ class EdgeReader:
         run: Run,
         query: StandingQuery,
         *,
-        id_type: pa.DataType | None,
+        listed: GraphSnapshot | None,
     ) -> None:
         self._reading, self._named, self._clock, self._run = sniffer.reading, named, clock, run
         self._query, self._types, self._divided = query, ColumnTypes(), set[str]()
-        self._types.types[_IDS] = id_type or pa.null()
+        self._types.types[_IDS] = listed.ids.type if listed and len(listed.ids) else pa.null()
+        described = listed.vertex_properties if listed else {}
+        self._vertex_texts = {key for key, each in described.items() if each.type == arrow.TEXT}
         self._layout: _Layout | None = None
         self._rows, self._tally = 0, RowTally()
 
@@ -223,8 +226,10 @@ class EdgeReader:
                 f"{batch.place(0)} or soon after: the ids have been integers so far, and are now "
                 "text, which has another order. In the query, compare them as toString(a.id)."
             )
+        before = self._types.types.copy()
         if self._types.learn(types_of(found)):
             self._check_divisions(layout)
+            self._check_spellings(batch, before)
         ids, rows = found.pop(_IDS).cast(self._types.types[_IDS]), len(batch)
         columns = self._types.conform(found, rows)
         del columns[_IDS]
@@ -235,9 +240,8 @@ class EdgeReader:
 
     def _check_divisions(self, layout: _Layout) -> None:
         """Stop if `/` would round because of a column in which a float may yet come, or has."""
-        types = self._types.types
-        floats = {key for key, kind in types.items() if pa.types.is_floating(kind)}
-        integers = {key for key, kind in types.items() if pa.types.is_integer(kind)}
+        floats = _keys_with(self._types.types, pa.types.is_floating)
+        integers = _keys_with(self._types.types, pa.types.is_integer)
         self._divided |= self._query.divided(floats) & integers
         for key in sorted(self._divided & layout.properties.keys()):
             is_certain = layout.part.has_schema or parse_header(layout.properties[key]).kind
@@ -248,6 +252,22 @@ class EdgeReader:
                     f"the division, write toFloat(e.{key}) for the exact quotient, or "
                     f"toInteger(e.{key}) for a whole one."
                 )
+
+    def _check_spellings(self, batch: Batch, before: Mapping[str, pa.DataType]) -> None:
+        """Stop if integers have just become floats, and so the query's "5" would become "5.0"."""
+        types = self._types.types
+        turned = _keys_with(before, pa.types.is_integer) & _keys_with(types, pa.types.is_floating)
+        if not turned:
+            return
+        texts = self._vertex_texts | _keys_with(types, arrow.TEXT.equals)
+        texts |= {ID} if _IDS in texts else set()
+        if spelt := turned & self._query.spelt(_keys_with(before, pa.types.is_floating), texts):
+            key = min(spelt)
+            raise InputError(
+                f"{batch.place(0)} or soon after: {key!r} has held integers so far, and now has a "
+                "float. The query makes text of it or tests its type, so it would treat 5 as 5.0 "
+                f"only from here on. In the query, write toFloat(e.{key})."
+            )
 
     def _in_order(
         self, layout: _Layout, batch: Batch, columns: dict[str, pa.Array]
@@ -274,3 +294,7 @@ class EdgeReader:
             )
 
         batch.reject(is_late, explain)
+
+
+def _keys_with(types: Mapping[str, pa.DataType], test: Callable[[pa.DataType], bool]) -> set[str]:
+    return {key for key, kind in types.items() if test(kind)}

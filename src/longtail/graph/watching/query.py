@@ -26,7 +26,11 @@ from longtail.graph.query.values.objects import Domain, Edge, Vertex
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.watching.keys import ELEMENT, time_order
 from longtail.graph.watching.patterns import patterns_of
-from longtail.graph.watching.tracing import divided_as_integers, needs_whole_edges
+from longtail.graph.watching.tracing import (
+    divided_as_integers,
+    needs_whole_edges,
+    spelt_as_integers,
+)
 from longtail.graph.watching.unrolling import Variant, variants_of
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
@@ -74,6 +78,10 @@ class StandingQuery(PreparedQuery):
     def divided(self, floats: Collection[str]) -> set[str]:
         """The properties that it divides as integers unless they become floats, as some are."""
         return divided_as_integers(self._plan.steps, self._parameters, floats)
+
+    def spelt(self, floats: Collection[str], texts: Collection[str]) -> set[str]:
+        """The properties of which it would make another text, or type, if they became floats."""
+        return spelt_as_integers(self._plan.steps, self._parameters, floats, texts)
 
     def read_of(self, domain: Domain) -> set[str]:
         """The properties that it reads of its patterns' own vertices, or of their edges."""

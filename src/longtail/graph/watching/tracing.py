@@ -1,11 +1,10 @@
 """What a query does with its edges' properties, found by tracing values back through its plan.
 
-Both answers err on the safe side: a column is read that is not needed, or a division is doubted
-that could do no harm.
+A column may be read that is not needed, or a use of its integers doubted that could do no harm.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from longtail.graph.query import plan
@@ -24,6 +23,13 @@ _OPAQUE = {
     *("source", "target", "cypher.type", "cypher.nodes", "cypher.length", "cypher.sign"),
     *("cypher.tointeger", "cypher.tointegerornull"),
 }
+#: Functions that tell 5 from 5.0, by its text or its type.
+_REVEALING = {
+    *("cypher.tostring", "cypher.tostringornull", "cypher.tostringlist"),
+    *("cypher.valuetype", "is_typed"),
+}
+#: Functions that give text though no argument is one.
+_TEXTS = {"label", "cypher.type", "cypher.labels", "cypher.elementid", "cypher.tostring"}
 #: Functions that can read any property of their first argument.
 _READERS = ("properties", "cypher.keys", "[]")
 _BY_KEY = ("property", "plain_property", "[]")
@@ -34,25 +40,17 @@ _Bindings = Mapping[str, list[Expression]]
 def needs_whole_edges(variant: Variant, returned: Collection[str]) -> bool:
     """Whether it may read a property of an edge that it does not name, as `RETURN e` does."""
     bindings, edges = _bindings(variant.steps), {hop.edge for hop in variant.hops}
-    waiting: list[plan.Node] = [Variable(name) for name in returned]
-    for call in plan.walk(variant.steps):
-        if isinstance(call, Call) and call.name in _READERS:
-            waiting.append(call.arguments[0])
-    seen = set()
-    while waiting:
-        match node := waiting.pop():
-            case Variable(name) if name in edges:
-                return True
-            case Variable(name) if name not in seen:
-                seen.add(name)
-                waiting += bindings.get(name, ())
-            case Call("property", (Variable(name), _)) if name in edges:
-                pass
-            case Call(name) if name in _OPAQUE:
-                pass
-            case _:
-                waiting += _inputs(node)
-    return False
+    whole: list[plan.Node] = [Variable(name) for name in returned]
+    whole += (call.arguments[0] for call in _calls(variant.steps, _READERS))
+
+    def hides_edges(node: plan.Node) -> bool:
+        match node:
+            case Call("property", (Variable(name), _)):
+                return name in edges
+        return isinstance(node, Call) and node.name in _OPAQUE
+
+    origins = _origins(whole, bindings, is_last=hides_edges)
+    return any(isinstance(each, Variable) and each.name in edges for each in origins)
 
 
 def divided_as_integers(
@@ -63,16 +61,53 @@ def divided_as_integers(
     Args:
         floats: The properties that are floats already.
     """
-    bindings, known = _bindings(steps), dict[str, set[str] | None]()
+    return _deciding_types(_calls(steps, ["/"]), _bindings(steps), parameters, floats)
+
+
+def spelt_as_integers(
+    steps: Steps, parameters: Mapping[str, Any], floats: Collection[str], texts: Collection[str]
+) -> set[str]:
+    """The properties that would turn a "5" into "5.0", or fail a test of type, if they were floats.
+
+    Args:
+        floats: The properties that are floats already.
+        texts: Those that are text, to which `+` joins a number's spelling.
+    """
+    bindings = _bindings(steps)
+
+    def is_last(node: plan.Node) -> bool:
+        is_opaque = isinstance(node, Call) and (node.name in _OPAQUE or node.name in _FLOATS)
+        return is_opaque or _key_of(node, parameters) is not None
+
+    def is_text(node: Any) -> bool:
+        if isinstance(node, Call):
+            return node.name in _TEXTS or _key_of(node, parameters) in texts
+        return isinstance(constant_of(node, parameters), str)
+
+    joins = (
+        call
+        for call in _calls(steps, ["+"])
+        if any(map(is_text, _origins([call], bindings, is_last=is_last)))
+    )
+    spelt = (each for call in (*_calls(steps, _REVEALING), *joins) for each in call.arguments)
+    return _deciding_types(spelt, bindings, parameters, floats)
+
+
+def _deciding_types(
+    values: Iterable[plan.Node],
+    bindings: _Bindings,
+    parameters: Mapping[str, Any],
+    floats: Collection[str],
+) -> set[str]:
+    """The properties, other than `floats`, that decide whether any of the values is an integer."""
+    known: dict[str, set[str] | None] = {}
 
     def deciding(value: Any) -> set[str] | None:
         """The properties that decide whether a value is an integer. None if it is a float."""
         match value:
             case Literal() | plan.Parameter():
                 return None if isinstance(constant_of(value, parameters), float) else set()
-            case Call(name, (_, key)) if name in _BY_KEY and (
-                type(key := constant_of(key, parameters)) is str
-            ):
+            case Call() if (key := _key_of(value, parameters)) is not None:
                 # A map may hold what was made of other properties.
                 return None if key in floats else {key, *either(value)}
             case Call(name) if name in _FLOATS or name in _OPAQUE:
@@ -99,8 +134,33 @@ def divided_as_integers(
     def either(value: plan.Node) -> set[str]:
         return set().union(*filter(None, map(deciding, _inputs(value))))
 
-    divisions = (each for each in plan.walk(steps) if isinstance(each, Call) and each.name == "/")
-    return set().union(*filter(None, map(deciding, divisions)))
+    return set().union(*filter(None, map(deciding, values)))
+
+
+def _calls(steps: Steps, names: Collection[str]) -> list[Call]:
+    return [each for each in plan.walk(steps) if isinstance(each, Call) and each.name in names]
+
+
+def _key_of(value: plan.Node, parameters: Mapping[str, Any]) -> str | None:
+    """The key, if the value is `owner.key` or `owner['key']`."""
+    match value:
+        case Call(name, (_, key)) if name in _BY_KEY:
+            return found if type(found := constant_of(key, parameters)) is str else None
+    return None
+
+
+def _origins(
+    values: Iterable[plan.Node], bindings: _Bindings, *, is_last: Callable[[plan.Node], bool]
+) -> Iterator[plan.Node]:
+    """The values, and all that they can come from, but nothing behind one that `is_last`."""
+    waiting, seen = list(values), set[str]()
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, Variable) and node.name not in seen:
+            seen.add(node.name)
+            waiting += bindings.get(node.name, ())
+        elif not is_last(node):
+            waiting += _inputs(node)
 
 
 def _bindings(steps: Steps) -> _Bindings:
