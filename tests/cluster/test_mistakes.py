@@ -4,6 +4,7 @@ import http.server
 import shutil
 import socket
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,24 @@ def test_a_task_that_fails_runs_once_and_stops_the_others(engine, tmp_path):
     (tmp_path / "alive").unlink()
     lt.top(EXAMPLE, engine=engine)
     assert not (tmp_path / "alive").exists()
+
+
+def test_a_task_that_is_about_to_end_is_not_cancelled(engine, tmp_path, monkeypatch):
+    """Ray can abort the driver if a task ends just as it is cancelled."""
+
+    def task(fails):
+        (tmp_path / f"started {fails}").touch()
+        while not (tmp_path / f"started {not fails}").exists():
+            pass
+        if fails:
+            raise ZeroDivisionError
+        time.sleep(0.2)
+        (tmp_path / "ended").touch()
+
+    monkeypatch.setattr("longtail.engine.remote.run._SECONDS_TO_FINISH", 60)
+    with pytest.raises(ZeroDivisionError), engine.start() as started:
+        started.map("Failing", task, [False, True])
+    assert (tmp_path / "ended").exists()
 
 
 def test_a_partition_that_fails(engine):

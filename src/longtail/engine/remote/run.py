@@ -21,7 +21,7 @@ from longtail.tables.splits import RelayedSplits
 
 #: Ray would store a larger argument itself, and drop it before a lost result could be made again.
 _LARGEST_INLINE = 64 << 10
-_SECONDS_TO_STOP, _SECONDS_TO_WORRY = 2, 10
+_SECONDS_TO_FINISH, _SECONDS_TO_STOP, _SECONDS_TO_WORRY = 0.5, 2, 10
 
 
 class _Call(NamedTuple):
@@ -95,15 +95,20 @@ class RayRun(Run):
 
     def stop(self) -> None:
         """End every task, so that none writes to a folder that is being removed."""
+        # Ray can abort this process if a task ends just as it is cancelled, which is likely only
+        # for a quick task. So those get the time to end by themselves.
+        self._wait_for_unfinished(_SECONDS_TO_FINISH)
         for force in (False, True):
-            if calls := list(self._unfinished) if ray.is_initialized() else []:
-                for call in calls:
-                    ray.cancel(call, force=force)
-                _, left = ray.wait(
-                    calls, num_returns=len(calls), timeout=_SECONDS_TO_STOP, fetch_local=False
-                )
-                self._unfinished = set(left)
+            for call in self._unfinished:
+                ray.cancel(call, force=force)
+            self._wait_for_unfinished(_SECONDS_TO_STOP)
         self._unfinished.clear()
+
+    def _wait_for_unfinished(self, seconds: float) -> None:
+        """Forget the calls that end within these seconds."""
+        if calls := list(self._unfinished) if ray.is_initialized() else []:
+            _, calls = ray.wait(calls, num_returns=len(calls), timeout=seconds, fetch_local=False)
+        self._unfinished = set(calls)
 
     def _results(
         self, step: str, function: Callable[[Task], Any], tasks: Iterable[Task], *, in_order: bool
