@@ -238,8 +238,16 @@ def test_divisions_that_no_later_float_could_change(pipe):
         next(matches)
 
 
-NOTED = "from,to,time,n,note\nann,bob,0,5,gift\nbob,ann,0,2.5,rent\n"
-PEOPLE = pa.table({"id": ["ann", "bob"], "town": ["Oslo", "Rome"], "limit": [1, 2]})
+NOTED = "from,to,time,n,note,tags:string[],offset\nann,bob,0,5,gift,x,1\nbob,ann,0,2.5,rent,y,2\n"
+PEOPLE = pa.table(
+    {
+        "id": ["ann", "bob"],
+        "town": ["Oslo", "Rome"],
+        "limit": [1, 2],
+        "fee": [{"currency": "EUR", "cents": 1}] * 2,
+    }
+)
+UNITS = {"unit": "kg", "units": ["kg"], "box": {"name": "crate", "tare": 1}}
 
 
 @pytest.mark.parametrize(
@@ -256,10 +264,21 @@ PEOPLE = pa.table({"id": ["ann", "bob"], "town": ["Oslo", "Rome"], "limit": [1, 
         "RETURN a.id + e.n",
         "WITH a.town AS town, e.n AS n RETURN town + n",
         "RETURN reduce(all = '', r IN [e] | all + r.n)",
+        "RETURN e.n + $units[0]",
+        "RETURN e.n + $box.name",
+        "RETURN e.n + ['kg'][0]",
+        "WITH e, {inner: e.note} AS m WITH e, {outer: m.inner} AS m RETURN e.n + m.outer",
+        "RETURN e.n + e.tags[0]",
+        "RETURN e.n + a.fee.currency",
+        "RETURN e.n + id(a)",
+        "RETURN e.n + keys($box)[0]",
+        "RETURN e.n + toStringOrNull(e.time)",
+        "RETURN e.n + valueType(1)",
+        "RETURN e.n + datetime('2020-01-01T00:00Z').timeZone",
     ],
 )
 def test_a_stream_stops_before_it_spells_a_number_in_two_ways(pipe, write, ending):
-    query, given = f"MATCH (a)-[e]->() {ending}", {"parameters": {"unit": "kg"}, "vertices": PEOPLE}
+    query, given = f"MATCH (a)-[e]->() {ending}", {"parameters": UNITS, "vertices": PEOPLE}
     with pytest.raises(lt.InputError, match=r"line 3 .* write toFloat\(e.n\)"):
         rows(pipe(NOTED), query, **given)
     expected = rows(write(NOTED), query, **given)
@@ -267,6 +286,62 @@ def test_a_stream_stops_before_it_spells_a_number_in_two_ways(pipe, write, endin
     assert rows(pipe(NOTED), re.sub(r"([er]\.n)\b", r"toFloat(\1)", query), **given) == expected
     whole = NOTED.replace("2.5", "2")
     assert rows(pipe(whole), query, **given) == rows(write(whole), query, **given)
+
+
+@pytest.mark.parametrize("value", ["e.sizes[i]", "e.fee.net", "e.items[i].price"])
+def test_numbers_within_lists_and_objects_are_checked_too(value):
+    edges = [
+        ROWS[0] | {"sizes": [n], "fee": {"net": n}, "items": [{"price": n}]} for n in (5, 2.5, 5)
+    ]
+    for use, first in (("toString({})", "5.0"), ("{} / 2", 2.5)):
+        query = "MATCH ()-[e]->() UNWIND [0] AS i RETURN " + use
+        advised, expected = f"toFloat({value})", rows(edges, query.format(value))
+        assert expected[0] == (first,)
+        with pytest.raises(lt.InputError, match=re.escape(f"write {advised}")):
+            rows(iter(edges), query.format(value))
+        assert rows(iter(edges), query.format(advised)) == expected
+
+
+def test_a_column_of_json_may_hold_text(pipe):
+    def batch(n):
+        boxes = {"name": "crate", "tare": 1}, {"name": "bag", "tare": 0.5}  # Of no one type.
+        return "".join(json.dumps(ROWS[0] | {"n": n, "box": box}) + "\n" for box in boxes)
+
+    query = "MATCH ()-[e]->() RETURN e.n + e.box.name"
+    matches = watch(pipe(batch(500) + batch(2.5), len(batch(500))), query)
+    assert next(matches).column(0).to_pylist() == ["500crate", "500bag"]
+    with pytest.raises(lt.InputError, match=r"write toFloat\(e.n\)"):
+        next(matches)
+
+
+def test_a_computed_key_may_name_any_column_of_a_stream(pipe, write):
+    spelling = "MATCH ()-[e]->() UNWIND ['n'] AS k RETURN toString(e[k])"
+    division = "MATCH ()-[e]->() UNWIND ['n'] AS k RETURN e[k] / 2"
+    for query, expected in ((spelling, [("5.0",), ("2.5",)]), (division, [(2.5,), (1.25,)])):
+        with pytest.raises(lt.InputError, match=r"write toFloat\(e.n\)"):
+            rows(pipe(NOTED), query)
+        assert rows(pipe(NOTED), query.replace("e[k]", "toFloat(e[k])")) == expected
+        assert rows(write(NOTED), query) == expected
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        "$box.tare",
+        "a.fee.cents",
+        "e.offset",
+        "{k: 1, name: e.note}.k",
+        "date('2020-01-01').day",
+        "size($units)",
+        "[i IN range(0, 0) | [e][i].offset][0]",
+    ],
+)
+def test_a_number_that_stands_beside_text_is_no_text(pipe, write, number):
+    query = f"MATCH (a)-[e]->() RETURN e.n + {number}"
+    given = {"parameters": UNITS, "vertices": PEOPLE}
+    found = rows(pipe(NOTED), query, **given)
+    assert found == rows(write(NOTED), query, **given)
+    assert found[0] == (6,)
 
 
 def test_sums_go_on_when_their_integers_become_floats(pipe, write):

@@ -1,6 +1,7 @@
 """The types of a stream's columns, which can only widen as more rows are seen."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,11 +9,37 @@ import pyarrow.compute as pc
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Flags
 from longtail.kernels.arrow import TEXT
-from longtail.tables.values import promotion
+from longtail.tables.values import cells, promotion
 from longtail.tables.writing.serializers import as_text
 
 #: Roughly what a cell of a column of numbers looks like, with either decimal mark.
 _NUMBER = r"^-?(0?[.,]\d+|0|[1-9][\d.,]*)([eE][+-]?\d+)?$"
+#: Types that the table readers make text of, but that a query reads as they are.
+_NO_TEXT = pa.null(), pa.bool_()
+
+
+class Leaf(NamedTuple):
+    """The values of a column, or those at one place within its lists and objects."""
+
+    column: str
+    #: The last name on the way to them, and the whole way as a query writes it: `items[i].price`.
+    key: str
+    path: str
+    type: pa.DataType
+
+    @property
+    def is_integer(self) -> bool:
+        return bool(pa.types.is_integer(self.type))
+
+    @property
+    def is_float(self) -> bool:
+        return bool(pa.types.is_floating(self.type))
+
+    @property
+    def may_hold_text(self) -> bool:
+        """Whether it is text, or else JSON or a map, whose keys no type shows."""
+        is_text = self.type not in _NO_TEXT and cells.plain_type(self.type) == TEXT
+        return bool(is_text or pa.types.is_map(self.type))
 
 
 class ColumnTypes:
@@ -64,6 +91,23 @@ def types_of(columns: Mapping[str, pa.Array]) -> dict[str, pa.DataType]:
     return {
         k: each.type if each.null_count < len(each) else pa.null() for k, each in columns.items()
     }
+
+
+def leaves_of(types: Mapping[str, pa.DataType]) -> list[Leaf]:
+    """Columns' types, taken apart down to the values that are neither lists nor objects."""
+
+    def within(leaf: Leaf) -> Iterator[Leaf]:
+        if pa.types.is_struct(leaf.type):
+            for each in leaf.type:
+                yield from within(
+                    Leaf(leaf.column, each.name, f"{leaf.path}.{each.name}", each.type)
+                )
+        elif cells.is_list(leaf.type):
+            yield from within(leaf._replace(path=f"{leaf.path}[i]", type=leaf.type.value_type))
+        else:
+            yield leaf
+
+    return [each for key, kind in types.items() for each in within(Leaf(key, key, key, kind))]
 
 
 def not_numbers(text: pa.Array) -> Flags:

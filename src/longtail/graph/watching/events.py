@@ -5,7 +5,8 @@ them. A stream's types are those of its rows so far.
 """
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,10 @@ from longtail.graph.store.inputs.sniffer import EdgeListSniffer
 from longtail.graph.store.inputs.table_reader import TableReader
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.watching.clock import Clock
-from longtail.graph.watching.column_types import ColumnTypes, not_numbers, types_of
+from longtail.graph.watching.column_types import ColumnTypes, Leaf, leaves_of, not_numbers, types_of
 from longtail.graph.watching.query import StandingQuery
 from longtail.graph.watching.sources import Part
+from longtail.graph.watching.tracing import IntegerUses, KeysByType
 from longtail.graph.watching.window import ROW, SOURCE, TARGET, TIME, times_of
 from longtail.kernels import arrow
 from longtail.tables.names import simplify
@@ -81,7 +83,8 @@ class EdgeReader:
         self._query, self._types, self._divided = query, ColumnTypes(), set[str]()
         self._types.types[_IDS] = listed.ids.type if listed and len(listed.ids) else pa.null()
         described = listed.vertex_properties if listed else {}
-        self._vertex_texts = {key for key, each in described.items() if each.type == arrow.TEXT}
+        leaves = leaves_of({key: each.type for key, each in described.items()})
+        self._vertex_texts = {each.key for each in leaves if each.may_hold_text}
         self._layout: _Layout | None = None
         self._rows, self._tally = 0, RowTally()
 
@@ -228,8 +231,9 @@ class EdgeReader:
             )
         before = self._types.types.copy()
         if self._types.learn(types_of(found)):
-            self._check_divisions(layout)
-            self._check_spellings(batch, before)
+            leaves = leaves_of(self._types.types)
+            self._check_divisions(layout, leaves)
+            self._check_spellings(batch, leaves_of(before), leaves)
         ids, rows = found.pop(_IDS).cast(self._types.types[_IDS]), len(batch)
         columns = self._types.conform(found, rows)
         del columns[_IDS]
@@ -238,35 +242,40 @@ class EdgeReader:
                 columns[key] = self._clock.sortable(columns[key], batch.columns[TIME])
         return {SOURCE: ids[:rows], TARGET: ids[rows:], TIME: batch.columns[TIME], **columns}
 
-    def _check_divisions(self, layout: _Layout) -> None:
+    def _integer_uses(self, numbers: list[Leaf], now: list[Leaf]) -> IntegerUses:
+        """The query's uses, if its numbers have the types of `numbers`, and the rest as `now`."""
+        integers = {each.key for each in numbers if each.is_integer}
+        floats = {each.key for each in numbers if each.is_float} - integers
+        texts = {ID if each.key == _IDS else each.key for each in now if each.may_hold_text}
+        return self._query.integer_uses(KeysByType(integers, floats, texts | self._vertex_texts))
+
+    def _check_divisions(self, layout: _Layout, leaves: list[Leaf]) -> None:
         """Stop if `/` would round because of a column in which a float may yet come, or has."""
-        floats = _keys_with(self._types.types, pa.types.is_floating)
-        integers = _keys_with(self._types.types, pa.types.is_integer)
-        self._divided |= self._query.divided(floats) & integers
-        for key in sorted(self._divided & layout.properties.keys()):
-            is_certain = layout.part.has_schema or parse_header(layout.properties[key]).kind
-            if key in floats or not is_certain:
+        divided = self._integer_uses(leaves, leaves).divided()
+        self._divided |= {each.path for each in leaves if each.is_integer and each.key in divided}
+        for leaf in sorted(leaves, key=attrgetter("path")):
+            if leaf.path not in self._divided or leaf.column not in layout.properties:
+                continue
+            is_certain = layout.part.has_schema or parse_header(layout.properties[leaf.column]).kind
+            if leaf.is_float or not is_certain:
                 raise InputError(
-                    f"The query divides with {key!r}, which has held integers so far. A stream "
-                    "cannot tell whether they are meant as floats, and / rounds only integers. In "
-                    f"the division, write toFloat(e.{key}) for the exact quotient, or "
-                    f"toInteger(e.{key}) for a whole one."
+                    f"The query divides with {leaf.path!r}, which has held integers so far. A "
+                    "stream cannot tell whether they are meant as floats, and / rounds only "
+                    f"integers. In the division, write toFloat(e.{leaf.path}) for the exact "
+                    f"quotient, or toInteger(e.{leaf.path}) for a whole one."
                 )
 
-    def _check_spellings(self, batch: Batch, before: Mapping[str, pa.DataType]) -> None:
+    def _check_spellings(self, batch: Batch, before: list[Leaf], now: list[Leaf]) -> None:
         """Stop if integers have just become floats, and so the query's "5" would become "5.0"."""
-        types = self._types.types
-        turned = _keys_with(before, pa.types.is_integer) & _keys_with(types, pa.types.is_floating)
-        if not turned:
+        integers = {each.path for each in before if each.is_integer}
+        if not (turned := [each for each in now if each.is_float and each.path in integers]):
             return
-        texts = self._vertex_texts | _keys_with(types, arrow.TEXT.equals)
-        texts |= {ID} if _IDS in texts else set()
-        if spelt := turned & self._query.spelt(_keys_with(before, pa.types.is_floating), texts):
-            key = min(spelt)
+        spelt = self._integer_uses(before, now).spelt()
+        if path := min((each.path for each in turned if each.key in spelt), default=None):
             raise InputError(
-                f"{batch.place(0)} or soon after: {key!r} has held integers so far, and now has a "
+                f"{batch.place(0)} or soon after: {path!r} has held integers so far, and now has a "
                 "float. The query makes text of it or tests its type, so it would treat 5 as 5.0 "
-                f"only from here on. In the query, write toFloat(e.{key})."
+                f"only from here on. In the query, write toFloat(e.{path})."
             )
 
     def _in_order(
@@ -294,7 +303,3 @@ class EdgeReader:
             )
 
         batch.reject(is_late, explain)
-
-
-def _keys_with(types: Mapping[str, pa.DataType], test: Callable[[pa.DataType], bool]) -> set[str]:
-    return {key for key, kind in types.items() if test(kind)}

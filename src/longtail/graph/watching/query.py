@@ -1,6 +1,6 @@
 """A standing query, and the parts of it that the ordinary evaluator runs on a few edges."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -26,11 +26,7 @@ from longtail.graph.query.values.objects import Domain, Edge, Vertex
 from longtail.graph.store.snapshot import GraphSnapshot
 from longtail.graph.watching.keys import ELEMENT, time_order
 from longtail.graph.watching.patterns import patterns_of
-from longtail.graph.watching.tracing import (
-    divided_as_integers,
-    needs_whole_edges,
-    spelt_as_integers,
-)
+from longtail.graph.watching.tracing import IntegerUses, KeysByType, needs_whole_edges
 from longtail.graph.watching.unrolling import Variant, variants_of
 from longtail.kernels import arrow
 from longtail.kernels.arrays import Longs
@@ -75,13 +71,8 @@ class StandingQuery(PreparedQuery):
         self.ordered |= {ID for each in sides if isinstance(each, plan.Call) and each.name == "id"}
         self.needs_whole_edges = any(needs_whole_edges(e, self._returned) for e in self.variants)
 
-    def divided(self, floats: Collection[str]) -> set[str]:
-        """The properties that it divides as integers unless they become floats, as some are."""
-        return divided_as_integers(self._plan.steps, self._parameters, floats)
-
-    def spelt(self, floats: Collection[str], texts: Collection[str]) -> set[str]:
-        """The properties of which it would make another text, or type, if they became floats."""
-        return spelt_as_integers(self._plan.steps, self._parameters, floats, texts)
+    def integer_uses(self, keys: KeysByType) -> IntegerUses:
+        return IntegerUses(self._plan.steps, self._parameters, keys)
 
     def read_of(self, domain: Domain) -> set[str]:
         """The properties that it reads of its patterns' own vertices, or of their edges."""
